@@ -1,0 +1,1 @@
+//! What a site is, and how a stack or a label becomes one.

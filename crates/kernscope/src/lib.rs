@@ -1,0 +1,30 @@
+//! The `kernscope` command: one file per verb, and the rendering that they share.
+
+pub mod render;
+mod verbs;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Runs the command line and reports its error, if any.
+pub fn main() -> ExitCode {
+    match verbs::Cli::parse().execute() {
+        Ok(outcome) => outcome.into(),
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            let message = render::text::printable_lines(&format!("{error:#}"));
+            // With standard error gone too, the exit code is all that is left to say it with.
+            let _ = writeln!(io::stderr(), "kernscope: {message}");
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error
+        .chain()
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}

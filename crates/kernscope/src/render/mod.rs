@@ -1,0 +1,7 @@
+//! Turns results into text and JSON.
+
+pub mod json;
+pub mod table;
+pub mod terminal;
+pub mod text;
+pub mod units;

@@ -1,0 +1,43 @@
+//! The command line. A new verb is one module, one variant and one match arm.
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Names every GPU and HPC kernel by the source line that launches it.
+#[derive(Parser)]
+#[command(name = "kernscope", version, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    verb: Verb,
+}
+
+#[derive(Subcommand)]
+enum Verb {}
+
+impl Cli {
+    pub fn execute(self) -> anyhow::Result<Outcome> {
+        match self.verb {}
+    }
+}
+
+/// How a verb ended, short of trouble (which is an error, and exit code 2).
+#[allow(dead_code)]
+pub enum Outcome {
+    /// Fine, or no difference.
+    Fine,
+    /// A difference, or a failed gate.
+    Different,
+    /// The exit code of the program that was run.
+    Program(u8),
+}
+
+impl From<Outcome> for ExitCode {
+    fn from(outcome: Outcome) -> Self {
+        match outcome {
+            Outcome::Fine => ExitCode::SUCCESS,
+            Outcome::Different => ExitCode::FAILURE,
+            Outcome::Program(code) => ExitCode::from(code),
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Tests of the built command, as a user runs it. One binary, since each costs a link.
