@@ -1,4 +1,20 @@
 //! What a site is, and how a stack or a label becomes one.
+//!
+//! [`debuginfo`] turns addresses into [`Frame`]s, which hold all that naming needs, so that
+//! [`Rules`] can pick a stack's [`Site`] long after the binary is gone.
 
+pub mod debuginfo;
 pub mod demangle;
+mod frame;
+mod function;
+mod label;
+mod origin;
+mod paths;
+mod rules;
 pub mod short;
+mod site;
+
+pub use frame::{Doubt, Frame};
+pub use paths::{base_name, short_paths};
+pub use rules::{PatternError, Patterns, Rules};
+pub use site::Site;

@@ -1,0 +1,91 @@
+//! Where a call or jump instruction leads. Only x86-64 is decoded; elsewhere it is `Unknown`.
+//!
+//! Decoding backwards from an instruction's end is a guess, so a target counts only if it is
+//! exactly the start of a function or a slot that the loader fills.
+
+use object::{
+    Architecture, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget,
+};
+
+use super::binary::Binary;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Target<'files> {
+    /// The function at this address of the same module.
+    Local(u64),
+    /// A function that the loader finds by this name.
+    Imported(&'files str),
+    /// A function pointer, or nothing that can be named.
+    Unknown,
+}
+
+/// The longest call or jump that names its target.
+const LONGEST: u64 = 6;
+
+impl<'files> Binary<'files> {
+    /// The target of the call or jump that ends just before `end`.
+    pub fn target_before(&self, end: u64) -> Target<'files> {
+        let ending_here = |length| {
+            let (target, decoded) = self.decode(end.checked_sub(length)?, true)?;
+            (decoded == length).then_some(target)
+        };
+        [5, LONGEST, 2].into_iter().find_map(ending_here).unwrap_or(Target::Unknown)
+    }
+
+    /// The target of the call or jump at `start`.
+    pub fn target_at(&self, start: u64) -> Target<'files> {
+        self.decode(start, true).map_or(Target::Unknown, |(target, _)| target)
+    }
+
+    /// The target and the instruction's length.
+    fn decode(&self, start: u64, may_be_direct: bool) -> Option<(Target<'files>, u64)> {
+        let (length, distance, is_direct) = match *self.code(start)? {
+            [0xe8 | 0xe9, a, b, c, d, ..] => (5, i32::from_le_bytes([a, b, c, d]), true),
+            [0x0f, 0x80..=0x8f, a, b, c, d, ..] => (6, i32::from_le_bytes([a, b, c, d]), true),
+            [0xeb | 0x70..=0x7f, short, ..] => (2, i32::from(short as i8), true),
+            [0xff, 0x15 | 0x25, a, b, c, d, ..] => (6, i32::from_le_bytes([a, b, c, d]), false),
+            _ => return None,
+        };
+        let address = start.checked_add(length)?.checked_add_signed(distance.into())?;
+        let target = match is_direct {
+            false => Target::Imported(self.import_at(address)?),
+            true if !may_be_direct => return None,
+            true if self.symbols.starting_at(address).is_some() => Target::Local(address),
+            true => self.through_stub(address)?,
+        };
+        Some((target, length))
+    }
+
+    /// A linkage stub is one jump through a slot, after an optional `endbr64` and `bnd`.
+    fn through_stub(&self, stub: u64) -> Option<Target<'files>> {
+        let code = self.code(stub)?;
+        let jump = code.strip_prefix(&[0xf3, 0x0f, 0x1e, 0xfa]).unwrap_or(code);
+        let jump = jump.strip_prefix(&[0xf2]).unwrap_or(jump);
+        Some(self.decode(stub + (code.len() - jump.len()) as u64, false)?.0)
+    }
+
+    fn import_at(&self, slot: u64) -> Option<&'files str> {
+        let read = || {
+            let symbols = self.elf.dynamic_symbol_table();
+            let relocations = self.elf.dynamic_relocations().into_iter().flatten();
+            let named = relocations.filter_map(|(slot, relocation)| {
+                let RelocationTarget::Symbol(index) = relocation.target() else { return None };
+                Some((slot, symbols.as_ref()?.symbol_by_index(index).ok()?.name().ok()?))
+            });
+            named.collect()
+        };
+        self.imports.get_or_init(read).get(&slot).copied()
+    }
+
+    /// The bytes from `address` to the end of its section.
+    fn code(&self, address: u64) -> Option<&'files [u8]> {
+        if self.elf.architecture() != Architecture::X86_64 {
+            return None;
+        }
+        self.elf.sections().filter(|section| section.address() > 0).find_map(|section| {
+            let skipped = address.checked_sub(section.address())?;
+            let rest = section.data().ok()?.get(usize::try_from(skipped).ok()?..)?;
+            (!rest.is_empty()).then_some(rest)
+        })
+    }
+}

@@ -1,0 +1,84 @@
+//! The frame of an OpenMP pragma.
+//!
+//! The call into the runtime often has a neighbouring line, or none. gcc gives the pragma's line
+//! to the entry of the function that it outlines; clang hands the runtime the location as text.
+
+use super::{Address, Symbolizer};
+use crate::frame::Frame;
+use crate::function::FunctionName;
+use crate::paths::{base_name, normalise};
+
+/// What an OpenMP runtime was told about a construct.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Pragma<'a> {
+    /// The entry of the outlined function.
+    pub body: Option<Address>,
+    /// clang's `;file;function;line;column;;`.
+    pub location: Option<&'a str>,
+}
+
+struct Location<'a> {
+    file: &'a str,
+    function: &'a str,
+    line: u32,
+}
+
+impl Symbolizer<'_> {
+    pub(super) fn pragma_frame(&mut self, pragma: Pragma, callers: &[Frame]) -> Option<Frame> {
+        let outlined = pragma.body.and_then(|body| self.outlined_frame(body));
+        let mut frame = match pragma.location.and_then(Location::parse) {
+            Some(location) => location.frame(outlined, callers),
+            None => outlined?,
+        };
+        // An outlined function lacks the template arguments of the one that it came from.
+        let source = callers.iter().find(|caller| {
+            caller.file == frame.file
+                && (caller.function == frame.function || frame.function.is_none())
+        });
+        if let Some(source) = source {
+            frame.wrapper |= source.wrapper;
+            frame.function.clone_from(&source.function);
+        }
+        Some(frame)
+    }
+
+    fn outlined_frame(&mut self, body: Address) -> Option<Frame> {
+        let frame = self.frames_at(body.module, body.offset).pop()?;
+        let Ok(binary) = self.binary(body.module) else { return Some(frame) };
+        Some(match binary.debug.as_ref().and_then(|debug| debug.first_line(body.offset)) {
+            Some((file, line)) => {
+                Frame { file: Some(file), line: Some(line), doubt: None, ..frame }
+            }
+            None => Frame {
+                line: None,
+                doubt: frame.doubt.or(Some(crate::Doubt::MergedCalls)),
+                ..frame
+            },
+        })
+    }
+}
+
+impl<'a> Location<'a> {
+    /// Without `-g` the text is `;unknown;unknown;0;0;;`.
+    fn parse(text: &'a str) -> Option<Self> {
+        let mut fields = text.strip_prefix(';')?.strip_suffix(";;")?.rsplitn(4, ';').skip(1);
+        let line = fields.next()?.parse().ok().filter(|&line| line > 0)?;
+        Some(Location { line, function: fields.next()?, file: fields.next()? })
+    }
+
+    /// The text has the path as the compiler was given it; debug info has it whole.
+    fn frame(&self, outlined: Option<Frame>, callers: &[Frame]) -> Frame {
+        let is_here =
+            |frame: &&Frame| frame.file.as_deref().map(base_name) == Some(base_name(self.file));
+        let neighbour = outlined.iter().chain(callers).find(is_here);
+        let place = outlined.as_ref().or(neighbour).cloned().unwrap_or_default();
+        Frame {
+            function: FunctionName::of_text(self.function).plain,
+            file: neighbour.map_or_else(|| Some(normalise(self.file)), |frame| frame.file.clone()),
+            line: Some(self.line),
+            wrapper: outlined.as_ref().is_some_and(|frame| frame.wrapper),
+            doubt: None,
+            ..place
+        }
+    }
+}

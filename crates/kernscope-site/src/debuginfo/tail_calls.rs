@@ -1,0 +1,141 @@
+//! Puts back the frames that tail calls take off a stack.
+//!
+//! A call instruction names its target. If the next frame inwards is another function, the target
+//! left by a jump, and its DWARF lists the jumps that could have been that one. One candidate
+//! gives the line; several give only the function, since a guess could be wrong.
+
+use super::branches::Target;
+use super::entry::TailCall;
+use super::{Address, ModuleId, Symbolizer};
+use crate::frame::{Doubt, Frame};
+use crate::function::without_clone_suffix;
+use crate::origin::{is_installed, is_runtime_library};
+
+/// The longest chain of tail calls that is followed.
+const MAX_CHAIN: usize = 6;
+
+/// A tail call that may lead to the inner frame.
+struct Lead {
+    jump: u64,
+    /// The function that it jumps to, if that left by a tail call too.
+    through: Option<Address>,
+    /// Whether it ends in a library whose own jumps are not followed, such as libc's `free`.
+    is_remote: bool,
+}
+
+impl<'files> Symbolizer<'files> {
+    /// The frames between the call that returns to `outer` and the frame of `inner`.
+    pub(super) fn tail_called_frames(
+        &mut self,
+        outer: Address,
+        inner: Option<Address>,
+    ) -> Vec<Frame> {
+        let inner =
+            inner.and_then(|inner| self.function_at(inner.module, inner.offset.saturating_sub(1)));
+        let Ok(binary) = self.binary(outer.module) else { return Vec::new() };
+        if !self.is_users(outer.module) {
+            return Vec::new();
+        }
+        let target = binary.target_before(outer.offset);
+        let mut next = (!self.is_function(outer.module, target, inner))
+            .then(|| self.definition(outer.module, target))
+            .flatten();
+        let mut frames = Vec::new();
+        for _ in 0..MAX_CHAIN {
+            let Some(function) = next else { break };
+            let leads = self.leads(function, inner, MAX_CHAIN);
+            frames.splice(..0, self.frames_leaving(function, &leads));
+            next = leads.first().and_then(|lead| lead.through);
+            next = next.filter(|&next| leads.iter().all(|lead| lead.through == Some(next)));
+        }
+        frames
+    }
+
+    fn leads(&mut self, function: Address, inner: Option<Function>, depth: usize) -> Vec<Lead> {
+        let Ok(binary) = self.binary(function.module) else { return Vec::new() };
+        let Some(debug) = &binary.debug else { return Vec::new() };
+        let mut leads = Vec::new();
+        let mut is_matched = false;
+        for call in debug.tail_calls(function.offset) {
+            let (jump, target) = match call {
+                TailCall::StartsAt(start) => (start, binary.target_at(start)),
+                TailCall::EndsAt(end) => (end.saturating_sub(1), binary.target_before(end)),
+            };
+            if self.is_function(function.module, target, inner) {
+                is_matched = true;
+                leads.push(Lead { jump, through: None, is_remote: false });
+            } else if let Some(next) = self.definition(function.module, target) {
+                if depth == 0
+                    || !self.has_debug_info(next)
+                    || !self.leads(next, inner, depth / 2).is_empty()
+                {
+                    leads.push(Lead { jump, through: Some(next), is_remote: false });
+                }
+            } else {
+                leads.push(Lead { jump, through: None, is_remote: target != Target::Unknown });
+            }
+        }
+        leads.retain(|lead| !(is_matched && lead.is_remote));
+        leads
+    }
+
+    fn frames_leaving(&mut self, function: Address, leads: &[Lead]) -> Vec<Frame> {
+        let mut candidates: Vec<Vec<Frame>> =
+            leads.iter().map(|lead| self.frames_at(function.module, lead.jump)).collect();
+        let lines = |frames: &[Frame]| frames.iter().map(|frame| frame.line).collect::<Vec<_>>();
+        candidates.dedup_by_key(|frames| lines(frames));
+        if candidates.len() == 1 {
+            return candidates.remove(0);
+        }
+        let entry = self.frames_at(function.module, function.offset).pop().unwrap_or_default();
+        vec![Frame { line: None, doubt: entry.doubt.or(Some(Doubt::TailCall)), ..entry }]
+    }
+
+    fn has_debug_info(&mut self, function: Address) -> bool {
+        self.frames_at(function.module, function.offset).iter().any(|frame| frame.file.is_some())
+    }
+
+    fn function_at(&mut self, module: ModuleId, offset: u64) -> Option<Function<'files>> {
+        let symbol = self.binary(module).ok()?.symbols.containing(offset)?;
+        Some(Function { start: Address { module, offset: symbol.address }, name: symbol.name })
+    }
+
+    fn is_function(&mut self, from: ModuleId, target: Target, function: Option<Function>) -> bool {
+        let Some(function) = function else { return false };
+        let name = match target {
+            Target::Local(offset) => self.function_at(from, offset).map(|found| found.name),
+            Target::Imported(name) => Some(name),
+            Target::Unknown => None,
+        };
+        // A function's cold part has a symbol of its own, and a constructor has two names.
+        name.map(without_clone_suffix) == Some(without_clone_suffix(function.name))
+            || self.definition(from, target) == Some(function.start)
+    }
+
+    /// Where `target` is, if it is in the user's own modules.
+    fn definition(&mut self, from: ModuleId, target: Target) -> Option<Address> {
+        match target {
+            Target::Local(offset) => Some(Address { module: from, offset }),
+            Target::Imported(name) => {
+                let mut modules = (0..self.modules.len()).map(ModuleId);
+                modules.find_map(|module| {
+                    let binary = self.is_users(module).then(|| self.binary(module).ok())??;
+                    Some(Address { module, offset: binary.symbols.exported(name)? })
+                })
+            }
+            Target::Unknown => None,
+        }
+    }
+
+    fn is_users(&self, id: ModuleId) -> bool {
+        let module = &self.modules[id.0];
+        let path = module.path.to_string_lossy();
+        module.is_program || !(is_runtime_library(&path) || is_installed(&path))
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Function<'files> {
+    start: Address,
+    name: &'files str,
+}

@@ -1,0 +1,41 @@
+//! One level of a call stack, inlined or not.
+
+use serde::{Deserialize, Serialize};
+
+/// One level of a call stack. What is not known is `None`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Frame {
+    /// The qualified name, without parameters or template arguments.
+    pub function: Option<String>,
+    /// The source file.
+    pub file: Option<String>,
+    /// The line of the call, from 1.
+    pub line: Option<u32>,
+    /// The path of the executable or library.
+    pub module: Option<String>,
+    /// An address within the call, as the module's own headers count.
+    pub offset: Option<u64>,
+    /// Whether the module is the program itself, which is the user's wherever it is installed.
+    pub in_program: bool,
+    /// Whether the function is a template instantiated on a lambda or functor.
+    pub wrapper: bool,
+    /// Why there is no line.
+    pub doubt: Option<Doubt>,
+}
+
+/// Why a frame has no line.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Doubt {
+    /// The code has no debug info.
+    NoDebugInfo,
+    /// The debug info gives line 0, as when the compiler has merged two calls.
+    MergedCalls,
+    /// The function left through one of several tail calls.
+    TailCall,
+    /// The module could not be read when the stack was named.
+    ModuleMissing,
+    /// The module was rebuilt after it was loaded.
+    ModuleChanged,
+}

@@ -1,0 +1,195 @@
+//! The naming rule: which frame of a stack is the site.
+
+use serde::{Deserialize, Serialize};
+
+use crate::frame::Frame;
+use crate::origin::Origin;
+use crate::paths::{base_name, endings};
+use crate::site::Site;
+
+/// What a project says about its own code, as globs on a function, a source path or a library.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Patterns {
+    /// Frames that are never a site, such as the project's launch wrappers.
+    pub skip: Vec<String>,
+    /// Frames that are the user's, whatever the built-in lists say. `skip` wins over these.
+    pub keep: Vec<String>,
+}
+
+impl Patterns {
+    /// Adds the patterns of `other`. One that it keeps is no longer skipped, and the reverse.
+    pub fn overlay(&mut self, other: &Patterns) {
+        for list in [&mut self.skip, &mut self.keep] {
+            list.retain(|pattern| !other.skip.contains(pattern) && !other.keep.contains(pattern));
+        }
+        self.skip.extend_from_slice(&other.skip);
+        self.keep.extend_from_slice(&other.keep);
+    }
+}
+
+/// A pattern that is not a glob.
+#[derive(Debug, thiserror::Error)]
+#[error("`{pattern}` is not a valid pattern: {cause}; write `[[]` for a literal bracket")]
+pub struct PatternError {
+    pattern: String,
+    cause: &'static str,
+}
+
+/// The naming rule, with a project's patterns.
+#[derive(Debug, Clone, Default)]
+pub struct Rules {
+    skip: Vec<glob::Pattern>,
+    keep: Vec<glob::Pattern>,
+}
+
+impl Rules {
+    /// Compiles `patterns`.
+    pub fn new(patterns: &Patterns) -> Result<Self, PatternError> {
+        Ok(Rules { skip: compile(&patterns.skip)?, keep: compile(&patterns.keep)? })
+    }
+
+    /// The site of a launch with this label and stack, innermost frame first.
+    pub fn site(&self, label: &str, stack: &[&Frame]) -> Site {
+        let from_stack = || self.users_frame(stack).map(Site::from).unwrap_or_default();
+        let Some(mut site) = Site::from_label(label) else { return from_stack() };
+        let as_frame =
+            Frame { function: site.function.clone(), file: site.file.clone(), ..Frame::default() };
+        if matches_any(&self.skip, &as_frame) && !stack.is_empty() {
+            return from_stack();
+        }
+        // `__func__` in a lambda does not name the function around it, but the stack does.
+        if site.function.as_deref() == Some("operator()") {
+            let file = site.file.as_deref().map(base_name);
+            let namesake = stack.iter().find(|frame| frame.file.as_deref().map(base_name) == file);
+            site.function = namesake.and_then(|frame| frame.function.clone()).or(site.function);
+        }
+        site
+    }
+
+    /// Those of `patterns` that match none of `frames`, and so are likely mistyped.
+    pub fn unmatched<'a>(patterns: &'a Patterns, frames: &[Frame]) -> Vec<&'a str> {
+        let is_idle = |text: &&str| {
+            glob::Pattern::new(text)
+                .is_ok_and(|pattern| !frames.iter().any(|frame| matches(&pattern, frame)))
+        };
+        patterns.skip.iter().chain(&patterns.keep).map(String::as_str).filter(is_idle).collect()
+    }
+
+    fn users_frame<'a>(&self, stack: &[&'a Frame]) -> Option<&'a Frame> {
+        let mut innermost_installed = None;
+        for &frame in stack {
+            match self.origin(frame) {
+                Origin::Plumbing => {}
+                Origin::Installed => innermost_installed = innermost_installed.or(Some(frame)),
+                Origin::User if frame.file.is_some() => return Some(frame),
+                // A bare `main` above an installed library says less than the library does.
+                Origin::User => return innermost_installed.or(Some(frame)),
+            }
+        }
+        innermost_installed
+    }
+
+    fn origin(&self, frame: &Frame) -> Origin {
+        if matches_any(&self.skip, frame) {
+            Origin::Plumbing
+        } else if matches_any(&self.keep, frame) {
+            Origin::User
+        } else {
+            Origin::of(frame)
+        }
+    }
+}
+
+fn compile(patterns: &[String]) -> Result<Vec<glob::Pattern>, PatternError> {
+    let compile_one = |pattern: &String| {
+        glob::Pattern::new(pattern)
+            .map_err(|error| PatternError { pattern: pattern.clone(), cause: error.msg })
+    };
+    patterns.iter().map(compile_one).collect()
+}
+
+fn matches_any(patterns: &[glob::Pattern], frame: &Frame) -> bool {
+    patterns.iter().any(|pattern| matches(pattern, frame))
+}
+
+/// A pattern need not spell the outer namespaces or folders. One without a slash is held only
+/// against a file's own name, or `wrap*` would match everything in a folder called `wrappers`.
+fn matches(pattern: &glob::Pattern, frame: &Frame) -> bool {
+    let text = pattern.as_str();
+    let matches_path = |path: &str| {
+        if text.contains('/') || text.starts_with('*') {
+            endings(path, "/").any(|ending| pattern.matches(ending))
+        } else {
+            pattern.matches(base_name(path))
+        }
+    };
+    let library = frame.module.as_deref().filter(|_| !frame.in_program);
+    (frame.function.as_deref())
+        .is_some_and(|name| endings(name, "::").any(|ending| pattern.matches(ending)))
+        || frame.file.as_deref().is_some_and(matches_path)
+        || library.is_some_and(|path| pattern.matches(base_name(path)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn frame(function: &str, file: &str, line: u32) -> Frame {
+        let (function, file) = (Some(function.into()), Some(file.into()));
+        Frame { function, file, line: Some(line), ..Frame::default() }
+    }
+
+    fn function_of(skip: &[&str], keep: &[&str], label: &str, stack: &[Frame]) -> Option<String> {
+        let owned = |list: &[&str]| list.iter().map(|&text| text.to_owned()).collect();
+        let rules = Rules::new(&Patterns { skip: owned(skip), keep: owned(keep) }).unwrap();
+        rules.site(label, &stack.iter().collect::<Vec<_>>()).function
+    }
+
+    fn stack() -> Vec<Frame> {
+        vec![
+            frame("parallel_for", "/home/kokkos/core/src/Kokkos_Parallel.hpp", 140),
+            frame("blas::axpy", "/usr/include/blas.hpp", 9),
+            Frame { wrapper: true, ..frame("par_for", "/app/loops.hpp", 22) },
+            frame("util::launch", "/app/util/launch.cpp", 5),
+            frame("step", "/app/main.cpp", 30),
+        ]
+    }
+
+    #[test]
+    fn the_site_is_the_innermost_frame_of_the_users() {
+        assert_eq!(function_of(&[], &[], "k", &stack()).unwrap(), "util::launch");
+    }
+
+    #[test]
+    fn skip_matches_functions_and_paths_with_or_without_their_start() {
+        for pattern in ["launch", "util::*", "launch.cpp", "util/*", "/app/util/*", "*util*"] {
+            assert_eq!(function_of(&[pattern], &[], "k", &stack()).unwrap(), "step", "{pattern}");
+        }
+        assert_eq!(function_of(&["ap*"], &[], "k", &stack()).unwrap(), "util::launch");
+    }
+
+    #[test]
+    fn keep_overrides_the_built_in_lists_but_not_skip() {
+        assert_eq!(function_of(&[], &["par_for"], "k", &stack()).unwrap(), "par_for");
+        assert_eq!(
+            function_of(&["loops.hpp"], &["/app/*"], "k", &stack()).unwrap(),
+            "util::launch"
+        );
+    }
+
+    #[test]
+    fn an_installed_library_is_named_when_the_program_has_no_debug_info() {
+        let main =
+            Frame { module: Some("/usr/bin/lmp".into()), in_program: true, ..Frame::default() };
+        let stack = [stack()[1].clone(), main];
+        assert_eq!(function_of(&[], &[], "k", &stack).unwrap(), "blas::axpy");
+    }
+
+    #[test]
+    fn a_label_wins_over_the_stack_unless_it_is_skipped_or_names_a_lambda() {
+        assert_eq!(function_of(&[], &[], "a.cpp::3::f", &stack()).unwrap(), "f");
+        assert_eq!(function_of(&["a.cpp"], &[], "a.cpp::3::f", &stack()).unwrap(), "util::launch");
+        assert_eq!(function_of(&[], &[], "main.cpp::30::operator()", &stack()).unwrap(), "step");
+    }
+}

@@ -1,0 +1,50 @@
+//! The place in the user's source that a launch is known by.
+
+use crate::frame::{Doubt, Frame};
+use crate::paths::base_name;
+
+/// The place in the user's source that a launch is known by. Equal sites share a row.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Site {
+    /// The source file.
+    pub file: Option<String>,
+    /// The line, only where it is certain.
+    pub line: Option<u32>,
+    /// The function around the launch.
+    pub function: Option<String>,
+    /// Where there is no line: the file name of the executable or library.
+    pub module: Option<String>,
+    /// Where there is no line: the address in the module, which keeps two launches apart.
+    pub offset: Option<u64>,
+    /// Where there is no line: why.
+    pub doubt: Option<Doubt>,
+}
+
+impl Site {
+    /// Whether the line is unknown.
+    pub fn is_approximate(&self) -> bool {
+        self.line.is_none()
+    }
+
+    /// Whether nothing at all is known.
+    pub fn is_unknown(&self) -> bool {
+        self.file.is_none() && self.function.is_none() && self.module.is_none()
+    }
+
+    /// The module and offset, such as `app+0x1a2b`, for a site with no line.
+    pub fn address(&self) -> Option<String> {
+        let module = self.module.as_ref()?;
+        Some(self.offset.map_or_else(|| module.clone(), |offset| format!("{module}+{offset:#x}")))
+    }
+}
+
+impl From<&Frame> for Site {
+    fn from(frame: &Frame) -> Self {
+        let (file, function) = (frame.file.clone(), frame.function.clone());
+        if frame.line.is_some() {
+            return Site { file, line: frame.line, function, ..Site::default() };
+        }
+        let module = frame.module.as_deref().map(|path| base_name(path).to_owned());
+        Site { file, line: None, function, module, offset: frame.offset, doubt: frame.doubt }
+    }
+}
