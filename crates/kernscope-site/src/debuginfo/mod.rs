@@ -70,8 +70,8 @@ impl<'files> Symbolizer<'files> {
     }
 
     /// The frames of a stack of return addresses, innermost first, with inlined functions and
-    /// tail calls put back. The frame of an OpenMP `pragma` goes before them.
-    pub fn stack(&mut self, pragma: Option<Pragma>, returns: &[Address]) -> Vec<Frame> {
+    /// tail calls put back. The frame of the OpenMP `pragma`, if any, goes before them.
+    pub fn stack(&mut self, pragma: Pragma, returns: &[Address]) -> Vec<Frame> {
         let mut frames = Vec::new();
         let mut inner = None;
         for &address in returns {
@@ -84,7 +84,7 @@ impl<'files> Symbolizer<'files> {
             inner = Some(address);
         }
         name_lambdas_after_their_callers(&mut frames);
-        if let Some(frame) = pragma.and_then(|pragma| self.pragma_frame(pragma, &frames)) {
+        if let Some(frame) = self.pragma_frame(pragma, &frames) {
             frames.insert(0, frame);
         }
         frames

@@ -1,0 +1,132 @@
+//! Finds the function that a caller would have reached if this library were not preloaded.
+//!
+//! `RTLD_NEXT` is not enough. A Python wheel loads a renamed runtime privately, where that cannot
+//! see it, and a process may hold several copies. Each caller must get the copy that its other
+//! calls go to, or its threads would ask one runtime about a team that another started.
+
+mod dynamic;
+
+use std::ffi::{CStr, CString};
+use std::io::Write;
+use std::ops::Range;
+use std::ptr;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
+
+use kernscope_record::loaded;
+
+use dynamic::Dynamic;
+
+/// A function of a runtime, and the copy of it that each calling module uses.
+pub struct Real {
+    name: &'static CStr,
+    /// Newest first. A list needs no lock, so neither a `fork` nor another thread can hold it up.
+    bindings: AtomicPtr<Binding>,
+}
+
+struct Binding {
+    epoch: u64,
+    caller: Range<usize>,
+    function: usize,
+    older: *const Binding,
+}
+
+/// A loaded module that defines the function.
+struct Copy {
+    module: Range<usize>,
+    function: usize,
+}
+
+/// The [`Real`] function of this name.
+macro_rules! real {
+    ($name:ident) => {{
+        static REAL: $crate::interpose::Real =
+            $crate::interpose::Real::new(concat!(stringify!($name), "\0"));
+        &REAL
+    }};
+}
+pub(crate) use real;
+
+impl Real {
+    pub const fn new(name: &'static str) -> Self {
+        let Ok(name) = CStr::from_bytes_with_nul(name.as_bytes()) else { panic!("no final NUL") };
+        Real { name, bindings: AtomicPtr::new(ptr::null_mut()) }
+    }
+
+    /// The function's address for the module that holds `caller`, which may be code or data.
+    #[inline]
+    pub fn for_caller(&self, caller: usize) -> usize {
+        let epoch = loaded::epoch();
+        // SAFETY: bindings are leaked, and never changed once they are in the list.
+        let follow = |binding: *const Binding| unsafe { binding.as_ref() };
+        std::iter::successors(follow(self.bindings.load(Acquire)), |binding| follow(binding.older))
+            .take_while(|binding| binding.epoch == epoch)
+            .find(|binding| binding.caller.contains(&caller))
+            .map_or_else(|| self.bind(caller, epoch), |binding| binding.function)
+    }
+
+    #[cold]
+    fn bind(&self, caller: usize, epoch: u64) -> usize {
+        let function = self.resolve(caller).unwrap_or_else(|| self.fail_as_the_loader_would());
+        let caller = loaded::at(caller, |module| module.extent()).unwrap_or(caller..caller + 1);
+        let binding = Box::leak(Box::new(Binding { epoch, caller, function, older: ptr::null() }));
+        let _ = self.bindings.fetch_update(AcqRel, Acquire, |newest| {
+            binding.older = newest;
+            Some(&raw mut *binding)
+        });
+        function
+    }
+
+    /// `dlsym` is the last resort: it waits for a `dlopen` whose constructor may be waiting for us.
+    fn resolve(&self, caller: usize) -> Option<usize> {
+        let mut copies = Vec::new();
+        loaded::find(|module| {
+            let is_ours = module.extent().contains(&ptr::from_ref(self).addr());
+            let function =
+                Dynamic::of(module).filter(|_| !is_ours).and_then(|it| it.function(self.name));
+            copies.extend(function.map(|function| Copy { module: module.extent(), function }));
+            None::<()>
+        });
+        if copies.len() <= 1 {
+            return copies.first().map(|copy| copy.function);
+        }
+        let holding = |address: usize| copies.iter().find(|copy| copy.module.contains(&address));
+        let already_bound =
+            || loaded::at(caller, |module| Dynamic::of(module)?.imports().find_map(holding))?;
+        let chosen = (holding(caller).or_else(already_bound))
+            .or_else(|| holding(self.look_up(libc::RTLD_NEXT)))
+            .or_else(|| holding(self.among_dependencies(caller)?));
+        Some(chosen.unwrap_or(&copies[0]).function)
+    }
+
+    fn among_dependencies(&self, caller: usize) -> Option<usize> {
+        let name: CString = loaded::at(caller, |module| module.name().to_owned())?;
+        // SAFETY: with `RTLD_NOLOAD` it only takes a reference to a library that is loaded.
+        let handle = unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
+        (!handle.is_null()).then(|| {
+            let function = self.look_up(handle);
+            // SAFETY: it gives that reference back.
+            unsafe { libc::dlclose(handle) };
+            function
+        })
+    }
+
+    fn look_up(&self, handle: *mut libc::c_void) -> usize {
+        // SAFETY: the handle is valid. The second call clears an error that is not the program's.
+        unsafe {
+            let function = libc::dlsym(handle, self.name.as_ptr());
+            libc::dlerror();
+            function as usize
+        }
+    }
+
+    fn fail_as_the_loader_would(&self) -> ! {
+        let _ = writeln!(
+            std::io::stderr(),
+            "symbol lookup error: undefined symbol: {}",
+            self.name.to_string_lossy()
+        );
+        // SAFETY: it ends the process.
+        unsafe { libc::_exit(127) }
+    }
+}

@@ -1,0 +1,38 @@
+//! The library that kernscope loads into a program: one module per runtime's hook.
+//!
+//! It has no Rust interface. The command's build script links it into `libkernscope.so`, which
+//! exports the hooks and nothing else. Loading it does next to nothing, since under
+//! `kernscope run` it is in every process of a script; the recording starts with the first hook.
+
+mod interpose;
+mod kokkos;
+mod opencl;
+mod openmp;
+mod unload;
+
+use std::ffi::{CStr, c_char};
+
+/// A runtime's string, which may be null.
+///
+/// # Safety
+/// `text` is null, or NUL-terminated and unchanged while the result is used.
+#[inline(always)]
+unsafe fn bytes<'a>(text: *const c_char) -> &'a [u8] {
+    if text.is_null() {
+        return b"(null)";
+    }
+    // SAFETY: the caller's promise.
+    unsafe { CStr::from_ptr(text) }.to_bytes()
+}
+
+#[cfg(not(test))]
+#[used]
+#[unsafe(link_section = ".init_array")]
+static ON_LOAD: extern "C" fn() = {
+    extern "C" fn on_load() {
+        // The program's standard error is not ours; the report tells of a panic.
+        std::panic::set_hook(Box::new(|_| {}));
+        kernscope_record::shielded(kokkos::variables::hide_deprecated);
+    }
+    on_load
+};

@@ -1,0 +1,188 @@
+//! The OpenMP tool interface (OMPT), as LLVM's libomp and libomptarget offer it.
+//!
+//! Each `ompt_data_t` is a word that the runtime keeps for the tool, and passes as a pointer that
+//! is null or valid: the rule of the `unsafe` blocks here.
+
+use std::cell::Cell;
+use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::mem::transmute;
+
+use kernscope_record::{self as record, Category, Context, Launch, Pragma, Token};
+
+use super::*;
+
+type Data = *mut u64;
+type Code = *const c_void;
+type LookUp = unsafe extern "C" fn(*const c_char) -> *const c_void;
+type SetCallback = unsafe extern "C" fn(event: c_int, callback: *const c_void) -> c_int;
+
+const ON_PARALLEL_BEGIN: c_int = 3;
+const ON_PARALLEL_END: c_int = 4;
+const ON_IMPLICIT_TASK: c_int = 7;
+const ON_TARGET_EMI: c_int = 33;
+const ON_TARGET_DATA_OP_EMI: c_int = 34;
+const ON_TARGET_SUBMIT_EMI: c_int = 35;
+
+const BEGIN: c_int = 1;
+const END: c_int = 2;
+const PARALLEL_LEAGUE: c_int = 0x4000_0000;
+const TASK_INITIAL: c_int = 1;
+
+#[repr(C)]
+struct Tool {
+    initialize: unsafe extern "C" fn(LookUp, c_int, Data) -> c_int,
+    finalize: extern "C" fn(Data),
+    data: u64,
+}
+
+thread_local! {
+    /// The pragma of the target construct that is open, for its data moves.
+    static TARGET_PRAGMA: Cell<Option<Pragma>> = const { Cell::new(None) };
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn ompt_start_tool(_version: c_uint, _runtime: *const c_char) -> *mut Tool {
+    extern "C" fn finalize(_: Data) {}
+    Box::leak(Box::new(Tool { initialize, finalize, data: 0 }))
+}
+
+unsafe extern "C" fn initialize(look_up: LookUp, _initial_device: c_int, _: Data) -> c_int {
+    // SAFETY: the specification gives the entry point of this name this type.
+    let set =
+        unsafe { transmute::<Code, Option<SetCallback>>(look_up(c"ompt_set_callback".as_ptr())) };
+    let Some(set) = set else { return 0 };
+    let callbacks = [
+        (ON_PARALLEL_BEGIN, parallel_begin as Code),
+        (ON_PARALLEL_END, parallel_end as Code),
+        (ON_IMPLICIT_TASK, implicit_task as Code),
+        (ON_TARGET_EMI, target as Code),
+        (ON_TARGET_DATA_OP_EMI, data_operation as Code),
+        (ON_TARGET_SUBMIT_EMI, submit as Code),
+    ];
+    for (event, callback) in callbacks {
+        // SAFETY: each callback has the signature that the specification gives its event.
+        unsafe { set(event, callback) };
+    }
+    1
+}
+
+/// The pragma of the event that is beginning; `None` if it is not to be recorded.
+fn take_announced() -> Option<Pragma> {
+    match ANNOUNCED.replace(Announced::Nothing) {
+        Announced::Nothing => Some(Pragma::default()),
+        Announced::Pragma(pragma) => Some(pragma),
+        Announced::Ignore => None,
+    }
+}
+
+fn construct(flags: c_int) -> (&'static Category, &'static [u8]) {
+    if flags & PARALLEL_LEAGUE == 0 { (&PARALLEL, PARALLEL_NAME) } else { (&TEAMS, TEAMS_NAME) }
+}
+
+unsafe extern "C" fn parallel_begin(
+    _task: Data,
+    _frame: Code,
+    region: Data,
+    _threads: c_uint,
+    flags: c_int,
+    _: Code,
+) {
+    // SAFETY: see the module's rule.
+    let Some(region) = (unsafe { region.as_mut() }) else { return };
+    let (category, name) = construct(flags);
+    let begin = |pragma| record::begin(Launch { pragma, ..Launch::new(category, name) }).inside;
+    *region = take_announced().map(begin).unwrap_or_default().into();
+}
+
+unsafe extern "C" fn parallel_end(region: Data, _task: Data, flags: c_int, _: Code) {
+    // SAFETY: see the module's rule.
+    if unsafe { region.as_ref() }.is_some_and(|&inside| inside != 0) {
+        record::end_innermost(construct(flags).0);
+    }
+}
+
+unsafe extern "C" fn implicit_task(
+    endpoint: c_int,
+    region: Data,
+    task: Data,
+    size: c_uint,
+    index: c_uint,
+    flags: c_int,
+) {
+    // SAFETY: see the module's rule.
+    let (Some(task), region) = (unsafe { (task.as_mut(), region.as_ref()) }) else { return };
+    // The task's word is the context from before it, complemented so that 0 means none.
+    if endpoint == END && *task != 0 {
+        record::inherit(Context::from(!std::mem::take(task)));
+    } else if let (BEGIN, Some(&inside @ 1..)) = (endpoint, region) {
+        *task = !u64::from(record::inherit(inside.into()));
+        if index == 0 && record::is_traced() {
+            record::reshape(|shape| match flags & TASK_INITIAL {
+                0 => shape.block[0] = size,
+                _ => shape.grid[0] = size.into(),
+            });
+        }
+    }
+}
+
+unsafe extern "C" fn target(
+    kind: c_int,
+    endpoint: c_int,
+    _device: c_int,
+    _task: Data,
+    _target_task: Data,
+    construct: Data,
+    _: Code,
+) {
+    const NOWAIT: c_int = 8;
+    // SAFETY: see the module's rule.
+    let Some(construct) = (unsafe { construct.as_mut() }) else { return };
+    if endpoint == END {
+        TARGET_PRAGMA.set(None);
+        return record::end(Token(*construct));
+    }
+    let (category, name) = match kind & !NOWAIT {
+        2 => (&TARGET_CALL, ENTER_DATA_NAME),
+        3 => (&TARGET_CALL, EXIT_DATA_NAME),
+        4 => (&TARGET_CALL, UPDATE_NAME),
+        _ => (&TARGET, TARGET_NAME),
+    };
+    let pragma = take_announced().unwrap_or_default();
+    TARGET_PRAGMA.set(Some(pragma));
+    *construct = record::begin(Launch { pragma, ..Launch::new(category, name) }).token.0;
+}
+
+unsafe extern "C" fn data_operation(
+    endpoint: c_int,
+    _target_task: Data,
+    _construct: Data,
+    _operation_id: Data,
+    operation: c_int,
+    _from: Code,
+    _from_device: c_int,
+    _to: Code,
+    _to_device: c_int,
+    bytes: usize,
+    _: Code,
+) {
+    const ASYNC: c_int = 16;
+    let name: &[u8] = match operation & !ASYNC {
+        2 => b"copy to device",
+        3 => b"copy from device",
+        _ => return,
+    };
+    if endpoint != END {
+        let pragma = TARGET_PRAGMA.get().unwrap_or_default();
+        record::begin(Launch { pragma, bytes: bytes as u64, ..Launch::new(&TARGET_COPY, name) });
+    }
+    if endpoint != BEGIN {
+        record::end_innermost(&TARGET_COPY);
+    }
+}
+
+extern "C" fn submit(endpoint: c_int, _construct: Data, _operation_id: Data, teams: c_uint) {
+    // 0 and -1 both stand for "the runtime chooses".
+    if endpoint != END && record::is_traced() && teams != c_uint::MAX {
+        record::reshape(|shape| shape.grid[0] = teams.into());
+    }
+}

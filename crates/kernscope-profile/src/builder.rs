@@ -1,0 +1,70 @@
+//! Builds a profile, storing each frame, stack and node once.
+
+use std::collections::HashMap;
+
+use kernscope_site::Frame;
+
+use crate::model::{Identity, Node, Profile};
+use crate::stats::{Stats, either, sum};
+
+/// Builds a profile, storing each frame, stack and node once.
+#[derive(Debug, Default)]
+pub struct Builder {
+    /// The profile so far. Its frames, stacks and nodes are added through the methods.
+    pub profile: Profile,
+    frames: HashMap<Frame, u32>,
+    stacks: HashMap<Vec<u32>, u32>,
+    nodes: HashMap<Identity, u32>,
+}
+
+impl Builder {
+    /// The index of the stack of these frames, innermost first; `None` for no frames.
+    pub fn stack(&mut self, frames: impl IntoIterator<Item = Frame>) -> Option<u32> {
+        let intern = |frame| index_of(frame, &mut self.frames, &mut self.profile.frames);
+        let stack: Vec<u32> = frames.into_iter().map(intern).collect();
+        (!stack.is_empty()).then(|| index_of(stack, &mut self.stacks, &mut self.profile.stacks))
+    }
+
+    /// Adds the figures of `node` to the node of its identity, and returns that one's index.
+    pub fn add(&mut self, node: Node) -> u32 {
+        if let Some(&index) = self.nodes.get(&node.identity) {
+            let known = &mut self.profile.nodes[index as usize];
+            known.calls = sum(known.calls, node.calls);
+            known.host = either(known.host, node.host, Stats::merged);
+            known.device = either(known.device, node.device, Stats::merged);
+            known.bytes = either(known.bytes, node.bytes, u64::saturating_add);
+            return index;
+        }
+        let index = self.profile.nodes.len() as u32;
+        self.nodes.insert(node.identity.clone(), index);
+        self.profile.nodes.push(node);
+        index
+    }
+
+    /// Adds a warning, unless it is there already.
+    pub fn warn(&mut self, warning: impl Into<String>) {
+        let warning = warning.into();
+        if !self.profile.warnings.contains(&warning) {
+            self.profile.warnings.push(warning);
+        }
+    }
+
+    /// The profile, with its trace in order.
+    pub fn finish(mut self) -> Profile {
+        if let Some(trace) = &mut self.profile.trace {
+            trace.sort_by_key(|launch| launch.start_ns());
+        }
+        self.profile
+    }
+}
+
+fn index_of<T: Clone + Eq + std::hash::Hash>(
+    item: T,
+    indices: &mut HashMap<T, u32>,
+    list: &mut Vec<T>,
+) -> u32 {
+    *indices.entry(item).or_insert_with_key(|item| {
+        list.push(item.clone());
+        list.len() as u32 - 1
+    })
+}

@@ -1,0 +1,169 @@
+//! The profile file: the line `kernscope profile 1`, then a gzip stream of the [`Profile`] as JSON.
+//!
+//! The stream's checksum tells a whole file from a cut or damaged one.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use flate2::Compression;
+use flate2::bufread::GzDecoder;
+use flate2::write::GzEncoder;
+
+use crate::model::Profile;
+
+/// What every profile begins with.
+pub const MAGIC: &str = "kernscope profile ";
+/// The format that is written.
+pub const VERSION: u32 = 1;
+
+/// Why a file that begins like a profile cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    /// A later kernscope wrote it.
+    #[error(
+        "it is a profile of format {0}, and this kernscope reads up to {VERSION}; upgrade kernscope"
+    )]
+    Newer(u32),
+    /// It ends early.
+    #[error("the profile is truncated; it may have been copied in part")]
+    Truncated,
+    /// Its checksum or content is wrong.
+    #[error("the profile is damaged: {0}")]
+    Damaged(String),
+}
+
+/// Why a profile was not saved.
+#[derive(Debug, thiserror::Error)]
+pub enum SaveError {
+    /// Saving would destroy something else.
+    #[error("it exists and is not a kernscope profile, so it will not be replaced")]
+    Occupied,
+    /// The system refused.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+}
+
+/// Reads a profile from its first byte on.
+pub fn read(mut input: impl BufRead) -> Result<Profile, ReadError> {
+    let mut first_line = Vec::new();
+    input.by_ref().take(64).read_until(b'\n', &mut first_line).map_err(from_stream)?;
+    let line = first_line.strip_suffix(b"\n").ok_or(ReadError::Truncated)?;
+    let version = str::from_utf8(line).ok().and_then(|line| line.strip_prefix(MAGIC)?.parse().ok());
+    match version {
+        Some(VERSION) => {}
+        Some(newer) if newer > VERSION => return Err(ReadError::Newer(newer)),
+        _ => return Err(ReadError::Damaged("its first line names no format".into())),
+    }
+    // The parser reads to the end, which is where the checksum is tested.
+    let profile: Profile = serde_json::from_reader(BufReader::new(GzDecoder::new(input))).map_err(
+        |error| match error.classify() {
+            serde_json::error::Category::Io => from_stream(error.into()),
+            serde_json::error::Category::Eof => ReadError::Truncated,
+            _ => ReadError::Damaged(error.to_string()),
+        },
+    )?;
+    profile.check().map_err(ReadError::Damaged)?;
+    Ok(profile)
+}
+
+fn from_stream(error: io::Error) -> ReadError {
+    match error.kind() {
+        io::ErrorKind::UnexpectedEof => ReadError::Truncated,
+        _ => ReadError::Damaged(error.to_string()),
+    }
+}
+
+/// Writes a whole profile.
+pub fn write(mut output: impl Write, profile: &Profile) -> io::Result<()> {
+    writeln!(output, "{MAGIC}{VERSION}")?;
+    let mut json = BufWriter::new(GzEncoder::new(output, Compression::fast()));
+    serde_json::to_writer(&mut json, profile)?;
+    json.into_inner()?.finish()?.flush()
+}
+
+/// Checks that `path` holds nothing, or nothing but an earlier profile.
+pub fn check_replaceable(path: &Path) -> Result<(), SaveError> {
+    let Ok(found) = fs::metadata(path) else { return Ok(()) };
+    if !found.is_file() {
+        return Err(SaveError::Occupied);
+    }
+    let mut start = Vec::new();
+    File::open(path)?.take(MAGIC.len() as u64).read_to_end(&mut start)?;
+    // An empty file is what `mktemp` leaves.
+    if start.is_empty() || start == MAGIC.as_bytes() { Ok(()) } else { Err(SaveError::Occupied) }
+}
+
+/// Saves `profile` so that `path` is at every instant either the old profile or the new one.
+pub fn save(path: &Path, profile: &Profile) -> Result<(), SaveError> {
+    let path = through_links(path);
+    let folder =
+        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    // The error of making the draft would name the draft.
+    let draft =
+        (tempfile::Builder::new().prefix(".kernscope-").permissions(Permissions::from_mode(0o666)))
+            .tempfile_in(folder)
+            .map_err(|error| io::Error::from(error.kind()))?;
+    write(draft.as_file(), profile)?;
+    draft.as_file().sync_data()?;
+    check_replaceable(&path)?;
+    draft.persist(&path).map_err(io::Error::from)?;
+    Ok(())
+}
+
+/// A rename would replace a link rather than what it points to, which may not exist yet.
+fn through_links(path: &Path) -> PathBuf {
+    let follow = |link: &PathBuf| Some(link.parent()?.join(fs::read_link(link).ok()?));
+    std::iter::successors(Some(path.to_owned()), follow).take(40).last().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Identity, Node, Stats};
+
+    fn sample() -> (Profile, Vec<u8>) {
+        let identity = Identity { name: "say \"hi\"\n".into(), ..Identity::default() };
+        let node =
+            Node { identity, calls: Some(1), host: Some(Stats::of(u64::MAX)), ..Node::default() };
+        let profile = Profile { nodes: vec![node], ..Profile::default() };
+        let mut bytes = Vec::new();
+        write(&mut bytes, &profile).unwrap();
+        (profile, bytes)
+    }
+
+    #[test]
+    fn reads_what_it_wrote() {
+        let (profile, bytes) = sample();
+        assert_eq!(read(&bytes[..]).unwrap(), profile);
+    }
+
+    #[test]
+    fn every_cut_is_called_truncated() {
+        let (_, bytes) = sample();
+        for length in 0..bytes.len() {
+            let result = read(&bytes[..length]);
+            assert!(matches!(result, Err(ReadError::Truncated)), "{length}: {result:?}");
+        }
+    }
+
+    #[test]
+    fn no_changed_byte_is_read_as_another_profile() {
+        let (profile, bytes) = sample();
+        for at in 0..bytes.len() {
+            let mut changed = bytes.clone();
+            changed[at] ^= 0x10;
+            assert!(!read(&changed[..]).is_ok_and(|other| other != profile), "{at}");
+        }
+    }
+
+    #[test]
+    fn refuses_a_tree_that_is_its_own_parent() {
+        let (mut profile, _) = sample();
+        profile.nodes[0].identity.parent = Some(0);
+        let mut bytes = Vec::new();
+        write(&mut bytes, &profile).unwrap();
+        assert!(read(&bytes[..]).unwrap_err().to_string().contains("before its parent"));
+    }
+}

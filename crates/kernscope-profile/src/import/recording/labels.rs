@@ -1,0 +1,77 @@
+//! From the bytes that a runtime passed to a name.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use kernscope_record::Kind;
+use kernscope_record::read::Node;
+use kernscope_site::demangle::{demangle, demangle_type};
+
+/// `bytes` as text. What is not UTF-8 becomes `\xNN`, so that different labels stay different.
+pub(super) fn text(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return Cow::Borrowed(text);
+    }
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        for byte in chunk.invalid() {
+            let _ = write!(text, "\\x{byte:02x}");
+        }
+    }
+    Cow::Owned(text)
+}
+
+/// The node's name, and whether a compiler made it.
+pub(super) fn name(node: &Node) -> (String, bool) {
+    let label = text(node.label);
+    if node.kind != Kind::Kernel {
+        return (label.into_owned(), false);
+    }
+    if let Some(functor) = (node.runtime == "Kokkos").then(|| kokkos_functor(&label)).flatten() {
+        return (functor, true);
+    }
+    match label.starts_with("_Z").then(|| demangle(&label)) {
+        Some(Cow::Owned(symbol)) => (symbol, true),
+        _ => (label.into_owned(), false),
+    }
+}
+
+/// Kokkos names an unlabelled kernel `Functor` or `Functor/Tag`: mangled up to 4.4, then readable.
+fn kokkos_functor(label: &str) -> Option<String> {
+    if label.contains("<lambda(") || label.contains("(lambda at ") {
+        return Some(label.to_owned());
+    }
+    // gcc marks the name of a type that is local to its file with a star.
+    let demangled =
+        label.split('/').map(|part| demangle_type(part.strip_prefix('*').unwrap_or(part)));
+    let is_template = label.ends_with('>')
+        && label
+            .split_once('<')
+            .is_some_and(|(name, _)| name.contains("::") && !name.contains(' '));
+    demangled
+        .collect::<Option<Vec<_>>>()
+        .map(|parts| parts.join("/"))
+        .or_else(|| is_template.then(|| label.to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytes_that_are_no_text_stay_apart() {
+        assert_eq!(
+            [text(b"a\xff"), text(b"a\xfe"), text("Δt".as_bytes())],
+            [r"a\xff", r"a\xfe", "Δt"]
+        );
+    }
+
+    #[test]
+    fn only_functor_types_are_demangled() {
+        assert_eq!(kokkos_functor("6Smooth/N6Smooth4PassE").unwrap(), "Smooth/Smooth::Pass");
+        for label in ["i", "d", "flux x/y", "x < y > z", "Kokkos::ViewFill-1D", ""] {
+            assert_eq!(kokkos_functor(label), None, "{label}");
+        }
+    }
+}

@@ -1,0 +1,12 @@
+//! The [`Profile`] that every source of measurements becomes, its [`mod@file`], and the [`views`] of it.
+
+mod builder;
+pub mod file;
+pub mod import;
+mod model;
+mod stats;
+pub mod views;
+
+pub use builder::Builder;
+pub use model::*;
+pub use stats::Stats;

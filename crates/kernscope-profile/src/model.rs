@@ -1,0 +1,217 @@
+//! What a profile holds. These types are also the JSON of its file, so a change is a new format.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use kernscope_site::{Frame, Patterns};
+use serde::{Deserialize, Serialize};
+
+use crate::stats::Stats;
+
+/// The deepest tree that a profile may hold, which keeps recursion over it safe.
+pub const MAX_DEPTH: usize = 1000;
+
+/// What one run of a program did. Sites are not chosen yet: nodes keep their whole stacks.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Profile {
+    /// The program and its arguments.
+    pub command: Vec<String>,
+    /// From the program's start to its end.
+    pub wall_ns: Option<u64>,
+    /// How the program ended.
+    pub ending: Option<Ending>,
+    /// Every distinct frame.
+    pub frames: Vec<Frame>,
+    /// Every distinct stack, as indices of `frames`, innermost first.
+    pub stacks: Vec<Vec<u32>>,
+    /// The call tree. A parent comes before its children.
+    pub nodes: Vec<Node>,
+    /// Each launch in order of its start, if the run was traced.
+    pub trace: Option<Vec<Launch>>,
+    /// By memory space.
+    pub memory: BTreeMap<String, Memory>,
+    /// What the runtimes and the program declared.
+    pub metadata: BTreeMap<String, String>,
+    /// The patterns that were in force when it was recorded.
+    pub patterns: Patterns,
+    /// The machine and packages.
+    pub environment: Option<serde_json::Value>,
+    /// What went wrong while recording or importing.
+    pub warnings: Vec<String>,
+}
+
+/// How a program ended.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    /// With this exit code.
+    Exited(u8),
+    /// By this signal.
+    Signalled(u8),
+    /// It had not ended when the profile was written.
+    Running {
+        /// The folder in which it was being recorded.
+        recording: PathBuf,
+    },
+}
+
+/// What a node stands for.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// A named span that nests.
+    #[default]
+    Region,
+    /// A parallel loop or a device kernel.
+    Kernel,
+    /// A kernel inside another of its runtime, whose time already counts it.
+    Nested,
+    /// A move or fill of memory.
+    Copy,
+    /// A wait for earlier work.
+    Fence,
+    /// A call into a runtime.
+    Api,
+    /// A named span that need not nest. Sections are roots, and overlap the other roots.
+    Section,
+    /// An instant.
+    Mark,
+}
+
+impl Kind {
+    /// Its name in reports and JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Kind::Region => "region",
+            Kind::Kernel => "kernel",
+            Kind::Nested => "nested",
+            Kind::Copy => "copy",
+            Kind::Fence => "fence",
+            Kind::Api => "api",
+            Kind::Section => "section",
+            Kind::Mark => "mark",
+        }
+    }
+}
+
+/// What tells one node from another.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Identity {
+    /// An index of [`Profile::nodes`].
+    pub parent: Option<u32>,
+    /// What it stands for.
+    pub kind: Kind,
+    /// Its label, or its demangled name in full.
+    pub name: String,
+    /// Whether a compiler made the name, so that it may be shortened.
+    pub is_symbol: bool,
+    /// Such as `Kokkos`.
+    pub runtime: Option<String>,
+    /// The runtime's word for it, such as `parallel_for`.
+    pub operation: Option<String>,
+    /// An index of [`Profile::stacks`].
+    pub stack: Option<u32>,
+    /// Whether it ran on another thread than its parent, whose self time it then leaves alone.
+    pub is_adopted: bool,
+}
+
+/// One node of the call tree. Host and device time are two clocks, and are never added.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Node {
+    /// What it is, and where.
+    #[serde(flatten)]
+    pub identity: Identity,
+    /// How often it ran.
+    pub calls: Option<u64>,
+    /// Its time on the host, children included.
+    pub host: Option<Stats>,
+    /// Its own time on a device, children excluded. Empty if the device never reported.
+    pub device: Option<Stats>,
+    /// The bytes that it moved.
+    pub bytes: Option<u64>,
+}
+
+/// One launch of a trace. Instants count from the program's start.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Launch {
+    /// An index of [`Profile::nodes`].
+    pub node: u32,
+    /// The process's id.
+    pub process: Option<u32>,
+    /// The thread's id.
+    pub thread: Option<u64>,
+    /// When the host began it, and how long that took.
+    pub host: Option<Span>,
+    /// When the device began it, and how long that took.
+    pub device: Option<Span>,
+    /// The device's queue or stream.
+    pub queue: Option<u32>,
+    /// OpenCL's global size, or OpenMP's teams. Dimensions that it lacks are 0.
+    pub grid: [u64; 3],
+    /// OpenCL's local size, or OpenMP's threads. Dimensions that it lacks are 0.
+    pub block: [u32; 3],
+    /// The bytes that it moved.
+    pub bytes: Option<u64>,
+}
+
+/// A stretch of time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    /// From the program's start.
+    pub start_ns: u64,
+    /// Its length.
+    pub ns: u64,
+}
+
+impl Launch {
+    /// When it was launched, or else when it ran.
+    pub fn start_ns(&self) -> Option<u64> {
+        self.host.or(self.device).map(|span| span.start_ns)
+    }
+}
+
+/// The use of one memory space.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Memory {
+    /// The most that one process held at once.
+    pub peak_bytes: u64,
+    /// How many allocations there were.
+    pub allocations: u64,
+}
+
+impl Profile {
+    /// The frames of a node's stack, innermost first.
+    pub fn stack_of(&self, node: &Node) -> Vec<&Frame> {
+        let indices = node.identity.stack.map_or(&[][..], |stack| &self.stacks[stack as usize]);
+        indices.iter().map(|&frame| &self.frames[frame as usize]).collect()
+    }
+
+    /// Checks what the views rely on: every index is in range, and the tree is not too deep.
+    pub fn check(&self) -> Result<(), String> {
+        if self.stacks.iter().flatten().any(|&frame| frame as usize >= self.frames.len()) {
+            return Err("a stack refers to a frame that is not there".into());
+        }
+        let mut depths: Vec<usize> = Vec::with_capacity(self.nodes.len());
+        for (index, Node { identity, .. }) in self.nodes.iter().enumerate() {
+            if identity.stack.is_some_and(|stack| stack as usize >= self.stacks.len()) {
+                return Err(format!("node {index} refers to a stack that is not there"));
+            }
+            let above = identity.parent.map_or(Some(&0), |parent| depths.get(parent as usize));
+            let depth = above.ok_or_else(|| format!("node {index} comes before its parent"))? + 1;
+            if depth > MAX_DEPTH {
+                return Err(format!("its tree is deeper than the limit of {MAX_DEPTH} levels"));
+            }
+            depths.push(depth);
+        }
+        if self.trace.iter().flatten().any(|launch| launch.node as usize >= self.nodes.len()) {
+            return Err("a launch refers to a node that is not there".into());
+        }
+        Ok(())
+    }
+}

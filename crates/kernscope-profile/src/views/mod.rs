@@ -1,0 +1,71 @@
+//! The ways to look at a profile. They return figures; the command lays them out.
+
+mod doubts;
+mod rows;
+mod tree;
+
+use std::collections::{HashMap, HashSet};
+
+use kernscope_site::short::short_names;
+use kernscope_site::{Rules, Site};
+
+use crate::model::{Node, Profile};
+pub use rows::{Clock, Row};
+pub use tree::Branch;
+
+/// A profile with a site and a short name for each node.
+pub struct Named<'a> {
+    /// The profile.
+    pub profile: &'a Profile,
+    sites: Vec<Site>,
+    short_names: HashMap<&'a str, String>,
+}
+
+impl<'a> Named<'a> {
+    /// Applies the naming rule to every node.
+    pub fn new(profile: &'a Profile, rules: &Rules) -> Self {
+        let mut by_stack = HashMap::new();
+        let site = |node: &Node| {
+            let name = &node.identity.name;
+            let find = || rules.site(name, &profile.stack_of(node));
+            match Site::from_label(name) {
+                Some(_) => find(),
+                None => by_stack.entry(node.identity.stack).or_insert_with(find).clone(),
+            }
+        };
+        Named {
+            profile,
+            sites: profile.nodes.iter().map(site).collect(),
+            short_names: shorten(profile),
+        }
+    }
+
+    /// The site of the node at `index`.
+    pub fn site(&self, index: usize) -> &Site {
+        &self.sites[index]
+    }
+
+    /// The name of the node at `index`: a label as it is, a symbol as short as is unique.
+    pub fn short_name(&self, index: usize) -> &str {
+        let identity = &self.profile.nodes[index].identity;
+        let short =
+            identity.is_symbol.then(|| self.short_names.get(identity.name.as_str())).flatten();
+        short.unwrap_or(&identity.name)
+    }
+
+    /// Every node's site.
+    pub fn sites(&self) -> &[Site] {
+        &self.sites
+    }
+}
+
+fn shorten(profile: &Profile) -> HashMap<&str, String> {
+    let names_of = |is_symbol: bool| {
+        let identities = profile.nodes.iter().map(|node| &node.identity);
+        identities.filter(move |it| it.is_symbol == is_symbol).map(|it| it.name.as_str())
+    };
+    let labels: HashSet<&str> = names_of(false).collect();
+    let symbols: Vec<&str> = names_of(true).collect();
+    let pairs = symbols.iter().copied().zip(short_names(&symbols));
+    pairs.filter(|(_, short)| !labels.contains(short.as_str())).collect()
+}

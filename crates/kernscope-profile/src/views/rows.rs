@@ -1,0 +1,125 @@
+//! The flat view: one row for each site and name, wherever in the tree it ran.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use kernscope_site::Site;
+
+use super::Named;
+use crate::model::{Kind, Node};
+use crate::stats::{Stats, either, sum};
+
+/// Which of the two clocks a time is from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Clock {
+    /// The device's own events or records.
+    Device,
+    /// The launching thread's.
+    Host,
+}
+
+impl Clock {
+    /// A node's time: the device's where there is one, else the host's.
+    pub fn of(node: &Node) -> (Clock, Stats) {
+        match node.device {
+            Some(device) => (Clock::Device, device),
+            None => (Clock::Host, node.host.unwrap_or(Stats::EMPTY)),
+        }
+    }
+
+    /// Its name in reports and JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Clock::Device => "device",
+            Clock::Host => "host",
+        }
+    }
+}
+
+/// All the calls of one name from one site.
+#[derive(Debug, Clone)]
+pub struct Row<'a> {
+    /// The index of the first of its nodes, for its names and runtime.
+    pub node: usize,
+    /// What it is.
+    pub kind: Kind,
+    /// Where it is launched.
+    pub site: &'a Site,
+    /// Whose time it has.
+    pub clock: Clock,
+    /// How often it ran.
+    pub calls: Option<u64>,
+    /// Its times. There are fewer than calls if some went untimed, and more if each call is
+    /// several device kernels.
+    pub time: Stats,
+    /// The bytes that it moved.
+    pub bytes: Option<u64>,
+}
+
+impl Row<'_> {
+    /// The sum of its times, unless none was taken.
+    pub fn total_ns(&self) -> Option<u64> {
+        (!self.time.is_empty()).then_some(self.time.total_ns)
+    }
+
+    /// The statistics of a call. Those of the several kernels in a call give only its mean.
+    pub fn per_call(&self) -> Stats {
+        match self.calls.zip(self.time.count) {
+            Some((calls, timed)) if timed > calls => {
+                Stats { count: Some(calls), total_ns: self.time.total_ns, ..Stats::EMPTY }
+            }
+            _ => self.time,
+        }
+    }
+}
+
+impl Named<'_> {
+    /// The rows of these kinds, largest first.
+    pub fn rows(&self, kinds: &[Kind]) -> Vec<Row<'_>> {
+        let mut rows: Vec<Row> = Vec::new();
+        let mut indices = HashMap::new();
+        for (index, node) in self.profile.nodes.iter().enumerate() {
+            let (kind, site) = (node.identity.kind, self.site(index));
+            if !kinds.contains(&kind) {
+                continue;
+            }
+            let (clock, time) = Clock::of(node);
+            let at = *indices.entry((kind, &node.identity.name, site, clock)).or_insert(rows.len());
+            match rows.get_mut(at) {
+                Some(row) => {
+                    row.calls = sum(row.calls, node.calls);
+                    row.time = row.time.merged(time);
+                    row.bytes = either(row.bytes, node.bytes, u64::saturating_add);
+                }
+                None => rows.push(Row {
+                    node: index,
+                    kind,
+                    site,
+                    clock,
+                    calls: node.calls,
+                    time,
+                    bytes: node.bytes,
+                }),
+            }
+        }
+        rows.sort_by_key(|row| (Reverse(row.time.total_ns), row.site, row.node));
+        rows
+    }
+
+    /// The time in nodes of these kinds on one clock. On the host, one inside another counts
+    /// once.
+    pub fn total_ns(&self, kinds: &[Kind], clock: Clock) -> u64 {
+        let mut is_covered: Vec<bool> = Vec::with_capacity(self.profile.nodes.len());
+        let mut total: u64 = 0;
+        for node in &self.profile.nodes {
+            let (own_clock, time) = Clock::of(node);
+            let counts = own_clock == clock && kinds.contains(&node.identity.kind);
+            let is_inside = node.identity.parent.is_some_and(|parent| is_covered[parent as usize]);
+            if counts && (clock == Clock::Device || !is_inside) {
+                total = total.saturating_add(time.total_ns);
+            }
+            is_covered.push(counts || is_inside);
+        }
+        total
+    }
+}

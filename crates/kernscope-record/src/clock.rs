@@ -1,0 +1,74 @@
+//! The host clock: the cycle counter where it is steady, else `CLOCK_MONOTONIC`.
+
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::arch;
+
+const UNDECIDED: u8 = 0;
+const CYCLES: u8 = 1;
+const MONOTONIC: u8 = 2;
+
+static SOURCE: AtomicU8 = AtomicU8::new(UNDECIDED);
+
+/// A reading of the recorder's clock.
+#[derive(Debug, Clone, Copy)]
+pub struct Instant(pub(crate) u64);
+
+impl Instant {
+    /// The present.
+    #[inline(always)]
+    pub fn now() -> Self {
+        Instant(if SOURCE.load(Relaxed) == CYCLES { arch::cycles() } else { slow_tick() })
+    }
+}
+
+#[cold]
+fn slow_tick() -> u64 {
+    if SOURCE.load(Relaxed) == UNDECIDED {
+        let _errno = crate::guest::SavedErrno::now();
+        SOURCE.store(if arch::cycles_are_steady() { CYCLES } else { MONOTONIC }, Relaxed);
+        return Instant::now().0;
+    }
+    system_ns(libc::CLOCK_MONOTONIC)
+}
+
+pub(crate) fn system_ns(clock: libc::clockid_t) -> u64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: `time` is valid to write.
+    unsafe { libc::clock_gettime(clock, &mut time) };
+    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+}
+
+/// One instant on both the recorder's clock and `CLOCK_MONOTONIC`.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Fix {
+    pub tick: u64,
+    pub ns: u64,
+}
+
+impl Fix {
+    /// The tightest of a few tries, since any one may be interrupted.
+    pub fn now() -> Self {
+        let attempt = |_| {
+            let before = Instant::now().0;
+            let ns = system_ns(libc::CLOCK_MONOTONIC);
+            let gap = Instant::now().0.wrapping_sub(before);
+            (gap, before.wrapping_add(gap / 2), ns)
+        };
+        let (_, tick, ns) = (0..4).map(attempt).min().unwrap_or_default();
+        Fix { tick, ns }
+    }
+
+    /// Nanoseconds per tick since this fix, times 2^32. It waits until enough time has passed
+    /// for an error of about 0.01%, which is all that a killed process will have.
+    pub fn tick_length(self) -> u64 {
+        const LEAST_NS: u64 = 300_000;
+        // Bounded, for a program under a tool that fakes the time.
+        let mut fixes = std::iter::repeat_with(Fix::now).take(20_000);
+        let end =
+            fixes.find(|now| now.ns.saturating_sub(self.ns) >= LEAST_NS).unwrap_or_else(Fix::now);
+        let (ns, ticks) = (end.ns.saturating_sub(self.ns), end.tick.saturating_sub(self.tick));
+        ((u128::from(ns) << 32) / u128::from(ticks.max(1))) as u64
+    }
+}

@@ -1,0 +1,222 @@
+//! The recording: one file per process, mapped into it and updated in place.
+//!
+//! The file is a run of [`BLOCK`]s in native byte order. The first holds the [`Header`] alone.
+//! The others hold records, each a [`Head`], a body of the struct that its tag names, and a tail,
+//! padded to 8 bytes. A record may span blocks. A head of zeros means "go to the next block".
+//!
+//! A head's size is written first and its tag last, so a process killed at any instant leaves
+//! whole records and at most one untagged one per thread. Records refer to each other by ids
+//! from one counter: 0 is none, and a node's id is greater than its parent's.
+//!
+//! A recording is read by the kernscope that made it. Profiles are what lasts.
+
+use bytemuck::{Pod, Zeroable};
+
+/// The first bytes of a recording.
+pub const MAGIC: [u8; 24] = *b"kernscope recording\n\0\0\0\0";
+pub(crate) const VERSION: u32 = 1;
+/// A multiple of every page size in use.
+pub(crate) const BLOCK: usize = 64 * 1024;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Header {
+    pub magic: [u8; 24],
+    pub version: u32,
+    /// [`SUPERVISED`] and the like.
+    pub flags: u32,
+    pub pid: u32,
+    pub parent_pid: u32,
+    pub start_tick: u64,
+    /// `CLOCK_MONOTONIC` and `CLOCK_REALTIME` at `start_tick`.
+    pub start_monotonic_ns: u64,
+    pub start_unix_ns: u64,
+    /// Nanoseconds per tick, times 2^32.
+    pub tick_length: u64,
+    /// 0 unless the process called `exit`.
+    pub exit_tick: u64,
+}
+
+pub(crate) const SUPERVISED: u32 = 1;
+pub(crate) const TRACED: u32 = 2;
+pub(crate) const OUT_OF_SPACE: u32 = 4;
+pub(crate) const PANICKED: u32 = 8;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Head {
+    /// Of the body and tail, without padding.
+    pub size: u32,
+    pub tag: u32,
+}
+
+/// The body of a record.
+pub(crate) trait Record: Pod {
+    const TAG: u32;
+}
+
+macro_rules! tags {
+    ($($record:ident = $tag:literal),*) => { $(impl Record for $record { const TAG: u32 = $tag; })* };
+}
+tags!(
+    Module = 1,
+    Stack = 2,
+    Node = 3,
+    Device = 4,
+    Event = 5,
+    Memory = 6,
+    Notice = 7,
+    Metadata = 8,
+    Command = 9
+);
+
+/// Running statistics of durations. Integers, so that the program's floating-point flags stay.
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Tally {
+    pub count: u64,
+    pub total: u64,
+    /// The complement of the least, so that all zeros is an empty tally.
+    pub not_min: u64,
+    pub max: u64,
+    /// The sum of squares, low word first.
+    pub squares: [u64; 2],
+}
+
+impl Tally {
+    #[inline(always)]
+    pub fn add(&mut self, duration: u64) {
+        let squares = self.sum_of_squares().wrapping_add(u128::from(duration).pow(2));
+        self.squares = [squares as u64, (squares >> 64) as u64];
+        self.total = self.total.wrapping_add(duration);
+        self.not_min = self.not_min.max(!duration);
+        self.max = self.max.max(duration);
+        self.count += 1;
+    }
+
+    #[inline(always)]
+    pub fn sum_of_squares(&self) -> u128 {
+        u128::from(self.squares[0]) | u128::from(self.squares[1]) << 64
+    }
+}
+
+/// Tail: the build id, then the path.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Module {
+    pub id: u32,
+    pub build_id_size: u16,
+    pub is_program: u16,
+    /// The file's modification time, where there is no build id; else 0.
+    pub modified_ns: u64,
+}
+
+/// A place in a module, as the module's own headers count.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
+#[repr(C)]
+pub struct Place {
+    /// The module's id.
+    pub module: u64,
+    /// The address within it.
+    pub offset: u64,
+}
+
+/// Tail: `depth` return addresses as [`Place`]s, innermost first, then a pragma's location text.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Stack {
+    pub id: u32,
+    pub depth: u32,
+    /// An OpenMP construct's outlined function.
+    pub body: Place,
+}
+
+/// One thread's node of the call tree. Tail: the label, the runtime, the operation.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Node {
+    pub id: u32,
+    pub parent: u32,
+    pub stack: u32,
+    pub label_size: u32,
+    /// The address of its category, for the recorder's own look-ups.
+    pub category: u64,
+    /// The tick of its last begin with [`OPEN`] set, or of its last end.
+    pub mark: u64,
+    /// In ticks.
+    pub host: Tally,
+    pub bytes: u64,
+    pub runtime_size: u32,
+    pub kind: u16,
+    /// Whether its parent is on another thread.
+    pub is_adopted: u16,
+}
+
+pub(crate) const OPEN: u64 = 1 << 63;
+
+/// The device's time for what one thread launched under one node.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Device {
+    pub node: u64,
+    pub launched: u64,
+    /// In nanoseconds.
+    pub timed: Tally,
+}
+
+/// The sizes of a launch. Dimensions that it does not have are 0.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Shape {
+    /// OpenCL's global size, or OpenMP's teams.
+    pub grid: [u64; 3],
+    /// OpenCL's local size, or OpenMP's threads.
+    pub block: [u32; 3],
+    /// The queue, numbered from 1.
+    pub queue: u32,
+}
+
+/// One launch, under `--trace`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Event {
+    pub node: u32,
+    pub thread: u32,
+    pub start_tick: u64,
+    /// 0 until it ends.
+    pub end_tick: u64,
+    /// From the launch to the device's start.
+    pub device_delay_ns: u64,
+    /// The duration plus one; 0 until the device reports.
+    pub device_ns: u64,
+    pub bytes: u64,
+    pub shape: Shape,
+}
+
+/// Tail: the memory space's name.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Memory {
+    pub current_bytes: u64,
+    pub peak_bytes: u64,
+    pub allocations: u64,
+}
+
+/// Tail: a warning.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Notice {
+    pub count: u64,
+}
+
+/// Tail: the key, then the value. The last record of a key holds.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Metadata {
+    pub key_size: u64,
+}
+
+/// Tail: the process's arguments, each ending in NUL.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Command {}

@@ -1,0 +1,44 @@
+//! What belongs to the process rather than to a thread: memory use, metadata and warnings.
+
+use std::collections::HashMap;
+use std::ptr::NonNull;
+
+use crate::format::{Memory, Metadata, Notice};
+use crate::process::Process;
+use crate::storage::Writer;
+
+#[derive(Default)]
+pub(crate) struct Ledger {
+    pub writer: Writer,
+    spaces: HashMap<Vec<u8>, NonNull<Memory>>,
+    notices: HashMap<&'static str, NonNull<Notice>>,
+    metadata: HashMap<Vec<u8>, Vec<u8>>,
+}
+
+// SAFETY: the records are valid for ever, and only their ledger touches them.
+unsafe impl Send for Ledger {}
+
+impl Ledger {
+    pub fn space(&mut self, process: &Process, name: &[u8]) -> &mut Memory {
+        let mut record = self.spaces.get(name).copied().unwrap_or_else(|| {
+            let record = self.writer.write(process, bytemuck::Zeroable::zeroed(), &[name]);
+            self.spaces.insert(name.to_vec(), record);
+            record
+        });
+        // SAFETY: see `Send` above; the borrow of `self` makes this the only reference.
+        unsafe { record.as_mut() }
+    }
+
+    pub fn warn(&mut self, process: &Process, text: &'static str) {
+        let write = || self.writer.write(process, Notice { count: 0 }, &[text.as_bytes()]);
+        // SAFETY: as in `space`.
+        unsafe { self.notices.entry(text).or_insert_with(write).as_mut() }.count += 1;
+    }
+
+    pub fn declare(&mut self, process: &Process, key: &[u8], value: &[u8]) {
+        if self.metadata.get(key).is_none_or(|known| known != value) {
+            self.metadata.insert(key.to_vec(), value.to_vec());
+            self.writer.write(process, Metadata { key_size: key.len() as u64 }, &[key, value]);
+        }
+    }
+}

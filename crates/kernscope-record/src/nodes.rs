@@ -1,0 +1,124 @@
+//! One thread's call tree: finds the node for a launch, or makes it.
+
+use std::hash::{BuildHasher, Hasher};
+use std::ptr::NonNull;
+use std::slice;
+
+use foldhash::fast::FixedState;
+use hashbrown::HashTable;
+
+use crate::category::Category;
+use crate::format::{self, Node, Tally};
+use crate::process::Process;
+use crate::storage::Writer;
+
+/// Far above the longest real kernel name, and far below what a record can hold.
+const MAX_LABEL: usize = 16 << 20;
+
+/// What tells nodes apart. Labels are compared as text: runtimes reuse their buffers.
+#[derive(Clone, Copy)]
+pub(crate) struct Key<'a> {
+    pub parent: u32,
+    pub stack: u32,
+    pub category: &'static Category,
+    pub label: &'a [u8],
+}
+
+#[inline(always)]
+fn hash(parent: u32, stack: u32, label: &[u8]) -> u64 {
+    let mut hasher = FixedState::default().build_hasher();
+    hasher.write(label);
+    hasher.write_u64(u64::from(parent) << 32 | u64::from(stack));
+    hasher.finish()
+}
+
+/// A node in the recording. Only the thread that owns the tree holds one.
+#[derive(Clone, Copy)]
+pub(crate) struct NodeRef(NonNull<Node>);
+
+impl NodeRef {
+    #[inline(always)]
+    fn with<T>(self, access: impl FnOnce(&mut Node) -> T) -> T {
+        // SAFETY: records are valid for ever, one thread uses this one, and no `access` below
+        // reaches the node by another way.
+        access(unsafe { &mut *self.0.as_ptr() })
+    }
+
+    #[inline(always)]
+    fn label(self) -> &'static [u8] {
+        let size = self.with(|node| node.label_size) as usize;
+        // SAFETY: the label follows the node, and never changes.
+        unsafe { slice::from_raw_parts(self.0.add(1).cast().as_ptr(), size) }
+    }
+
+    #[inline(always)]
+    pub fn id(self) -> u32 {
+        self.with(|node| node.id)
+    }
+
+    #[inline(always)]
+    pub fn open(self, tick: u64) {
+        self.with(|node| node.mark = tick | format::OPEN);
+    }
+
+    #[inline(always)]
+    pub fn close(self, start: u64, end: u64) {
+        self.with(|node| {
+            node.host.add(end.saturating_sub(start));
+            node.mark = end;
+        });
+    }
+
+    pub fn add_bytes(self, bytes: u64) {
+        self.with(|node| node.bytes = node.bytes.saturating_add(bytes));
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Nodes {
+    table: HashTable<NodeRef>,
+    /// In rising order.
+    ids: Vec<u32>,
+    pub writer: Writer,
+}
+
+impl Nodes {
+    #[inline(always)]
+    pub fn find(&self, key: Key) -> Option<NodeRef> {
+        let label = &key.label[..key.label.len().min(MAX_LABEL)];
+        let identity = (key.parent, key.stack, std::ptr::from_ref(key.category) as u64);
+        let is_it = |found: &NodeRef| {
+            found.with(|node| (node.parent, node.stack, node.category)) == identity
+                && found.label() == label
+        };
+        self.table.find(hash(key.parent, key.stack, label), is_it).copied()
+    }
+
+    #[cold]
+    pub fn add(&mut self, process: &Process, key: Key) -> NodeRef {
+        let Key { parent, stack, category, label } = key;
+        let label = &label[..label.len().min(MAX_LABEL)];
+        let node = Node {
+            id: process.new_id(),
+            parent,
+            stack,
+            label_size: label.len() as u32,
+            category: std::ptr::from_ref(category) as u64,
+            mark: 0,
+            host: Tally::default(),
+            bytes: 0,
+            runtime_size: category.runtime.len() as u32,
+            kind: category.kind as u16,
+            is_adopted: (parent != 0 && self.ids.binary_search(&parent).is_err()).into(),
+        };
+        self.ids.push(node.id);
+        let tail = [label, category.runtime.as_bytes(), category.operation.as_bytes()];
+        let node = NodeRef(self.writer.write(process, node, &tail));
+        let rehash = |old: &NodeRef| {
+            let (parent, stack) = old.with(|node| (node.parent, node.stack));
+            hash(parent, stack, old.label())
+        };
+        self.table.insert_unique(hash(parent, stack, label), node, rehash);
+        node
+    }
+}

@@ -1,0 +1,212 @@
+//! The recording of this process: its file, and what its threads share.
+
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::ptr::{self, NonNull};
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
+use std::{env, fs};
+
+use crate::clock::{Fix, Instant, system_ns};
+use crate::format::{self, Header};
+use crate::guest::{SavedErrno, lock, watch_forks};
+use crate::ledger::Ledger;
+use crate::settings;
+use crate::stack::Modules;
+use crate::storage::{Room, Storage};
+use crate::thread::Thread;
+
+static PROCESS: AtomicPtr<Process> = AtomicPtr::new(ptr::null_mut());
+static IS_STARTING: AtomicBool = AtomicBool::new(false);
+
+/// Lock order: `modules`, `ledger`, `storage`. The others are held alone.
+pub(crate) struct Process {
+    header: NonNull<Header>,
+    /// `None` if the file could not be made.
+    storage: Mutex<Option<Storage>>,
+    start: Fix,
+    last_id: AtomicU32,
+    pub is_traced: bool,
+    pub modules: Mutex<Modules>,
+    pub ledger: Mutex<Ledger>,
+    /// The states of ended threads, for new ones to take over.
+    #[expect(clippy::vec_box, reason = "a state must not move")]
+    pub idle: Mutex<Vec<Box<Thread>>>,
+    /// Held to update device times, which arrive on any thread.
+    pub device_times: Mutex<()>,
+    /// The thread whose open region adopts the work of idle threads, and that region.
+    pub lead_thread: AtomicU32,
+    pub lead_region: AtomicU32,
+    /// Whether a device has timed the work of a kernel that delegates.
+    pub has_delegated: AtomicBool,
+}
+
+// SAFETY: once it is published, the header is written only through atomics.
+unsafe impl Sync for Process {}
+
+impl Process {
+    /// The recording, which begins with the first call.
+    pub fn current() -> &'static Process {
+        loop {
+            if let Some(process) = Process::started() {
+                return process;
+            }
+            watch_forks();
+            if IS_STARTING.swap(true, Acquire) {
+                std::thread::yield_now();
+            } else {
+                PROCESS.store(Box::leak(Box::new(Process::start())), Release);
+            }
+        }
+    }
+
+    pub fn started() -> Option<&'static Process> {
+        // SAFETY: every pointer stored there is leaked.
+        unsafe { PROCESS.load(Acquire).as_ref() }
+    }
+
+    /// After a `fork` the mappings are still the parent's, so the child begins its own.
+    pub fn forget() {
+        PROCESS.store(ptr::null_mut(), Relaxed);
+        IS_STARTING.store(false, Relaxed);
+    }
+
+    fn start() -> Process {
+        let _errno = SavedErrno::now();
+        let start = Fix::now();
+        let start_unix_ns = system_ns(libc::CLOCK_REALTIME);
+        let arguments = fs::read("/proc/self/cmdline").unwrap_or_default();
+        let supervised = variable(settings::RECORDING);
+        let is_traced = variable(settings::TRACE).is_some_and(|value| settings::is_on(&value));
+        let flags = if supervised.is_some() { format::SUPERVISED } else { 0 }
+            | if is_traced { format::TRACED } else { 0 };
+        let (storage, room) = match create_file(supervised) {
+            Some((storage, room)) => (Some(storage), room),
+            None => (None, Room::off_the_record(size_of::<Header>())),
+        };
+        let header = room.start().cast::<Header>();
+        let pid = std::process::id();
+        // SAFETY: the room is aligned, large enough and not yet shared.
+        unsafe {
+            header.write(Header {
+                magic: format::MAGIC,
+                version: format::VERSION,
+                flags,
+                pid,
+                parent_pid: std::os::unix::process::parent_id(),
+                start_tick: start.tick,
+                start_monotonic_ns: start.ns,
+                start_unix_ns,
+                tick_length: start.tick_length(),
+                exit_tick: 0,
+            });
+        }
+        // SAFETY: the library is never unloaded, so the handler stays callable.
+        unsafe { libc::atexit(at_exit) };
+        let process = Process {
+            header,
+            is_traced: is_traced && storage.is_some(),
+            storage: Mutex::new(storage),
+            start,
+            last_id: AtomicU32::new(0),
+            modules: Mutex::default(),
+            ledger: Mutex::default(),
+            idle: Mutex::default(),
+            device_times: Mutex::default(),
+            lead_thread: AtomicU32::new(pid),
+            lead_region: AtomicU32::new(0),
+            has_delegated: AtomicBool::new(false),
+        };
+        lock(&process.ledger).writer.write(&process, format::Command {}, &[&arguments]);
+        process
+    }
+
+    pub fn new_id(&self) -> u32 {
+        self.last_id.fetch_add(1, Relaxed) + 1
+    }
+
+    /// Room for records. When the file cannot grow, the program goes on unrecorded.
+    pub fn blocks(&self, size: usize) -> Room {
+        let _errno = SavedErrno::now();
+        self.calibrate();
+        let room = lock(&self.storage).as_mut().and_then(|storage| storage.blocks(size).ok());
+        room.unwrap_or_else(|| {
+            self.raise(format::OUT_OF_SPACE);
+            Room::off_the_record(size.max(format::BLOCK))
+        })
+    }
+
+    pub fn raise(&self, flag: u32) {
+        self.flags().fetch_or(flag, Relaxed);
+    }
+
+    pub fn is_out_of_space(&self) -> bool {
+        self.flags().load(Relaxed) & format::OUT_OF_SPACE != 0
+    }
+
+    fn flags(&self) -> &AtomicU32 {
+        // SAFETY: the header is valid for ever, and this field is only accessed atomically.
+        unsafe { AtomicU32::from_ptr(&raw mut (*self.header.as_ptr()).flags) }
+    }
+
+    fn calibrate(&self) {
+        // SAFETY: as in `flags`.
+        let length = unsafe { AtomicU64::from_ptr(&raw mut (*self.header.as_ptr()).tick_length) };
+        length.store(self.start.tick_length(), Relaxed);
+    }
+}
+
+extern "C" fn at_exit() {
+    if let Some(process) = Process::started() {
+        process.calibrate();
+        // SAFETY: as in `flags`.
+        let exit = unsafe { AtomicU64::from_ptr(&raw mut (*process.header.as_ptr()).exit_tick) };
+        exit.store(Instant::now().0, Relaxed);
+    }
+}
+
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// The one case in which the recorder prints: with no file, nothing else can say what happened.
+fn create_file(supervised: Option<OsString>) -> Option<(Storage, Room)> {
+    let folder = supervised.as_ref().map_or_else(standalone_folder, PathBuf::from);
+    let made = if supervised.is_some() { Ok(()) } else { fs::create_dir_all(&folder) };
+    match made.and_then(|()| create_in(&folder)) {
+        Ok(created) => return Some(created),
+        // The run is over, and this process has outlived it.
+        Err(error) if supervised.is_some() && error.kind() == io::ErrorKind::NotFound => {}
+        Err(error) => {
+            let folder = folder.display();
+            let message =
+                format!("kernscope: cannot record in {folder}: {error}; the program goes on\n");
+            let _ = io::stderr().write_all(message.as_bytes());
+        }
+    }
+    None
+}
+
+fn standalone_folder() -> PathBuf {
+    let folder = variable(settings::OUTPUT).map(PathBuf::from).unwrap_or_else(|| {
+        let program = env::current_exe().unwrap_or_default();
+        let name = program.file_name().unwrap_or_default().display();
+        format!("kernscope-{name}-{}", std::process::id()).into()
+    });
+    // The file is opened again to grow, perhaps after a `chdir`.
+    std::path::absolute(&folder).unwrap_or(folder)
+}
+
+/// One process id has several recordings after an `exec`.
+fn create_in(folder: &Path) -> io::Result<(Storage, Room)> {
+    let mut serial = 0;
+    loop {
+        let name = format!("{}-{serial}.{}", std::process::id(), settings::EXTENSION);
+        match Storage::create(folder.join(name)) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => serial += 1,
+            result => return result,
+        }
+    }
+}

@@ -1,0 +1,322 @@
+//! Reads a recording, whether its process exited, was killed or is still running.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use bytemuck::{Pod, pod_read_unaligned};
+
+use crate::category::Kind;
+use crate::format::{self, BLOCK, Head, Header, Place, Record, Shape, Tally};
+
+/// Why a file is not a readable recording.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    /// The magic is missing.
+    #[error("it is not a kernscope recording")]
+    Foreign,
+    /// Another kernscope wrote it.
+    #[error("it is a recording of format {0}; open it with the kernscope that made it")]
+    Version(u32),
+    /// It ends within a block.
+    #[error("it is truncated after {0} bytes")]
+    Truncated(usize),
+    /// A record makes no sense.
+    #[error("the record at byte {0} is damaged")]
+    Damaged(usize),
+}
+
+/// What one process recorded. Times are nanoseconds, and instants are on `CLOCK_MONOTONIC`.
+#[derive(Debug, Default)]
+#[expect(missing_docs, reason = "the plain fields explain themselves")]
+pub struct Recording<'a> {
+    pub pid: u32,
+    pub parent_pid: u32,
+    pub arguments: Vec<&'a [u8]>,
+    pub start_ns: u64,
+    /// Its exit, or else its last event.
+    pub end_ns: u64,
+    /// The time of day at `start_ns`.
+    pub start_unix_ns: u64,
+    pub has_exited: bool,
+    pub is_supervised: bool,
+    pub ran_out_of_space: bool,
+    pub has_panicked: bool,
+    pub modules: Vec<Module<'a>>,
+    pub stacks: HashMap<u32, Stack<'a>>,
+    /// Parents come before their children. A running process may have one that was not yet read.
+    pub nodes: Vec<Node<'a>>,
+    /// `None` unless it was traced.
+    pub events: Option<Vec<Event>>,
+    /// Each space's name, peak bytes and allocations.
+    pub memory: Vec<(&'a [u8], u64, u64)>,
+    pub metadata: Vec<(&'a [u8], &'a [u8])>,
+    /// Each warning, and how often it came.
+    pub notices: Vec<(&'a [u8], u64)>,
+}
+
+/// An executable or library.
+#[derive(Debug)]
+#[expect(missing_docs, reason = "the plain fields explain themselves")]
+pub struct Module<'a> {
+    pub id: u32,
+    pub path: &'a Path,
+    pub build_id: &'a [u8],
+    pub modified_ns: Option<u64>,
+    pub is_program: bool,
+}
+
+/// A call stack.
+#[derive(Debug)]
+pub struct Stack<'a> {
+    /// Return addresses, innermost first.
+    pub returns: Vec<Place>,
+    /// An OpenMP construct's outlined function.
+    pub body: Option<Place>,
+    /// An OpenMP construct's location, as clang writes it.
+    pub location: Option<&'a str>,
+}
+
+/// One thread's node of the call tree.
+#[derive(Debug)]
+#[expect(missing_docs, reason = "the plain fields explain themselves")]
+pub struct Node<'a> {
+    pub id: u32,
+    /// 0 at the root.
+    pub parent: u32,
+    pub stack: u32,
+    pub kind: Kind,
+    pub label: &'a [u8],
+    pub runtime: &'a str,
+    pub operation: &'a str,
+    /// Whether its parent is on another thread.
+    pub is_adopted: bool,
+    pub bytes: u64,
+    pub host: Times,
+    /// When it began, if it never ended.
+    pub open_since_ns: Option<u64>,
+    /// For each thread that handed its work to a device: how many launches, and their times.
+    pub device: Vec<(u64, Times)>,
+}
+
+/// Statistics of durations.
+#[derive(Debug, Clone, Copy, Default)]
+#[expect(missing_docs, reason = "the plain fields explain themselves")]
+pub struct Times {
+    pub count: u64,
+    pub total_ns: u64,
+    pub min_ns: u64,
+    pub max_ns: u64,
+    /// The sum of squared distances from the mean.
+    pub scatter: f64,
+}
+
+/// One finished launch of a trace.
+#[derive(Debug)]
+#[expect(missing_docs, reason = "the plain fields explain themselves")]
+pub struct Event {
+    pub node: u32,
+    pub thread: u32,
+    pub start_ns: u64,
+    pub host_ns: u64,
+    /// The delay from the launch to the device's start, and the device's time.
+    pub device: Option<(u64, u64)>,
+    pub bytes: u64,
+    pub shape: Shape,
+}
+
+impl<'a> Recording<'a> {
+    /// Reads the bytes of one recording.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, ReadError> {
+        if !bytes.starts_with(&format::MAGIC) {
+            return Err(ReadError::Foreign);
+        }
+        let (header, _) = split::<Header>(bytes).ok_or(ReadError::Truncated(bytes.len()))?;
+        if header.version != format::VERSION {
+            return Err(ReadError::Version(header.version));
+        }
+        let mut reader = Reader::new(header);
+        let mut at = BLOCK;
+        while let Some((head, rest)) = bytes.get(at..).and_then(split::<Head>) {
+            if head.size == 0 && head.tag == 0 {
+                at = (at + 1).next_multiple_of(BLOCK);
+                continue;
+            }
+            let record = rest.get(..head.size as usize).ok_or(ReadError::Truncated(bytes.len()))?;
+            reader.read(head.tag, record).ok_or(ReadError::Damaged(at))?;
+            at += size_of::<Head>() + record.len().next_multiple_of(8);
+        }
+        // A full disk can leave part of a block that was never used.
+        if !bytes.len().is_multiple_of(BLOCK) && !reader.recording.ran_out_of_space {
+            return Err(ReadError::Truncated(bytes.len()));
+        }
+        Ok(reader.finish())
+    }
+}
+
+struct Reader<'a> {
+    header: Header,
+    recording: Recording<'a>,
+    devices: Vec<format::Device>,
+    last_tick: u64,
+}
+
+impl<'a> Reader<'a> {
+    fn new(header: Header) -> Self {
+        let has = |flag| header.flags & flag != 0;
+        let recording = Recording {
+            pid: header.pid,
+            parent_pid: header.parent_pid,
+            start_ns: header.start_monotonic_ns,
+            start_unix_ns: header.start_unix_ns,
+            has_exited: header.exit_tick != 0,
+            is_supervised: has(format::SUPERVISED),
+            ran_out_of_space: has(format::OUT_OF_SPACE),
+            has_panicked: has(format::PANICKED),
+            events: has(format::TRACED).then(Vec::new),
+            ..Recording::default()
+        };
+        Reader {
+            header,
+            recording,
+            devices: Vec::new(),
+            last_tick: header.exit_tick.max(header.start_tick),
+        }
+    }
+
+    fn read(&mut self, tag: u32, record: &'a [u8]) -> Option<()> {
+        match tag {
+            0 => {}
+            format::Module::TAG => self.recording.modules.push(module(record)?),
+            format::Stack::TAG => self.recording.stacks.extend([stack(record)?]),
+            format::Node::TAG => self.read_node(record)?,
+            format::Device::TAG => self.devices.push(split(record)?.0),
+            format::Event::TAG => self.read_event(split(record)?.0),
+            format::Memory::TAG => {
+                let (space, name) = split::<format::Memory>(record)?;
+                self.recording.memory.push((name, space.peak_bytes, space.allocations));
+            }
+            format::Notice::TAG => {
+                let (notice, text) = split::<format::Notice>(record)?;
+                self.recording.notices.push((text, notice.count));
+            }
+            format::Metadata::TAG => {
+                let (pair, text) = split::<format::Metadata>(record)?;
+                self.recording
+                    .metadata
+                    .push(text.split_at_checked(pair.key_size.try_into().ok()?)?);
+            }
+            format::Command::TAG => {
+                let arguments = record.strip_suffix(&[0]).unwrap_or(record);
+                self.recording.arguments = arguments.split(|&byte| byte == 0).collect();
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn read_node(&mut self, record: &'a [u8]) -> Option<()> {
+        let (node, tail) = split::<format::Node>(record)?;
+        let (label, tail) = tail.split_at_checked(node.label_size as usize)?;
+        let (runtime, operation) =
+            str::from_utf8(tail).ok()?.split_at_checked(node.runtime_size as usize)?;
+        let mark = node.mark & !format::OPEN;
+        self.last_tick = self.last_tick.max(mark);
+        self.recording.nodes.push(Node {
+            id: node.id,
+            parent: (node.parent < node.id).then_some(node.parent)?,
+            stack: node.stack,
+            kind: Kind::from_code(node.kind)?,
+            label,
+            runtime,
+            operation,
+            is_adopted: node.is_adopted != 0,
+            bytes: node.bytes,
+            host: times(&node.host, self.header.tick_length),
+            open_since_ns: (node.mark != mark).then(|| self.instant(mark)),
+            device: Vec::new(),
+        });
+        Some(())
+    }
+
+    fn read_event(&mut self, event: format::Event) {
+        let start_ns = self.instant(event.start_tick);
+        let host_ns =
+            scale(event.end_tick.saturating_sub(event.start_tick), self.header.tick_length);
+        if let Some(events) = self.recording.events.as_mut().filter(|_| event.end_tick != 0) {
+            let format::Event { node, thread, bytes, shape, .. } = event;
+            let device = event.device_ns.checked_sub(1).map(|ns| (event.device_delay_ns, ns));
+            events.push(Event { node, thread, start_ns, host_ns, device, bytes, shape });
+        }
+    }
+
+    /// A span may have begun just before the recording did.
+    fn instant(&self, tick: u64) -> u64 {
+        let Header { start_tick, start_monotonic_ns: start, tick_length, .. } = self.header;
+        let distance = scale(tick.abs_diff(start_tick), tick_length);
+        if tick < start_tick {
+            start.saturating_sub(distance)
+        } else {
+            start.saturating_add(distance)
+        }
+    }
+
+    fn finish(mut self) -> Recording<'a> {
+        self.recording.end_ns = self.instant(self.last_tick);
+        let nodes = &mut self.recording.nodes;
+        nodes.sort_by_key(|node| node.id);
+        for device in self.devices {
+            if let Ok(at) = nodes.binary_search_by_key(&device.node, |node| node.id.into()) {
+                nodes[at].device.push((device.launched, times(&device.timed, 1 << 32)));
+            }
+        }
+        self.recording
+    }
+}
+
+fn split<Body: Pod>(bytes: &[u8]) -> Option<(Body, &[u8])> {
+    let (body, tail) = bytes.split_at_checked(size_of::<Body>())?;
+    Some((pod_read_unaligned(body), tail))
+}
+
+fn module(record: &[u8]) -> Option<Module<'_>> {
+    let (module, tail) = split::<format::Module>(record)?;
+    let (build_id, path) = tail.split_at_checked(module.build_id_size.into())?;
+    Some(Module {
+        id: module.id,
+        path: Path::new(OsStr::from_bytes(path)),
+        build_id,
+        modified_ns: (module.modified_ns != 0).then_some(module.modified_ns),
+        is_program: module.is_program != 0,
+    })
+}
+
+fn stack(record: &[u8]) -> Option<(u32, Stack<'_>)> {
+    let (stack, tail) = split::<format::Stack>(record)?;
+    let (returns, location) = tail.split_at_checked(stack.depth as usize * size_of::<Place>())?;
+    let returns = returns.chunks_exact(size_of::<Place>()).map(pod_read_unaligned).collect();
+    let body = (stack.body.module != 0).then_some(stack.body);
+    let location = str::from_utf8(location).ok().filter(|text| !text.is_empty());
+    Some((stack.id, Stack { returns, body, location }))
+}
+
+fn scale(ticks: u64, tick_length: u64) -> u64 {
+    ((u128::from(ticks) * u128::from(tick_length)) >> 32).try_into().unwrap_or(u64::MAX)
+}
+
+fn times(tally: &Tally, tick_length: u64) -> Times {
+    if tally.count == 0 {
+        return Times::default();
+    }
+    let scatter = tally
+        .sum_of_squares()
+        .saturating_sub(u128::from(tally.total).pow(2) / u128::from(tally.count));
+    Times {
+        count: tally.count,
+        total_ns: scale(tally.total, tick_length),
+        min_ns: scale(!tally.not_min, tick_length),
+        max_ns: scale(tally.max, tick_length),
+        scatter: scatter as f64 * (tick_length as f64 / 2f64.powi(32)).powi(2),
+    }
+}

@@ -1,0 +1,119 @@
+//! Gives each loaded module an id, and writes it to the recording.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::fs;
+use std::ops::Range;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::fs::MetadataExt;
+
+use crate::format::{self, Place};
+use crate::guest::lock;
+use crate::loaded::{self, Object};
+use crate::process::Process;
+
+#[derive(Default)]
+pub(crate) struct Modules {
+    /// The loader's counts when `loaded` was listed.
+    listed_at: (u64, u64),
+    loaded: Vec<(Loaded, u32)>,
+    /// By path, build id and modification time, so that loading a plugin again adds nothing.
+    ids: HashMap<(Vec<u8>, Vec<u8>, u64), u32>,
+}
+
+struct Loaded {
+    name: Vec<u8>,
+    build_id: Vec<u8>,
+    extent: Range<usize>,
+    bias: usize,
+}
+
+impl Modules {
+    pub fn place_of(&mut self, process: &Process, address: usize) -> Option<Place> {
+        let counts = loaded::poll();
+        if counts != self.listed_at {
+            self.listed_at = counts;
+            self.list(process);
+        }
+        let (module, id) =
+            self.loaded.iter().find(|(module, _)| module.extent.contains(&address))?;
+        Some(Place { module: (*id).into(), offset: (address - module.bias) as u64 })
+    }
+
+    /// All are written, since a tail call can hide one from every stack.
+    fn list(&mut self, process: &Process) {
+        let mut found = Vec::new();
+        loaded::find(|object| {
+            let (name, build_id) = (object.name().to_bytes().to_vec(), build_id(object).to_vec());
+            found.push(Loaded { name, build_id, extent: object.extent(), bias: object.bias() });
+            None::<()>
+        });
+        let mut maps = None;
+        self.loaded.clear();
+        for (index, module) in found.into_iter().enumerate() {
+            let path = if module.name.starts_with(b"/") {
+                module.name.clone()
+            } else {
+                // The program has no name here, and a relative one may be from before a `chdir`.
+                let maps =
+                    maps.get_or_insert_with(|| fs::read("/proc/self/maps").unwrap_or_default());
+                mapped_path(maps, module.extent.start)
+                    .unwrap_or_else(|| fallback_path(&module.name))
+            };
+            let modified_ns = if module.build_id.is_empty() { modified_ns(&path) } else { 0 };
+            let key = (path, module.build_id.clone(), modified_ns);
+            let id = *self.ids.entry(key).or_insert_with_key(|(path, build_id, _)| {
+                let (build_id_size, is_program) = (build_id.len() as u16, (index == 0).into());
+                let record =
+                    format::Module { id: process.new_id(), build_id_size, is_program, modified_ns };
+                lock(&process.ledger).writer.write(process, record, &[build_id, path]);
+                record.id
+            });
+            self.loaded.push((module, id));
+        }
+    }
+}
+
+fn build_id<'a>(object: &'a Object) -> &'a [u8] {
+    const NT_GNU_BUILD_ID: usize = 3;
+    let in_segment = |(range, header): (Range<usize>, &libc::Elf64_Phdr)| {
+        let mut notes = object.bytes_from(range.start)?.get(..range.len())?;
+        let alignment = (header.p_align as usize).max(4);
+        loop {
+            let word = |index: usize| {
+                Some(u32::from_ne_bytes(*notes.get(4 * index..)?.first_chunk()?) as usize)
+            };
+            let (name_size, size, kind) = (word(0)?, word(1)?, word(2)?);
+            let start = (12 + name_size).next_multiple_of(alignment);
+            if kind == NT_GNU_BUILD_ID && notes.get(12..12 + name_size)? == b"GNU\0" {
+                return notes.get(start..start + size);
+            }
+            notes = notes.get((start + size).next_multiple_of(alignment)..)?;
+        }
+    };
+    object.segments(libc::PT_NOTE).find_map(in_segment).unwrap_or_default()
+}
+
+fn mapped_path(maps: &[u8], address: usize) -> Option<Vec<u8>> {
+    maps.split(|&byte| byte == b'\n').find_map(|line| {
+        let range = str::from_utf8(line.split(|&byte| byte == b' ').next()?).ok()?;
+        let (start, end) = range.split_once('-')?;
+        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
+        let path = &line[line.iter().position(|&byte| byte == b'/')?..];
+        range.contains(&address).then(|| path.strip_suffix(b" (deleted)").unwrap_or(path).to_vec())
+    })
+}
+
+fn fallback_path(name: &[u8]) -> Vec<u8> {
+    match name {
+        [] => std::env::current_exe().unwrap_or_default().into_os_string().into_vec(),
+        name => name.to_vec(),
+    }
+}
+
+fn modified_ns(path: &[u8]) -> u64 {
+    let file = fs::metadata(OsStr::from_bytes(path));
+    file.map_or(0, |file| {
+        (file.mtime() as u64).wrapping_mul(1_000_000_000).wrapping_add(file.mtime_nsec() as u64)
+    })
+}

@@ -1,0 +1,102 @@
+//! How to get from a frame to its caller's, according to the module's `.eh_frame`.
+
+use gimli::{
+    BaseAddresses, CfaRule, EhFrame, EhFrameHdr, EndianSlice, NativeEndian, Operation, Register,
+    RegisterRule, UnwindContext, UnwindExpression, UnwindSection,
+};
+
+use crate::arch;
+use crate::loaded::Object;
+
+type Section<'a> = EhFrame<EndianSlice<'a, NativeEndian>>;
+
+/// The rule for one instruction. The frame's top is the caller's stack pointer.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Step {
+    pub top: Top,
+    /// From the top.
+    pub return_address: isize,
+    pub frame_pointer: Saved,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Top {
+    FromSp(isize),
+    FromFp(isize),
+    /// Stored at this distance from the frame pointer, as gcc does when it realigns the stack.
+    StoredAtFp(isize),
+}
+
+/// Where the caller's frame pointer is.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Saved {
+    InRegister,
+    AtTop(isize),
+    AtFp(isize),
+    Lost,
+}
+
+impl Step {
+    /// `None` at the outermost frame, and for code that has no rule or an exotic one, such as a
+    /// signal's frame. A stack then ends there rather than go on by guesswork.
+    pub fn at(object: &Object, address: usize) -> Option<Step> {
+        let (index, _) = object.segments(libc::PT_GNU_EH_FRAME).next()?;
+        let bases = BaseAddresses::default().set_eh_frame_hdr(index.start as u64);
+        let index = EhFrameHdr::new(object.bytes_from(index.start)?, NativeEndian);
+        let index = index.parse(&bases, size_of::<usize>() as u8).ok()?;
+        let start = index.eh_frame_ptr().direct().ok()?;
+        let section = EhFrame::new(object.bytes_from(start as usize)?, NativeEndian);
+        let bases = bases.set_eh_frame(start);
+        let entry = (index.table()?)
+            .fde_for_address(&section, &bases, address as u64, EhFrame::cie_from_offset)
+            .ok()?;
+        let mut context = UnwindContext::new();
+        let row =
+            entry.unwind_info_for_address(&section, &bases, &mut context, address as u64).ok()?;
+        let decode = |expression| operations(&section, expression, entry.cie().encoding());
+
+        let top = match *row.cfa() {
+            CfaRule::RegisterAndOffset { register: arch::STACK_POINTER, offset } => {
+                Top::FromSp(offset as isize)
+            }
+            CfaRule::RegisterAndOffset { register: arch::FRAME_POINTER, offset } => {
+                Top::FromFp(offset as isize)
+            }
+            CfaRule::RegisterAndOffset { .. } => return None,
+            CfaRule::Expression(expression) => match decode(expression)? {
+                (arch::FRAME_POINTER, offset, true) => Top::StoredAtFp(offset),
+                _ => return None,
+            },
+        };
+        let RegisterRule::Offset(return_address) = row.register(arch::RETURN_ADDRESS)? else {
+            return None;
+        };
+        let frame_pointer = match row.register(arch::FRAME_POINTER) {
+            None | Some(RegisterRule::SameValue) => Saved::InRegister,
+            Some(RegisterRule::Offset(offset)) => Saved::AtTop(offset as isize),
+            Some(RegisterRule::Expression(expression)) => match decode(expression) {
+                Some((arch::FRAME_POINTER, offset, false)) => Saved::AtFp(offset),
+                _ => Saved::Lost,
+            },
+            Some(_) => Saved::Lost,
+        };
+        Some(Step { top, return_address: return_address as isize, frame_pointer })
+    }
+}
+
+/// An expression of the form "register plus offset", and whether it then dereferences that.
+fn operations(
+    section: &Section,
+    expression: UnwindExpression<usize>,
+    encoding: gimli::Encoding,
+) -> Option<(Register, isize, bool)> {
+    let mut operations = expression.get(section).ok()?.operations(encoding);
+    let Operation::RegisterOffset { register, offset, .. } = operations.next().ok()?? else {
+        return None;
+    };
+    match (operations.next().ok()?, operations.next().ok()?) {
+        (None, _) => Some((register, offset as isize, false)),
+        (Some(Operation::Deref { .. }), None) => Some((register, offset as isize, true)),
+        _ => None,
+    }
+}

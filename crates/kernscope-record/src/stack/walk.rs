@@ -1,0 +1,150 @@
+//! The full unwind, which also notes each word that its result depends on.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+use std::ptr;
+
+use foldhash::fast::FixedState;
+
+use super::memo::Check;
+use super::step::{Saved, Step, Top};
+use crate::arch::{self, Registers};
+use crate::format::Place;
+use crate::guest::lock;
+use crate::loaded;
+use crate::process::Process;
+
+#[derive(Default)]
+pub(super) struct Walker {
+    /// The frame pointer at the origin. Kept in memory, it can be checked like any stack word.
+    first_fp: Cell<usize>,
+    bounds: Option<Range<usize>>,
+    code: HashMap<usize, Option<(Place, Option<Step>)>, FixedState>,
+}
+
+impl Walker {
+    #[inline(always)]
+    pub fn start_at(&self, registers: Registers) {
+        self.first_fp.set(registers.fp);
+    }
+
+    pub fn forget_code(&mut self) {
+        self.code.clear();
+    }
+
+    pub fn change_thread(&mut self) {
+        self.bounds = None;
+    }
+
+    /// The place of a function's entry; the default for null.
+    pub fn place_of(&mut self, process: &Process, address: usize) -> Place {
+        let known = (address != 0).then(|| self.code_at(process, address)).flatten();
+        known.map(|(place, _)| place).unwrap_or_default()
+    }
+
+    /// Appends up to `depth` return addresses to `places`.
+    ///
+    /// # Safety
+    /// `registers` are those of a live frame of this thread, as given to `start_at`.
+    pub unsafe fn walk(
+        &mut self,
+        process: &Process,
+        registers: Registers,
+        depth: usize,
+        places: &mut Vec<Place>,
+    ) -> Vec<Check> {
+        let mut cursor = Cursor {
+            sp: registers.sp,
+            fp_at: Some(self.first_fp.as_ptr() as usize),
+            first_fp: self.first_fp.as_ptr() as usize,
+            bounds: self.bounds.get_or_insert_with(stack_bounds).clone(),
+            checks: Vec::new(),
+        };
+        let mut step = self.code_at(process, registers.pc).and_then(|(_, step)| step);
+        for _ in 0..depth {
+            let Some(return_address) = step.and_then(|step| cursor.unwind(step)) else { break };
+            // The call is the instruction before, and may be the last of its function.
+            let call = arch::code_address(return_address).wrapping_sub(1);
+            let Some((place, next)) = self.code_at(process, call) else { break };
+            places.push(Place { offset: place.offset + 1, ..place });
+            step = next;
+        }
+        cursor.checks
+    }
+
+    fn code_at(&mut self, process: &Process, address: usize) -> Option<(Place, Option<Step>)> {
+        *self.code.entry(address).or_insert_with(|| {
+            let place = lock(&process.modules).place_of(process, address)?;
+            Some((place, loaded::at(address, |object| Step::at(object, address)).flatten()))
+        })
+    }
+}
+
+struct Cursor {
+    sp: usize,
+    /// Where this frame's frame pointer lies. It is read only if a rule needs it: in other
+    /// frames the register holds whatever the compiler likes, and would never match again.
+    fp_at: Option<usize>,
+    first_fp: usize,
+    bounds: Range<usize>,
+    checks: Vec<Check>,
+}
+
+impl Cursor {
+    /// Moves to the caller's frame, and gives the return address.
+    fn unwind(&mut self, step: Step) -> Option<usize> {
+        let needs_fp =
+            !matches!(step.top, Top::FromSp(_)) || matches!(step.frame_pointer, Saved::AtFp(_));
+        let fp = if needs_fp { self.read(self.fp_at?)? } else { 0 };
+        let top = match step.top {
+            Top::FromSp(offset) => self.sp.checked_add_signed(offset)?,
+            Top::FromFp(offset) => fp.checked_add_signed(offset)?,
+            Top::StoredAtFp(offset) => self.read(fp.checked_add_signed(offset)?)?,
+        };
+        self.fp_at = match step.frame_pointer {
+            Saved::InRegister => self.fp_at,
+            Saved::AtTop(offset) => top.checked_add_signed(offset),
+            Saved::AtFp(offset) => fp.checked_add_signed(offset),
+            Saved::Lost => None,
+        };
+        self.sp = (top > self.sp).then_some(top)?;
+        self.read(top.checked_add_signed(step.return_address)?)
+    }
+
+    fn read(&mut self, address: usize) -> Option<usize> {
+        let is_on_stack = self.bounds.contains(&self.sp) && self.bounds.contains(&address);
+        if !address.is_multiple_of(size_of::<usize>())
+            || !(is_on_stack || address == self.first_fp || is_readable(address))
+        {
+            return None;
+        }
+        // SAFETY: the word is aligned, and was just found to be readable.
+        let value = unsafe { (address as *const usize).read_volatile() };
+        self.checks.push(Check { address, value });
+        Some(value)
+    }
+}
+
+fn stack_bounds() -> Range<usize> {
+    let mut attributes = MaybeUninit::uninit();
+    let (mut start, mut size) = (ptr::null_mut(), 0);
+    // SAFETY: the attributes are used and destroyed only once they are initialised.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+            libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+    }
+    start as usize..start as usize + size
+}
+
+/// For fibers, whose stacks have no known bounds. The kernel reads a signal mask before it
+/// rejects the operation, so the error tells whether the read worked, and nothing is changed.
+fn is_readable(address: usize) -> bool {
+    const NO_SUCH_OPERATION: libc::c_long = -1;
+    // SAFETY: the call fails either way, and writes nothing.
+    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, NO_SUCH_OPERATION, address, 0usize, 8usize) };
+    address != 0 && std::io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL)
+}

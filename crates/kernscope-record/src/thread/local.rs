@@ -1,0 +1,116 @@
+//! Finds the calling thread's state, and hands it on when the thread ends.
+
+use std::cell::Cell;
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
+
+use super::{Context, Scope, Thread};
+use crate::guest::{SavedErrno, lock, shielded};
+use crate::process::Process;
+
+/// Marks a thread that is inside the recorder, or that panicked there. A hook reached from a
+/// signal handler or an allocator is then ignored instead of corrupting the state.
+const BUSY: *mut Thread = ptr::without_provenance_mut(1);
+
+thread_local! {
+    // None has a destructor, so hooks still work from `atexit` and from other destructors.
+    static STATE: Cell<*mut Thread> = const { Cell::new(ptr::null_mut()) };
+    static BEFORE_FORK: Cell<*mut Thread> = const { Cell::new(ptr::null_mut()) };
+    static INHERITED: Cell<Context> = const { Cell::new(Context { parent: 0, owner: 0 }) };
+}
+
+#[inline(always)]
+pub(crate) fn with<T>(work: impl FnOnce(&mut Thread) -> T) -> Option<T> {
+    let slot = STATE.with(ptr::from_ref);
+    // SAFETY: a thread-local without a destructor lives as long as its thread.
+    let slot = unsafe { &*slot };
+    let mut state = slot.replace(BUSY);
+    if state.addr() <= BUSY.addr() {
+        state = (state != BUSY).then(|| shielded(attach))??;
+    }
+    // SAFETY: the state is this thread's own, and the slot is `BUSY` while it is borrowed.
+    let result = shielded(|| work(unsafe { &mut *state }))?;
+    slot.set(state);
+    Some(result)
+}
+
+pub(crate) fn inherited() -> Context {
+    INHERITED.get()
+}
+
+pub(crate) fn inherit(context: Context) -> Context {
+    INHERITED.replace(context)
+}
+
+/// Runs in the child of a `fork`.
+pub(crate) fn forked() {
+    INHERITED.set(Context::default());
+    if STATE.get().addr() > BUSY.addr() {
+        BEFORE_FORK.set(STATE.replace(ptr::null_mut()));
+    }
+}
+
+#[cold]
+fn attach() -> *mut Thread {
+    let _errno = SavedErrno::now();
+    let process = Process::current();
+    let idle = lock(&process.idle).pop();
+    let mut thread = idle.unwrap_or_else(|| Box::new(Thread::new(process)));
+    // SAFETY: the call takes nothing and cannot fail.
+    thread.id = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
+    // Thread ids fit 22 bits, so no two live threads share a token.
+    thread.last_token = u64::from(thread.id) << 42;
+    thread.stacks.change_thread();
+    // SAFETY: the parent's state was leaked at the fork, and nothing else refers to it.
+    if let Some(parent) = unsafe { BEFORE_FORK.replace(ptr::null_mut()).as_ref() } {
+        // The child may end these too, but the parent is the one to count them.
+        let hollow = |scope: &Scope| Scope {
+            node: None,
+            event: None,
+            inside: Context::default(),
+            region: 0,
+            ..*scope
+        };
+        thread.open.extend(parent.open.iter().map(hollow));
+        thread.regions_left_out = parent.regions_left_out;
+    }
+    if let Some(key) = exit_key() {
+        // SAFETY: the key is valid, and its value only has to be other than null.
+        unsafe { libc::pthread_setspecific(key, BUSY.cast()) };
+    }
+    Box::into_raw(thread)
+}
+
+/// Reusing states keeps memory flat in a program that starts a thread for each task.
+unsafe extern "C" fn detach(_: *mut c_void) {
+    if STATE.get().addr() <= BUSY.addr() {
+        return;
+    }
+    // SAFETY: the pointer came from `attach`, and is taken out of the slot here.
+    let mut thread = unsafe { Box::from_raw(STATE.replace(ptr::null_mut())) };
+    thread.publish(0);
+    if !thread.open.is_empty() {
+        thread.warn("A thread ended with a region or launch still open");
+        thread.open.clear();
+    }
+    thread.regions_left_out = 0;
+    lock(&thread.process.idle).push(thread);
+}
+
+/// Not a `Once`, which a `fork` could leave locked.
+fn exit_key() -> Option<libc::pthread_key_t> {
+    const NONE: libc::pthread_key_t = libc::pthread_key_t::MAX;
+    static KEY: AtomicU32 = AtomicU32::new(NONE);
+    if KEY.load(Acquire) == NONE {
+        let mut key = NONE;
+        // SAFETY: `key` is valid to write, and the library is never unloaded.
+        unsafe { libc::pthread_key_create(&mut key, Some(detach)) };
+        if KEY.compare_exchange(NONE, key, AcqRel, Acquire).is_err() && key != NONE {
+            // SAFETY: no value was set for this key.
+            unsafe { libc::pthread_key_delete(key) };
+        }
+    }
+    Some(KEY.load(Acquire)).filter(|&key| key != NONE)
+}

@@ -1,0 +1,322 @@
+//! One thread's open scopes, and where in the tree each new one goes.
+
+mod enqueue;
+pub(crate) mod local;
+
+use std::collections::HashMap;
+use std::ptr::{self, NonNull};
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::category::{Category, Kind};
+use crate::clock::Instant;
+use crate::format::{Device, Event, Shape};
+use crate::guest::lock;
+use crate::nodes::{Key, NodeRef, Nodes};
+use crate::process::Process;
+use crate::stack::{Pragma, Stacks};
+use crate::storage::Writer;
+
+/// Pushes that are never popped would otherwise make a tree too deep to show.
+const MAX_DEPTH: usize = 200;
+
+const EXTRA_POP: &str =
+    "A region was popped when none was open on that thread; the pop was ignored";
+const STRAY_END: &str = "Something ended that had not begun on that thread; the end was ignored";
+const OVERLAP: &str =
+    "A scope ended before one that began inside it, so self times there are too low";
+const TOO_DEEP: &str = "Scopes nested more than 200 deep, most likely for want of a pop; the \
+    regions below that depth were left out, and their launches kept";
+
+/// Something that a runtime does.
+#[derive(Debug, Clone, Copy)]
+pub struct Launch<'a> {
+    /// Its sort.
+    pub category: &'static Category,
+    /// Its name, in any bytes.
+    pub label: &'a [u8],
+    /// For an OpenMP construct.
+    pub pragma: Pragma,
+    /// For a copy; else 0.
+    pub bytes: u64,
+}
+
+impl<'a> Launch<'a> {
+    /// A launch with nothing but a name.
+    #[inline(always)]
+    pub fn new(category: &'static Category, label: &'a [u8]) -> Self {
+        Launch { category, label, pragma: Pragma::default(), bytes: 0 }
+    }
+}
+
+/// Identifies an open scope, to end it. The default identifies none.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Token(pub u64);
+
+/// A place in the tree, for work that another thread does on its behalf.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Context {
+    parent: u32,
+    /// The open kernel that delegates, if any.
+    owner: u32,
+}
+
+impl From<Context> for u64 {
+    fn from(context: Context) -> u64 {
+        u64::from(context.owner) << 32 | u64::from(context.parent)
+    }
+}
+
+impl From<u64> for Context {
+    fn from(bits: u64) -> Context {
+        Context { parent: bits as u32, owner: (bits >> 32) as u32 }
+    }
+}
+
+/// A scope that has begun.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Opened {
+    /// Ends it.
+    pub token: Token,
+    /// The place inside it.
+    pub inside: Context,
+}
+
+#[derive(Clone, Copy)]
+struct Scope {
+    token: Token,
+    category: &'static Category,
+    /// `None` if it is another kernel's work, or began before a `fork`.
+    node: Option<NodeRef>,
+    event: Option<NonNull<Event>>,
+    start: u64,
+    inside: Context,
+    /// The innermost region at or around it.
+    region: u32,
+}
+
+pub(crate) struct Thread {
+    process: &'static Process,
+    /// The kernel's id for the thread.
+    id: u32,
+    last_token: u64,
+    open: Vec<Scope>,
+    /// Regions pushed past [`MAX_DEPTH`] and not yet popped.
+    regions_left_out: u64,
+    stacks: Stacks,
+    nodes: Nodes,
+    devices: HashMap<u32, NonNull<Device>>,
+    /// Apart from the nodes, so that these stay close together.
+    events: Writer,
+}
+
+// SAFETY: the records that it points to are its own, and valid for ever.
+unsafe impl Send for Thread {}
+
+impl Thread {
+    fn new(process: &'static Process) -> Self {
+        Thread {
+            process,
+            id: 0,
+            last_token: 0,
+            open: Vec::with_capacity(16),
+            regions_left_out: 0,
+            stacks: Stacks::default(),
+            nodes: Nodes::default(),
+            devices: HashMap::new(),
+            events: Writer::default(),
+        }
+    }
+
+    pub fn process(&self) -> &'static Process {
+        self.process
+    }
+
+    #[inline(always)]
+    pub fn begin(&mut self, launch: Launch) -> Opened {
+        let category = launch.category;
+        let around = self.context();
+        if self.open.len() >= MAX_DEPTH && category.kind == Kind::Region {
+            self.regions_left_out += 1;
+            self.warn(TOO_DEEP);
+            return Opened { token: Token::default(), inside: around };
+        }
+        self.last_token += 1;
+        let token = Token(self.last_token);
+        let mut region = self.open.last().map_or(0, |scope| scope.region);
+        if category.role.carries_out() && around.owner != 0 {
+            self.open.push(Scope {
+                token,
+                category,
+                node: None,
+                event: None,
+                start: 0,
+                inside: around,
+                region,
+            });
+            return Opened { token, inside: around };
+        }
+        let stack = self.stacks.identify(self.process, launch.pragma);
+        let node = self.node(around.parent, stack, launch);
+        let id = node.id();
+        let owner = if category.role.delegates() { id } else { around.owner };
+        let inside =
+            Context { parent: if self.open.len() < MAX_DEPTH { id } else { around.parent }, owner };
+        if category.kind == Kind::Region {
+            region = id;
+            self.publish(region);
+        }
+        let event = self.event(id, launch.bytes);
+        // Last, so that the look-up is not part of the time.
+        let start = Instant::now().0;
+        node.open(start);
+        self.open.push(Scope { token, category, node: Some(node), event, start, inside, region });
+        Opened { token, inside }
+    }
+
+    #[inline(always)]
+    pub fn end(&mut self, token: Token, now: Instant) {
+        self.close(|scope| scope.token == token, now, STRAY_END);
+    }
+
+    #[inline(always)]
+    pub fn end_innermost(&mut self, category: &'static Category, now: Instant) {
+        let is_region = category.kind == Kind::Region;
+        if is_region && self.regions_left_out > 0 {
+            self.regions_left_out -= 1;
+            return;
+        }
+        let complaint = if is_region { EXTRA_POP } else { STRAY_END };
+        self.close(|scope| ptr::eq(scope.category, category), now, complaint);
+    }
+
+    /// Records a span that is over, at the root if it need not nest.
+    pub fn span(&mut self, launch: Launch, start: Instant, end: Instant) {
+        let parent = if launch.category.kind == Kind::Section { 0 } else { self.context().parent };
+        let stack = self.stacks.identify(self.process, launch.pragma);
+        self.finished(parent, stack, launch, start.0..end.0);
+    }
+
+    /// Changes the sizes in the trace of the innermost kernel that has a row.
+    pub fn reshape(&mut self, change: impl FnOnce(&mut Shape)) {
+        let kernel = self.open.iter().rfind(|scope| scope.node.is_some());
+        if let Some(event) = kernel.and_then(|scope| scope.event) {
+            // SAFETY: the record is valid for ever, and only this thread writes its shape.
+            change(unsafe { &mut (*event.as_ptr()).shape });
+        }
+    }
+
+    /// Makes this the thread whose open region adopts the work of idle threads.
+    pub fn lead(&mut self) {
+        self.process.lead_thread.store(self.id, Relaxed);
+        self.publish(self.open.last().map_or(0, |scope| scope.region));
+    }
+
+    pub fn warn(&self, text: &'static str) {
+        lock(&self.process.ledger).warn(self.process, text);
+    }
+
+    #[inline(always)]
+    pub fn context(&self) -> Context {
+        match self.open.last() {
+            Some(scope) => scope.inside,
+            None => match local::inherited() {
+                Context { parent: 0, .. } => {
+                    Context { parent: self.process.lead_region.load(Relaxed), owner: 0 }
+                }
+                inherited => inherited,
+            },
+        }
+    }
+
+    #[inline(always)]
+    fn publish(&self, region: u32) {
+        if self.process.lead_thread.load(Relaxed) == self.id {
+            self.process.lead_region.store(region, Relaxed);
+        }
+    }
+
+    #[inline(always)]
+    fn node(&mut self, parent: u32, stack: u32, launch: Launch) -> NodeRef {
+        let key = Key { parent, stack, category: launch.category, label: launch.label };
+        let node = self.nodes.find(key).unwrap_or_else(|| self.nodes.add(self.process, key));
+        if launch.bytes > 0 {
+            node.add_bytes(launch.bytes);
+        }
+        node
+    }
+
+    fn finished(
+        &mut self,
+        parent: u32,
+        stack: u32,
+        launch: Launch,
+        ticks: std::ops::Range<u64>,
+    ) -> (u32, Option<NonNull<Event>>) {
+        let node = self.node(parent, stack, launch);
+        node.close(ticks.start, ticks.end);
+        let event = self.event(node.id(), launch.bytes);
+        stamp(event, ticks.start, ticks.end);
+        (node.id(), event)
+    }
+
+    #[inline(always)]
+    fn event(&mut self, node: u32, bytes: u64) -> Option<NonNull<Event>> {
+        if self.process.is_traced { self.write_event(node, bytes) } else { None }
+    }
+
+    #[inline(never)]
+    fn write_event(&mut self, node: u32, bytes: u64) -> Option<NonNull<Event>> {
+        let event = Event { node, thread: self.id, bytes, ..bytemuck::Zeroable::zeroed() };
+        (!self.process.is_out_of_space()).then(|| self.events.write(self.process, event, &[]))
+    }
+
+    #[inline(always)]
+    fn close(&mut self, is_it: impl Fn(&Scope) -> bool, now: Instant, complaint: &'static str) {
+        let closed = self.open.pop_if(|scope| is_it(scope));
+        let Some(scope) = closed.or_else(|| self.take_out_of_turn(&is_it, complaint)) else {
+            return;
+        };
+        if let Some(node) = scope.node {
+            node.close(scope.start, now.0);
+            stamp(scope.event, scope.start, now.0);
+        }
+        if scope.category.kind == Kind::Region {
+            self.publish(self.open.last().map_or(0, |scope| scope.region));
+        }
+    }
+
+    /// The scopes inside it stay open, since their own ends may still come.
+    #[cold]
+    fn take_out_of_turn(
+        &mut self,
+        is_it: &dyn Fn(&Scope) -> bool,
+        complaint: &'static str,
+    ) -> Option<Scope> {
+        let reach = self.open.len().saturating_sub(2 * MAX_DEPTH);
+        let Some(at) = self.open[reach..].iter().rposition(is_it).map(|at| reach + at) else {
+            self.warn(complaint);
+            return None;
+        };
+        self.warn(OVERLAP);
+        let scope = self.open.remove(at);
+        let id = scope.node.map(NodeRef::id);
+        let outer = at.checked_sub(1).map(|outer| self.open[outer]);
+        for inner in &mut self.open[at..] {
+            if Some(inner.inside.owner) == id {
+                inner.inside.owner = outer.map_or(0, |outer| outer.inside.owner);
+            }
+            if Some(inner.region) == id {
+                inner.region = outer.map_or(0, |outer| outer.region);
+            }
+        }
+        Some(scope)
+    }
+}
+
+#[inline(always)]
+fn stamp(event: Option<NonNull<Event>>, start: u64, end: u64) {
+    if let Some(event) = event {
+        // SAFETY: the record is valid for ever, and only its thread writes these fields.
+        unsafe { ((*event.as_ptr()).start_tick, (*event.as_ptr()).end_tick) = (start, end) };
+    }
+}
