@@ -30,6 +30,11 @@ fn slow_tick() -> u64 {
         SOURCE.store(if arch::cycles_are_steady() { CYCLES } else { MONOTONIC }, Relaxed);
         return Instant::now().0;
     }
+    monotonic_ns()
+}
+
+/// The present on `CLOCK_MONOTONIC`, which is what the instants of a recording are on.
+pub fn monotonic_ns() -> u64 {
     system_ns(libc::CLOCK_MONOTONIC)
 }
 
@@ -52,7 +57,7 @@ impl Fix {
     pub fn now() -> Self {
         let attempt = |_| {
             let before = Instant::now().0;
-            let ns = system_ns(libc::CLOCK_MONOTONIC);
+            let ns = monotonic_ns();
             let gap = Instant::now().0.wrapping_sub(before);
             (gap, before.wrapping_add(gap / 2), ns)
         };

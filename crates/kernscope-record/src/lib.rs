@@ -22,7 +22,7 @@ mod storage;
 mod thread;
 
 pub use category::{Category, Kind, Role};
-pub use clock::Instant;
+pub use clock::{Instant, monotonic_ns};
 pub use device::DeviceSlot;
 pub use guest::{ForkSafe, shielded};
 pub use hooks::*;

@@ -1,5 +1,7 @@
 //! The `kernscope` command: one file per verb, and the rendering that they share.
 
+mod config;
+mod library;
 pub mod render;
 mod verbs;
 

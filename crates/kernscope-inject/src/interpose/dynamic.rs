@@ -103,10 +103,8 @@ mod tests {
         let find = |name| loaded::find(|module| Dynamic::of(module)?.function(name));
         for name in [c"getpid", c"posix_fallocate", c"dl_iterate_phdr"] {
             // SAFETY: the name is NUL-terminated.
-            assert_eq!(
-                find(name),
-                Some(unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) } as usize)
-            );
+            let expected = unsafe { libc::dlsym(libc::RTLD_DEFAULT, name.as_ptr()) };
+            assert_eq!(find(name), Some(expected.addr()));
         }
         assert_eq!(find(c"getpi"), None);
     }

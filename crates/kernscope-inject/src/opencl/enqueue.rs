@@ -59,9 +59,9 @@ unsafe fn describe<'a>(
     arguments: &[usize],
     buffer: &'a mut NameBuffer,
 ) -> (Launch<'a>, Shape) {
-    // SAFETY: the caller's promise makes each such pointer null or a list of that length.
     let sizes = |at: usize, count: usize| match arguments[at] {
         0 => &[][..],
+        // SAFETY: the caller's promise makes each such pointer a list of that length.
         list => unsafe { slice::from_raw_parts(list as *const usize, count.min(3)) },
     };
     let mut shape = Shape::default();

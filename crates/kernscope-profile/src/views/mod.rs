@@ -66,6 +66,21 @@ fn shorten(profile: &Profile) -> HashMap<&str, String> {
     };
     let labels: HashSet<&str> = names_of(false).collect();
     let symbols: Vec<&str> = names_of(true).collect();
-    let pairs = symbols.iter().copied().zip(short_names(&symbols));
+    let parts: Vec<&str> = symbols.iter().flat_map(|symbol| functor_and_tag(symbol)).collect();
+    let short: HashMap<&str, String> = parts.iter().copied().zip(short_names(&parts)).collect();
+    let join = |symbol| {
+        functor_and_tag(symbol).map(|part| short[part].as_str()).collect::<Vec<_>>().join("/")
+    };
+    let pairs = symbols.iter().map(|&symbol| (symbol, join(symbol)));
     pairs.filter(|(_, short)| !labels.contains(short.as_str())).collect()
+}
+
+/// Kokkos calls a tagged kernel `Functor/Tag`, and both matter.
+fn functor_and_tag(symbol: &str) -> impl Iterator<Item = &str> {
+    // The other slashes are in a lambda's path or an operator, with a parenthesis after them.
+    let pair = symbol
+        .rsplit_once('/')
+        .filter(|(_, tag)| !tag.replace("(anonymous namespace)", "").contains(')'));
+    let (functor, tag) = pair.map_or((symbol, None), |(functor, tag)| (functor, Some(tag)));
+    [functor].into_iter().chain(tag)
 }

@@ -25,6 +25,12 @@ impl TimeUnit {
         let value = nanoseconds / self.nanoseconds;
         if self.nanoseconds == 1.0 { format!("{value:.0}") } else { three_digits(value) }
     }
+
+    /// Like [`TimeUnit::number`], with as many decimals as `model` has.
+    pub fn number_beside(self, nanoseconds: f64, model: f64) -> String {
+        let decimals = self.number(model).split_once('.').map_or(0, |(_, digits)| digits.len());
+        format!("{:.decimals$}", nanoseconds / self.nanoseconds)
+    }
 }
 
 fn three_digits(value: f64) -> String {

@@ -1,5 +1,10 @@
 //! The command line. A new verb is one module, one variant and one match arm.
 
+mod lib;
+mod report;
+mod run;
+mod view_options;
+
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -13,11 +18,19 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Verb {}
+enum Verb {
+    Run(run::Arguments),
+    Report(report::Arguments),
+    Lib(lib::Arguments),
+}
 
 impl Cli {
     pub fn execute(self) -> anyhow::Result<Outcome> {
-        match self.verb {}
+        match self.verb {
+            Verb::Run(arguments) => run::execute(arguments),
+            Verb::Report(arguments) => report::execute(arguments),
+            Verb::Lib(arguments) => lib::execute(arguments),
+        }
     }
 }
 

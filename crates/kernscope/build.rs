@@ -1,0 +1,103 @@
+//! Builds `libkernscope.so`, for the command to embed: `cargo install` installs only programs.
+//!
+//! The library is a one-line `cdylib` package, written to `OUT_DIR`, around `kernscope-inject`.
+//! The crates in it are also dependencies of this one, so cargo has fetched all that they need,
+//! and each has told this script where its source is.
+
+use std::error::Error;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+const CRATES: [&str; 2] = ["inject", "record"];
+
+/// The unwinder is linked in. Preloading the system's `libgcc_s` would take the place of a newer
+/// one that the program brings along.
+const SOURCE: &str = r#"extern crate kernscope_inject;
+#[link(name = "gcc_eh", kind = "static", modifiers = "-bundle,+whole-archive")]
+unsafe extern "C" {}
+"#;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let package = PathBuf::from(env::var("OUT_DIR")?).join("library");
+    fs::create_dir_all(&package)?;
+    write_if_changed(&package.join("Cargo.toml"), &manifest()?)?;
+    write_if_changed(&package.join("lib.rs"), SOURCE)?;
+
+    let here = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
+    let lock =
+        here.ancestors().find_map(|folder| fs::read_to_string(folder.join("Cargo.lock")).ok());
+    write_if_changed(&package.join("Cargo.lock"), &lock.unwrap_or_default())?;
+    // Without `--locked`, `cargo install` may have fetched other versions than the lock names.
+    let library = build(&package).or_else(|_| {
+        fs::remove_file(package.join("Cargo.lock"))?;
+        build(&package)
+    })?;
+
+    let mut hasher = DefaultHasher::new();
+    fs::read(&library)?.hash(&mut hasher);
+    println!("cargo::rustc-env=KERNSCOPE_LIBRARY_FILE={}", library.display());
+    println!("cargo::rustc-env=KERNSCOPE_LIBRARY_HASH={:016x}", hasher.finish());
+    Ok(())
+}
+
+fn manifest() -> Result<String, Box<dyn Error>> {
+    let mut paths = String::new();
+    for name in CRATES {
+        let source = env::var(format!("DEP_KERNSCOPE_{}_SOURCE", name.to_uppercase()))?;
+        println!("cargo::rerun-if-changed={source}/src");
+        println!("cargo::rerun-if-changed={source}/Cargo.toml");
+        paths += &format!("kernscope-{name} = {{ path = {source:?} }}\n");
+    }
+    Ok(format!(
+        r#"[package]
+name = "kernscope-library"
+version = "0.0.0"
+edition = "2024"
+
+[lib]
+name = "kernscope"
+path = "lib.rs"
+crate-type = ["cdylib"]
+
+[profile.release]
+lto = true
+codegen-units = 1
+panic = "unwind"
+strip = "debuginfo"
+
+[workspace]
+
+[dependencies]
+{paths}
+[patch.crates-io]
+{paths}"#
+    ))
+}
+
+fn build(package: &Path) -> Result<PathBuf, Box<dyn Error>> {
+    let target = env::var("TARGET")?;
+    let output = Command::new(env::var("CARGO")?)
+        .args(["rustc", "--release", "--offline", "--target", &target, "--target-dir", "target"])
+        // Its exit handlers and thread destructors must outlive a runtime's `dlclose`.
+        .args(["--", "-Clink-arg=-Wl,-z,nodelete", "-Clink-arg=-Wl,-soname,libkernscope.so"])
+        .current_dir(package)
+        .env_remove("RUSTC_WORKSPACE_WRAPPER")
+        // A shared build folder is locked by the cargo that runs this script.
+        .env("CARGO_BUILD_BUILD_DIR", "target")
+        .output()?;
+    if !output.status.success() {
+        eprintln!("{}", String::from_utf8_lossy(&output.stderr));
+        return Err("building libkernscope.so failed".into());
+    }
+    Ok(package.join("target").join(target).join("release/libkernscope.so"))
+}
+
+fn write_if_changed(path: &Path, text: &str) -> std::io::Result<()> {
+    if fs::read_to_string(path).is_ok_and(|old| old == text) {
+        Ok(())
+    } else {
+        fs::write(path, text)
+    }
+}

@@ -1,0 +1,200 @@
+//! A report as JSON. Keys may be added here, but never changed or removed.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::Path;
+
+use kernscope_profile::views::{Branch, Named, Row};
+use kernscope_profile::{Ending, Kind, Launch};
+use kernscope_site::Site;
+use serde::Serialize;
+
+use super::{View, trace};
+
+#[derive(Serialize)]
+struct Report<'a> {
+    command: &'a [String],
+    wall_ns: Option<u64>,
+    exit_code: Option<u8>,
+    signal: Option<u8>,
+    ranks: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    profile: Option<Cow<'a, str>>,
+    kernels: Vec<JsonRow<'a>>,
+    copies: Vec<JsonRow<'a>>,
+    fences: Vec<JsonRow<'a>>,
+    api_calls: Vec<JsonRow<'a>>,
+    tree: Vec<JsonBranch<'a>>,
+    memory: Vec<JsonSpace<'a>>,
+    metadata: &'a BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace: Option<Vec<JsonLaunch<'a>>>,
+}
+
+/// What a row, a branch and a launch all begin with.
+#[derive(Serialize)]
+struct Subject<'a> {
+    name: &'a str,
+    full_name: &'a str,
+    kind: &'static str,
+    runtime: Option<&'a str>,
+    operation: Option<&'a str>,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    function: Option<&'a str>,
+    approximate: bool,
+    address: Option<String>,
+}
+
+#[derive(Serialize)]
+struct JsonRow<'a> {
+    #[serde(flatten)]
+    subject: Subject<'a>,
+    clock: &'static str,
+    calls: Option<u64>,
+    total_ns: Option<u64>,
+    mean_ns: Option<u64>,
+    sd_ns: Option<u64>,
+    min_ns: Option<u64>,
+    max_ns: Option<u64>,
+    bytes: Option<u64>,
+}
+
+#[derive(Serialize)]
+struct JsonBranch<'a> {
+    #[serde(flatten)]
+    subject: Subject<'a>,
+    calls: Option<u64>,
+    total_ns: Option<u64>,
+    self_ns: Option<u64>,
+    device_ns: Option<u64>,
+    other_threads: bool,
+    children: Vec<JsonBranch<'a>>,
+}
+
+#[derive(Serialize)]
+struct JsonSpace<'a> {
+    space: &'a str,
+    peak_bytes: u64,
+    allocations: u64,
+}
+
+#[derive(Serialize)]
+struct JsonLaunch<'a> {
+    #[serde(flatten)]
+    subject: Subject<'a>,
+    process: Option<u32>,
+    thread: Option<u64>,
+    start_ns: Option<u64>,
+    host_ns: Option<u64>,
+    device_start_ns: Option<u64>,
+    device_ns: Option<u64>,
+    queue: Option<u32>,
+    grid: Option<Vec<u64>>,
+    block: Option<Vec<u64>>,
+    bytes: Option<u64>,
+}
+
+/// Writes every view but the trace, which is large and comes only when it is the one asked for.
+pub fn write(
+    out: impl Write,
+    named: &Named,
+    view: View,
+    warnings: &[String],
+    saved_at: Option<&Path>,
+) -> io::Result<()> {
+    let profile = named.profile;
+    let rows = |kind| named.rows(&[kind]).iter().map(|found| row(named, found)).collect();
+    let (exit_code, signal) = match profile.ending {
+        Some(Ending::Exited(code)) => (Some(code), None),
+        Some(Ending::Signalled(signal)) => (None, Some(signal)),
+        _ => (None, None),
+    };
+    let report = Report {
+        command: &profile.command,
+        wall_ns: profile.wall_ns,
+        exit_code,
+        signal,
+        ranks: 1,
+        profile: saved_at.map(Path::to_string_lossy),
+        kernels: rows(Kind::Kernel),
+        copies: rows(Kind::Copy),
+        fences: rows(Kind::Fence),
+        api_calls: rows(Kind::Api),
+        tree: branches(named, &named.tree()),
+        memory: (profile.memory.iter())
+            .map(|(space, usage)| JsonSpace {
+                space,
+                peak_bytes: usage.peak_bytes,
+                allocations: usage.allocations,
+            })
+            .collect(),
+        metadata: &profile.metadata,
+        trace: (view == View::Trace)
+            .then(|| trace::launches(profile).map(|it| launch(named, it)).collect()),
+    };
+    crate::render::json::write(out, warnings, &report)
+}
+
+fn subject<'a>(named: &'a Named, node: usize, site: Option<&'a Site>) -> Subject<'a> {
+    let identity = &named.profile.nodes[node].identity;
+    Subject {
+        name: named.short_name(node),
+        full_name: &identity.name,
+        kind: identity.kind.name(),
+        runtime: identity.runtime.as_deref(),
+        operation: identity.operation.as_deref(),
+        file: site.and_then(|site| site.file.as_deref()),
+        line: site.and_then(|site| site.line),
+        function: site.and_then(|site| site.function.as_deref()),
+        approximate: site.is_none_or(Site::is_approximate),
+        address: site.and_then(Site::address),
+    }
+}
+
+fn row<'a>(named: &'a Named, row: &Row<'a>) -> JsonRow<'a> {
+    let per_call = row.per_call();
+    let whole = |ns: f64| ns.round() as u64;
+    JsonRow {
+        subject: subject(named, row.node, Some(row.site)),
+        clock: row.clock.name(),
+        calls: row.calls,
+        total_ns: row.total_ns(),
+        mean_ns: per_call.mean_ns().map(whole),
+        sd_ns: per_call.sd_ns().map(whole),
+        min_ns: per_call.min_ns,
+        max_ns: per_call.max_ns,
+        bytes: row.bytes,
+    }
+}
+
+fn branches<'a>(named: &'a Named, level: &[Branch<'a>]) -> Vec<JsonBranch<'a>> {
+    let convert = |branch: &Branch<'a>| JsonBranch {
+        subject: subject(named, branch.node, branch.site),
+        calls: branch.calls,
+        total_ns: branch.total_ns,
+        self_ns: branch.self_ns,
+        device_ns: branch.device_ns,
+        other_threads: branch.is_adopted,
+        children: branches(named, &branch.children),
+    };
+    level.iter().map(convert).collect()
+}
+
+fn launch<'a>(named: &'a Named, launch: &Launch) -> JsonLaunch<'a> {
+    let node = launch.node as usize;
+    JsonLaunch {
+        subject: subject(named, node, Some(named.site(node))),
+        process: launch.process,
+        thread: launch.thread,
+        start_ns: launch.start_ns(),
+        host_ns: launch.host.map(|span| span.ns),
+        device_start_ns: launch.device.map(|span| span.start_ns),
+        device_ns: launch.device.map(|span| span.ns),
+        queue: launch.queue,
+        grid: trace::dimensions(launch.grid),
+        block: trace::dimensions(launch.block),
+        bytes: launch.bytes,
+    }
+}

@@ -1,0 +1,151 @@
+//! The kernels view: what the device did, then the host.
+
+use kernscope_profile::views::{Clock, Row};
+use kernscope_profile::{Kind, Stats};
+
+use super::names::Names;
+use super::{Layout, time};
+use crate::render::table::{Cell, Column, Table};
+use crate::render::terminal::{FAINT, HEADING, HOT, WARM};
+use crate::render::units::{self, TimeUnit};
+
+struct Section {
+    title: &'static str,
+    clock: Clock,
+    kinds: &'static [Kind],
+    names: &'static str,
+    rows: usize,
+}
+
+const SECTIONS: [Section; 3] = [
+    Section {
+        title: "Device: busy for",
+        clock: Clock::Device,
+        kinds: &[Kind::Kernel, Kind::Copy],
+        names: "Kernel",
+        rows: 50,
+    },
+    Section {
+        title: "Host: kernels took",
+        clock: Clock::Host,
+        kinds: &[Kind::Kernel],
+        names: "Kernel",
+        rows: 50,
+    },
+    Section {
+        title: "Host:",
+        clock: Clock::Host,
+        kinds: &[Kind::Api, Kind::Copy, Kind::Fence],
+        names: "Call",
+        rows: 10,
+    },
+];
+
+pub fn tables(names: &Names, layout: Layout) -> Vec<String> {
+    let mut tables: Vec<String> =
+        SECTIONS.iter().map(|section| section.render(names, layout)).collect();
+    tables.push(memory(names, layout));
+    tables
+}
+
+impl Section {
+    fn render(&self, names: &Names, layout: Layout) -> String {
+        let mut rows = names.named.rows(self.kinds);
+        rows.retain(|row| row.clock == self.clock);
+        if rows.is_empty() {
+            return String::new();
+        }
+        let total = names.named.total_ns(self.kinds, self.clock) as f64;
+        let wall = names.named.profile.wall_ns.map(|ns| ns as f64);
+        let whole = wall.unwrap_or(total);
+        let mut table = Table::new([
+            Column::right("  Time").droppable(5),
+            Column::right("Total"),
+            Column::right("Calls").droppable(4),
+            Column::left("Per call: mean ± sd").droppable(3),
+            Column::left("(min … max)").droppable(1),
+            Column::right("Bytes").droppable(2),
+            Column::left("Site"),
+            names.column(self.names).droppable(6),
+        ]);
+        let (shown, hidden) = rows.split_at(rows.len().min(layout.limit(self.rows)));
+        for row in shown {
+            let (mean, range) = spread(row.per_call());
+            table.push([
+                row.total_ns().map(|ns| share(ns as f64, whole)).unwrap_or_default(),
+                time(row.total_ns()).into(),
+                row.calls.map(units::count).unwrap_or_default().into(),
+                mean.into(),
+                Cell::styled(range, FAINT),
+                row.bytes.map(units::bytes).unwrap_or_default().into(),
+                names.site(row.site),
+                names.kernel(row.node),
+            ]);
+        }
+        let mut out = layout.paragraph(HEADING, &self.heading(&rows, total, wall));
+        out += &table.render(layout.terminal);
+        if !hidden.is_empty() {
+            let rest = units::duration(hidden.iter().map(|row| row.time.total_ns as f64).sum());
+            out += &layout
+                .more_rows(&format!("{} more, {rest} in all", units::count(hidden.len() as u64)));
+        }
+        out
+    }
+
+    fn heading(&self, rows: &[Row], total: f64, wall: Option<f64>) -> String {
+        let mut heading = self.title.to_owned();
+        if self.kinds.contains(&Kind::Api) {
+            let sorts = [(Kind::Api, "API calls"), (Kind::Copy, "copies"), (Kind::Fence, "fences")];
+            let present = sorts.iter().filter(|(kind, _)| rows.iter().any(|row| row.kind == *kind));
+            let mut list = present.map(|&(_, name)| name).collect::<Vec<_>>().join(", ");
+            if let Some(comma) = list.rfind(',') {
+                list.replace_range(comma..=comma, " and");
+            }
+            heading += &format!(" {list} took");
+        }
+        heading += &format!(" {}", units::duration(total));
+        if let Some(wall) = wall.filter(|&wall| wall > 0.0) {
+            let overlap = if total > wall { ", as some ran side by side" } else { "" };
+            heading += &format!(" ({} of the run{overlap})", units::percent(total, wall));
+        }
+        heading
+    }
+}
+
+fn share(part: f64, whole: f64) -> Cell {
+    let style = match part / whole {
+        0.25.. => HOT,
+        0.05.. => WARM,
+        _ => anstyle::Style::new(),
+    };
+    Cell::styled(units::percent(part, whole), style)
+}
+
+/// `3.35 ms ± 0.11` and `(3.20 … 4.02)`, all in the mean's unit.
+fn spread(stats: Stats) -> (String, String) {
+    let Some(mean) = stats.mean_ns() else { return Default::default() };
+    let unit = TimeUnit::of(mean);
+    let mut centre = format!("{:>4} {:<2}", unit.number(mean), unit.symbol);
+    if let Some(sd) = stats.sd_ns() {
+        centre += &format!(" ± {}", unit.number_beside(sd, mean));
+    }
+    let extremes = stats.min_ns.zip(stats.max_ns).filter(|_| stats.count > Some(1));
+    let range = extremes
+        .map(|(min, max)| format!("({} … {})", unit.number(min as f64), unit.number(max as f64)));
+    (centre, range.unwrap_or_default())
+}
+
+fn memory(names: &Names, layout: Layout) -> String {
+    let mut table = Table::new([
+        Column::right("Peak"),
+        Column::right("Allocations"),
+        names.column("Memory space"),
+    ]);
+    for (space, usage) in &names.named.profile.memory {
+        table.push(
+            [units::bytes(usage.peak_bytes), units::count(usage.allocations), space.clone()]
+                .map(Cell::from),
+        );
+    }
+    table.render(layout.terminal)
+}

@@ -1,0 +1,127 @@
+//! The views of a profile, as text and JSON.
+
+pub mod json;
+mod kernels;
+mod names;
+mod trace;
+mod tree;
+
+use std::collections::HashSet;
+
+use kernscope_profile::views::Named;
+use kernscope_profile::{Ending, Kind, Profile};
+
+use super::terminal::{FAINT, HEADING, Terminal};
+use super::{text, units};
+use names::Names;
+
+/// Which view to show.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum View {
+    /// One row for each site and kernel
+    #[default]
+    Kernels,
+    /// Regions and what they launch, with host and device time
+    Tree,
+    /// One row for each launch
+    Trace,
+}
+
+/// How to lay a report out.
+#[derive(Debug, Clone, Copy)]
+pub struct Layout {
+    /// Which view.
+    pub view: View,
+    /// Whether names and paths are shown whole.
+    pub full_names: bool,
+    /// The most rows of a table, if not its own default; 0 for all.
+    pub top: Option<usize>,
+    /// Where it goes.
+    pub terminal: Terminal,
+}
+
+impl Layout {
+    fn limit(&self, default: usize) -> usize {
+        Some(self.top.unwrap_or(default)).filter(|&rows| rows > 0).unwrap_or(usize::MAX)
+    }
+
+    /// One line or more, wrapped to the width.
+    fn paragraph(&self, style: anstyle::Style, words: &str) -> String {
+        let lines = text::wrap(&text::printable(words), self.terminal.width.unwrap_or(usize::MAX));
+        lines.iter().map(|line| self.terminal.paint(style, line) + "\n").collect()
+    }
+
+    fn more_rows(&self, what: &str) -> String {
+        self.paragraph(FAINT, &format!("… and {what}; `--top 0` shows all"))
+    }
+}
+
+/// The whole report.
+pub fn text(named: &Named, layout: Layout, warnings: &[String]) -> String {
+    let names = Names::new(named, layout);
+    let mut parts = vec![layout.paragraph(HEADING, &headline(named))];
+    match layout.view {
+        View::Kernels => parts.extend(kernels::tables(&names, layout)),
+        View::Tree => parts.push(tree::table(&names, layout)),
+        View::Trace => parts.push(trace::table(&names, layout)),
+    }
+    parts.push(warnings.iter().map(|warning| layout.terminal.warning(warning)).collect());
+    parts.retain(|part| !part.is_empty());
+    parts.join("\n")
+}
+
+fn headline(named: &Named) -> String {
+    let rows = named.rows(&[Kind::Kernel]);
+    let launches = rows.iter().try_fold(0u64, |sum, row| Some(sum.saturating_add(row.calls?)));
+    let sites: HashSet<_> =
+        rows.iter().map(|row| row.site).filter(|site| !site.is_unknown()).collect();
+    let mut counts = match launches {
+        Some(0) => "no launches".into(),
+        Some(launches) => units::counted(launches, "launch", "launches"),
+        None => units::counted(rows.len() as u64, "kernel", "kernels"),
+    };
+    if !sites.is_empty() {
+        counts += &format!(" from {}", units::counted(sites.len() as u64, "site", "sites"));
+    }
+    format!("{}: {counts}", story(named.profile))
+}
+
+fn story(profile: &Profile) -> String {
+    let program = profile.command.first().map_or("The program", String::as_str);
+    let Some(wall) = profile.wall_ns.map(|ns| units::duration(ns as f64)) else {
+        return program.into();
+    };
+    match profile.ending {
+        None | Some(Ending::Exited(0)) => format!("{program} ran for {wall}"),
+        Some(Ending::Exited(code)) => {
+            format!("{program} ran for {wall} and exited with status {code}")
+        }
+        Some(Ending::Signalled(signal)) => {
+            format!("{program} ran for {wall} and was ended by {}", signal_name(signal))
+        }
+        Some(Ending::Running { .. }) => format!("{program} had run for {wall}"),
+    }
+}
+
+fn signal_name(signal: u8) -> String {
+    let name = match signal.into() {
+        libc::SIGHUP => "SIGHUP",
+        libc::SIGINT => "SIGINT",
+        libc::SIGQUIT => "SIGQUIT",
+        libc::SIGILL => "SIGILL",
+        libc::SIGABRT => "SIGABRT",
+        libc::SIGBUS => "SIGBUS",
+        libc::SIGFPE => "SIGFPE",
+        libc::SIGKILL => "SIGKILL",
+        libc::SIGSEGV => "SIGSEGV",
+        libc::SIGPIPE => "SIGPIPE",
+        libc::SIGTERM => "SIGTERM",
+        _ => return format!("signal {signal}"),
+    };
+    name.into()
+}
+
+/// A duration, or nothing.
+fn time(ns: Option<u64>) -> String {
+    ns.map(|ns| units::duration(ns as f64)).unwrap_or_default()
+}

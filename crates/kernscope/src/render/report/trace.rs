@@ -1,0 +1,92 @@
+//! The trace view: one row for each kernel launch and copy.
+
+use std::collections::HashMap;
+
+use kernscope_profile::{Kind, Launch, Profile};
+
+use super::names::Names;
+use super::{Layout, time};
+use crate::render::table::{Cell, Column, Table};
+use crate::render::units;
+
+/// The launches that get a row.
+pub fn launches(profile: &Profile) -> impl Iterator<Item = &Launch> {
+    let kind = |launch: &Launch| profile.nodes[launch.node as usize].identity.kind;
+    profile
+        .trace
+        .iter()
+        .flatten()
+        .filter(move |launch| matches!(kind(launch), Kind::Kernel | Kind::Copy))
+}
+
+pub fn table(names: &Names, layout: Layout) -> String {
+    let profile = names.named.profile;
+    let mut table = Table::new([
+        Column::right("Start (ms)"),
+        Column::right("Host"),
+        Column::right("Device"),
+        Column::right("Thread").droppable(2),
+        Column::right("Queue").droppable(1),
+        Column::left("Size").droppable(3),
+        Column::left("Site"),
+        names.column("Kernel"),
+    ]);
+    let mut threads = HashMap::new();
+    for launch in launches(profile) {
+        let next = threads.len() + 1;
+        threads.entry((launch.process, launch.thread)).or_insert(next);
+    }
+    let has_queues = launches(profile).any(|launch| launch.queue > Some(1));
+    let limit = layout.limit(0);
+    for launch in launches(profile).take(limit) {
+        let node = launch.node as usize;
+        let thread =
+            (threads.len() > 1).then(|| threads[&(launch.process, launch.thread)].to_string());
+        let queue = launch.queue.filter(|_| has_queues).map(|queue| queue.to_string());
+        table.push([
+            launch
+                .start_ns()
+                .map(|ns| format!("{:.3}", ns as f64 / 1e6))
+                .unwrap_or_default()
+                .into(),
+            time(launch.host.map(|span| span.ns)).into(),
+            time(launch.device.map(|span| span.ns)).into(),
+            thread.unwrap_or_default().into(),
+            queue.unwrap_or_default().into(),
+            Cell::from(size(launch, profile.nodes[node].identity.runtime.as_deref())),
+            names.site(names.named.site(node)),
+            names.kernel(node),
+        ]);
+    }
+    let mut out = table.render(layout.terminal);
+    if let hidden @ 1.. = launches(profile).count().saturating_sub(limit) {
+        out += &layout.more_rows(&format!("{} more", units::count(hidden as u64)));
+    }
+    out
+}
+
+/// The sizes of the dimensions that a launch has; `None` if it has none.
+pub fn dimensions<Size: Into<u64>>(sizes: [Size; 3]) -> Option<Vec<u64>> {
+    let present: Vec<u64> =
+        sizes.into_iter().map(Into::into).take_while(|&size| size > 0).collect();
+    (!present.is_empty()).then_some(present)
+}
+
+fn size(launch: &Launch, runtime: Option<&str>) -> String {
+    let product = |sizes: Vec<u64>| sizes.iter().map(u64::to_string).collect::<Vec<_>>().join("×");
+    let (grid, block) =
+        (dimensions(launch.grid).map(product), dimensions(launch.block).map(product));
+    let counted = |sizes: String, noun: &str| {
+        format!("{sizes} {noun}{}", if sizes == "1" { "" } else { "s" })
+    };
+    match (grid, block, runtime) {
+        (None, None, _) => launch.bytes.map(units::bytes).unwrap_or_default(),
+        (Some(global), Some(local), Some("OpenCL")) => format!("global {global}, local {local}"),
+        (Some(global), None, Some("OpenCL")) => format!("global {global}"),
+        (Some(teams), Some(threads), _) => {
+            format!("{} of {}", counted(teams, "team"), counted(threads, "thread"))
+        }
+        (Some(teams), None, _) => counted(teams, "team"),
+        (None, Some(threads), _) => counted(threads, "thread"),
+    }
+}

@@ -1,0 +1,100 @@
+//! The tree view: host total and self time beside device time.
+
+use kernscope_profile::Kind;
+use kernscope_profile::views::Branch;
+
+use super::names::Names;
+use super::{Layout, time};
+use crate::render::table::{Cell, Column, Table};
+use crate::render::terminal::{FAINT, HEADING};
+use crate::render::{text, units};
+
+/// Deeper levels are marked by number, so that they leave room for the name.
+const MAX_INDENT: usize = 16;
+/// Names are cropped before they are indented, so that cropping never eats the indentation.
+const MAX_NAME: usize = 60;
+
+pub fn table(names: &Names, layout: Layout) -> String {
+    let table = Table::new([
+        Column::right("Host total"),
+        Column::right("Host self").droppable(3),
+        Column::right("Device"),
+        Column::right("Calls").droppable(2),
+        Column::left("Kind").droppable(1),
+        names.column("Name"),
+        Column::left("Site"),
+    ]);
+    let mut printer = Printer { names, layout, table, has_adopted: false };
+    printer.add(&names.named.tree(), &mut Vec::new());
+    let mut out = printer.table.render(layout.terminal);
+    if printer.has_adopted {
+        out += &layout.paragraph(
+            FAINT,
+            "∥ also ran on other threads than its parent, so its time is summed over them",
+        );
+    }
+    out
+}
+
+struct Printer<'a> {
+    names: &'a Names<'a>,
+    layout: Layout,
+    table: Table,
+    has_adopted: bool,
+}
+
+impl Printer<'_> {
+    /// `trail` says, for each level below the roots, whether more siblings follow there.
+    fn add(&mut self, branches: &[Branch], trail: &mut Vec<bool>) {
+        let (shown, hidden) = branches.split_at(branches.len().min(self.layout.limit(50)));
+        for (at, branch) in shown.iter().enumerate() {
+            trail.push(at + 1 < branches.len());
+            self.add_row(branch, &indent(trail));
+            self.add(&branch.children, trail);
+            trail.pop();
+        }
+        if !hidden.is_empty() {
+            let indent = indent(&[trail.as_slice(), &[false]].concat());
+            let mut cells = vec![Cell::default(); 5];
+            cells.push(Cell::styled(format!("{indent}… {} more (--top 0)", hidden.len()), FAINT));
+            self.table.push(cells);
+        }
+    }
+
+    fn add_row(&mut self, branch: &Branch, indent: &str) {
+        let identity = &self.names.named.profile.nodes[branch.node].identity;
+        let name = match &identity.operation {
+            _ if self.layout.full_names || !self.names.is_its_site(branch.node) => {
+                self.names.name(branch.node)
+            }
+            // The site column has the rest.
+            _ if branch.kind == Kind::Region => {
+                branch.site.and_then(|site| site.function.as_deref()).unwrap_or(&identity.name)
+            }
+            operation => operation.as_deref().unwrap_or(&identity.name),
+        };
+        let name = text::printable(name);
+        let name = text::crop(&name, if self.layout.full_names { usize::MAX } else { MAX_NAME });
+        let label = format!("{indent}{name}{}", if branch.is_adopted { " ∥" } else { "" });
+        let is_timed = branch.kind != Kind::Mark;
+        self.has_adopted |= branch.is_adopted;
+        self.table.push([
+            time(branch.total_ns.filter(|_| is_timed)).into(),
+            time(branch.self_ns.filter(|_| is_timed)).into(),
+            time(branch.device_ns.filter(|&ns| ns > 0)).into(),
+            branch.calls.map(units::count).unwrap_or_default().into(),
+            Cell::styled(branch.kind.name(), FAINT),
+            if branch.kind == Kind::Region { Cell::styled(label, HEADING) } else { label.into() },
+            branch.site.map(|site| self.names.site(site)).unwrap_or_default(),
+        ]);
+    }
+}
+
+fn indent(trail: &[bool]) -> String {
+    let Some((&has_more, above)) = trail[1..].split_last() else { return String::new() };
+    let lines: String =
+        above.iter().take(MAX_INDENT).map(|&more| if more { "│ " } else { "  " }).collect();
+    let level =
+        if above.len() > MAX_INDENT { format!("({}) ", trail.len()) } else { String::new() };
+    format!("{lines}{}{level}", if has_more { "├ " } else { "└ " })
+}

@@ -1,0 +1,101 @@
+//! Where the profile is saved, and what happens when it cannot be.
+
+use std::fs::File;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+use kernscope_profile::{Profile, file};
+
+use super::say;
+use super::scratch::Scratch;
+use crate::library;
+
+pub struct Output {
+    /// `None` for `/dev/null`.
+    path: Option<PathBuf>,
+    /// Whether the path is an empty file, made to claim the name.
+    is_placeholder: bool,
+    has_complained: bool,
+}
+
+impl Output {
+    /// Fails only if saving would destroy something.
+    pub fn choose(asked: Option<PathBuf>, program: &Path) -> anyhow::Result<Output> {
+        let is_placeholder = asked.is_none();
+        let path = Some(asked.unwrap_or_else(|| claim_default(program)))
+            .filter(|path| path != Path::new("/dev/null"));
+        if let Some(path) = &path {
+            file::check_replaceable(path)
+                .with_context(|| format!("cannot save to {}", path.display()))?;
+        }
+        Ok(Output { path, is_placeholder, has_complained: false })
+    }
+
+    /// Saves the profile of a program that is still running. A failure is told at once, while
+    /// the user can still make room.
+    pub fn save_draft(&mut self, profile: &Profile) {
+        let Some(path) = &self.path else { return };
+        match file::save(path, profile) {
+            Ok(()) => self.is_placeholder = false,
+            Err(_) if self.has_complained => {}
+            Err(error) => {
+                self.has_complained = true;
+                say(format_args!(
+                    "cannot save to {}: {error}; the program goes on",
+                    path.display()
+                ));
+            }
+        }
+    }
+
+    /// Saves the final profile, elsewhere if it must, and returns where it is.
+    pub fn save(mut self, profile: &Profile, scratch: Scratch) -> Option<PathBuf> {
+        let path = self.path.clone()?;
+        let Err(error) = file::save(&path, profile) else {
+            self.is_placeholder = false;
+            return Some(path);
+        };
+        say(format_args!("cannot save to {}: {error}", path.display()));
+        let name = scratch.path().with_extension("ksp").file_name()?.to_owned();
+        let mut spares = library::temporary_folders().into_iter().map(|folder| folder.join(&name));
+        // `report` opens the recording too.
+        Some(
+            spares
+                .find(|spare| file::save(spare, profile).is_ok())
+                .unwrap_or_else(|| scratch.keep()),
+        )
+    }
+}
+
+impl Drop for Output {
+    fn drop(&mut self) {
+        if let Some(path) = self.path.as_ref().filter(|_| self.is_placeholder) {
+            let _ = std::fs::remove_file(path);
+        }
+    }
+}
+
+/// Runs that start in the same second each get a name of their own.
+fn claim_default(program: &Path) -> PathBuf {
+    let is_plain = |c: &char| c.is_alphanumeric() || "._+-".contains(*c);
+    let name = program.file_name().unwrap_or_default().to_string_lossy();
+    let name: String = name.chars().filter(is_plain).take(40).collect();
+    let stem = format!("kernscope-{name}-{}", local_time());
+    let is_free = |path: &String| {
+        !File::create_new(path).is_err_and(|error| error.kind() == ErrorKind::AlreadyExists)
+    };
+    let numbered = (2..).map(|serial| format!("{stem}-{serial}.ksp"));
+    [format!("{stem}.ksp")].into_iter().chain(numbered).find(is_free).unwrap_or_default().into()
+}
+
+fn local_time() -> String {
+    // SAFETY: zeros are a valid `tm`, and both pointers are valid.
+    let now = unsafe {
+        let mut now: libc::tm = std::mem::zeroed();
+        libc::localtime_r(&libc::time(std::ptr::null_mut()), &mut now);
+        now
+    };
+    let date = format!("{}{:02}{:02}", now.tm_year + 1900, now.tm_mon + 1, now.tm_mday);
+    format!("{date}-{:02}{:02}{:02}", now.tm_hour, now.tm_min, now.tm_sec)
+}

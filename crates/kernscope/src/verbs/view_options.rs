@@ -1,0 +1,90 @@
+//! The options that `run` and `report` share.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use clap::builder::FalseyValueParser;
+use kernscope_profile::Profile;
+use kernscope_profile::views::Named;
+use kernscope_site::{Patterns, Rules};
+
+use crate::config;
+use crate::render::report::{self, Layout, View};
+use crate::render::terminal::Terminal;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "View options")]
+pub struct ViewOptions {
+    /// What to show
+    #[arg(long, value_enum, default_value_t, env = "KERNSCOPE_VIEW")]
+    pub view: View,
+
+    /// Never name a launch by a function, file or library that matches this glob
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',', env = "KERNSCOPE_SKIP")]
+    skip: Vec<String>,
+
+    /// Count what matches this glob as your own code, even if it looks like a wrapper or a library
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',', env = "KERNSCOPE_KEEP")]
+    keep: Vec<String>,
+
+    /// Read patterns from this file instead of the nearest kernscope.toml
+    #[arg(long, value_name = "FILE", env = "KERNSCOPE_CONFIG")]
+    config: Option<PathBuf>,
+
+    /// Show kernel names and paths in full
+    #[arg(long, value_parser = FalseyValueParser::new(), env = "KERNSCOPE_FULL_NAMES")]
+    full_names: bool,
+
+    /// Show at most this many rows in each table; 0 for all [default: 50 kernels, 10 API calls]
+    #[arg(long, value_name = "ROWS", env = "KERNSCOPE_TOP")]
+    top: Option<usize>,
+
+    /// Print JSON instead of tables
+    #[arg(long, value_parser = FalseyValueParser::new(), env = "KERNSCOPE_JSON")]
+    pub json: bool,
+}
+
+impl ViewOptions {
+    /// The patterns of the project's file, overlaid with those of the command line.
+    pub fn patterns(&self) -> anyhow::Result<Patterns> {
+        let mut patterns = config::patterns(self.config.as_deref())?;
+        patterns.overlay(&self.given_patterns());
+        Rules::new(&patterns)?;
+        Ok(patterns)
+    }
+
+    fn given_patterns(&self) -> Patterns {
+        let given =
+            |list: &[String]| list.iter().filter(|text| !text.is_empty()).cloned().collect();
+        Patterns { skip: given(&self.skip), keep: given(&self.keep) }
+    }
+
+    /// Writes the report on `profile`, named by the profile's own patterns.
+    pub fn show(
+        &self,
+        profile: &Profile,
+        saved_at: Option<&Path>,
+        out: impl Write,
+        terminal: Terminal,
+    ) -> anyhow::Result<()> {
+        let named = Named::new(profile, &Rules::new(&profile.patterns)?);
+        let mut warnings = [profile.warnings.clone(), named.doubts()].concat();
+        if !profile.nodes.is_empty() {
+            let given = self.given_patterns();
+            let idle = Rules::unmatched(&given, &profile.frames).into_iter();
+            warnings.extend(idle.map(|pattern| {
+                format!(
+                    "The pattern `{pattern}` matches no function, file or library on any stack."
+                )
+            }));
+        }
+        let layout =
+            Layout { view: self.view, full_names: self.full_names, top: self.top, terminal };
+        if self.json {
+            return Ok(report::json::write(out, &named, self.view, &warnings, saved_at)?);
+        }
+        let mut out = io::BufWriter::new(out);
+        out.write_all(report::text(&named, layout, &warnings).as_bytes())?;
+        Ok(out.flush()?)
+    }
+}
