@@ -33,6 +33,9 @@ impl Builder {
             known.host = either(known.host, node.host, Stats::merged);
             known.device = either(known.device, node.device, Stats::merged);
             known.bytes = either(known.bytes, node.bytes, u64::saturating_add);
+            known.rank_min_ns = known.rank_min_ns.zip(node.rank_min_ns).map(|(a, b)| a.min(b));
+            known.rank_max_ns = known.rank_max_ns.zip(node.rank_max_ns).map(|(a, b)| a.max(b));
+            node.shapes.into_iter().for_each(|shape| known.add_shape(shape));
             return index;
         }
         let index = self.profile.nodes.len() as u32;

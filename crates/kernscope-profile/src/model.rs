@@ -39,6 +39,67 @@ pub struct Profile {
     pub environment: Option<serde_json::Value>,
     /// What went wrong while recording or importing.
     pub warnings: Vec<String>,
+    /// The format that it was imported from, such as `Nsight Systems SQLite`.
+    pub source: Option<String>,
+    /// Whether the source lists regions without saying what ran inside them.
+    pub is_flat: bool,
+    /// The time that the source could not place.
+    pub gaps: Gaps,
+    /// The ranks that the nodes are summed over. Empty for a lone process.
+    pub ranks: Vec<Rank>,
+}
+
+/// Time that an imported file could not place. Each is `None` where there is none.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Gaps {
+    /// Kernel time whose launch is not in the file.
+    pub without_launch_ns: Option<u64>,
+    /// Kernel time inside graph launches, each of which has one site for all its kernels.
+    pub in_graphs_ns: Option<u64>,
+    /// Device time of graphs that were timed whole, so that their kernels are in no row.
+    pub whole_graphs_ns: Option<u64>,
+    /// Time that a table's own total counts and its rows do not.
+    pub missing_ns: Option<u64>,
+    /// Host time outside every region.
+    pub outside_regions_ns: Option<u64>,
+}
+
+/// One of the processes of a profile.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Rank {
+    /// Its number, where the source gives one.
+    pub id: Option<u32>,
+    /// From its start to its end.
+    pub wall_ns: Option<u64>,
+    /// Its part of each node that it ran. Empty where the source has only sums.
+    pub shares: Vec<Share>,
+}
+
+/// One rank's part of a node's figures.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "they are the fields of `Node`")]
+pub struct Share {
+    /// An index of [`Profile::nodes`].
+    pub node: u32,
+    pub calls: Option<u64>,
+    pub host_ns: Option<u64>,
+    pub device_ns: Option<u64>,
+}
+
+/// How a kernel was launched. Dimensions that are not known are 0.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Shape {
+    /// Blocks, on every vendor's device.
+    pub grid: [u64; 3],
+    /// Threads in a block.
+    pub block: [u32; 3],
+    /// For each thread; vector registers on AMD.
+    pub registers: Option<u32>,
+    /// Static and dynamic, for each block.
+    pub shared_bytes: Option<u64>,
 }
 
 /// How a program ended.
@@ -134,6 +195,28 @@ pub struct Node {
     pub device: Option<Stats>,
     /// The bytes that it moved.
     pub bytes: Option<u64>,
+    /// The different ways in which it was launched, up to [`MAX_SHAPES`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shapes: Vec<Shape>,
+    /// The least host time of a rank, from a source that lacks each rank's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank_min_ns: Option<u64>,
+    /// The most, likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank_max_ns: Option<u64>,
+}
+
+/// The most shapes that a node keeps.
+pub const MAX_SHAPES: usize = 16;
+
+impl Node {
+    /// Notes that it was launched in this shape.
+    pub fn add_shape(&mut self, shape: Shape) {
+        let is_new = shape != Shape::default() && !self.shapes.contains(&shape);
+        if is_new && self.shapes.len() < MAX_SHAPES {
+            self.shapes.push(shape);
+        }
+    }
 }
 
 /// One launch of a trace. Instants count from the program's start.
@@ -186,6 +269,19 @@ pub struct Memory {
 }
 
 impl Profile {
+    /// How many ranks the nodes are summed over.
+    pub fn rank_count(&self) -> usize {
+        self.ranks.len().max(1)
+    }
+
+    /// The wall time of all ranks together, which is what a node's time is a share of.
+    pub fn summed_wall_ns(&self) -> Option<u64> {
+        if self.ranks.is_empty() {
+            return self.wall_ns;
+        }
+        self.ranks.iter().map(|rank| rank.wall_ns).fold(Some(0), crate::stats::sum)
+    }
+
     /// The frames of a node's stack, innermost first.
     pub fn stack_of(&self, node: &Node) -> Vec<&Frame> {
         let indices = node.identity.stack.map_or(&[][..], |stack| &self.stacks[stack as usize]);
@@ -211,6 +307,10 @@ impl Profile {
         }
         if self.trace.iter().flatten().any(|launch| launch.node as usize >= self.nodes.len()) {
             return Err("a launch refers to a node that is not there".into());
+        }
+        let mut shares = self.ranks.iter().flat_map(|rank| &rank.shares);
+        if shares.any(|share| share.node as usize >= self.nodes.len()) {
+            return Err("a rank refers to a node that is not there".into());
         }
         Ok(())
     }

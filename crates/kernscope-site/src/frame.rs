@@ -18,7 +18,7 @@ pub struct Frame {
     pub offset: Option<u64>,
     /// Whether the module is the program itself, which is the user's wherever it is installed.
     pub in_program: bool,
-    /// Whether the function is a template instantiated on a lambda or functor.
+    /// Whether it only passes launches on: a template on a lambda or functor, a framework's code.
     pub wrapper: bool,
     /// Why there is no line.
     pub doubt: Option<Doubt>,
@@ -38,4 +38,6 @@ pub enum Doubt {
     ModuleMissing,
     /// The module was rebuilt after it was loaded.
     ModuleChanged,
+    /// The line that is given is the first of the function or range around the call.
+    Enclosing,
 }

@@ -110,8 +110,9 @@ fn group_at(text: &str) -> &str {
 }
 
 /// How gcc, clang, rustc and the demanglers spell the type of a lambda.
-const LAMBDAS: [&str; 8] = [
+const LAMBDAS: [&str; 9] = [
     "{lambda",
+    "[lambda",
     "<lambda(",
     "'lambda",
     "(lambda at ",

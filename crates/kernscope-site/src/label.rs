@@ -21,7 +21,9 @@ fn from_colons(label: &str) -> Option<Site> {
 
 /// An identifier has `_` for every other character, so only the extension comes back for sure.
 fn from_identifier(label: &str) -> Option<Site> {
-    let (function, rest) = label.split_once("_FILE_")?;
+    // Profilers show a kernel with its parameters.
+    let identifier = label.split('(').next()?;
+    let (function, rest) = identifier.split_once("_FILE_")?;
     let (path, line) = rest.rsplit_once("_L")?;
     let (stem, extension) = path.rsplit_once('_').unwrap_or((path, ""));
     let is_extension = matches!(
@@ -29,6 +31,8 @@ fn from_identifier(label: &str) -> Option<Site> {
         "jl" | "py" | "rs" | "c" | "cc" | "cpp" | "cxx" | "cu" | "h" | "hpp" | "f" | "f90"
     );
     let file = if is_extension { format!("{stem}.{extension}") } else { path.to_owned() };
+    // A Julia package is a folder `Name.jl` with its sources in `src` or `ext`.
+    let file = file.replacen("_jl_src_", ".jl/src/", 1).replacen("_jl_ext_", ".jl/ext/", 1);
     site(file, line, function)
 }
 
@@ -58,6 +62,10 @@ mod tests {
             Some(("heat.jl".into(), 4, Some("step_".into())))
         );
         assert_eq!(parts("_FILE_heat_jl_L4"), Some(("heat.jl".into(), 4, None)));
+        assert_eq!(
+            parts("f_FILE_Clima_jl_src_a_b_jl_L9(CuDeviceArray<Float32, _Lazy>)"),
+            Some(("Clima.jl/src/a_b.jl".into(), 9, Some("f".into())))
+        );
     }
 
     #[test]

@@ -7,6 +7,7 @@ pub mod debuginfo;
 pub mod demangle;
 mod frame;
 mod function;
+mod kernel_name;
 mod label;
 mod origin;
 mod paths;

@@ -8,7 +8,7 @@ use crate::paths::base_name;
 pub struct Site {
     /// The source file.
     pub file: Option<String>,
-    /// The line, only where it is certain.
+    /// The line. It is certain unless `doubt` is [`Doubt::Enclosing`].
     pub line: Option<u32>,
     /// The function around the launch.
     pub function: Option<String>,
@@ -21,9 +21,9 @@ pub struct Site {
 }
 
 impl Site {
-    /// Whether the line is unknown.
+    /// Whether the line is unknown, or only near the launch.
     pub fn is_approximate(&self) -> bool {
-        self.line.is_none()
+        self.line.is_none() || self.doubt.is_some()
     }
 
     /// Whether nothing at all is known.
@@ -42,7 +42,8 @@ impl From<&Frame> for Site {
     fn from(frame: &Frame) -> Self {
         let (file, function) = (frame.file.clone(), frame.function.clone());
         if frame.line.is_some() {
-            return Site { file, line: frame.line, function, ..Site::default() };
+            let doubt = frame.doubt.filter(|&doubt| doubt == Doubt::Enclosing);
+            return Site { file, line: frame.line, function, doubt, ..Site::default() };
         }
         let module = frame.module.as_deref().map(|path| base_name(path).to_owned());
         Site { file, line: None, function, module, offset: frame.offset, doubt: frame.doubt }

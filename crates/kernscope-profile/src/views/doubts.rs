@@ -21,6 +21,9 @@ impl Named<'_> {
         let warning = |(doubt, (launches, modules)): (Doubt, (u64, BTreeSet<&str>))| {
             let modules = modules.into_iter().collect::<Vec<_>>().join(", ");
             let (noun, verb) = if launches == 1 { ("launch", "has") } else { ("launches", "have") };
+            if doubt == Doubt::Enclosing {
+                return format!("A line marked ~ is {}", remedy(doubt));
+            }
             format!("{launches} {noun} from {modules} {verb} no line, {}", remedy(doubt))
         };
         causes.into_iter().map(warning).collect()
@@ -29,6 +32,9 @@ impl Named<'_> {
 
 fn remedy(doubt: Doubt) -> &'static str {
     match doubt {
+        Doubt::Enclosing => {
+            "where the function or range around the launch begins; the file does not give the launch's own line."
+        }
         Doubt::NoDebugInfo => {
             "for want of debug info. Rebuild with `-g` to get file and line; optimisation can stay on."
         }

@@ -1,5 +1,6 @@
 //! The ways to look at a profile. They return figures; the command lays them out.
 
+mod accounting;
 mod doubts;
 mod rows;
 mod tree;
@@ -10,6 +11,7 @@ use kernscope_site::short::short_names;
 use kernscope_site::{Rules, Site};
 
 use crate::model::{Node, Profile};
+pub use accounting::Accounting;
 pub use rows::{Clock, Row};
 pub use tree::Branch;
 

@@ -100,6 +100,9 @@ impl<'a> Grower<'a> {
 
     fn self_ns(&self, index: usize) -> Option<u64> {
         let nodes = &self.named.profile.nodes;
+        if self.named.profile.is_flat && nodes[index].identity.kind == Kind::Region {
+            return None;
+        }
         let inside = self.children[index].iter().map(|&child| &nodes[child]);
         let same_thread =
             inside.filter(|child| !child.identity.is_adopted).filter_map(|child| child.host);

@@ -8,7 +8,7 @@ use kernscope_record::read::Node;
 use kernscope_site::demangle::{demangle, demangle_type};
 
 /// `bytes` as text. What is not UTF-8 becomes `\xNN`, so that different labels stay different.
-pub(super) fn text(bytes: &[u8]) -> Cow<'_, str> {
+pub(crate) fn text(bytes: &[u8]) -> Cow<'_, str> {
     if let Ok(text) = str::from_utf8(bytes) {
         return Cow::Borrowed(text);
     }
@@ -38,7 +38,7 @@ pub(super) fn name(node: &Node) -> (String, bool) {
 }
 
 /// Kokkos names an unlabelled kernel `Functor` or `Functor/Tag`: mangled up to 4.4, then readable.
-fn kokkos_functor(label: &str) -> Option<String> {
+pub(crate) fn kokkos_functor(label: &str) -> Option<String> {
     if label.contains("<lambda(") || label.contains("(lambda at ") {
         return Some(label.to_owned());
     }

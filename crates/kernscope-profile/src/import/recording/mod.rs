@@ -1,6 +1,6 @@
 //! Turns the recordings of a program's processes into one profile, naming their stacks.
 
-mod labels;
+pub(super) mod labels;
 mod process;
 
 use std::collections::BTreeMap;

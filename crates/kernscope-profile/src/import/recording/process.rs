@@ -87,7 +87,14 @@ impl Process<'_, '_> {
             let device =
                 recorded.device.iter().map(|&(_, times)| stats(times)).reduce(Stats::merged);
             let bytes = (recorded.bytes > 0).then_some(recorded.bytes);
-            self.builder.add(Node { identity, calls: host.count, host: Some(host), device, bytes })
+            self.builder.add(Node {
+                identity,
+                calls: host.count,
+                host: Some(host),
+                device,
+                bytes,
+                ..Node::default()
+            })
         });
         // An exception can skip a kernel's end, and all that follows then seems to be inside it.
         let was_abandoned = open_ns.is_some() && kind != Kind::Region && self.recording.has_exited;

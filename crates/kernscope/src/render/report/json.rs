@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
-use kernscope_profile::views::{Branch, Named, Row};
+use kernscope_profile::views::{Accounting, Branch, Named, Row};
 use kernscope_profile::{Ending, Kind, Launch};
 use kernscope_site::Site;
 use serde::Serialize;
@@ -18,7 +18,9 @@ struct Report<'a> {
     wall_ns: Option<u64>,
     exit_code: Option<u8>,
     signal: Option<u8>,
-    ranks: u32,
+    ranks: usize,
+    source: Option<&'a str>,
+    accounting: Accounting,
     #[serde(skip_serializing_if = "Option::is_none")]
     profile: Option<Cow<'a, str>>,
     kernels: Vec<JsonRow<'a>>,
@@ -116,7 +118,9 @@ pub fn write(
         wall_ns: profile.wall_ns,
         exit_code,
         signal,
-        ranks: 1,
+        ranks: profile.rank_count(),
+        source: profile.source.as_deref(),
+        accounting: named.accounting(),
         profile: saved_at.map(Path::to_string_lossy),
         kernels: rows(Kind::Kernel),
         copies: rows(Kind::Copy),

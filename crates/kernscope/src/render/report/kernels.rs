@@ -56,7 +56,7 @@ impl Section {
             return String::new();
         }
         let total = names.named.total_ns(self.kinds, self.clock) as f64;
-        let wall = names.named.profile.wall_ns.map(|ns| ns as f64);
+        let wall = names.named.profile.summed_wall_ns().map(|ns| ns as f64);
         let whole = wall.unwrap_or(total);
         let mut table = Table::new([
             Column::right("  Time").droppable(5),

@@ -1,5 +1,6 @@
 //! The views of a profile, as text and JSON.
 
+mod accounting;
 pub mod json;
 mod kernels;
 mod names;
@@ -61,10 +62,20 @@ pub fn text(named: &Named, layout: Layout, warnings: &[String]) -> String {
     let names = Names::new(named, layout);
     let mut parts = vec![layout.paragraph(HEADING, &headline(named))];
     match layout.view {
+        // Some tools time only regions, and an empty table would hide them.
+        View::Kernels
+            if named.profile.source.is_some() && named.rows(&[Kind::Kernel]).is_empty() =>
+        {
+            parts.extend(kernels::tables(&names, layout));
+            if named.profile.nodes.iter().any(|node| node.identity.kind != Kind::Api) {
+                parts.push(tree::table(&names, layout));
+            }
+        }
         View::Kernels => parts.extend(kernels::tables(&names, layout)),
         View::Tree => parts.push(tree::table(&names, layout)),
         View::Trace => parts.push(trace::table(&names, layout)),
     }
+    parts.push(accounting::text(named, layout));
     parts.push(warnings.iter().map(|warning| layout.terminal.warning(warning)).collect());
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
@@ -83,11 +94,18 @@ fn headline(named: &Named) -> String {
     if !sites.is_empty() {
         counts += &format!(" from {}", units::counted(sites.len() as u64, "site", "sites"));
     }
+    if let ranks @ 2.. = named.profile.rank_count() {
+        counts += &format!(", summed over {} ranks", units::count(ranks as u64));
+    }
     format!("{}: {counts}", story(named.profile))
 }
 
 fn story(profile: &Profile) -> String {
     let program = profile.command.first().map_or("The program", String::as_str);
+    let program = match &profile.source {
+        Some(source) => &format!("{program} ({source})"),
+        None => program,
+    };
     let Some(wall) = profile.wall_ns.map(|ns| units::duration(ns as f64)) else {
         return program.into();
     };

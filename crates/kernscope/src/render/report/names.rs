@@ -28,7 +28,8 @@ impl<'a> Names<'a> {
         let function = site.function.as_deref();
         if let Some(line) = site.line {
             let place = format!("{}:{line}", file.unwrap_or("?"));
-            return Cell::styled(words([Some(&place), function]), SITE);
+            let mark = if site.is_approximate() { "~" } else { "" };
+            return Cell::styled(format!("{mark}{}", words([Some(&place), function])), SITE);
         }
         if site.is_unknown() {
             return Cell::default();
