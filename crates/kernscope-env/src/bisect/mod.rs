@@ -1,0 +1,168 @@
+//! Finds the version that made a test fail, in a scratch copy of the project.
+//!
+//! The search (`search`, `boundary`, `minimise`, `later`) knows only candidates and verdicts. The
+//! `bench` installs a candidate and hands it to a [`Test`], which is all that a new kind of
+//! verdict, such as "slower", has to implement.
+
+mod bench;
+mod boundary;
+pub(crate) mod install;
+mod journal;
+mod later;
+mod ledger;
+mod minimise;
+mod odds;
+mod question;
+mod report;
+mod search;
+#[cfg(test)]
+mod simulation;
+mod suspects;
+mod test;
+mod trial;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use self::bench::Bench;
+pub(crate) use self::install::Lock;
+use self::journal::Journal;
+use self::ledger::Ledger;
+use self::question::Resolved;
+pub use self::question::{Question, Tool};
+pub use self::report::{Confirmation, Culprit, End, Error, Event, Report, Step, TrialRecord};
+use self::search::{Finding, Search};
+pub use self::test::{ExitCodeTest, Stage, Test};
+pub use self::trial::Verdict;
+use crate::InputError;
+use crate::managers::Manager;
+use crate::pins::{Allowed, Pin};
+use crate::process::Limits;
+use crate::scratch::Scratch;
+
+/// Where and how to search.
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// The project's folder, which is only read.
+    pub project: PathBuf,
+    /// The folder under which each search keeps its journal, logs and scratch copy.
+    pub work: PathBuf,
+    /// The package manager, where the project's files leave a choice.
+    pub tool: Option<Tool>,
+    /// Files and folders of the project to link into the copy instead of copying them.
+    pub shared: Vec<PathBuf>,
+    /// Whether to repeat trials from the start.
+    pub flaky: bool,
+    /// Whether to start over, though the same search was interrupted.
+    pub fresh: bool,
+    /// Set this to interrupt the search.
+    pub stop: Arc<AtomicBool>,
+}
+
+/// Answers `question` by running `test`, and tells `observer` how it is going.
+pub fn run(
+    question: &Question,
+    options: &Options,
+    test: &mut dyn Test,
+    observer: &mut dyn FnMut(Event),
+) -> Result<Report, Error> {
+    let real = |path: &Path| path.canonicalize().map_err(|error| InputError::new(path, error));
+    let project = real(&options.project)?;
+    let shared = options
+        .shared
+        .iter()
+        .map(|path| real(&project.join(path)))
+        .collect::<Result<Vec<_>, _>>()?;
+    let resolved = Resolved::new(question, &project, options.tool)?;
+    std::fs::create_dir_all(&options.work)
+        .map_err(|error| InputError::new(&options.work, error))?;
+    let folder = real(&options.work)?.join(trial::digest(&(
+        &project,
+        question,
+        resolved.locks(),
+        options.tool,
+        test.identity(),
+    )));
+    let journal = Journal::open(&folder, !options.fresh)?;
+    let recorded = journal.waiting();
+    observer(Event::Opened { folder: &folder, recorded });
+
+    let limits =
+        Limits { timeout: None, stop: options.stop.clone(), grace: Duration::from_secs(5) };
+    let top = resolved.manager.map_or(project.clone(), |manager| manager.workspace(&project));
+    let scratch = Scratch::new(&folder, &top, &project, &shared, limits)?;
+    let mut warnings = resolved.warnings();
+    warnings.extend(changed_since(&scratch, recorded));
+    let installer = resolved.installer(&scratch, options.tool)?;
+    let fills_placeholder = matches!(question, Question::Versions { .. });
+    let mut bench = Bench {
+        scratch,
+        installer,
+        test,
+        freed: Vec::new(),
+        fills_placeholder,
+        logs: folder.clone(),
+    };
+    let quest = resolved.quest(&mut bench, &mut warnings)?;
+
+    let mut search = Search::new(Ledger::new(&mut bench, journal, observer, options.flaky));
+    let findings = search.run(&quest);
+    // After other trouble, such as a full disk, the trials so far still count.
+    if matches!(findings, Ok(_) | Err(Error::WrongEnd { .. } | Error::EndsAlike { .. })) {
+        Journal::finish(&folder)?;
+        warnings.extend(
+            Scratch::clear(&folder)
+                .err()
+                .map(|error| format!("The scratch copy could not be deleted: {error}.")),
+        );
+    }
+    let culprits = findings?
+        .into_iter()
+        .map(|finding| with_pin(finding, resolved.manager, &project))
+        .collect();
+    warnings.append(&mut search.warnings);
+    let Search {
+        ledger: Ledger { records: history, is_flaky: flaky, .. }, trials_to_culprit, ..
+    } = search;
+    Ok(Report {
+        trials: history.len(),
+        trials_to_culprit,
+        flaky,
+        culprits,
+        history,
+        folder,
+        warnings,
+    })
+}
+
+fn changed_since(scratch: &Scratch, recorded: usize) -> Option<String> {
+    let changed = if recorded > 0 { scratch.changed_files() } else { Vec::new() };
+    let more =
+        if changed.len() > 1 { format!(" and {} more", changed.len() - 1) } else { String::new() };
+    Some(format!(
+        "The search went on with the project as it was at the start, though {}{more} changed since. `--fresh` starts over.",
+        changed.first()?.display()
+    ))
+}
+
+fn with_pin(finding: Finding, manager: Option<&dyn Manager>, project: &Path) -> Culprit {
+    let Finding { mut culprit, package, is_backwards, .. } = finding;
+    culprit.cause = culprit.cause.max(1);
+    let is_sure = culprit.confirmation != Confirmation::Unsure;
+    if let (Some(manager), Some(package), Some(last_good), true) =
+        (manager, package, &culprit.last_good, is_sure)
+    {
+        // A change of code within one version is labelled with its hash after the version.
+        let version = last_good.split(' ').next().unwrap_or(last_good);
+        let floor = format!(">={version}");
+        let allowed = if is_backwards {
+            Allowed::Written(&floor)
+        } else {
+            Allowed::Good { version, later: &culprit.later }
+        };
+        culprit.pin = manager.pin_lines(project, &Pin { package: &package, allowed });
+    }
+    culprit
+}

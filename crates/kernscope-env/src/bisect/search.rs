@@ -1,0 +1,427 @@
+//! The procedure: check the ends, find the packages, find the versions, confirm, look for a fix.
+
+use std::rc::Rc;
+
+use super::boundary::{self, Boundary};
+use super::later::Later;
+use super::ledger::{CONFIDENCE, Halt, Ledger};
+use super::minimise::minimise;
+use super::trial::Candidate;
+use super::{Confirmation, Culprit, Error, Event, Lock, Step, Verdict, suspects};
+use crate::pins::Stretch;
+use crate::{Diff, Ecosystem, Environment, Package, dotted};
+
+/// The versions of one thing, from the good end past the bad end to whatever comes later.
+pub(super) struct Line {
+    /// Nothing for a plain list.
+    pub package: Option<Package>,
+    pub versions: Vec<String>,
+    pub candidates: Vec<Candidate>,
+    pub bad_end: usize,
+    /// Whether the good end is the later release, so that the search runs back in time.
+    pub is_backwards: bool,
+}
+
+impl Line {
+    pub fn new(
+        package: Option<Package>,
+        lock: Option<Rc<Lock>>,
+        versions: Vec<String>,
+        bad_end: usize,
+    ) -> Self {
+        let candidate = |version: &String| Candidate {
+            label: package
+                .as_ref()
+                .map_or(version.clone(), |package| format!("{} {version}", package.name)),
+            lock: lock.clone(),
+            package: package.as_ref().map(Package::key),
+            version: Some(version.clone()),
+            ..Candidate::default()
+        };
+        Line {
+            candidates: versions.iter().map(candidate).collect(),
+            package,
+            versions,
+            bad_end,
+            is_backwards: false,
+        }
+    }
+
+    /// The line through a package's releases. Pre-releases count only if an end is one.
+    pub fn of_releases(
+        package: Package,
+        lock: Option<Rc<Lock>>,
+        mut releases: Vec<String>,
+        [good, bad]: [&str; 2],
+    ) -> Self {
+        let compare = |a: &str, b: &str| package.ecosystem.compare(a, b);
+        let is_early =
+            |version: &str| compare(version, &dotted::join(&dotted::numbers(version))).is_lt();
+        let is_backwards = compare(good, bad).is_gt();
+        releases.retain(|version| is_early(good) || is_early(bad) || !is_early(version));
+        releases.extend([good, bad].map(str::to_owned));
+        releases.retain(|v| {
+            if is_backwards {
+                compare(v, bad).is_ge() && compare(v, good).is_le()
+            } else {
+                compare(v, good).is_ge()
+            }
+        });
+        releases.sort_by(|a, b| if is_backwards { compare(b, a) } else { compare(a, b) });
+        releases.dedup_by(|a, b| compare(a, b).is_eq());
+        let bad_end =
+            releases.iter().position(|version| compare(version, bad).is_eq()).unwrap_or_default();
+        Line { is_backwards, ..Line::new(Some(package), lock, releases, bad_end) }
+    }
+}
+
+/// What is asked.
+pub(super) enum Quest {
+    Versions(Box<Line>),
+    Locks { good: Rc<Lock>, bad: Rc<Lock> },
+}
+
+/// A culprit, with what it takes to write its pin.
+pub(super) struct Finding {
+    pub culprit: Culprit,
+    /// The package, where its last good version is a release that can be pinned.
+    pub package: Option<Package>,
+    pub is_backwards: bool,
+    /// What the first bad trial installed.
+    installed: Option<Rc<Lock>>,
+}
+
+pub(super) struct Search<'a> {
+    pub ledger: Ledger<'a>,
+    pub warnings: Vec<String>,
+    /// How many trials it had taken when the last culprit was named and confirmed.
+    pub trials_to_culprit: usize,
+    /// The trials spent on looking for fixes.
+    surveying: usize,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(ledger: Ledger<'a>) -> Self {
+        Search { ledger, warnings: Vec::new(), trials_to_culprit: 0, surveying: 0 }
+    }
+
+    pub fn run(&mut self, quest: &Quest) -> Result<Vec<Finding>, Error> {
+        loop {
+            self.warnings.clear();
+            let found = match quest {
+                Quest::Versions(line) => self.along(line, true),
+                Quest::Locks { good, bad } => self.between(good, bad),
+            };
+            self.trials_to_culprit = self.ledger.records.len() - self.surveying;
+            match found {
+                Ok(findings) => return Ok(findings),
+                Err(Halt::Failed(error)) => return Err(error),
+                Err(Halt::Disagreed) => self.announce(Step::Flaky, 0),
+            }
+        }
+    }
+
+    fn announce(&mut self, step: Step, reserve: usize) {
+        self.ledger.reserve = reserve;
+        (self.ledger.observer)(Event::Step(step));
+    }
+
+    fn installed(&self, candidate: &Candidate) -> Option<Rc<Lock>> {
+        self.ledger.tally(candidate).last?.lock
+    }
+
+    /// Searches one line. With `may_widen`, a culprit that only dragged the real one along gives
+    /// way to a search among all that moved.
+    fn along(&mut self, line: &Line, may_widen: bool) -> Result<Vec<Finding>, Halt> {
+        let name = line.package.as_ref().map(|package| package.name.as_str());
+        self.announce(Step::Versions { package: name, count: line.bad_end + 1 }, 2);
+        let mut place = boundary::find(&mut self.ledger, &line.candidates[..=line.bad_end])?;
+        let named_at = self.ledger.records.len();
+        place = self.before_backport(line, place)?;
+        let has_spare_trial = self.ledger.records.len() == named_at;
+
+        self.announce(Step::Confirm, 0);
+        let (good, bad) = (&line.candidates[place.good], &line.candidates[place.bad]);
+        let locks = self.installed(good).zip(self.installed(bad));
+        let mut moved =
+            locks.as_ref().map(|(good, bad)| suspects::replaced(good, bad)).unwrap_or_default();
+        moved.retain(|key| line.package.as_ref().is_none_or(|package| package.key() != *key));
+        let reverted = self.revert(line, place, &moved)?;
+        if let (Verdict::Bad, true, Some((good, bad))) = (reverted, may_widen, &locks) {
+            let (name, version) = (name.unwrap_or_default(), &line.versions[place.bad]);
+            self.warnings.push(format!(
+                "{name} {version} is not at fault by itself: it brings other versions of {}.",
+                moved.join(", ")
+            ));
+            return self.between(good, bad);
+        }
+        if has_spare_trial && !self.ledger.is_flaky {
+            self.ledger.try_once(bad, 0)?;
+        }
+        let is_sure = place.confidence.is_none_or(|confidence| confidence >= CONFIDENCE);
+        let confirmation = match reverted {
+            _ if !is_sure => Confirmation::Unsure,
+            Verdict::Good => Confirmation::Confirmed,
+            Verdict::Skip => Confirmation::Tied,
+            Verdict::Bad => Confirmation::NotAlone,
+        };
+        let skipped = line.versions[place.good + 1..place.bad].to_vec();
+        let mut later = if is_sure { self.survey(line, place.bad)? } else { Vec::new() };
+        later
+            .first_mut()
+            .into_iter()
+            .for_each(|bad| drop(bad.versions.splice(..0, skipped.clone())));
+        let culprit = Culprit {
+            package: name.map(str::to_owned),
+            last_good: Some(line.versions[place.good].clone()),
+            first_bad: Some(line.versions[place.bad].clone()),
+            skipped,
+            confidence: place.confidence,
+            confirmation,
+            moved_with_it: moved,
+            fixed_in: later
+                .iter()
+                .filter(|stretch| stretch.good)
+                .map(|stretch| stretch.first().to_owned())
+                .collect(),
+            later,
+            ..Culprit::default()
+        };
+        let installed = locks.map(|(_, bad)| bad);
+        Ok(vec![Finding {
+            culprit,
+            package: line.package.clone(),
+            is_backwards: line.is_backwards,
+            installed,
+        }])
+    }
+
+    /// The last release of a series may be good only because the fix was backported to it.
+    fn before_backport(&mut self, line: &Line, place: Boundary) -> Result<Boundary, Halt> {
+        let series = |at: usize| dotted::series(&line.versions[at]);
+        let ends_series = place.good > 1
+            && series(place.good) != series(place.bad)
+            && series(place.good) == series(place.good - 1);
+        if ends_series && self.ledger.judge(&line.candidates[place.good - 1], 0)? == Verdict::Bad {
+            let earlier = boundary::find(&mut self.ledger, &line.candidates[..place.good])?;
+            return self.before_backport(line, earlier);
+        }
+        Ok(place)
+    }
+
+    /// The verdict on the first bad state with only the culprit taken back.
+    fn revert(&mut self, line: &Line, place: Boundary, moved: &[String]) -> Result<Verdict, Halt> {
+        let good = &line.candidates[place.good];
+        if let Some(package) = line.package.as_ref().filter(|_| !moved.is_empty()) {
+            let version = &line.versions[place.good];
+            let alone = Candidate {
+                label: format!(
+                    "{} {version}, with the rest as under {}",
+                    package.name, line.versions[place.bad]
+                ),
+                lock: self.installed(&line.candidates[place.bad]),
+                graft: None,
+                package: Some(package.key()),
+                version: Some(version.clone()),
+                alone: true,
+            };
+            return self.ledger.judge(&alone, 1);
+        }
+        // Nothing else moved, so that state is the last good one. A flaky search has repeated it.
+        if !self.ledger.is_flaky {
+            self.ledger.try_once(good, 1)?;
+        }
+        Ok(Verdict::Good)
+    }
+
+    fn survey(&mut self, line: &Line, first_bad: usize) -> Result<Vec<Stretch>, Halt> {
+        if line.is_backwards {
+            return Ok(Vec::new());
+        }
+        self.announce(Step::Later, 0);
+        let before = self.ledger.records.len();
+        let later = Later {
+            versions: &line.versions[first_bad..],
+            line: &line.candidates[first_bad..],
+            bad_end: line.bad_end - first_bad,
+        };
+        self.ledger.settle(&line.candidates[line.bad_end], Verdict::Bad);
+        let stretches = later.survey(&mut self.ledger);
+        self.surveying += self.ledger.records.len() - before;
+        stretches
+    }
+
+    /// Searches between two lock files, and again for as long as the rest is still bad.
+    fn between(&mut self, good: &Rc<Lock>, bad: &Rc<Lock>) -> Result<Vec<Finding>, Halt> {
+        let locks = Locks { good, bad, suspects: suspects::between(good, bad) };
+        let mut rest = locks.suspects.clone();
+        self.announce(Step::Packages { count: rest.len() }, 2 * boundary::halvings(rest.len()) + 4);
+        boundary::find(&mut self.ledger, &[locks.mixed(&[]), locks.mixed(&rest)])?;
+        let mut findings = Vec::new();
+        for cause in 1.. {
+            self.ledger.reserve = 4;
+            let set = minimise(rest.clone(), |subset, left| {
+                self.ledger.judge(&locks.mixed(subset), left)
+            })?;
+            let mut found = self.within(&locks, &set)?;
+            rest.retain(|name| !set.contains(name));
+            self.announce(Step::Confirm, 0);
+            let reverted = self.ledger.judge(&locks.mixed(&rest), 0)?;
+            for Finding { culprit, .. } in &mut found {
+                culprit.cause = cause;
+                if culprit.confirmation == Confirmation::Unsure && culprit.confidence.is_none() {
+                    let is_needed = |name: &String| {
+                        self.ledger.known(&locks.mixed(&all_but(&set, name))) == Some(Verdict::Good)
+                    };
+                    culprit.confirmation = if set.iter().all(is_needed) {
+                        Confirmation::Confirmed
+                    } else {
+                        Confirmation::Tied
+                    };
+                }
+            }
+            findings.extend(found);
+            if reverted != Verdict::Bad || rest.is_empty() {
+                break;
+            }
+            self.announce(Step::Packages { count: rest.len() }, 4);
+        }
+        Ok(findings)
+    }
+
+    /// Searches the versions of each package of a smallest bad set.
+    fn within(&mut self, locks: &Locks, set: &[String]) -> Result<Vec<Finding>, Halt> {
+        let mut needed = set.to_vec();
+        let mut findings: Vec<(&String, Finding)> = Vec::new();
+        for name in set {
+            if !needed.contains(name) {
+                continue;
+            }
+            let finding =
+                match self.line_within(locks, set, name)?.map(|line| self.along(&line, false)) {
+                    Some(Ok(mut found)) => found.remove(0),
+                    None
+                    | Some(Err(Halt::Failed(Error::WrongEnd { .. } | Error::EndsAlike { .. }))) => {
+                        locks.whole_change(name)
+                    }
+                    Some(Err(halt)) => return Err(halt),
+                };
+            // One that is still at its good version when the fault appears only came along.
+            let is_changed = |other: &String| {
+                finding.installed.as_ref().is_none_or(|installed| {
+                    suspects::between(locks.good, installed).contains(other)
+                })
+            };
+            needed.retain(|other| other == name || is_changed(other));
+            findings.push((name, finding));
+        }
+        Ok(findings
+            .into_iter()
+            .filter(|(name, _)| needed.contains(name))
+            .map(|(_, finding)| finding)
+            .collect())
+    }
+
+    /// Nothing unless the package goes from one release to another.
+    fn line_within(
+        &mut self,
+        locks: &Locks,
+        set: &[String],
+        name: &str,
+    ) -> Result<Option<Line>, Halt> {
+        let (Some(old), Some(new)) =
+            (locks.release_before(name), suspects::only_in(locks.bad, locks.good, name).pop())
+        else {
+            return Ok(None);
+        };
+        let (good, bad) = (old.label(), new.label());
+        if new.origin.is_unpublished() || new.version.is_none() || old.has_version(&bad) {
+            return Ok(None);
+        }
+        let base = self.installed(&locks.mixed(set));
+        let oldest = std::cmp::min_by(&good, &bad, |a, b| old.ecosystem.compare(a, b));
+        let releases = match self.ledger.trial.releases(base.as_deref(), name, oldest) {
+            Err(error @ Error::NoReleases { .. }) => {
+                self.warnings
+                    .push(format!("Releases between {good} and {bad} were not tried: {error}."));
+                Vec::new()
+            }
+            releases => releases?,
+        };
+        let mut line = Line::of_releases(old.clone(), base, releases, [&good, &bad]);
+        // The ends have been tried already, as mixtures.
+        let without = locks.mixed(&all_but(set, name));
+        let is_tried = self.ledger.known(&without) == Some(Verdict::Good);
+        for (at, mixture) in
+            [(line.bad_end, locks.mixed(set))].into_iter().chain(is_tried.then_some((0, without)))
+        {
+            line.candidates[at] = Candidate { label: line.candidates[at].label.clone(), ..mixture };
+        }
+        Ok(Some(line))
+    }
+}
+
+fn all_but(set: &[String], name: &str) -> Vec<String> {
+    set.iter().filter(|other| *other != name).cloned().collect()
+}
+
+struct Locks<'a> {
+    good: &'a Rc<Lock>,
+    bad: &'a Rc<Lock>,
+    suspects: Vec<String>,
+}
+
+impl Locks<'_> {
+    /// The good lock file with `names` as the bad one has them.
+    fn mixed(&self, names: &[String]) -> Candidate {
+        let plain = |label: &str, lock: &Rc<Lock>| Candidate {
+            label: label.to_owned(),
+            lock: Some(lock.clone()),
+            ..Candidate::default()
+        };
+        let others: Vec<&str> =
+            self.suspects.iter().filter(|name| !names.contains(name)).map(String::as_str).collect();
+        let label = match (names.len(), others.len()) {
+            (0, _) => return plain("the good lock", self.good),
+            (_, 0) => return plain("the bad lock", self.bad),
+            (..=3, _) => format!("only {} changed", names.join(", ")),
+            (_, ..=3) => format!("all but {} changed", others.join(", ")),
+            (count, _) => {
+                format!("{count} packages changed, from {} to {}", names[0], names[count - 1])
+            }
+        };
+        Candidate { graft: Some((self.bad.clone(), names.to_vec())), ..plain(&label, self.good) }
+    }
+
+    fn release_before(&self, name: &str) -> Option<&Package> {
+        suspects::only_in(self.good, self.bad, name)
+            .pop()
+            .filter(|old| old.version.is_some() && !old.origin.is_unpublished())
+    }
+
+    /// The finding for a change that has no versions inside it.
+    fn whole_change(&self, name: &str) -> Finding {
+        let side = |lock: &Lock, ecosystem: Ecosystem| Environment {
+            packages: lock.copies(name).into_iter().cloned().collect(),
+            locks: vec![crate::LockFile { ecosystem, file: String::new() }],
+            ..Environment::default()
+        };
+        let ecosystem = self
+            .good
+            .packages
+            .iter()
+            .chain(&self.bad.packages)
+            .map(|package| package.ecosystem)
+            .next();
+        let change = ecosystem
+            .and_then(|e| Diff::between(&side(self.good, e), &side(self.bad, e)).packages.pop());
+        let (last_good, first_bad) =
+            change.map(|change| (change.before, change.after)).unwrap_or_default();
+        let culprit =
+            Culprit { package: Some(name.to_owned()), last_good, first_bad, ..Culprit::default() };
+        // A pin on the version cannot tell two builds of that version apart.
+        let package =
+            self.release_before(name).filter(|old| !self.bad.has_release(name, &old.label()));
+        Finding { culprit, package: package.cloned(), is_backwards: false, installed: None }
+    }
+}

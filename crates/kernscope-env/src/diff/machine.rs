@@ -1,0 +1,127 @@
+//! Compares GPUs, facts and variables.
+
+use std::collections::BTreeSet;
+
+use super::{Change, Diff};
+use crate::environment::fact;
+use crate::gpu::{self, Gpu};
+use crate::{Environment, Fact, Section, dotted, probe};
+
+pub(super) fn compare(before: &Environment, after: &Environment, diff: &mut Diff) {
+    compare_gpus(before, after, diff);
+    compare_facts(before, after, diff);
+    compare_variables(before, after, diff);
+}
+
+/// An attribute of a GPU, and its two values unless they cannot be compared.
+type Finding = (String, Option<(Option<String>, Option<String>)>);
+
+fn compare_gpus(before: &Environment, after: &Environment, diff: &mut Diff) {
+    match (before.gpu_count, after.gpu_count) {
+        (None, None) => {}
+        (Some(old), Some(new)) if old == new => diff.same += 1,
+        (Some(old), Some(new)) => {
+            let (old, new) = (Some(old.to_string()), Some(new.to_string()));
+            diff.machine.push(Change::new("GPU count", old, new, true));
+        }
+        _ => diff.unknown.push("GPU count".to_owned()),
+    }
+    let findings: Vec<Vec<Finding>> = (0..before.gpus.len().max(after.gpus.len()))
+        .map(|index| {
+            let lacks = |side: &Environment| side.gpu_count.is_some_and(|count| index >= count);
+            let name = |gpu: &Gpu| Some(gpu.name.clone().unwrap_or_else(|| "present".to_owned()));
+            let values = match (before.gpus.get(index), after.gpus.get(index)) {
+                (Some(old), Some(new)) => return compare_gpu(old, new, &mut diff.same),
+                (Some(old), None) if lacks(after) => Some((name(old), None)),
+                (None, Some(new)) if lacks(before) => Some((None, name(new))),
+                _ => None,
+            };
+            vec![(String::new(), values)]
+        })
+        .collect();
+    for (label, findings) in gpu::numbered_runs(&findings) {
+        let mut unknown = Vec::new();
+        for (attribute, values) in findings {
+            let name = format!("{label} {attribute}");
+            match values.clone() {
+                Some((old, new)) => diff.machine.push(Change::new(name.trim_end(), old, new, true)),
+                None => unknown.push(attribute.as_str()),
+            }
+        }
+        match unknown[..] {
+            [] => {}
+            [""] => diff.unknown.push(label),
+            _ => diff.unknown.push(format!("{label} ({})", unknown.join(", "))),
+        }
+    }
+}
+
+fn compare_gpu(before: &Gpu, after: &Gpu, same: &mut usize) -> Vec<Finding> {
+    let (before, after) = (before.attributes(), after.attributes());
+    let mut attributes: Vec<&str> = Vec::new();
+    for (attribute, _) in before.iter().chain(&after) {
+        if !attributes.contains(attribute) {
+            attributes.push(attribute);
+        }
+    }
+    let mut findings = Vec::new();
+    for attribute in attributes {
+        let value = |side: &[(&str, String)]| {
+            side.iter().find(|(name, _)| *name == attribute).map(|(_, value)| value.clone())
+        };
+        let (old, new) = (value(&before), value(&after));
+        let is_same = old.as_ref().zip(new.as_ref()).and_then(|(old, new)| match attribute {
+            gpu::NAME => gpu::same_name(old, new),
+            _ => Some(old == new),
+        });
+        match is_same {
+            Some(true) => *same += 1,
+            Some(false) => findings.push((attribute.to_owned(), Some((old, new)))),
+            None => findings.push((attribute.to_owned(), None)),
+        }
+    }
+    findings
+}
+
+fn compare_facts(before: &Environment, after: &Environment, diff: &mut Diff) {
+    let only_after = after.machine.iter().filter(|fact| before.fact(&fact.name).is_none());
+    let mut facts: Vec<&Fact> = before.machine.iter().chain(only_after).collect();
+    facts.sort_by_key(|fact| fact.section);
+    for Fact { section, name, .. } in facts {
+        let (old, new) = (before.fact(name), after.fact(name));
+        match (old, new) {
+            (Some(old), Some(new)) if is_same_fact(name, old, new) => diff.same += 1,
+            (None, _) if !before.absent.contains(name) => diff.unknown.push(name.clone()),
+            (_, None) if !after.absent.contains(name) => diff.unknown.push(name.clone()),
+            _ => {
+                let (old, new) = (old.map(str::to_owned), new.map(str::to_owned));
+                diff.machine.push(Change::new(name, old, new, *section == Section::GpuStack));
+            }
+        }
+    }
+}
+
+/// CUDA.jl writes driver 535.54.03 as 535.54.3, and 460.56 as 460.56.0.
+fn is_same_fact(name: &str, a: &str, b: &str) -> bool {
+    let is_version = name == fact::NVIDIA_DRIVER || name.starts_with("CUDA");
+    if is_version && dotted::is_plain(a) && dotted::is_plain(b) {
+        return dotted::compare(&dotted::numbers(a), &dotted::numbers(b)).is_eq();
+    }
+    a == b
+}
+
+fn compare_variables(before: &Environment, after: &Environment, diff: &mut Diff) {
+    let (before, after) = match (&before.variables, &after.variables) {
+        (Some(before), Some(after)) => (before, after),
+        (None, None) => return,
+        _ => return diff.unknown.push("variables".to_owned()),
+    };
+    for name in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
+        let (old, new) = (before.get(name).cloned(), after.get(name).cloned());
+        if old == new {
+            diff.same += 1;
+        } else {
+            diff.machine.push(Change::new(name, old, new, probe::is_gpu_variable(name)));
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Compares packages. One name may stand for several copies, as in Cargo and Spack.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::discriminant;
+
+use super::{Change, ChangeKind, Diff};
+use crate::{Ecosystem, Environment, Origin, Package};
+
+type Copies<'a> = Vec<&'a Package>;
+
+pub(super) fn compare(before: &Environment, after: &Environment, diff: &mut Diff) {
+    let mut by_name: BTreeMap<(Ecosystem, String), [Copies; 2]> = BTreeMap::new();
+    for (side, environment) in [before, after].into_iter().enumerate() {
+        for package in &environment.packages {
+            by_name.entry((package.ecosystem, package.key())).or_default()[side].push(package);
+        }
+    }
+    let mut one_sided: BTreeMap<Ecosystem, Vec<&str>> = BTreeMap::new();
+    for ((ecosystem, _), [old, new]) in by_name {
+        let is_silent = |copies: &Copies, side: &Environment| {
+            copies.is_empty() && !side.lists_all_of(ecosystem)
+        };
+        if is_silent(&old, before) || is_silent(&new, after) {
+            let name = old.iter().chain(&new).map(|package| package.name.as_str()).next();
+            one_sided.entry(ecosystem).or_default().extend(name);
+        } else {
+            compare_copies(old, new, diff);
+        }
+    }
+    for (ecosystem, names) in one_sided {
+        match names.len() {
+            ..=5 => diff.unknown.extend(names.into_iter().map(str::to_owned)),
+            count => diff.unknown.push(format!("{count} {ecosystem} packages")),
+        }
+    }
+}
+
+fn compare_copies<'a>(mut before: Copies<'a>, mut after: Copies<'a>, diff: &mut Diff) {
+    for copies in [&mut before, &mut after] {
+        copies.sort_by(|a, b| a.ecosystem.compare(&b.label(), &a.label()));
+    }
+    // The likest are paired first; what is left pairs up newest to newest.
+    let likenesses: [fn(&Package, &Package) -> bool; 4] =
+        [is_same_code, is_same_version, is_compatible_version, |_, _| true];
+    for is_like in likenesses {
+        before.retain(|old| {
+            let at = after.iter().position(|new| is_like(old, new));
+            at.map(|at| compare_pair(old, after.remove(at), diff)).is_none()
+        });
+    }
+    for old in before {
+        diff.packages.push(change(old, Some(old.label()), None));
+    }
+    for new in after {
+        diff.packages.push(change(new, None, Some(new.label())));
+    }
+}
+
+fn change(package: &Package, before: Option<String>, after: Option<String>) -> Change {
+    let change = Change::new(&package.name, before, after, package.is_gpu_stack());
+    Change { ecosystem: Some(package.ecosystem), ..change }
+}
+
+fn is_same_version(a: &Package, b: &Package) -> bool {
+    b.version.as_ref().map_or(a.version.is_none(), |version| a.has_version(version))
+}
+
+fn is_compatible_version(a: &Package, b: &Package) -> bool {
+    let [a, b] = [a, b].map(|package| crate::dotted::numbers(&package.label()));
+    crate::dotted::caret_prefix(&a) == crate::dotted::caret_prefix(&b)
+}
+
+/// Whether nothing that both say tells the two apart.
+pub(crate) fn is_same_code(a: &Package, b: &Package) -> bool {
+    is_same_version(a, b) && code_difference(a, b).is_none()
+}
+
+fn compare_pair(old: &Package, new: &Package, diff: &mut Diff) {
+    if let (Some(a), Some(b), false) = (&old.version, &new.version, is_same_version(old, new)) {
+        let is_upgrade = old.ecosystem.compare(a, b).is_lt();
+        return diff.packages.push(Change {
+            kind: if is_upgrade { ChangeKind::Upgraded } else { ChangeKind::Downgraded },
+            note: origin_difference(old, new),
+            ..change(new, Some(a.clone()), Some(b.clone()))
+        });
+    }
+    if let Some((marks, note)) = code_difference(old, new) {
+        let label = |package: &Package, mark: &str| match &package.version {
+            Some(version) => Some(format!("{version} ({mark})")),
+            None => Some(mark.to_owned()),
+        };
+        let is_same = old.version.is_some() && is_same_version(old, new);
+        return diff.packages.push(Change {
+            kind: if is_same { ChangeKind::DifferentCode } else { ChangeKind::Changed },
+            note,
+            ..change(new, label(old, &marks[0]), label(new, &marks[1]))
+        });
+    }
+    let is_open = |package: &Package| match package.origin {
+        Origin::Path(_) | Origin::Git(_) => package.code.is_empty(),
+        Origin::Bundled => false,
+        _ => package.version.is_none() && package.code.is_empty(),
+    };
+    if !is_same_version(old, new) {
+        diff.unknown.push(format!("{} version", new.name));
+    } else if is_open(old) || is_open(new) {
+        diff.unknown.push(format!("{} code", new.name));
+    } else {
+        diff.same += 1;
+    }
+}
+
+/// What tells the code of two packages apart: a short mark for each, and a longer note.
+fn code_difference(old: &Package, new: &Package) -> Option<([String; 2], Option<String>)> {
+    if let (Some(a), Some(b), true) = (&old.id, &new.id, old.id != new.id) {
+        let note = "another package of the same name".to_owned();
+        return Some(([a, b].map(|id| format!("uuid {id}")), Some(note)));
+    }
+    let origins = origin_difference(old, new);
+    let builds = old.build.get("build").zip(new.build.get("build"));
+    if let Some((a, b)) = builds.filter(|(a, b)| a != b) {
+        return Some(([a.clone(), b.clone()], origins));
+    }
+    match compare_hashes(old, new) {
+        Some(None) => None,
+        Some(Some(marks)) => Some((marks, build_difference(old, new).or(origins))),
+        None => origins.map(|_| ([old, new].map(|package| package.origin.to_string()), None)),
+    }
+}
+
+/// Nothing if no kind of hash is on both sides; else the two that differ, if they do.
+fn compare_hashes(old: &Package, new: &Package) -> Option<Option<[String; 2]>> {
+    let mut different = None;
+    for (kind, a) in old.code.iter().filter_map(|hash| hash.split_once(':')) {
+        for (_, b) in new.code.iter().filter_map(|h| h.split_once(':')).filter(|h| h.0 == kind) {
+            // The text form of a snapshot shortens hashes.
+            if a.starts_with(b) || b.starts_with(a) {
+                return Some(None);
+            }
+            let shared = a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count();
+            let short = |hash: &str| hash.chars().take(7.max(shared + 1)).collect::<String>();
+            different.get_or_insert([a, b].map(|hash| format!("{kind} {}", short(hash))));
+        }
+    }
+    different.map(Some)
+}
+
+fn origin_difference(old: &Package, new: &Package) -> Option<String> {
+    let differs = match (&old.origin, &new.origin) {
+        (Origin::Unknown, _) | (_, Origin::Unknown) => false,
+        // conda names a channel now by its URL, now by the end of it.
+        (Origin::Registry(Some(a)), Origin::Registry(Some(b))) => {
+            a != b && !a.ends_with(&format!("/{b}")) && !b.ends_with(&format!("/{a}"))
+        }
+        (a @ Origin::Registry(_), b) => discriminant(a) != discriminant(b),
+        (a, b) => a != b,
+    };
+    differs.then(|| format!("{} → {}", old.origin, new.origin))
+}
+
+/// The build settings that differ. In Spack, a hash also covers the dependencies.
+fn build_difference(old: &Package, new: &Package) -> Option<String> {
+    let names: BTreeSet<&String> = old.build.keys().chain(new.build.keys()).collect();
+    let changes: Vec<String> = (names.into_iter())
+        .filter(|&name| old.build.get(name) != new.build.get(name))
+        .map(|name| {
+            let [a, b] = [old, new].map(|side| side.build.get(name).map_or("none", String::as_str));
+            format!("{name} {a} → {b}")
+        })
+        .collect();
+    match changes.is_empty() {
+        _ if old.ecosystem != Ecosystem::Spack || old.build.is_empty() || new.build.is_empty() => {
+            None
+        }
+        true => Some("built with other dependencies".to_owned()),
+        false => Some(changes.join(", ")),
+    }
+}

@@ -1,0 +1,33 @@
+//! Machines, lock files, pins, and the search for the version that broke something.
+//!
+//! - [`Environment`] is what a snapshot, a lock file or a pasted report says; [`probe`] describes
+//!   this machine, and [`Diff`] compares two environments.
+//! - [`pins`] says whether a project's holds survive an update and reach its users.
+//! - [`bisect`] searches versions and lock files with any [`bisect::Test`].
+//!
+//! All that is particular to a package manager is in its folder under `managers`.
+
+pub mod bisect;
+mod cuda;
+mod diff;
+mod dotted;
+mod environment;
+mod gpu;
+mod gpu_stack;
+mod managers;
+mod mismatch;
+mod package;
+mod paste;
+pub mod pins;
+pub mod probe;
+mod process;
+mod redact;
+mod scratch;
+mod source;
+
+pub use diff::{Change, ChangeKind, Diff};
+pub use environment::{Environment, Fact, LockFile, Section, fact};
+pub use gpu::{Gpu, numbered_runs};
+pub use package::{Ecosystem, Origin, Package};
+pub use paste::heading;
+pub use source::{InputError, Source};

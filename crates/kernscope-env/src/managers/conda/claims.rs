@@ -1,0 +1,118 @@
+//! What an environment file and a recipe say about versions, and the lines that would pin one.
+
+use std::path::{Path, PathBuf};
+
+use super::spec::Spec;
+use super::{environment, environment_file};
+use crate::managers::first_file;
+use crate::pins::{Claim, Pin, PinLine, Reach};
+use crate::source::without_comment;
+use crate::{InputError, Source};
+
+const ENVIRONMENT: &str =
+    "An environment file binds only those who create or update their environment from it.";
+const PINNED: &str = "conda-meta/pinned binds this one environment.";
+const BUILD: &str = "A recipe's build and host requirements bind only the build.";
+
+pub(super) fn recipe(folder: &Path) -> Option<PathBuf> {
+    let places = ["recipe", "conda.recipe", "conda-recipe", "conda", ""];
+    places.iter().find_map(|place| first_file(&folder.join(place), &["meta.yaml", "recipe.yaml"]))
+}
+
+pub(super) fn read(folder: &Path) -> Result<Vec<Claim>, InputError> {
+    let mut claims = Vec::new();
+    if let Some(source) = environment_file(folder)? {
+        let mut line = source.line_with("dependencies", 1);
+        for text in environment::read(&source)?.specs {
+            let is_it = |written: &str| {
+                without_comment(written).trim_start_matches(['-', ' ']).trim_matches(['"', '\''])
+                    == text
+            };
+            line = source
+                .lines()
+                .find(|&(number, written)| Some(number) >= line && is_it(written))
+                .map(|found| found.0)
+                .or(line);
+            claims.push(claim(&source, line, &text, false)?.reaching(Reach::Project, ENVIRONMENT));
+        }
+    }
+    if let Some(source) = Source::read_if_present(&folder.join("conda-meta/pinned"))? {
+        for (number, text) in source
+            .lines()
+            .map(|(number, line)| (number, without_comment(line)))
+            .filter(|line| !line.1.is_empty())
+        {
+            let claim = claim(&source, Some(number), text, false)?.reaching(Reach::Project, PINNED);
+            claims.push(Claim { is_meant_to_hold: true, ..claim });
+        }
+    }
+    if let Some(path) = recipe(folder) {
+        read_recipe(&Source::read(&path)?, &mut claims)?;
+    }
+    Ok(claims)
+}
+
+fn claim(
+    source: &Source,
+    line: Option<usize>,
+    text: &str,
+    is_in_recipe: bool,
+) -> Result<Claim, InputError> {
+    let spec = Spec::parse(text, is_in_recipe).map_err(|message| source.error(line, message))?;
+    Ok(Claim::new(source, line, &spec.name, Some(spec.range())))
+}
+
+/// A recipe is a template and not YAML until it is rendered, so it is read line by line.
+fn read_recipe(source: &Source, claims: &mut Vec<Claim>) -> Result<(), InputError> {
+    let mut keys: Vec<(usize, &str)> = Vec::new();
+    for (number, line) in source.lines() {
+        let (text, depth) = (without_comment(line), line.len() - line.trim_start().len());
+        let item =
+            text.strip_prefix("- ").filter(|item| !item.contains(": ") && !item.ends_with(':'));
+        if let (None, Some((key, _))) = (item, text.split_once(':')) {
+            keys.retain(|&(above, _)| above < depth);
+            keys.push((depth, key.trim_start_matches("- ")));
+        }
+        let Some(item) = item.filter(|item| !item.contains(['{', '$'])) else { continue };
+        let is_under = |names: &[&str]| {
+            keys.iter().any(|&(above, key)| above <= depth && names.contains(&key))
+        };
+        let read = || claim(source, Some(number), item.trim_matches(['"', '\'']), true);
+        match () {
+            () if is_under(&["test", "tests", "ignore_run_exports"]) => {}
+            () if is_under(&["run", "run_constrained", "run_constraints", "run_exports"]) => {
+                claims.push(read()?)
+            }
+            () if is_under(&["requirements"]) => {
+                claims.push(read()?.reaching(Reach::Project, BUILD))
+            }
+            () => {}
+        }
+    }
+    Ok(())
+}
+
+pub(super) fn pin_lines(folder: &Path, pin: &Pin) -> Vec<PinLine> {
+    let (name, versions) = (&pin.package.name, pin.allowed.with_exclusions());
+    let recipe = recipe(folder);
+    let file = recipe
+        .as_ref()
+        .and_then(|path| path.strip_prefix(folder).ok()?.to_str())
+        .unwrap_or("the recipe's meta.yaml");
+    let mut lines =
+        vec![PinLine::new(file, "requirements:\n  run:", format!("    - {name} {versions}"))];
+    if let Ok(Some(source)) = environment_file(folder) {
+        let line = format!(
+            "  - {name}{}{versions}",
+            if versions.starts_with(char::is_alphanumeric) { "=" } else { "" }
+        );
+        let is_there = environment::read(&source).is_ok_and(|file| {
+            file.specs
+                .iter()
+                .filter_map(|text| Spec::parse(text, false).ok())
+                .any(|spec| spec.name == *name && spec.versions == versions)
+        });
+        lines.extend((!is_there).then(|| PinLine::new(source.file_name(), "dependencies:", line)));
+    }
+    lines
+}

@@ -1,0 +1,74 @@
+//! conda, mamba and micromamba.
+
+mod claims;
+pub(super) mod environment;
+mod install;
+pub(crate) mod lock;
+mod spec;
+mod version;
+
+use std::cmp::Ordering;
+use std::path::{Path, PathBuf};
+
+use super::{Manager, first_file};
+use crate::bisect::install::{Installer, Setup};
+use crate::pins::{Claim, Pin, PinLine};
+use crate::scratch::Failure;
+use crate::{Ecosystem, Environment, InputError, Package, Source};
+
+pub(super) struct Conda;
+
+pub(super) fn environment_file(folder: &Path) -> Result<Option<Source>, InputError> {
+    first_file(folder, &["environment.yml", "environment.yaml"])
+        .map(|path| Source::read(&path))
+        .transpose()
+}
+
+impl Manager for Conda {
+    fn ecosystem(&self) -> Ecosystem {
+        Ecosystem::Conda
+    }
+
+    fn compare_versions(&self, a: &str, b: &str) -> Ordering {
+        version::compare(a, b)
+    }
+
+    fn is_project(&self, folder: &Path) -> bool {
+        !matches!(environment_file(folder), Ok(None)) || claims::recipe(folder).is_some()
+    }
+
+    /// An environment file counts as a lock file if it is an export, which names builds.
+    fn lock_file(&self, folder: &Path) -> Option<PathBuf> {
+        let is_export = |source: &Source| {
+            let specs = environment::read(source).map(|file| file.specs).unwrap_or_default();
+            let is_build = |text: &String| {
+                spec::Spec::parse(text, false)
+                    .is_ok_and(|spec| spec.exact_version().and(spec.build.as_ref()).is_some())
+            };
+            !specs.is_empty() && specs.iter().all(is_build)
+        };
+        let explicit = format!("conda-{}.lock", lock::PLATFORM);
+        first_file(folder, &["conda-lock.yml", &explicit, "spec-file.txt", "explicit.txt"])
+            .or_else(|| Some(environment_file(folder).ok()?.filter(is_export)?.path))
+    }
+
+    fn is_lock(&self, source: &Source) -> bool {
+        lock::format(source).is_some() && !source.text.contains("```")
+    }
+
+    fn read_lock(&self, source: &Source) -> Result<Environment, InputError> {
+        lock::read(source)
+    }
+
+    fn claims(&self, folder: &Path, _: &[Package]) -> Result<Vec<Claim>, InputError> {
+        claims::read(folder)
+    }
+
+    fn pin_lines(&self, folder: &Path, pin: &Pin) -> Vec<PinLine> {
+        claims::pin_lines(folder, pin)
+    }
+
+    fn installer(&self, _: &Setup) -> Result<Box<dyn Installer>, Failure> {
+        Ok(Box::new(install::CondaInstaller::new()?))
+    }
+}

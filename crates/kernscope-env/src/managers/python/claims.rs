@@ -1,0 +1,60 @@
+//! Whom each of a Python project's requirements binds.
+
+use std::path::Path;
+
+use super::declared::{self, Declared, Place};
+use crate::managers::{item_at, rows};
+use crate::pins::{Claim, Reach};
+use crate::{InputError, Source};
+
+const EXTRA: &str = "It binds only the users who ask for that extra.";
+const URL: &str =
+    "It binds those who install from source, but PyPI refuses a package that depends on a URL.";
+const GROUP: &str = "Dependency groups are not published with a package.";
+const CONSTRAINT: &str =
+    "uv reads constraint-dependencies only in the project that it locks; they are not published.";
+const OVERRIDE: &str = "An override wins over every requirement here, and is not published, so users get other versions than you test.";
+const FILE: &str =
+    "Only those who pass this file to their installer are bound by it; it is not published.";
+const SOURCES: &str = "[tool.uv.sources] is not published, so users get the index's release.";
+
+pub(super) fn read(folder: &Path) -> Result<Vec<Claim>, InputError> {
+    let mut claims = Vec::new();
+    for in_one_file in declared::read(folder)?.chunk_by(|a, b| a.path == b.path) {
+        let source = Source::read(&in_one_file[0].path)?;
+        claims.extend(in_one_file.iter().map(|declared| claim(&source, declared)));
+    }
+    if let Some(source) = Source::read_if_present(&folder.join("pyproject.toml"))? {
+        let project = source.toml()?;
+        if let Some(table) = item_at(&project, &["tool", "poetry", "dependencies"]) {
+            let message =
+                "Poetry's own dependency table is not read; the standard [project] table is";
+            return Err(source.error(source.line_of_span(table.span()), message));
+        }
+        for (name, entry, line) in rows(&source, &project, &["tool", "uv", "sources"])? {
+            let is_fixed = ["url", "rev", "tag"].iter().any(|key| entry.get(key).is_some());
+            if is_fixed || entry.get("git").is_some() {
+                let reach = if is_fixed { Reach::Project } else { Reach::Nobody };
+                claims.push(Claim::new(&source, line, name, None).reaching(reach, SOURCES));
+            }
+        }
+    }
+    Ok(claims)
+}
+
+fn claim(source: &Source, Declared { requirement, place, line, .. }: &Declared) -> Claim {
+    let claim = Claim::new(source, *line, &requirement.name, requirement.range());
+    match place {
+        Place::Dependencies if requirement.url.is_some() => claim.reaching(Reach::SomeUsers, URL),
+        Place::Dependencies => claim,
+        Place::Extra => claim.reaching(Reach::SomeUsers, EXTRA),
+        Place::Group => claim.reaching(Reach::Project, GROUP),
+        Place::Constraint => claim.reaching(Reach::Project, CONSTRAINT),
+        Place::Override => Claim {
+            overrides: true,
+            is_meant_to_hold: true,
+            ..claim.reaching(Reach::Project, OVERRIDE)
+        },
+        Place::File => claim.reaching(Reach::Project, FILE),
+    }
+}

@@ -1,0 +1,118 @@
+//! Python's pip and uv.
+
+mod claims;
+mod declared;
+pub(crate) mod installed;
+mod lock;
+mod pip;
+pub(super) mod requirement;
+mod uv;
+
+use std::cmp::Ordering;
+use std::path::{Path, PathBuf};
+
+use super::{Manager, first_file, item_at};
+use crate::bisect::Tool;
+use crate::bisect::install::{Installer, Setup};
+use crate::pins::{Claim, Pin, PinLine};
+use crate::scratch::Failure;
+use crate::{Ecosystem, Environment, InputError, Package, Source};
+
+pub(super) struct Python;
+
+impl Manager for Python {
+    fn ecosystem(&self) -> Ecosystem {
+        Ecosystem::Python
+    }
+
+    fn compare_versions(&self, a: &str, b: &str) -> Ordering {
+        match (a.parse::<pep440_rs::Version>(), b.parse()) {
+            (Ok(a), Ok(b)) => a.cmp(&b),
+            _ => super::cargo::compare_semantic(a, b),
+        }
+    }
+
+    fn is_project(&self, folder: &Path) -> bool {
+        declared::is_installable(folder)
+            || !declared::requirement_files(folder).is_empty()
+            || folder.join("uv.lock").is_file()
+    }
+
+    fn workspace(&self, folder: &Path) -> PathBuf {
+        let has_workspace = |above: &&Path| {
+            let source = Source::read(&above.join("pyproject.toml"));
+            source.is_ok_and(|source| {
+                source
+                    .toml()
+                    .is_ok_and(|toml| item_at(&toml, &["tool", "uv", "workspace"]).is_some())
+            })
+        };
+        let may_be_member =
+            folder.join("pyproject.toml").is_file() && !folder.join("uv.lock").exists();
+        folder
+            .ancestors()
+            .find(has_workspace)
+            .filter(|_| may_be_member)
+            .unwrap_or(folder)
+            .to_owned()
+    }
+
+    /// A requirements file counts as a lock file if it leaves no version open.
+    fn lock_file(&self, folder: &Path) -> Option<PathBuf> {
+        let is_frozen = |path: &PathBuf| {
+            let lock = Source::read(path).and_then(|source| lock::read_freeze(&source));
+            lock.is_ok_and(|lock| lock.gaps.is_empty() && !lock.packages.is_empty())
+        };
+        first_file(folder, &["uv.lock", "pylock.toml", "poetry.lock"]).or_else(|| {
+            first_file(folder, &["requirements.lock", "requirements.txt"]).filter(is_frozen)
+        })
+    }
+
+    fn is_lock(&self, source: &Source) -> bool {
+        lock::is_toml(source) || lock::is_list(source)
+    }
+
+    fn read_lock(&self, source: &Source) -> Result<Environment, InputError> {
+        lock::read(source)
+    }
+
+    fn claims(&self, folder: &Path, _: &[Package]) -> Result<Vec<Claim>, InputError> {
+        claims::read(folder)
+    }
+
+    fn pin_lines(&self, folder: &Path, pin: &Pin) -> Vec<PinLine> {
+        let requirement = format!("{}{}", pin.package.name, pin.allowed.with_exclusions());
+        let lists = |file: &str| {
+            Source::read(&folder.join(file))
+                .is_ok_and(|source| source.text.contains("install_requires"))
+        };
+        vec![match () {
+            () if lists("setup.cfg") => {
+                PinLine::new("setup.cfg", "install_requires =", format!("    {requirement}"))
+            }
+            () if lists("setup.py") => {
+                PinLine::new("setup.py", "install_requires=[", format!("    \"{requirement}\","))
+            }
+            () => PinLine::new(
+                "pyproject.toml",
+                "[project]\ndependencies = [",
+                format!("    \"{requirement}\","),
+            ),
+        }]
+    }
+
+    fn installer(&self, setup: &Setup) -> Result<Box<dyn Installer>, Failure> {
+        let project = &setup.scratch.project;
+        let has_uv_lock = self.workspace(project).join("uv.lock").is_file();
+        let uv_locks = setup.locks.iter().filter(|lock| lock::is_uv(&lock.text)).count();
+        if uv_locks > 0 && uv_locks < setup.locks.len() {
+            return Err(Failure::Trouble(
+                "one lock file is uv's and the other is not; `uv export` converts it".to_owned(),
+            ));
+        }
+        if uv_locks > 0 || setup.locks.is_empty() && has_uv_lock && setup.tool != Some(Tool::Pip) {
+            return Ok(Box::new(uv::Uv));
+        }
+        Ok(Box::new(pip::Pip::new(setup)?))
+    }
+}

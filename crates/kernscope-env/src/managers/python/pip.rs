@@ -1,0 +1,261 @@
+//! Installs requirements into a new virtual environment, with pip or `uv pip`.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::requirement::{self, Entry};
+use super::{Python, declared, installed, lock, uv};
+use crate::bisect::Tool;
+use crate::bisect::install::{self, Installer, Lock, Request, Setup, Variables};
+use crate::managers::{Manager, item_at};
+use crate::scratch::{Failure, Scratch};
+use crate::{Ecosystem, Source, process};
+
+pub(super) struct Pip {
+    /// The interpreter that has pip, or nothing to use uv.
+    pip: Option<PathBuf>,
+    /// The interpreter that the environments are made from.
+    python: PathBuf,
+}
+
+pub(super) fn environment(scratch: &Scratch) -> PathBuf {
+    Python.workspace(&scratch.project).join(".venv")
+}
+
+/// What makes the test use the scratch environment, under `uv run` too.
+pub(super) fn activation(scratch: &Scratch) -> Variables {
+    let environment = environment(scratch);
+    vec![
+        install::path_starting_with(&environment.join("bin")),
+        ("VIRTUAL_ENV".into(), environment.clone().into()),
+        ("UV_PROJECT_ENVIRONMENT".into(), environment.into()),
+        ("UV_NO_SYNC".into(), "1".into()),
+    ]
+}
+
+/// Takes the versions off the project's own requirements for the freed packages.
+pub(super) fn free(scratch: &Scratch, freed: &[String]) -> Result<(), Failure> {
+    let is_freed = |name: &str| {
+        freed.iter().any(|freed| Ecosystem::Python.key(freed) == Ecosystem::Python.key(name))
+    };
+    for declared in
+        declared::read(&scratch.project)?.into_iter().filter(|d| is_freed(&d.requirement.name))
+    {
+        let source = Source::read(&declared.path)?;
+        let requirement = &declared.requirement;
+        let strict = requirement.text.trim_end_matches(&requirement.marker);
+        let loose = format!("{}{}", requirement.name, requirement.extras);
+        let lines = source.lines().map(|(number, line)| match Some(number) == declared.line {
+            true => line.replacen(strict, &loose, 1) + "\n",
+            false => line.to_owned() + "\n",
+        });
+        scratch.write(&declared.path, &lines.collect::<String>())?;
+    }
+    Ok(())
+}
+
+impl Pip {
+    pub fn new(setup: &Setup) -> Result<Self, Failure> {
+        let scratch = setup.scratch;
+        let on_path = process::find("python3").or_else(|| process::find("python"));
+        let own = Some(scratch.original.join(".venv/bin/python")).filter(|path| path.exists());
+        let python = own.or(on_path.clone()).ok_or_else(|| Failure::missing("python3"))?;
+        let has_pip = |python: &PathBuf| {
+            scratch.run(scratch.command(python).args(["-m", "pip", "--version"])).is_ok()
+        };
+        let settings = Source::read(&scratch.project.join("pyproject.toml"));
+        let is_set_for_uv = scratch.project.join("uv.toml").exists()
+            || settings.is_ok_and(|s| s.text.contains("[tool.uv"));
+        let uses_uv = setup
+            .tool
+            .map_or(is_set_for_uv && process::find("uv").is_some(), |tool| tool == Tool::Uv);
+        let pip = on_path.into_iter().chain([python.clone()]).filter(|_| !uses_uv).find(has_pip);
+        if pip.is_none() && (setup.tool == Some(Tool::Pip) || process::find("uv").is_none()) {
+            return Err(Failure::missing(if uses_uv { "uv" } else { "pip" }));
+        }
+        Ok(Pip { pip, python })
+    }
+
+    fn pip(scratch: &Scratch, python: &Path) -> Command {
+        let mut command = scratch.command(python);
+        // These would send the packages somewhere other than the scratch environment.
+        command.env_remove("PIP_TARGET").env_remove("PIP_PREFIX").env("PIP_USER", "0");
+        command.env_remove("PIP_REQUIRE_VIRTUALENV").args([
+            "-m",
+            "pip",
+            "--disable-pip-version-check",
+            "--no-input",
+        ]);
+        command
+    }
+
+    fn install_lines(&self, scratch: &Scratch, plan: &Plan) -> Result<(), Failure> {
+        let environment = environment(scratch);
+        let lists = ["requirements", "constraints"]
+            .map(|name| scratch.project.join(format!(".kernscope-{name}")));
+        scratch.write(&lists[0], &plan.requirements.join("\n"))?;
+        scratch.write(&lists[1], &plan.constraints.join("\n"))?;
+        let (mut create, mut install);
+        if let Some(pip) = &self.pip {
+            create = scratch.command(&self.python);
+            create.args(["-m", "venv", "--clear", "--without-pip"]);
+            install = Pip::pip(scratch, pip);
+            install.arg("--python").arg(environment.join("bin/python")).arg("install");
+        } else {
+            create = uv::command(scratch);
+            create.args(["venv", "--no-project", "--allow-existing", "--python"]).arg(&self.python);
+            install = uv::command(scratch);
+            install.args(["pip", "install", "--python"]).arg(environment.join("bin/python"));
+        }
+        scratch.run(create.arg(&environment))?;
+        scratch.run(install.arg("-r").arg(&lists[0]).arg("-c").arg(&lists[1]))?;
+        lists.iter().try_for_each(|list| scratch.remove(list))
+    }
+}
+
+#[derive(Default)]
+struct Plan {
+    requirements: Vec<String>,
+    constraints: Vec<String>,
+}
+
+fn entries_of(lock: &Lock) -> Result<Vec<Entry>, Failure> {
+    let source = Source::new(&lock.path, &lock.text);
+    if lock::is_freeze(&source) {
+        return Ok(requirement::read_file(&source)?.into_iter().map(|line| line.entry).collect());
+    }
+    let releases = lock.packages.iter().filter(|package| !package.origin.is_unpublished());
+    let lines: String =
+        releases.map(|package| format!("{}=={}\n", package.name, package.label())).collect();
+    Ok(requirement::read_file(&Source::new(&lock.path, lines))?
+        .into_iter()
+        .map(|line| line.entry)
+        .collect())
+}
+
+fn own_entries(scratch: &Scratch) -> Result<Vec<Entry>, Failure> {
+    let source = Source::read_if_present(&scratch.project.join("requirements.txt"))?;
+    let lines = source.as_ref().map(requirement::read_file).transpose()?;
+    Ok(lines.into_iter().flatten().map(|line| line.entry).collect())
+}
+
+fn options(entries: Vec<Entry>) -> impl Iterator<Item = String> {
+    entries.into_iter().filter_map(|entry| match entry {
+        Entry::Option(text) if text != "--require-hashes" => Some(text),
+        _ => None,
+    })
+}
+
+fn key_of(entry: &Entry) -> Option<String> {
+    match entry {
+        Entry::Named { requirement, .. } => Some(requirement.key()),
+        Entry::Located { name, .. } => name.as_deref().map(|name| Ecosystem::Python.key(name)),
+        Entry::Option(_) => None,
+    }
+}
+
+/// With `is_loose`, the other packages may move to make room for the version asked for.
+fn plan(scratch: &Scratch, request: &Request, is_loose: bool) -> Result<Plan, Failure> {
+    let mut entries = request.lock.map_or_else(|| own_entries(scratch), entries_of)?;
+    let mut plan = Plan {
+        requirements: options(own_entries(scratch)?).chain(options(entries.clone())).collect(),
+        ..Plan::default()
+    };
+    if let Some((donor, names)) = request.graft {
+        let is_taken = |entry: &Entry| key_of(entry).is_some_and(|key| names.contains(&key));
+        let own: Vec<Option<String>> = entries.iter().map(key_of).collect();
+        entries.retain(|entry| !is_taken(entry));
+        for mut entry in entries_of(donor)? {
+            let is_taken = is_taken(&entry);
+            let is_new = !own.contains(&key_of(&entry));
+            // A package that only the donor has gets the donor's version, should it be needed.
+            if let Entry::Named { is_constraint, .. } = &mut entry {
+                *is_constraint = !is_taken;
+            }
+            entries.extend(
+                (is_taken || is_new && matches!(entry, Entry::Named { .. })).then_some(entry),
+            );
+        }
+    }
+    let target = request.version.map(|(name, _)| Ecosystem::Python.key(name));
+    let own_name = own_name(scratch);
+    for entry in entries {
+        let key = key_of(&entry);
+        match entry {
+            _ if key.is_some() && key == own_name => {}
+            Entry::Named { requirement, is_constraint, .. } => {
+                let is_open = key == target || is_loose && requirement.exact_version().is_some();
+                let list =
+                    if is_constraint { &mut plan.constraints } else { &mut plan.requirements };
+                list.push(if is_open { requirement.loosened() } else { requirement.text });
+            }
+            Entry::Located { text, .. } if key.is_none() || key != target => {
+                // A freeze names the project by its real folder, where an install would write.
+                let (real, copy) =
+                    (scratch.original.to_string_lossy(), scratch.project.to_string_lossy());
+                plan.requirements.push(if text.contains(&*copy) {
+                    text
+                } else {
+                    text.replace(&*real, &copy)
+                });
+            }
+            Entry::Located { .. } | Entry::Option(_) => {}
+        }
+    }
+    let is_project = |line: &String| {
+        line.starts_with("-e")
+            && (line.ends_with(&*scratch.project.to_string_lossy()) || line.ends_with(" ."))
+    };
+    if declared::is_installable(&scratch.project) && !plan.requirements.iter().any(is_project) {
+        plan.requirements.push("-e .".to_owned());
+    }
+    plan.requirements.extend(request.version.map(|(name, version)| format!("{name}=={version}")));
+    Ok(plan)
+}
+
+fn own_name(scratch: &Scratch) -> Option<String> {
+    let source = Source::read(&scratch.project.join("pyproject.toml")).ok()?;
+    Some(
+        Ecosystem::Python
+            .key(item_at(source.toml().ok()?.as_table(), &["project", "name"])?.as_str()?),
+    )
+}
+
+impl Installer for Pip {
+    fn own_lock(&self, scratch: &Scratch) -> Option<PathBuf> {
+        Python.lock_file(&scratch.project)
+    }
+
+    fn releases(&self, scratch: &Scratch, request: &Request) -> Result<Vec<String>, Failure> {
+        let (name, oldest) = request.version.unwrap_or_default();
+        let options: Vec<String> = options(own_entries(scratch)?).collect();
+        let Some(pip) = &self.pip else { return uv::releases(scratch, name, oldest, &options) };
+        let mut command = Pip::pip(scratch, pip);
+        command.args(["index", "versions", "--pre", name]);
+        let listed = scratch
+            .run(command.args(options.iter().filter_map(|line| shlex::split(line)).flatten()))?;
+        let versions = listed
+            .lines()
+            .find_map(|line| line.strip_prefix("Available versions:"))
+            .unwrap_or_default();
+        Ok(versions.split(',').map(|version| version.trim().to_owned()).collect())
+    }
+
+    fn install(&self, scratch: &Scratch, request: &Request) -> Result<Variables, Failure> {
+        free(scratch, request.freed)?;
+        install::strictly_then_loosely(request, |is_loose| {
+            self.install_lines(scratch, &plan(scratch, request, is_loose)?)
+        })?;
+        Ok(activation(scratch))
+    }
+
+    fn read_back(&self, scratch: &Scratch) -> Result<Lock, Failure> {
+        let (packages, lines): (Vec<_>, Vec<_>) =
+            installed::read(&environment(scratch), None).into_iter().unzip();
+        Ok(Lock {
+            path: scratch.project.join("requirements.txt"),
+            text: lines.join("\n"),
+            packages,
+        })
+    }
+}

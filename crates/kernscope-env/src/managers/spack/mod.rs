@@ -1,0 +1,58 @@
+//! Spack. Its versions are bisected as a list, with a test that calls Spack itself.
+
+mod claims;
+mod lock;
+mod spec;
+
+use std::cmp::Ordering;
+use std::path::{Path, PathBuf};
+
+use super::{Manager, first_file};
+use crate::bisect::install::{Installer, Setup};
+use crate::pins::{Claim, Pin, PinLine};
+use crate::scratch::Failure;
+use crate::{Ecosystem, Environment, InputError, Package, Source};
+
+pub(super) struct Spack;
+
+impl Manager for Spack {
+    fn ecosystem(&self) -> Ecosystem {
+        Ecosystem::Spack
+    }
+
+    fn compare_versions(&self, a: &str, b: &str) -> Ordering {
+        spec::compare(a, b)
+    }
+
+    fn is_project(&self, folder: &Path) -> bool {
+        folder.join("spack.yaml").is_file() || claims::recipe(folder).is_some()
+    }
+
+    fn lock_file(&self, folder: &Path) -> Option<PathBuf> {
+        first_file(folder, &["spack.lock"])
+    }
+
+    fn is_lock(&self, source: &Source) -> bool {
+        let has_mark = source.text.contains("\"spack-lockfile\"")
+            || source.text.contains("\"concrete_specs\"");
+        has_mark && !source.text.contains("```") || source.file_name() == "spack.lock"
+    }
+
+    fn read_lock(&self, source: &Source) -> Result<Environment, InputError> {
+        lock::read(source)
+    }
+
+    fn claims(&self, folder: &Path, _: &[Package]) -> Result<Vec<Claim>, InputError> {
+        claims::read(folder)
+    }
+
+    fn pin_lines(&self, folder: &Path, pin: &Pin) -> Vec<PinLine> {
+        claims::pin_lines(folder, pin)
+    }
+
+    fn installer(&self, _: &Setup) -> Result<Box<dyn Installer>, Failure> {
+        Err(Failure::Trouble(
+            "kernscope does not run Spack; list the versions with `--versions`, and install `NAME@={}` in the test".to_owned(),
+        ))
+    }
+}

@@ -1,0 +1,226 @@
+//! One locked or installed package.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{managers, redact};
+
+/// A family of packages with one set of rules.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Ecosystem {
+    /// Julia's Pkg.
+    Julia,
+    /// Rust's Cargo.
+    Cargo,
+    /// pip and uv.
+    Python,
+    /// conda, mamba and micromamba.
+    Conda,
+    /// Spack.
+    Spack,
+}
+
+impl Ecosystem {
+    /// The form in which two spellings of one package's name are equal.
+    pub fn key(self, name: &str) -> String {
+        match self {
+            Ecosystem::Python => {
+                let words = name.split(['-', '_', '.']).filter(|word| !word.is_empty());
+                words.collect::<Vec<_>>().join("-").to_lowercase()
+            }
+            Ecosystem::Conda => name.to_lowercase(),
+            Ecosystem::Julia | Ecosystem::Cargo | Ecosystem::Spack => name.to_owned(),
+        }
+    }
+
+    /// Whether a user who types `typed` means the package `name`.
+    pub(crate) fn is_meant(self, typed: &str, name: &str) -> bool {
+        let loose = |name: &str| self.key(name).to_lowercase().replace('_', "-");
+        loose(typed.strip_suffix(".jl").unwrap_or(typed)) == loose(name)
+    }
+
+    /// Orders two versions by this ecosystem's rules.
+    pub fn compare(self, a: &str, b: &str) -> Ordering {
+        managers::of(self).compare_versions(a, b)
+    }
+}
+
+impl fmt::Display for Ecosystem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Ecosystem::Conda => f.write_str("conda"),
+            other => write!(f, "{other:?}"),
+        }
+    }
+}
+
+impl FromStr for Ecosystem {
+    type Err = ();
+
+    fn from_str(name: &str) -> Result<Self, ()> {
+        let mut all = managers::ALL.iter().map(|manager| manager.ecosystem());
+        all.find(|ecosystem| ecosystem.to_string().eq_ignore_ascii_case(name)).ok_or(())
+    }
+}
+
+/// Where a package's code came from.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", tag = "kind", content = "location")]
+pub enum Origin {
+    /// The input does not say.
+    #[default]
+    Unknown,
+    /// A registry, index or channel, named where the input names it.
+    Registry(Option<String>),
+    /// A repository, with the branch or tag that is followed.
+    Git(String),
+    /// An archive.
+    Url(String),
+    /// A folder, whose content no lock file records.
+    Path(String),
+    /// It ships with the language or the system.
+    Bundled,
+}
+
+impl Origin {
+    pub(crate) fn registry(location: &str) -> Self {
+        Origin::Registry(Some(redact::credentials(location.trim_end_matches('/'))))
+    }
+
+    pub(crate) fn url(location: &str) -> Self {
+        Origin::Url(redact::credentials(location))
+    }
+
+    pub(crate) fn git(url: &str, revision: Option<&str>) -> Self {
+        let url = redact::credentials(url);
+        Origin::Git(revision.map_or_else(|| url.clone(), |revision| format!("{url}#{revision}")))
+    }
+
+    /// Reads `URL?branch=NAME#COMMIT`, as Cargo and uv write it, and returns the commit too.
+    pub(crate) fn locked_git(location: &str) -> (Self, Option<&str>) {
+        let (url, commit) = location.split_once('#').unzip();
+        let url = url.unwrap_or(location);
+        let followed = url.split(['?', '&']).skip(1).find_map(|pair| {
+            let (key, value) = pair.split_once('=')?;
+            matches!(key, "branch" | "tag" | "rev").then_some(value)
+        });
+        (Origin::git(url, followed), commit)
+    }
+
+    /// Whether the code is something other than a published release.
+    pub fn is_unpublished(&self) -> bool {
+        matches!(self, Origin::Git(_) | Origin::Url(_) | Origin::Path(_))
+    }
+
+    pub(crate) fn location_mut(&mut self) -> Option<&mut String> {
+        match self {
+            Origin::Git(place) | Origin::Url(place) | Origin::Path(place) => Some(place),
+            Origin::Registry(place) => place.as_mut(),
+            Origin::Unknown | Origin::Bundled => None,
+        }
+    }
+}
+
+impl fmt::Display for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Origin::Unknown => f.write_str("unknown"),
+            Origin::Registry(None) => f.write_str("registry"),
+            Origin::Registry(Some(place)) => write!(f, "registry {place}"),
+            Origin::Git(place) => write!(f, "git {place}"),
+            Origin::Url(place) => write!(f, "url {place}"),
+            Origin::Path(place) => write!(f, "path {place}"),
+            Origin::Bundled => f.write_str("bundled"),
+        }
+    }
+}
+
+/// One package, with all that tells its code from other code of the same name.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Package {
+    /// Whose rules apply.
+    pub ecosystem: Ecosystem,
+    /// The name, as the input spells it.
+    pub name: String,
+    /// The version; Julia's standard libraries and packages from a URL may have none.
+    pub version: Option<String>,
+    /// Where it came from.
+    #[serde(default)]
+    pub origin: Origin,
+    /// Julia's UUID.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// Hashes of the code, each as `kind:digits`. Only hashes of one kind compare.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub code: Vec<String>,
+    /// How it was built: conda's build string, Spack's variants and compiler.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub build: BTreeMap<String, String>,
+}
+
+impl Package {
+    /// A package of which only the name and version are known.
+    pub fn new(ecosystem: Ecosystem, name: &str, version: Option<&str>) -> Self {
+        Package {
+            ecosystem,
+            name: name.to_owned(),
+            version: version.map(str::to_owned),
+            origin: Origin::Unknown,
+            id: None,
+            code: Vec::new(),
+            build: BTreeMap::new(),
+        }
+    }
+
+    /// The name in its ecosystem's normal form.
+    pub fn key(&self) -> String {
+        self.ecosystem.key(&self.name)
+    }
+
+    /// The version, or failing that the origin.
+    pub fn label(&self) -> String {
+        self.version.clone().unwrap_or_else(|| self.origin.to_string())
+    }
+
+    pub(crate) fn has_version(&self, version: &str) -> bool {
+        self.version.as_ref().is_some_and(|own| self.ecosystem.compare(own, version).is_eq())
+    }
+
+    pub(crate) fn add_hash(&mut self, kind: &str, digits: Option<&str>) {
+        self.code.extend(digits.map(|digits| format!("{kind}:{digits}")));
+    }
+
+    /// The first hash, cut to the length at which people quote one.
+    pub fn short_hash(&self) -> Option<String> {
+        let (kind, digits) = self.code.first()?.split_once(':')?;
+        Some(format!("{kind}:{}", digits.chars().take(10).collect::<String>()))
+    }
+
+    /// What sets it apart from a plain release of its version, as short phrases.
+    pub fn particulars(&self) -> Vec<String> {
+        let mut phrases = Vec::new();
+        if self.origin.is_unpublished() {
+            phrases.push(self.origin.to_string());
+        }
+        phrases.extend(self.build.get("build").map(|build| format!("build {build}")));
+        phrases.extend(self.short_hash());
+        phrases
+    }
+
+    /// Takes in one of the phrases that [`Package::particulars`] gives.
+    pub(crate) fn add_particular(&mut self, phrase: &str) {
+        match phrase.split_once(' ') {
+            Some(("git", place)) => self.origin = Origin::Git(place.to_owned()),
+            Some(("url", place)) => self.origin = Origin::Url(place.to_owned()),
+            Some(("path", place)) => self.origin = Origin::Path(place.to_owned()),
+            Some(("build", build)) => drop(self.build.insert("build".into(), build.into())),
+            _ if phrase.contains(':') => self.code.push(phrase.to_owned()),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Reads the table that a bare `nvidia-smi` prints.
+//!
+//! A GPU takes two or three lines of three cells. Cells are found by their bars and not by their
+//! columns, since web pages squeeze spaces.
+
+use super::{CUT_SHORT, word_after};
+use crate::environment::fact;
+use crate::{Environment, Gpu, Section, gpu};
+
+pub(super) fn read(text: &str) -> Option<Environment> {
+    let mut lines = text.lines().map(str::trim);
+    let banner = lines.find(|line| line.contains("NVIDIA-SMI") && line.contains("Version:"))?;
+    let mut environment = Environment::default();
+    for (label, name) in [
+        ("Driver Version:", fact::NVIDIA_DRIVER),
+        ("KMD Version:", fact::NVIDIA_DRIVER),
+        ("CUDA Version:", fact::DRIVER_CUDA),
+        ("CUDA UMD Version:", fact::DRIVER_CUDA),
+    ] {
+        // Only a value with something after it is sure to be whole.
+        let is_whole = |value: &&str| !banner.ends_with(value) || name == fact::DRIVER_CUDA;
+        let value = word_after(banner, label).filter(is_whole).filter(|value| value.contains('.'));
+        environment.add(Section::GpuStack, name, value.unwrap_or_default().trim_end_matches('|'));
+    }
+    let (mut row, mut is_closed) = (0, false);
+    let ends_table = |line: &str| {
+        ["Processes:", "MIG devices:", "NVIDIA-SMI"].iter().any(|end| line.contains(end))
+    };
+    for line in lines.filter(|line| !line.is_empty()).take_while(|line| !ends_table(line)) {
+        let cells: Vec<&str> = line.split('|').map(str::trim).collect();
+        if let ["", first, second, third, ""] = cells[..] {
+            if let Some(gpu) = first_row(first, third) {
+                environment.gpus.push(gpu);
+                (row, is_closed) = (0, false);
+            } else if let Some(gpu) = environment.gpus.last_mut().filter(|_| !is_closed) {
+                row += 1;
+                later_row(gpu, row, [first, second, third]);
+            }
+        } else if line.starts_with("+-") {
+            is_closed = !environment.gpus.is_empty();
+        } else if line.starts_with('|') {
+            is_closed = false;
+        }
+    }
+    if is_closed {
+        environment.gpu_count = Some(environment.gpus.len());
+    } else {
+        environment.gaps.push(format!("The nvidia-smi table {CUT_SHORT}"));
+    }
+    Some(environment)
+}
+
+/// `0  Tesla V100-SXM2...  On`, and the count of ECC errors.
+fn first_row(first: &str, ecc: &str) -> Option<Gpu> {
+    let words: Vec<&str> = first.split_whitespace().collect();
+    let [index, name @ .., mode] = &words[..] else { return None };
+    index.parse::<usize>().ok().filter(|_| !name.is_empty() && !first.contains("W /"))?;
+    let mut gpu = Gpu::default();
+    gpu.set(gpu::NAME, &name.join(" "));
+    gpu.set("persistence", on_or_off(mode));
+    gpu.set("ECC", if ecc.parse::<u64>().is_ok() { "Enabled" } else { on_or_off(ecc) });
+    Some(gpu)
+}
+
+fn on_or_off(word: &str) -> &'static str {
+    match word {
+        "On" => "Enabled",
+        "Off" => "Disabled",
+        _ => "",
+    }
+}
+
+fn later_row(gpu: &mut Gpu, row: usize, [power, memory, mode]: [&str; 3]) {
+    if row > 1 {
+        return gpu.set("MIG", mode.trim_end_matches('*'));
+    }
+    gpu.set_power_limit(power.rsplit('/').next().unwrap_or_default());
+    gpu.set(gpu::MEMORY, memory.rsplit('/').next().unwrap_or_default());
+    for (end, name) in
+        [("Default", "Default"), ("E. Process", "Exclusive_Process"), ("Prohibited", "Prohibited")]
+    {
+        if mode.ends_with(end) {
+            gpu.set("compute mode", name);
+        }
+    }
+}

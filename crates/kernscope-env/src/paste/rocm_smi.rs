@@ -1,0 +1,125 @@
+//! Reads `rocm-smi`: its concise table, its `GPU[0] : name: value` lines, and its JSON.
+//!
+//! The JSON is read field by field, so that a paste that is cut short still gives its start.
+
+use std::collections::BTreeMap;
+
+use super::{CUT_SHORT, pair, whole_lines};
+use crate::environment::fact;
+use crate::{Environment, Gpu, Section, gpu};
+
+#[derive(Default)]
+struct Reading {
+    environment: Environment,
+    gpus: BTreeMap<usize, Gpu>,
+}
+
+pub(super) fn read(text: &str) -> Option<Environment> {
+    let mut reading = Reading::default();
+    let json = text.find("\"card").filter(|&at| text[..at].trim_end().ends_with('{'));
+    let is_whole = if let Some(start) = json {
+        reading.read_json(&text[start..])
+    } else if text.contains("ROCm System Management Interface") || text.contains("GPU[0]") {
+        reading.read_lines(text);
+        text.contains("End of ROCm SMI Log")
+    } else {
+        return None;
+    };
+    let Reading { mut environment, gpus } = reading;
+    environment.gpus = gpus.into_values().collect();
+    if is_whole && !environment.gpus.is_empty() {
+        environment.gpu_count = Some(environment.gpus.len());
+    } else {
+        environment.gaps.push(format!("The output of rocm-smi {CUT_SHORT}"));
+    }
+    Some(environment)
+}
+
+impl Reading {
+    /// Reads from the first key on, and says whether the document was closed.
+    fn read_json(&mut self, mut text: &str) -> bool {
+        let (mut card, mut key, mut depth) = (None, None::<String>, 1);
+        while let Some(at) = text.find(['"', '{', '}', ',']) {
+            let mut length = 1;
+            match text.as_bytes()[at] {
+                b'{' => {
+                    depth += 1;
+                    card = key.take().and_then(|key| key.strip_prefix("card")?.parse().ok());
+                }
+                b'}' if depth == 1 => return true,
+                b'}' => depth -= 1,
+                b',' => key = None,
+                _ => {
+                    let mut strings = serde_json::Deserializer::from_str(&text[at..]).into_iter();
+                    let Some(Ok(string)): Option<Result<String, _>> = strings.next() else { break };
+                    length = strings.byte_offset();
+                    match key.take() {
+                        Some(name) => self.record(card, &name, &string),
+                        None => key = Some(string),
+                    }
+                }
+            }
+            text = &text[at + length..];
+        }
+        false
+    }
+
+    fn read_lines(&mut self, text: &str) {
+        let (mut is_concise, mut has_ids) = (false, false);
+        for line in whole_lines(text).map(str::trim) {
+            let words: Vec<&str> = line.split_whitespace().collect();
+            if line.starts_with('=') && line.contains(char::is_alphabetic) {
+                is_concise = line.contains("Concise Info");
+            } else if let Some((index, rest)) = line.strip_prefix("GPU[").and_then(pair) {
+                if let (Ok(index), Some((name, value))) =
+                    (index.trim_end_matches(']').parse(), pair(rest))
+                {
+                    self.record(Some(index), name, value);
+                }
+            } else if !is_concise {
+                pair(line).into_iter().for_each(|(name, value)| self.record(None, name, value));
+            } else if let Some(Ok(index)) = words.first().map(|word| word.parse()) {
+                self.read_concise_row(index, &words, has_ids);
+            } else {
+                has_ids |= line.contains("DID");
+            }
+        }
+    }
+
+    /// A row ends in the performance level, the power cap and two percentages.
+    fn read_concise_row(&mut self, index: usize, words: &[&str], has_ids: bool) {
+        let gpu = self.gpus.entry(index).or_default();
+        if let Some(id) = words.iter().find(|word| has_ids && word.starts_with("0x")) {
+            gpu.set("device id", id.trim_end_matches(','));
+        }
+        if let [.., level, cap, _, busy] = words
+            && busy.ends_with('%')
+            && cap.ends_with('W')
+        {
+            gpu.set("performance level", level);
+            gpu.set_power_limit(cap);
+        }
+    }
+
+    fn record(&mut self, card: Option<usize>, name: &str, value: &str) {
+        let name = name.to_lowercase();
+        let Some(card) = card else {
+            if name == "driver version" {
+                self.environment.add(Section::GpuStack, fact::AMD_DRIVER, value);
+            }
+            return;
+        };
+        let gpu = self.gpus.entry(card).or_default();
+        match &*name {
+            "card series" | "device name" if !value.starts_with("0x") => gpu.set(gpu::NAME, value),
+            "gfx version" => gpu.set(gpu::TARGET, value),
+            "device id" | "gpu id" => gpu.set("device id", value),
+            "vbios version" => gpu.set("VBIOS", value),
+            "performance level" => gpu.set("performance level", value),
+            "compute partition" | "memory partition" => gpu.set(&name, value),
+            "max graphics package power (w)" => gpu.set_power_limit(value),
+            "vram total memory (b)" => gpu.memory_mib = value.parse().ok().map(|b: u64| b >> 20),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Weighs all that a project says of one package.
+
+use super::{Allowed, Claim, Hold, Pin, Place, Project, Reach, Shape};
+use crate::{Package, dotted};
+
+/// A sign that the lock file holds a package back.
+pub(super) struct Sign {
+    /// A later version that an update would take, or that the project once had.
+    pub later: String,
+    /// How that is known, as a sentence.
+    pub evidence: String,
+}
+
+/// What is known of one package.
+pub(super) struct Case<'a> {
+    /// The locked package, or just a name.
+    pub package: Package,
+    pub claims: Vec<&'a Claim>,
+    pub sign: Option<Sign>,
+    /// Whether the user asked about it.
+    pub is_named: bool,
+}
+
+impl Case<'_> {
+    /// The version that is being held.
+    fn version(&self) -> Option<&str> {
+        let named =
+            || self.claims.iter().find_map(|claim| claim.range.as_ref()?.version.as_deref());
+        self.package.version.as_deref().or_else(named)
+    }
+
+    /// The first version that a hold has to keep out.
+    fn next(&self) -> Option<String> {
+        self.version().map(dotted::next_patch)
+    }
+
+    fn lets_next_in(&self, claim: &Claim) -> bool {
+        self.next().is_some_and(|next| claim.allows(&next))
+    }
+
+    /// Whether a claim keeps later versions out, wherever it may stand.
+    fn holds(&self, claim: &Claim) -> bool {
+        let keeps_out = |later: &str| !claim.allows(later);
+        match (claim.shape(), &self.sign) {
+            (None | Some(Shape::Exact), _) => true,
+            (Some(Shape::Union { .. }), _) => false,
+            (_, Some(sign)) => keeps_out(&sign.later),
+            (Some(Shape::Capped), None) => true,
+            (Some(Shape::Series | Shape::Floor), None) => {
+                self.next().as_deref().is_some_and(keeps_out)
+            }
+        }
+    }
+
+    fn is_deliberate(&self, claim: &Claim) -> bool {
+        let is_plain = match claim.shape() {
+            Some(Shape::Floor) => true,
+            Some(Shape::Series) => !self.holds(claim),
+            _ => false,
+        };
+        !is_plain || claim.is_meant_to_hold || claim.reach == Reach::Refused
+    }
+
+    /// Whether anything says that the package is meant to be held.
+    pub fn is_held(&self) -> bool {
+        let is_explained = self.claims.iter().any(|claim| self.holds(claim));
+        self.is_named
+            || self.sign.is_some() && !is_explained
+            || self.claims.iter().any(|claim| self.is_deliberate(claim))
+    }
+
+    /// The claim that reads like a pin of the present version, and is not one.
+    pub fn lookalike(&self) -> Option<&Claim> {
+        self.claims.iter().copied().find(|claim| {
+            let Some(range) = &claim.range else { return false };
+            // Cargo writes the full version of every dependency that it adds.
+            let is_locked_version = self.package.ecosystem == crate::Ecosystem::Julia
+                && self.package.version.as_ref() == Some(&range.text);
+            self.lets_next_in(claim) && (range.shape == Shape::Series || is_locked_version)
+        })
+    }
+
+    /// The claims that decide: those that override, else the strictest.
+    fn deciding(&self) -> Vec<&Claim> {
+        let is_live = |claim: &Claim| claim.reach != Reach::Nobody;
+        let tiers: [&dyn Fn(&Claim) -> bool; 4] = [
+            &|claim| claim.reach == Reach::Refused,
+            &|claim| claim.overrides && is_live(claim) && !self.only_repeats(claim),
+            &|claim| self.holds(claim) && !self.lets_next_in(claim) && is_live(claim),
+            &|claim| self.holds(claim),
+        ];
+        let of_tier = |is_in: &dyn Fn(&Claim) -> bool| -> Vec<&Claim> {
+            self.claims.iter().copied().filter(|claim| is_in(claim)).collect()
+        };
+        tiers.into_iter().map(of_tier).find(|claims| !claims.is_empty()).unwrap_or_default()
+    }
+
+    /// Whether an override asks for just what the project's users get anyway.
+    fn only_repeats(&self, claim: &Claim) -> bool {
+        let text = |claim: &Claim| claim.range.as_ref().map(|range| range.text.clone());
+        let is_same = |other: &&Claim| other.reach == Reach::Users && text(other) == text(claim);
+        claim.range.is_some() && self.claims.iter().any(is_same)
+    }
+
+    pub fn judge(&self, project: &Project) -> Hold {
+        let deciding = self.deciding();
+        let any = |reaches: &[Reach]| {
+            deciding.iter().any(|claim| reaches.contains(&claim.reach) && self.holds(claim))
+        };
+        let survives_update = any(&[Reach::Users, Reach::SomeUsers, Reach::Project]);
+        let reaches_users = match any(&[Reach::Users]) {
+            false if any(&[Reach::SomeUsers]) => None,
+            reaches => Some(reaches),
+        };
+        let shown = if deciding.is_empty() { &self.claims } else { &deciding };
+        let mut places: Vec<Place> = shown.iter().map(|claim| project.place(claim)).collect();
+        let mut reasons: Vec<String> = (shown.iter())
+            .filter(|claim| reaches_users != Some(true) || claim.reach == Reach::Users)
+            .flat_map(|claim| self.reasons(claim))
+            .collect();
+        if deciding.is_empty() {
+            reasons.extend(self.lock_only(project, &mut places));
+        }
+        reasons.dedup();
+        let version = self.version();
+        let allowed =
+            self.wanted(shown).or(version.map(|version| Allowed::Good { version, later: &[] }));
+        let fix = allowed.filter(|_| reaches_users == Some(false)).map(|allowed| {
+            project.manager.pin_lines(project.folder, &Pin { package: &self.package, allowed })
+        });
+        Hold {
+            package: self.package.name.clone(),
+            ecosystem: self.package.ecosystem,
+            version: version.map(str::to_owned),
+            survives_update,
+            reaches_users,
+            places,
+            reasons,
+            fix: fix.unwrap_or_default(),
+        }
+    }
+
+    /// The requirement that the project wrote, or meant to, where that one is sound.
+    fn wanted<'a>(&self, claims: &[&'a Claim]) -> Option<Allowed<'a>> {
+        claims.iter().find_map(|claim| {
+            let range = claim.range.as_ref()?;
+            match &range.shape {
+                Shape::Union { meant } => meant.as_deref().map(Allowed::Written),
+                _ if self.holds(claim) => Some(Allowed::Written(&range.text)),
+                _ => None,
+            }
+        })
+    }
+
+    fn reasons(&self, claim: &Claim) -> Vec<String> {
+        let mut reasons: Vec<String> = Vec::new();
+        reasons.extend(Some(claim.why.to_owned()).filter(|why| !why.is_empty()));
+        let Some(range) = &claim.range else {
+            reasons.push(
+                "Users can only be held to a release: pin one that has the code you need."
+                    .to_owned(),
+            );
+            return reasons;
+        };
+        let text = &range.text;
+        let later = self.sign.as_ref().map(|sign| sign.later.clone()).or_else(|| self.next());
+        match (&range.shape, later.filter(|later| claim.allows(later))) {
+            (Shape::Union { .. }, _) => reasons.push(format!(
+                "In \"{text}\" the comma means \"or\", so its upper limit keeps nothing out."
+            )),
+            (Shape::Capped, Some(later)) if self.holds(claim) && self.is_named => {
+                reasons.push(format!("The limit holds, but \"{text}\" would still allow {later}."));
+            }
+            (_, Some(later)) if !self.holds(claim) && !text.is_empty() => {
+                reasons.push(format!("\"{text}\" is not a pin: it also allows {later}."));
+            }
+            _ => {}
+        }
+        if let Some(locked) = self.package.version.as_ref().filter(|locked| !claim.allows(locked)) {
+            reasons.push(format!("The lock file has {locked}, which \"{text}\" does not allow."));
+        }
+        reasons
+    }
+
+    fn lock_only(&self, project: &Project, places: &mut Vec<Place>) -> Vec<String> {
+        let (Some(lock), Some(_)) = (&project.lock, &self.package.version) else {
+            return vec![
+                "Nothing holds it: every install takes the newest version allowed.".to_owned(),
+            ];
+        };
+        let name = &self.package.name;
+        let marks =
+            [format!("{name}]]"), format!("name = \"{name}\""), format!("\"name\": \"{name}\"")];
+        let file = project.relative(&lock.path);
+        let line = marks.iter().find_map(|mark| lock.line_with(mark, 1));
+        let reason = format!(
+            "Only {file} holds it. The next update moves it, and those who depend on the project never read that file."
+        );
+        places.push(Place { file, line, text: String::new() });
+        self.sign.iter().map(|sign| sign.evidence.clone()).chain([reason]).collect()
+    }
+}

@@ -1,0 +1,345 @@
+//! A copy of the project in which package managers and tests may do as they like.
+//!
+//! The project is copied once, as `pristine`, and every trial gets a fresh copy of that. The
+//! folders around the copy hold links to the project's neighbours, so that `../library` resolves.
+
+use std::ffi::OsStr;
+use std::fs::{self, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::process::{self, Ended, Limits};
+use crate::{InputError, Source};
+
+/// More than this is taken for a mistake, such as starting in the home folder.
+const MOST_BYTES: u64 = 4 << 30;
+/// How many of the folders above the project are mirrored.
+const LEVELS: usize = 3;
+
+/// Why something could not be installed.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    /// The package manager would not do it. Another version may fare better.
+    #[error("{0}")]
+    Refused(String),
+    /// Nothing will work until the user acts.
+    #[error("{0}")]
+    Trouble(String),
+    #[error("stopped")]
+    Stopped,
+}
+
+impl Failure {
+    pub fn missing(program: &str) -> Self {
+        Failure::Trouble(format!("{program} is not on PATH"))
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Failure::Trouble(format!("in the scratch copy: {error}"))
+    }
+}
+
+impl From<InputError> for Failure {
+    fn from(error: InputError) -> Self {
+        Failure::Trouble(error.to_string())
+    }
+}
+
+pub(crate) struct Scratch {
+    /// The user's project, which is only read.
+    pub original: PathBuf,
+    /// The project in the copy.
+    pub project: PathBuf,
+    /// A folder that lasts from trial to trial, for downloads and builds.
+    pub store: PathBuf,
+    /// The file that takes what package managers print.
+    pub log: PathBuf,
+    pub limits: Limits,
+    /// The top of the user's workspace, and of its two copies.
+    top: PathBuf,
+    pristine: PathBuf,
+    copy: PathBuf,
+    shared: Vec<PathBuf>,
+}
+
+impl Scratch {
+    /// Copies the workspace `top` into `work`, unless an earlier search has. `shared` are paths
+    /// to link instead.
+    pub fn new(
+        work: &Path,
+        top: &Path,
+        project: &Path,
+        shared: &[PathBuf],
+        limits: Limits,
+    ) -> Result<Self, Failure> {
+        let mirrored: Vec<&Path> = top.ancestors().skip(1).take(LEVELS).collect();
+        let mirror = |path: &Path| {
+            work.join("trial")
+                .join(path.strip_prefix(mirrored.last().unwrap_or(&top)).unwrap_or(path))
+        };
+        let scratch = Scratch {
+            original: project.to_owned(),
+            project: mirror(project),
+            store: work.join("store"),
+            log: work.join("setup.log"),
+            limits,
+            top: top.to_owned(),
+            pristine: work.join("pristine"),
+            copy: mirror(top),
+            shared: shared.to_vec(),
+        };
+        if !scratch.pristine.exists() {
+            let partial = work.join("partial");
+            remove_tree(&partial)?;
+            scratch.copy_tree(top, &partial, work, &mut 0)?;
+            scratch.borrow_history(&partial);
+            fs::rename(partial, &scratch.pristine)?;
+        }
+        fs::create_dir_all(&scratch.store)?;
+        scratch.refresh()?;
+        for folder in &mirrored {
+            link_entries(folder, &mirror(folder));
+        }
+        Ok(scratch)
+    }
+
+    /// Makes the copy as the project was.
+    pub fn refresh(&self) -> Result<(), Failure> {
+        remove_tree(&self.copy)?;
+        Ok(duplicate(&self.pristine, &self.copy)?)
+    }
+
+    /// Deletes the copies and all that was installed.
+    pub fn clear(work: &Path) -> io::Result<()> {
+        ["trial", "pristine", "partial", "store"]
+            .iter()
+            .try_for_each(|name| remove_tree(&work.join(name)))
+    }
+
+    /// The project's files that are no longer as they were copied.
+    pub fn changed_files(&self) -> Vec<PathBuf> {
+        let mut changed = Vec::new();
+        let mut folders = vec![PathBuf::new()];
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(self.pristine.join(&folder)).into_iter().flatten().flatten() {
+                let (path, Ok(copied)) = (folder.join(entry.file_name()), entry.metadata()) else {
+                    continue;
+                };
+                if copied.is_dir() && entry.file_name() != ".git" {
+                    folders.push(path);
+                } else if copied.is_file()
+                    && fs::read(entry.path()).ok() != fs::read(self.top.join(&path)).ok()
+                {
+                    changed.push(path);
+                }
+            }
+        }
+        changed.sort();
+        changed
+    }
+
+    fn copy_tree(
+        &self,
+        from: &Path,
+        to: &Path,
+        work: &Path,
+        bytes: &mut u64,
+    ) -> Result<(), Failure> {
+        let at = |path: &Path, error: io::Error| {
+            Failure::Trouble(format!("cannot copy {}: {error}", path.display()))
+        };
+        fs::create_dir_all(to)?;
+        for entry in fs::read_dir(from).map_err(|error| at(from, error))? {
+            let entry = entry?;
+            let (source, target) = (entry.path(), to.join(entry.file_name()));
+            let is_link = entry.file_type()?.is_symlink();
+            let Ok(real) = source.canonicalize() else { continue };
+            let file = real.metadata()?;
+            if self.shared.contains(&real) {
+                symlink(&real, target)?;
+            } else if entry.file_name() == ".git" || real == work || is_rebuilt(&real) {
+                continue;
+            } else if is_link && !(file.is_file() && file.len() < 1 << 20) {
+                // A small file is copied, lest a lock file be rewritten through its link.
+                symlink(
+                    real.strip_prefix(&self.top)
+                        .map_or(real.clone(), |inner| self.copy.join(inner)),
+                    target,
+                )?;
+            } else if file.is_dir() {
+                self.copy_tree(&source, &target, work, bytes)?;
+            } else if file.is_file() {
+                *bytes += file.len();
+                if *bytes > MOST_BYTES {
+                    return Err(Failure::Trouble(format!(
+                        "{} holds more than {} GiB to copy for each trial; choose a smaller `--project`, or link data with `--share`",
+                        self.top.display(),
+                        MOST_BYTES >> 30
+                    )));
+                }
+                copy_file(&source, &target).map_err(|error| at(&source, error))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Builds often ask git for their version, so the copy gets a repository of its own that
+    /// reads the project's objects. Without git, it goes without.
+    fn borrow_history(&self, copy: &Path) {
+        let clone = copy.with_extension("git");
+        let git = |arguments: &[&OsStr]| self.run(Command::new("git").args(arguments)).is_ok();
+        let words = |text: &'static str| text.split(' ').map(OsStr::new).collect::<Vec<_>>();
+        let _ = self.top.join(".git").exists()
+            && git(&[
+                words("clone --quiet --shared --no-checkout --template="),
+                vec![self.top.as_ref(), clone.as_ref()],
+            ]
+            .concat())
+            && fs::rename(clone.join(".git"), copy.join(".git")).is_ok()
+            && git(&[words("-C"), vec![copy.as_ref()], words("reset --quiet")].concat());
+        let _ = remove_tree(&clone);
+    }
+
+    /// A command that runs in the copy.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.project).env("PWD", &self.project);
+        command
+    }
+
+    /// Runs a package manager, logs all that it prints, and returns its standard output.
+    pub fn run(&self, command: &mut Command) -> Result<String, Failure> {
+        let program = command.get_program().to_string_lossy().into_owned();
+        let captured =
+            process::capture(command, &self.limits).map_err(|error| match error.kind() {
+                io::ErrorKind::NotFound => Failure::missing(&program),
+                _ => Failure::Trouble(format!("cannot start {program}: {error}")),
+            })?;
+        let arguments: Vec<_> = command.get_args().map(OsStr::to_string_lossy).collect();
+        let mut log = OpenOptions::new().create(true).append(true).open(&self.log)?;
+        write!(
+            log,
+            "$ {program} {}\n{}{}\n",
+            arguments.join(" "),
+            captured.stdout,
+            captured.stderr
+        )?;
+        match captured.ended {
+            Ended::Stopped => Err(Failure::Stopped),
+            Ended::TimedOut => Err(Failure::Refused(format!("{program} took too long"))),
+            Ended::Exited(status) if status.success() => Ok(captured.stdout),
+            Ended::Exited(status) => Err(Failure::Refused(
+                complaint(&(captured.stderr + &captured.stdout))
+                    .unwrap_or(format!("{program}: {status}")),
+            )),
+        }
+    }
+
+    /// Whether `path` is in the copy, and not behind a link that leads out of it.
+    fn owns(&self, path: &Path) -> bool {
+        let folder = path.parent().and_then(|folder| folder.canonicalize().ok());
+        folder.is_some_and(|folder| folder.starts_with(&self.copy))
+    }
+
+    /// Replaces a file of the copy. Any other file is the user's, and is left as it is.
+    pub fn write(&self, path: &Path, text: &str) -> Result<(), Failure> {
+        self.remove(path)?;
+        if self.owns(path) {
+            fs::write(path, text)?;
+        }
+        Ok(())
+    }
+
+    pub fn remove(&self, path: &Path) -> Result<(), Failure> {
+        if self.owns(path) && path.symlink_metadata().is_ok() {
+            fs::remove_file(path)?;
+        }
+        Ok(())
+    }
+
+    pub fn edit_toml(
+        &self,
+        path: &Path,
+        edit: impl FnOnce(&mut toml_edit::DocumentMut),
+    ) -> Result<(), Failure> {
+        let source = Source::read(path)?;
+        let mut document = source.toml()?.into_mut();
+        edit(&mut document);
+        self.write(path, &document.to_string())
+    }
+}
+
+/// The first line that reports an error, with the next where it only introduces one.
+fn complaint(printed: &str) -> Option<String> {
+    let lines: Vec<&str> = printed.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+    let is_error = |line: &&str| line.to_lowercase().contains("error") || line.starts_with('×');
+    let at = lines.iter().position(is_error).or(lines.len().checked_sub(1))?;
+    let introduces =
+        lines[at].contains("No solution found") || lines[at].contains("Could not solve");
+    let said = lines[at..]
+        .iter()
+        .take(if introduces { 3 } else { 1 })
+        .copied()
+        .collect::<Vec<_>>()
+        .join(" ");
+    Some(
+        said.trim_start_matches("ERROR: ")
+            .trim_start_matches("error: ")
+            .trim_end_matches(':')
+            .to_owned(),
+    )
+}
+
+/// Build folders and environments, which a trial makes afresh.
+fn is_rebuilt(folder: &Path) -> bool {
+    ["CACHEDIR.TAG", "pyvenv.cfg", "conda-meta/history"]
+        .iter()
+        .any(|mark| folder.join(mark).exists())
+        || folder.ends_with("__pycache__")
+}
+
+/// Keeps the time of change, so that `make` sees what it saw in the project.
+fn copy_file(from: &Path, to: &Path) -> io::Result<()> {
+    fs::copy(from, to)?;
+    fs::File::open(to)?.set_modified(from.metadata()?.modified()?)
+}
+
+fn duplicate(from: &Path, to: &Path) -> io::Result<()> {
+    fs::create_dir_all(to)?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let (source, target) = (entry.path(), to.join(entry.file_name()));
+        match entry.file_type()? {
+            kind if kind.is_symlink() => symlink(fs::read_link(source)?, target)?,
+            kind if kind.is_dir() => duplicate(&source, &target)?,
+            _ => copy_file(&source, &target)?,
+        }
+    }
+    Ok(())
+}
+
+fn remove_tree(folder: &Path) -> io::Result<()> {
+    match fs::remove_dir_all(folder) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        other => other,
+    }
+}
+
+/// Links the entries of `folder` into `mirror`, but for those that would make it a workspace or
+/// a repository, into which a tool might then write.
+fn link_entries(folder: &Path, mirror: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten().take(2000) {
+        let name = entry.file_name();
+        let is_marker = name == ".git"
+            || name == ".venv"
+            || [".toml", ".lock"].iter().any(|end| name.to_string_lossy().ends_with(end));
+        if !is_marker {
+            // The folder that leads to the copy is there already.
+            let _ = symlink(entry.path(), mirror.join(name));
+        }
+    }
+}
