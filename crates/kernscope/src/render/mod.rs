@@ -1,6 +1,11 @@
 //! Turns results into text and JSON.
 
+pub mod bisect;
+pub mod env;
+pub mod env_diff;
 pub mod json;
+pub mod pins;
+mod prose;
 pub mod report;
 pub mod table;
 pub mod terminal;

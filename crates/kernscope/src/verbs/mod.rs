@@ -1,8 +1,13 @@
 //! The command line. A new verb is one module, one variant and one match arm.
 
+mod bisect;
+mod env;
+mod interrupt;
 mod lib;
+mod pins;
 mod report;
 mod run;
+mod seconds;
 mod view_options;
 
 use std::process::ExitCode;
@@ -21,6 +26,9 @@ pub struct Cli {
 enum Verb {
     Run(run::Arguments),
     Report(report::Arguments),
+    Env(env::Arguments),
+    Pins(pins::Arguments),
+    Bisect(Box<bisect::Arguments>),
     Lib(lib::Arguments),
 }
 
@@ -29,13 +37,15 @@ impl Cli {
         match self.verb {
             Verb::Run(arguments) => run::execute(arguments),
             Verb::Report(arguments) => report::execute(arguments),
+            Verb::Env(arguments) => env::execute(arguments),
+            Verb::Pins(arguments) => pins::execute(arguments),
+            Verb::Bisect(arguments) => bisect::execute(*arguments),
             Verb::Lib(arguments) => lib::execute(arguments),
         }
     }
 }
 
 /// How a verb ended, short of trouble (which is an error, and exit code 2).
-#[allow(dead_code)]
 pub enum Outcome {
     /// Fine, or no difference.
     Fine,

@@ -1,1 +1,3 @@
 //! Tests of the built command, as a user runs it. One binary, since each costs a link.
+
+mod versions;

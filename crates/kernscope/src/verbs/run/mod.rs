@@ -7,6 +7,7 @@ mod child;
 mod output;
 mod scratch;
 mod silence;
+mod snapshot;
 mod variables;
 mod witness;
 
@@ -32,6 +33,7 @@ use crate::render::text::printable;
 use child::{Child, Event};
 use output::Output;
 use scratch::Scratch;
+use snapshot::Snapshot;
 
 const SAVE_EVERY: Duration = Duration::from_secs(60);
 
@@ -119,6 +121,7 @@ fn supervise(
     outline: &Profile,
     output: &mut Output,
 ) -> (Ending, Profile) {
+    let mut snapshot = Snapshot::start();
     let files = Files::default();
     let mut symbolizer = Symbolizer::new(&files);
     let running = Ending::Running { recording: scratch.path().to_owned() };
@@ -128,8 +131,9 @@ fn supervise(
             Event::Ended(ending) => ending,
             Event::TimeToSave => running.clone(),
         };
-        let profile =
+        let mut profile =
             collect(scratch.path(), child.supervised(), ending.clone(), outline, &mut symbolizer);
+        profile.environment = snapshot.so_far();
         if ending != running {
             return (ending, profile);
         }

@@ -1,0 +1,67 @@
+//! The differences between two environments.
+
+use kernscope_env::{Change, ChangeKind, Diff};
+
+use super::table::{Cell, Column, Table};
+use super::terminal::{FAINT, GOOD, HEADING, HOT, Terminal, WARM};
+use super::{prose, units};
+
+/// The GPU stack, then the rest of the machine, then the other packages, and what is unknown.
+pub fn changes(diff: &Diff, terminal: Terminal) -> String {
+    let groups: [(&str, Vec<&Change>); 3] = [
+        (
+            "GPU stack",
+            diff.machine.iter().chain(&diff.packages).filter(|change| change.gpu_stack).collect(),
+        ),
+        ("Machine", diff.machine.iter().filter(|change| !change.gpu_stack).collect()),
+        ("Other packages", diff.packages.iter().filter(|change| !change.gpu_stack).collect()),
+    ];
+    let mut out = String::new();
+    for (title, changes) in groups.iter().filter(|(_, changes)| !changes.is_empty()) {
+        let mut table = Table::new([
+            Column::left(*title),
+            Column::left("Before"),
+            Column::left("After"),
+            Column::left(""),
+        ]);
+        changes.iter().for_each(|change| table.push(row(change)));
+        out += &(table.render(terminal) + "\n");
+    }
+    let differences = (diff.machine.len() + diff.packages.len()) as u64;
+    let summary = match (differences, diff.unknown.is_empty()) {
+        (0, true) => "No differences".to_owned(),
+        (0, false) => "No differences in what both sides say".to_owned(),
+        _ => units::counted(differences, "difference", "differences"),
+    };
+    out += &format!(
+        "{}; {} the same.\n",
+        terminal.paint(HEADING, &summary),
+        units::count(diff.same as u64)
+    );
+    if !diff.unknown.is_empty() {
+        let unknown =
+            format!("Not compared, as a side does not say: {}.", prose::series(&diff.unknown, 24));
+        out += &prose::paragraph(&unknown, 0, terminal);
+    }
+    out
+}
+
+fn row(change: &Change) -> [Cell; 4] {
+    let value =
+        |value: &Option<String>| value.as_ref().map_or(Cell::styled("none", FAINT), Cell::from);
+    let (word, style) = match change.kind {
+        ChangeKind::Added => ("added", GOOD),
+        ChangeKind::Removed => ("removed", HOT),
+        ChangeKind::Downgraded => ("downgraded", WARM),
+        ChangeKind::DifferentCode => ("same version, different code", WARM),
+        ChangeKind::Upgraded | ChangeKind::Changed => ("", FAINT),
+    };
+    let remarks: Vec<&str> =
+        [word].into_iter().chain(change.note.as_deref()).filter(|text| !text.is_empty()).collect();
+    [
+        format!("  {}", change.name).into(),
+        value(&change.before),
+        value(&change.after),
+        Cell::styled(remarks.join(": "), style),
+    ]
+}

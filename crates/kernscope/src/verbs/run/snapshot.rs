@@ -1,0 +1,34 @@
+//! The machine's description, gathered while the program runs.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use kernscope_env::probe::{Effort, Probe};
+
+use crate::verbs::env::probe_options;
+
+/// How long after its start a short program's profile waits for answers.
+const PATIENCE: Duration = Duration::from_millis(40);
+
+pub struct Snapshot {
+    probe: Probe,
+    deadline: Instant,
+}
+
+impl Snapshot {
+    pub fn start() -> Self {
+        // A node's worth of ranks, each starting every compiler, would be felt.
+        let is_later_rank = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"]
+            .into_iter()
+            .find_map(std::env::var_os)
+            .is_some_and(|rank| rank != "0");
+        let effort = if is_later_rank { Effort::FilesOnly } else { Effort::Background };
+        let probe = Probe::start(probe_options(Path::new("."), effort));
+        Snapshot { probe, deadline: Instant::now() + PATIENCE }
+    }
+
+    /// What is known by now, as a profile stores it.
+    pub fn so_far(&mut self) -> Option<serde_json::Value> {
+        serde_json::to_value(self.probe.wait_until(self.deadline)).ok()
+    }
+}
