@@ -115,24 +115,35 @@ impl Environment {
         if source.text.trim().is_empty() {
             return Err(source.error(None, "the file is empty"));
         }
+        let source = paste::tidy(source);
+        let mut found = paste::read(&source)?;
+        let is_paste = found.is_some();
+        // A bug report holds its lock files in code blocks, among others that only look like one.
+        let blocks = paste::code_blocks(&source);
+        let whole = (blocks.is_empty() && !is_paste).then_some(&source);
+        for text in blocks.iter().chain(whole) {
+            match Environment::parse_exact(text) {
+                Some(Ok(part)) => found.get_or_insert_default().absorb(part),
+                Some(Err(error)) if found.is_none() => return Err(error),
+                _ => {}
+            }
+        }
+        found.ok_or_else(|| {
+            source.error(
+                None,
+                "expected the output of `kernscope env`, nvidia-smi, rocminfo, rocm-smi or \
+                 CUDA.versioninfo(), a profile, or a lock file (Manifest.toml, Cargo.lock, \
+                 uv.lock, pip freeze, a conda list, spack.lock)",
+            )
+        })
+    }
+
+    /// Reads the formats that allow no stray text, if `source` is in one of them.
+    fn parse_exact(source: &Source) -> Option<Result<Self, InputError>> {
         if source.text.trim_start().starts_with('{') && source.text.contains("\"gpu_count\"") {
-            return Environment::from_snapshot(source);
+            return Some(Environment::from_snapshot(source));
         }
-        if let Some(environment) = paste::read(source)? {
-            return Ok(environment);
-        }
-        if let Some(manager) = managers::recognise(source) {
-            return managers::read_lock(manager, source);
-        }
-        if let Some(inner) = paste::fenced_block(source) {
-            return Environment::parse(&inner);
-        }
-        Err(source.error(
-            None,
-            "expected the output of `kernscope env`, nvidia-smi, rocminfo, rocm-smi or \
-             CUDA.versioninfo(), a profile, or a lock file (Manifest.toml, Cargo.lock, uv.lock, \
-             pip freeze, a conda list, spack.lock)",
-        ))
+        managers::recognise(source).map(|manager| managers::read_lock(manager, source))
     }
 
     fn from_snapshot(source: &Source) -> Result<Self, InputError> {

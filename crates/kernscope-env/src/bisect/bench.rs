@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use super::install::{Installer, Request};
+use super::install::{Installer, Request, Variables};
 use super::test::{Stage, Test};
 use super::trial::{Candidate, Outcome, Trial};
 use super::{Error, Lock, Verdict, suspects};
 use crate::Package;
-use crate::diff::is_same_code;
 use crate::scratch::{Failure, Scratch};
 
 pub(super) struct Bench<'a> {
@@ -22,105 +21,97 @@ pub(super) struct Bench<'a> {
 }
 
 impl Bench<'_> {
-    fn attempt(&mut self, candidate: &Candidate) -> Result<Result<Outcome, Failure>, Error> {
-        let request = request_for(candidate, &self.freed);
-        let asked = candidate.package.as_deref().zip(candidate.version.as_deref());
-        let check = |installer: &dyn Installer| {
-            let lock = installer.read_back(&self.scratch)?;
-            verify(&Request { version: asked, ..request }, &lock).map(|()| lock)
+    /// Installs a candidate in a fresh copy, and gives the test's variables.
+    fn install(&self, request: &Request) -> Result<Variables, Failure> {
+        self.scratch.refresh()?;
+        let Some(installer) = &self.installer else { return Ok(Vec::new()) };
+        // A release that is locked already installs even if it has been yanked since.
+        let is_locked = |&(name, version): &(&str, &str)| {
+            request.lock.is_some_and(|lock| lock.has_release(name, version))
         };
-        let install = || {
-            self.scratch.refresh()?;
-            let Some(installer) = self.installer.as_deref() else { return Ok((Vec::new(), None)) };
-            Ok((installer.install(&self.scratch, &request)?, Some(check(installer)?)))
+        let version = request.version.filter(|asked| !is_locked(asked));
+        installer.install(&self.scratch, &Request { version, ..*request })
+    }
+
+    /// What is installed, if it is what was asked for.
+    fn read_back(&self, request: &Request) -> Result<Option<Rc<Lock>>, Failure> {
+        let Some(installer) = &self.installer else { return Ok(None) };
+        let installed = installer.read_back(&self.scratch)?;
+        match discrepancy(request, &installed) {
+            Some(reason) => Err(Failure::Refused(reason)),
+            None => Ok(Some(Rc::new(installed))),
+        }
+    }
+
+    fn attempt(&mut self, candidate: &Candidate) -> Result<Outcome, Error> {
+        let skip =
+            |note| Outcome { verdict: Verdict::Skip, note: Some(note), lock: None, log: None };
+        let request = Request {
+            lock: candidate.lock.as_deref(),
+            graft: candidate.graft.as_ref().map(|(donor, names)| (&**donor, &names[..])),
+            version: candidate.package.as_deref().zip(candidate.version.as_deref()),
+            alone: candidate.alone,
+            freed: &self.freed,
         };
-        let (mut variables, lock) = match install() {
-            Ok(installed) => installed,
-            Err(failure) => return Ok(Err(failure)),
+        let installed = self.install(&request).and_then(|set| Ok((set, self.read_back(&request)?)));
+        let (mut variables, lock) = match installed {
+            Err(Failure::Refused(reason)) => return Ok(skip(reason)),
+            installed => installed?,
         };
-        for (name, value) in
-            [("KERNSCOPE_PACKAGE", &candidate.package), ("KERNSCOPE_VERSION", &candidate.version)]
-        {
+        let described =
+            [("KERNSCOPE_PACKAGE", &candidate.package), ("KERNSCOPE_VERSION", &candidate.version)];
+        for (name, value) in described {
             variables.extend(value.as_ref().map(|value| (name.into(), value.into())));
         }
         let placeholder = candidate.version.as_deref().filter(|_| self.fills_placeholder);
         let (verdict, note) =
             self.test.judge(&Stage { scratch: &self.scratch, variables, placeholder })?;
         // A test that updates or reinstalls has tested something else.
-        if let Some(Err(Failure::Refused(reason))) = self.installer.as_deref().map(check) {
-            return Ok(Err(Failure::Refused(format!("after the test, {reason}"))));
-        }
-        Ok(Ok(Outcome { verdict, note, lock: lock.map(Rc::new), log: None }))
+        Ok(match self.read_back(&request) {
+            Err(Failure::Refused(reason)) => skip(format!("after the test, {reason}")),
+            _ => Outcome { verdict, note, lock, log: None },
+        })
     }
 }
 
-fn request_for<'a>(candidate: &'a Candidate, freed: &'a [String]) -> Request<'a> {
-    let lock = candidate.lock.as_deref();
-    // A release that is locked already installs even if it has been yanked since.
-    let is_locked =
-        |&(name, version): &(&str, &str)| lock.is_some_and(|lock| lock.has_release(name, version));
-    Request {
-        lock,
-        graft: candidate.graft.as_ref().map(|(donor, names)| (&**donor, &names[..])),
-        version: candidate
-            .package
-            .as_deref()
-            .zip(candidate.version.as_deref())
-            .filter(|asked| !is_locked(asked)),
-        alone: candidate.alone,
-        freed,
-    }
-}
-
-/// Package managers may succeed and install something else.
-fn verify(request: &Request, installed: &Lock) -> Result<(), Failure> {
-    let labels = |name: &str| {
+/// How `installed` is not what was asked for. Package managers may succeed and do something else.
+fn discrepancy(request: &Request, installed: &Lock) -> Option<String> {
+    let found = |name: &str| {
         installed.copies(name).into_iter().map(Package::label).collect::<Vec<_>>().join(" and ")
     };
-    let mut moved = match request.version {
+    let wanted = Lock { packages: request.wanted(), ..Lock::default() };
+    let mut moved = suspects::replaced(&wanted, installed);
+    match request.version {
         Some((name, _)) if installed.copies(name).is_empty() => {
-            return Err(Failure::Refused(format!("the project does not install {name}")));
+            return Some(format!("the project does not install {name}"));
         }
         Some((name, version)) if !installed.has_release(name, version) => {
-            return Err(Failure::Refused(format!(
-                "{name} {} is installed in place of {version}",
-                labels(name)
-            )));
+            return Some(format!("{name} {} is installed in place of {version}", found(name)));
         }
-        Some(_) if !request.alone => Vec::new(),
-        _ => suspects::replaced(&Lock { packages: request.wanted(), ..Lock::default() }, installed),
-    };
-    match request.version {
-        Some((name, _)) => moved.retain(|moved| moved != name),
-        None => moved.retain(|moved| request.freed.contains(moved)),
+        Some((name, _)) => moved.retain(|other| request.alone && other != name),
+        None => {
+            let mixed = request
+                .lock
+                .zip(request.graft)
+                .map(|(base, graft)| suspects::between(base, graft.0));
+            moved.retain(|name| mixed.as_deref().unwrap_or(request.freed).contains(name));
+        }
     }
-    let is_as_wanted = |name: &String| {
-        let wanted = request.wanted();
-        let mut copies = wanted.iter().filter(|package| package.key() == *name);
-        copies.all(|copy| {
-            installed
-                .copies(name)
-                .iter()
-                .any(|found| is_same_code(copy, found) || copy.version.is_none())
-        })
-    };
-    match moved.iter().find(|name| !is_as_wanted(name)) {
-        Some(name) => Err(Failure::Refused(format!("{name} had to move to {}", labels(name)))),
-        None => Ok(()),
-    }
+    // A list of requirements may leave a version open.
+    let name = moved.iter().find(|name| {
+        wanted
+            .copies(name)
+            .iter()
+            .any(|copy| copy.version.is_some() || copy.origin.is_unpublished())
+    })?;
+    Some(format!("{name} had to move to {}", found(name)))
 }
 
 impl Trial for Bench<'_> {
     fn run(&mut self, candidate: &Candidate, number: usize) -> Result<Outcome, Error> {
         self.scratch.log = self.logs.join(format!("trial-{number}.log"));
         std::fs::write(&self.scratch.log, "")?;
-        let outcome = match self.attempt(candidate)? {
-            Ok(outcome) => outcome,
-            Err(Failure::Refused(reason)) => {
-                Outcome { verdict: Verdict::Skip, note: Some(reason), lock: None, log: None }
-            }
-            Err(failure) => return Err(failure.into()),
-        };
+        let outcome = self.attempt(candidate)?;
         Ok(Outcome { log: Some(self.scratch.log.clone()), ..outcome })
     }
 

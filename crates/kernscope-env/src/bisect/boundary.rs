@@ -88,11 +88,8 @@ fn find_by_odds(ledger: &mut Ledger, line: &[Candidate]) -> Result<Boundary, Hal
         let posterior = Posterior::new(&scores);
         if posterior.ends_alike() >= GIVE_UP || budget == 0 && posterior.ends_alike() > 0.5 {
             let shown = |at: usize| {
-                (
-                    line[at].label.clone(),
-                    scores[at].failures,
-                    scores[at].failures + scores[at].passes,
-                )
+                let Score { passes, failures } = scores[at];
+                format!("{} failed {failures} of {} trials", line[at].label, passes + failures)
             };
             return Err(Error::EndsAlike { good: shown(0), bad: shown(last) }.into());
         }

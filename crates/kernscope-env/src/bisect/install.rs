@@ -71,6 +71,8 @@ pub(crate) type Variables = Vec<(OsString, OsString)>;
 pub(crate) struct Setup<'a> {
     pub scratch: &'a Scratch,
     pub tool: Option<Tool>,
+    /// The optional dependencies of a Python project that are to be installed.
+    pub extras: &'a [String],
     /// The lock files that the user gave.
     pub locks: &'a [&'a Lock],
 }
@@ -109,7 +111,8 @@ pub(crate) fn updated_packages(
         &[],
         limits,
     )?;
-    let installer = manager.installer(&Setup { scratch: &scratch, tool: None, locks: &[] })?;
+    let installer =
+        manager.installer(&Setup { scratch: &scratch, tool: None, extras: &[], locks: &[] })?;
     Ok(installer.update(&scratch)?.packages)
 }
 

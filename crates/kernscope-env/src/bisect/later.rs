@@ -9,8 +9,8 @@ use super::{Verdict, boundary};
 use crate::dotted;
 use crate::pins::Stretch;
 
-/// How many of the newest releases are tried when no fix has turned up.
-const LAST_RESORT: usize = 5;
+/// With no more than this many releases after the bad end, a fix that was lost again is found too.
+const FEW: usize = 4;
 
 /// The releases from the first bad one on.
 pub(super) struct Later<'a> {
@@ -26,8 +26,9 @@ impl Later<'_> {
         ledger.settle(&self.line[0], Verdict::Bad);
         ledger.judge(&self.line[self.series_end(0)], 2)?;
         self.try_newest(ledger)?;
-        for at in (self.bad_end + 1..self.line.len()).rev().take(LAST_RESORT) {
-            if self.tried(ledger).iter().all(|&(_, is_good)| !is_good) {
+        let beyond = self.bad_end + 1..self.line.len();
+        for at in beyond.clone().rev() {
+            if beyond.len() <= FEW && self.tried(ledger).iter().all(|&(_, is_good)| !is_good) {
                 ledger.judge(&self.line[at], 1)?;
             }
         }

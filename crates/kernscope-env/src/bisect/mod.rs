@@ -1,6 +1,6 @@
 //! Finds the version that made a test fail, in a scratch copy of the project.
 //!
-//! The search (`search`, `boundary`, `minimise`, `later`) knows only candidates and verdicts. The
+//! The search (`search`, `locks`, `boundary`, `later`) knows only candidates and verdicts. The
 //! `bench` installs a candidate and hands it to a [`Test`], which is all that a new kind of
 //! verdict, such as "slower", has to implement.
 
@@ -10,6 +10,8 @@ pub(crate) mod install;
 mod journal;
 mod later;
 mod ledger;
+mod line;
+mod locks;
 mod minimise;
 mod odds;
 mod question;
@@ -36,11 +38,11 @@ pub use self::report::{Confirmation, Culprit, End, Error, Event, Report, Step, T
 use self::search::{Finding, Search};
 pub use self::test::{ExitCodeTest, Stage, Test};
 pub use self::trial::Verdict;
-use crate::InputError;
 use crate::managers::Manager;
 use crate::pins::{Allowed, Pin};
 use crate::process::Limits;
 use crate::scratch::Scratch;
+use crate::{Ecosystem, InputError};
 
 /// Where and how to search.
 #[derive(Debug, Clone)]
@@ -51,6 +53,8 @@ pub struct Options {
     pub work: PathBuf,
     /// The package manager, where the project's files leave a choice.
     pub tool: Option<Tool>,
+    /// The extras of a Python project to install with it.
+    pub extras: Vec<String>,
     /// Files and folders of the project to link into the copy instead of copying them.
     pub shared: Vec<PathBuf>,
     /// Whether to repeat trials from the start.
@@ -83,6 +87,7 @@ pub fn run(
         question,
         resolved.locks(),
         options.tool,
+        &options.extras,
         test.identity(),
     )));
     let journal = Journal::open(&folder, !options.fresh)?;
@@ -95,7 +100,7 @@ pub fn run(
     let scratch = Scratch::new(&folder, &top, &project, &shared, limits)?;
     let mut warnings = resolved.warnings();
     warnings.extend(changed_since(&scratch, recorded));
-    let installer = resolved.installer(&scratch, options.tool)?;
+    let installer = resolved.installer(&scratch, options)?;
     let fills_placeholder = matches!(question, Question::Versions { .. });
     let mut bench = Bench {
         scratch,
@@ -142,7 +147,8 @@ fn changed_since(scratch: &Scratch, recorded: usize) -> Option<String> {
     let more =
         if changed.len() > 1 { format!(" and {} more", changed.len() - 1) } else { String::new() };
     Some(format!(
-        "The search went on with the project as it was at the start, though {}{more} changed since. `--fresh` starts over.",
+        "The search went on with the project as it was at the start, though {}{more} changed \
+         since. `--fresh` starts over.",
         changed.first()?.display()
     ))
 }
@@ -150,9 +156,15 @@ fn changed_since(scratch: &Scratch, recorded: usize) -> Option<String> {
 fn with_pin(finding: Finding, manager: Option<&dyn Manager>, project: &Path) -> Culprit {
     let Finding { mut culprit, package, is_backwards, .. } = finding;
     culprit.cause = culprit.cause.max(1);
-    let is_sure = culprit.confirmation != Confirmation::Unsure;
+    // A compat entry cannot tell one build of a JLL from the next.
+    let [good, bad] = [&culprit.last_good, &culprit.first_bad]
+        .map(|version| version.as_ref()?.split_once('+').map(|split| split.0));
+    let is_rebuild = good.is_some()
+        && good == bad
+        && package.as_ref().is_some_and(|p| p.ecosystem == Ecosystem::Julia);
+    let can_pin = culprit.confirmation != Confirmation::Unsure && !is_rebuild;
     if let (Some(manager), Some(package), Some(last_good), true) =
-        (manager, package, &culprit.last_good, is_sure)
+        (manager, package, &culprit.last_good, can_pin)
     {
         // A change of code within one version is labelled with its hash after the version.
         let version = last_good.split(' ').next().unwrap_or(last_good);

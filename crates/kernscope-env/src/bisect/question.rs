@@ -5,9 +5,10 @@ use std::rc::Rc;
 
 use super::bench::Bench;
 use super::install::{Installer, Setup};
-use super::search::{Line, Quest};
+use super::line::Line;
+use super::search::Quest;
 use super::trial::Trial;
-use super::{Error, Lock, suspects};
+use super::{Error, Lock, Options, suspects};
 use crate::managers::{self, Manager};
 use crate::scratch::Scratch;
 use crate::{Ecosystem, Package, Source, fact};
@@ -125,7 +126,8 @@ impl<'a> Resolved<'a> {
     fn read_lock(&mut self, path: &Path) -> Result<(), Error> {
         let source = Source::read(path)?;
         let Some(manager) = managers::recognise(&source) else {
-            let message = "expected a Manifest.toml, Cargo.lock, uv.lock, the output of pip freeze, or a conda list";
+            let message = "expected a Manifest.toml, Cargo.lock, uv.lock, the output of pip \
+                freeze, or a conda list";
             return Err(source.error(None, message).into());
         };
         if let Some(other) =
@@ -155,7 +157,8 @@ impl<'a> Resolved<'a> {
         match &self.julia_versions[..] {
             [good, bad] if good != bad => {
                 vec![format!(
-                    "The Manifests are from Julia {good} and {bad}, but all trials use the `julia` on PATH."
+                    "The Manifests are from Julia {good} and {bad}, but all trials use the \
+                     `julia` on PATH."
                 )]
             }
             _ => Vec::new(),
@@ -165,14 +168,14 @@ impl<'a> Resolved<'a> {
     pub fn installer(
         &self,
         scratch: &Scratch,
-        tool: Option<Tool>,
+        options: &Options,
     ) -> Result<Option<Box<dyn Installer>>, Error> {
         let is_list = matches!(self.question, Question::Versions { .. });
         let manager =
             self.manager.filter(|manager| !is_list || manager.ecosystem() != Ecosystem::Spack);
-        Ok(manager
-            .map(|manager| manager.installer(&Setup { scratch, tool, locks: &self.locks() }))
-            .transpose()?)
+        let setup =
+            Setup { scratch, tool: options.tool, extras: &options.extras, locks: &self.locks() };
+        Ok(manager.map(|manager| manager.installer(&setup)).transpose()?)
     }
 
     /// Also tells `bench` which packages the search will move.
@@ -183,7 +186,8 @@ impl<'a> Resolved<'a> {
                 bench.freed = suspects::between(&good, &bad);
                 if bench.freed.is_empty() {
                     return refuse(
-                        "no package has another version in one lock file than in the other; `kernscope env diff` shows what does differ",
+                        "no package has another version in one lock file than in the other; \
+                         `kernscope env diff` shows what does differ",
                     );
                 }
                 Ok(Quest::Locks { good, bad })

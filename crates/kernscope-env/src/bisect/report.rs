@@ -175,7 +175,7 @@ pub enum Error {
         reason: String,
     },
     /// An end is not what the user said.
-    #[error("the {end} end, {candidate}, {}{}", complaint(*verdict), note.as_ref().map_or(String::new(), |note| format!(": {note}")))]
+    #[error("the {end} end, {candidate}, {}", complaint(*verdict, note.as_deref()))]
     WrongEnd {
         /// Which end.
         end: End,
@@ -189,12 +189,12 @@ pub enum Error {
         log: Option<PathBuf>,
     },
     /// Under repeated trials, the two ends do not differ.
-    #[error("the two ends behave alike: {} failed {} of {} trials, and {} failed {} of {}", good.0, good.1, good.2, bad.0, bad.1, bad.2)]
+    #[error("the two ends behave alike: {good}, and {bad}")]
     EndsAlike {
-        /// The good end, its failures and its trials.
-        good: (String, u32, u32),
+        /// How often the good end failed, in words.
+        good: String,
         /// The same for the bad end.
-        bad: (String, u32, u32),
+        bad: String,
     },
     /// The stop flag was set. The same search will resume.
     #[error("interrupted")]
@@ -204,12 +204,13 @@ pub enum Error {
     Io(#[from] io::Error),
 }
 
-fn complaint(verdict: Verdict) -> &'static str {
-    match verdict {
+fn complaint(verdict: Verdict, note: Option<&str>) -> String {
+    let complaint = match verdict {
         Verdict::Good => "passes the test",
         Verdict::Bad => "fails the test",
         Verdict::Skip => "cannot be tested",
-    }
+    };
+    note.map_or(complaint.to_owned(), |note| format!("{complaint}: {note}"))
 }
 
 impl From<Failure> for Error {

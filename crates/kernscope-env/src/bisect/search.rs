@@ -5,75 +5,11 @@ use std::rc::Rc;
 use super::boundary::{self, Boundary};
 use super::later::Later;
 use super::ledger::{CONFIDENCE, Halt, Ledger};
-use super::minimise::minimise;
+use super::line::Line;
 use super::trial::Candidate;
 use super::{Confirmation, Culprit, Error, Event, Lock, Step, Verdict, suspects};
 use crate::pins::Stretch;
-use crate::{Diff, Ecosystem, Environment, Package, dotted};
-
-/// The versions of one thing, from the good end past the bad end to whatever comes later.
-pub(super) struct Line {
-    /// Nothing for a plain list.
-    pub package: Option<Package>,
-    pub versions: Vec<String>,
-    pub candidates: Vec<Candidate>,
-    pub bad_end: usize,
-    /// Whether the good end is the later release, so that the search runs back in time.
-    pub is_backwards: bool,
-}
-
-impl Line {
-    pub fn new(
-        package: Option<Package>,
-        lock: Option<Rc<Lock>>,
-        versions: Vec<String>,
-        bad_end: usize,
-    ) -> Self {
-        let candidate = |version: &String| Candidate {
-            label: package
-                .as_ref()
-                .map_or(version.clone(), |package| format!("{} {version}", package.name)),
-            lock: lock.clone(),
-            package: package.as_ref().map(Package::key),
-            version: Some(version.clone()),
-            ..Candidate::default()
-        };
-        Line {
-            candidates: versions.iter().map(candidate).collect(),
-            package,
-            versions,
-            bad_end,
-            is_backwards: false,
-        }
-    }
-
-    /// The line through a package's releases. Pre-releases count only if an end is one.
-    pub fn of_releases(
-        package: Package,
-        lock: Option<Rc<Lock>>,
-        mut releases: Vec<String>,
-        [good, bad]: [&str; 2],
-    ) -> Self {
-        let compare = |a: &str, b: &str| package.ecosystem.compare(a, b);
-        let is_early =
-            |version: &str| compare(version, &dotted::join(&dotted::numbers(version))).is_lt();
-        let is_backwards = compare(good, bad).is_gt();
-        releases.retain(|version| is_early(good) || is_early(bad) || !is_early(version));
-        releases.extend([good, bad].map(str::to_owned));
-        releases.retain(|v| {
-            if is_backwards {
-                compare(v, bad).is_ge() && compare(v, good).is_le()
-            } else {
-                compare(v, good).is_ge()
-            }
-        });
-        releases.sort_by(|a, b| if is_backwards { compare(b, a) } else { compare(a, b) });
-        releases.dedup_by(|a, b| compare(a, b).is_eq());
-        let bad_end =
-            releases.iter().position(|version| compare(version, bad).is_eq()).unwrap_or_default();
-        Line { is_backwards, ..Line::new(Some(package), lock, releases, bad_end) }
-    }
-}
+use crate::{Package, dotted};
 
 /// What is asked.
 pub(super) enum Quest {
@@ -88,7 +24,7 @@ pub(super) struct Finding {
     pub package: Option<Package>,
     pub is_backwards: bool,
     /// What the first bad trial installed.
-    installed: Option<Rc<Lock>>,
+    pub installed: Option<Rc<Lock>>,
 }
 
 pub(super) struct Search<'a> {
@@ -121,18 +57,18 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn announce(&mut self, step: Step, reserve: usize) {
+    pub fn announce(&mut self, step: Step, reserve: usize) {
         self.ledger.reserve = reserve;
         (self.ledger.observer)(Event::Step(step));
     }
 
-    fn installed(&self, candidate: &Candidate) -> Option<Rc<Lock>> {
+    pub fn installed(&self, candidate: &Candidate) -> Option<Rc<Lock>> {
         self.ledger.tally(candidate).last?.lock
     }
 
     /// Searches one line. With `may_widen`, a culprit that only dragged the real one along gives
     /// way to a search among all that moved.
-    fn along(&mut self, line: &Line, may_widen: bool) -> Result<Vec<Finding>, Halt> {
+    pub fn along(&mut self, line: &Line, may_widen: bool) -> Result<Vec<Finding>, Halt> {
         let name = line.package.as_ref().map(|package| package.name.as_str());
         self.announce(Step::Versions { package: name, count: line.bad_end + 1 }, 2);
         let mut place = boundary::find(&mut self.ledger, &line.candidates[..=line.bad_end])?;
@@ -249,179 +185,5 @@ impl<'a> Search<'a> {
         let stretches = later.survey(&mut self.ledger);
         self.surveying += self.ledger.records.len() - before;
         stretches
-    }
-
-    /// Searches between two lock files, and again for as long as the rest is still bad.
-    fn between(&mut self, good: &Rc<Lock>, bad: &Rc<Lock>) -> Result<Vec<Finding>, Halt> {
-        let locks = Locks { good, bad, suspects: suspects::between(good, bad) };
-        let mut rest = locks.suspects.clone();
-        self.announce(Step::Packages { count: rest.len() }, 2 * boundary::halvings(rest.len()) + 4);
-        boundary::find(&mut self.ledger, &[locks.mixed(&[]), locks.mixed(&rest)])?;
-        let mut findings = Vec::new();
-        for cause in 1.. {
-            self.ledger.reserve = 4;
-            let set = minimise(rest.clone(), |subset, left| {
-                self.ledger.judge(&locks.mixed(subset), left)
-            })?;
-            let mut found = self.within(&locks, &set)?;
-            rest.retain(|name| !set.contains(name));
-            self.announce(Step::Confirm, 0);
-            let reverted = self.ledger.judge(&locks.mixed(&rest), 0)?;
-            for Finding { culprit, .. } in &mut found {
-                culprit.cause = cause;
-                if culprit.confirmation == Confirmation::Unsure && culprit.confidence.is_none() {
-                    let is_needed = |name: &String| {
-                        self.ledger.known(&locks.mixed(&all_but(&set, name))) == Some(Verdict::Good)
-                    };
-                    culprit.confirmation = if set.iter().all(is_needed) {
-                        Confirmation::Confirmed
-                    } else {
-                        Confirmation::Tied
-                    };
-                }
-            }
-            findings.extend(found);
-            if reverted != Verdict::Bad || rest.is_empty() {
-                break;
-            }
-            self.announce(Step::Packages { count: rest.len() }, 4);
-        }
-        Ok(findings)
-    }
-
-    /// Searches the versions of each package of a smallest bad set.
-    fn within(&mut self, locks: &Locks, set: &[String]) -> Result<Vec<Finding>, Halt> {
-        let mut needed = set.to_vec();
-        let mut findings: Vec<(&String, Finding)> = Vec::new();
-        for name in set {
-            if !needed.contains(name) {
-                continue;
-            }
-            let finding =
-                match self.line_within(locks, set, name)?.map(|line| self.along(&line, false)) {
-                    Some(Ok(mut found)) => found.remove(0),
-                    None
-                    | Some(Err(Halt::Failed(Error::WrongEnd { .. } | Error::EndsAlike { .. }))) => {
-                        locks.whole_change(name)
-                    }
-                    Some(Err(halt)) => return Err(halt),
-                };
-            // One that is still at its good version when the fault appears only came along.
-            let is_changed = |other: &String| {
-                finding.installed.as_ref().is_none_or(|installed| {
-                    suspects::between(locks.good, installed).contains(other)
-                })
-            };
-            needed.retain(|other| other == name || is_changed(other));
-            findings.push((name, finding));
-        }
-        Ok(findings
-            .into_iter()
-            .filter(|(name, _)| needed.contains(name))
-            .map(|(_, finding)| finding)
-            .collect())
-    }
-
-    /// Nothing unless the package goes from one release to another.
-    fn line_within(
-        &mut self,
-        locks: &Locks,
-        set: &[String],
-        name: &str,
-    ) -> Result<Option<Line>, Halt> {
-        let (Some(old), Some(new)) =
-            (locks.release_before(name), suspects::only_in(locks.bad, locks.good, name).pop())
-        else {
-            return Ok(None);
-        };
-        let (good, bad) = (old.label(), new.label());
-        if new.origin.is_unpublished() || new.version.is_none() || old.has_version(&bad) {
-            return Ok(None);
-        }
-        let base = self.installed(&locks.mixed(set));
-        let oldest = std::cmp::min_by(&good, &bad, |a, b| old.ecosystem.compare(a, b));
-        let releases = match self.ledger.trial.releases(base.as_deref(), name, oldest) {
-            Err(error @ Error::NoReleases { .. }) => {
-                self.warnings
-                    .push(format!("Releases between {good} and {bad} were not tried: {error}."));
-                Vec::new()
-            }
-            releases => releases?,
-        };
-        let mut line = Line::of_releases(old.clone(), base, releases, [&good, &bad]);
-        // The ends have been tried already, as mixtures.
-        let without = locks.mixed(&all_but(set, name));
-        let is_tried = self.ledger.known(&without) == Some(Verdict::Good);
-        for (at, mixture) in
-            [(line.bad_end, locks.mixed(set))].into_iter().chain(is_tried.then_some((0, without)))
-        {
-            line.candidates[at] = Candidate { label: line.candidates[at].label.clone(), ..mixture };
-        }
-        Ok(Some(line))
-    }
-}
-
-fn all_but(set: &[String], name: &str) -> Vec<String> {
-    set.iter().filter(|other| *other != name).cloned().collect()
-}
-
-struct Locks<'a> {
-    good: &'a Rc<Lock>,
-    bad: &'a Rc<Lock>,
-    suspects: Vec<String>,
-}
-
-impl Locks<'_> {
-    /// The good lock file with `names` as the bad one has them.
-    fn mixed(&self, names: &[String]) -> Candidate {
-        let plain = |label: &str, lock: &Rc<Lock>| Candidate {
-            label: label.to_owned(),
-            lock: Some(lock.clone()),
-            ..Candidate::default()
-        };
-        let others: Vec<&str> =
-            self.suspects.iter().filter(|name| !names.contains(name)).map(String::as_str).collect();
-        let label = match (names.len(), others.len()) {
-            (0, _) => return plain("the good lock", self.good),
-            (_, 0) => return plain("the bad lock", self.bad),
-            (..=3, _) => format!("only {} changed", names.join(", ")),
-            (_, ..=3) => format!("all but {} changed", others.join(", ")),
-            (count, _) => {
-                format!("{count} packages changed, from {} to {}", names[0], names[count - 1])
-            }
-        };
-        Candidate { graft: Some((self.bad.clone(), names.to_vec())), ..plain(&label, self.good) }
-    }
-
-    fn release_before(&self, name: &str) -> Option<&Package> {
-        suspects::only_in(self.good, self.bad, name)
-            .pop()
-            .filter(|old| old.version.is_some() && !old.origin.is_unpublished())
-    }
-
-    /// The finding for a change that has no versions inside it.
-    fn whole_change(&self, name: &str) -> Finding {
-        let side = |lock: &Lock, ecosystem: Ecosystem| Environment {
-            packages: lock.copies(name).into_iter().cloned().collect(),
-            locks: vec![crate::LockFile { ecosystem, file: String::new() }],
-            ..Environment::default()
-        };
-        let ecosystem = self
-            .good
-            .packages
-            .iter()
-            .chain(&self.bad.packages)
-            .map(|package| package.ecosystem)
-            .next();
-        let change = ecosystem
-            .and_then(|e| Diff::between(&side(self.good, e), &side(self.bad, e)).packages.pop());
-        let (last_good, first_bad) =
-            change.map(|change| (change.before, change.after)).unwrap_or_default();
-        let culprit =
-            Culprit { package: Some(name.to_owned()), last_good, first_bad, ..Culprit::default() };
-        // A pin on the version cannot tell two builds of that version apart.
-        let package =
-            self.release_before(name).filter(|old| !self.bad.has_release(name, &old.label()));
-        Finding { culprit, package: package.cloned(), is_backwards: false, installed: None }
     }
 }

@@ -4,7 +4,8 @@ use std::rc::Rc;
 
 use super::journal::Journal;
 use super::ledger::Ledger;
-use super::search::{Line, Quest, Search};
+use super::line::Line;
+use super::search::{Quest, Search};
 use super::trial::{Candidate, Outcome, Trial};
 use super::{Confirmation, Culprit, Error, Lock, Verdict, boundary};
 use crate::{Ecosystem, Origin, Package};

@@ -25,8 +25,7 @@ const READERS: [fn(&str) -> Option<Environment>; 7] = [
 
 /// All that the known tools say in `source`, or nothing if none of them wrote it.
 pub(crate) fn read(source: &Source) -> Result<Option<Environment>, InputError> {
-    let text = tidy(&source.text);
-    let mut parts = READERS.iter().filter_map(|read| read(&text));
+    let mut parts = READERS.iter().filter_map(|read| read(&source.text));
     let Some(mut environment) = parts.next() else { return refuse_failure(source).map(|()| None) };
     parts.for_each(|part| environment.absorb(part));
     if environment.machine.is_empty() && environment.gpus.is_empty() && environment.locks.is_empty()
@@ -51,7 +50,8 @@ fn refuse_failure(source: &Source) -> Result<(), InputError> {
 }
 
 /// Takes away quote marks, colours and the odd spaces of web pages.
-fn tidy(text: &str) -> String {
+pub(crate) fn tidy(source: &Source) -> Source {
+    let text = &source.text;
     let mut tidied = String::with_capacity(text.len());
     for mut line in text.split_inclusive('\n') {
         while let Some(rest) = line.strip_prefix(['>', '│']) {
@@ -61,16 +61,24 @@ fn tidy(text: &str) -> String {
         tidied.extend(pieces.next());
         tidied.extend(pieces.map(|piece| piece.split_once('m').map_or(piece, |(_, rest)| rest)));
     }
-    tidied.replace(['\u{a0}', '\u{202f}'], " ").replace('\u{200b}', "").replace('…', "...")
+    if !tidied.is_ascii() {
+        tidied =
+            tidied.replace(['\u{a0}', '\u{202f}'], " ").replace('\u{200b}', "").replace('…', "...");
+    }
+    Source { path: source.path.clone(), text: tidied }
 }
 
-/// The inside of the first Markdown code block, on the lines where it stood.
-pub(crate) fn fenced_block(source: &Source) -> Option<Source> {
+/// The insides of the Markdown code blocks, each on the lines where it stood.
+pub(crate) fn code_blocks(source: &Source) -> Vec<Source> {
     let is_fence = |line: &str| line.trim_start().starts_with("```");
-    let opening = source.text.lines().position(is_fence)?;
-    let inside = source.text.lines().skip(opening + 1).take_while(|line| !is_fence(line));
-    let lines: Vec<&str> = std::iter::repeat_n("", opening + 1).chain(inside).collect();
-    Some(Source::new(&source.path, lines.join("\n")))
+    let mut lines = source.lines();
+    let mut blocks = Vec::new();
+    while let Some((opening, _)) = lines.find(|(_, line)| is_fence(line)) {
+        let inside = lines.by_ref().map(|(_, line)| line).take_while(|line| !is_fence(line));
+        let padded: Vec<&str> = std::iter::repeat_n("", opening).chain(inside).collect();
+        blocks.push(Source::new(&source.path, padded.join("\n")));
+    }
+    blocks
 }
 
 /// The lines that surely hold their whole value. The last one may have been cut anywhere.

@@ -22,29 +22,32 @@ pub(super) fn read(text: &str) -> Option<Environment> {
         let value = word_after(banner, label).filter(is_whole).filter(|value| value.contains('.'));
         environment.add(Section::GpuStack, name, value.unwrap_or_default().trim_end_matches('|'));
     }
-    let (mut row, mut is_closed) = (0, false);
-    let ends_table = |line: &str| {
-        ["Processes:", "MIG devices:", "NVIDIA-SMI"].iter().any(|end| line.contains(end))
-    };
-    for line in lines.filter(|line| !line.is_empty()).take_while(|line| !ends_table(line)) {
+    // The row within the present GPU, until a rule closes it.
+    let mut row = None;
+    let mut is_cut = false;
+    for line in lines.filter(|line| !line.is_empty()) {
         let cells: Vec<&str> = line.split('|').map(str::trim).collect();
         if let ["", first, second, third, ""] = cells[..] {
             if let Some(gpu) = first_row(first, third) {
                 environment.gpus.push(gpu);
-                (row, is_closed) = (0, false);
-            } else if let Some(gpu) = environment.gpus.last_mut().filter(|_| !is_closed) {
-                row += 1;
-                later_row(gpu, row, [first, second, third]);
+                row = Some(0);
+            } else if let Some((gpu, row)) = environment.gpus.last_mut().zip(row.as_mut()) {
+                *row += 1;
+                later_row(gpu, *row, [first, second, third]);
             }
         } else if line.starts_with("+-") {
-            is_closed = !environment.gpus.is_empty();
-        } else if line.starts_with('|') {
-            is_closed = false;
+            row = None;
+        } else if line.contains("rocesses:") || line.contains("MIG devices:") {
+            // Only the next table shows that no GPU is missing from this one.
+            environment.gpu_count = (!is_cut).then_some(environment.gpus.len());
+            break;
+        } else if line.contains("NVIDIA-SMI") {
+            break;
+        } else {
+            is_cut |= line.trim_matches(['[', ']', ' ']) == "...";
         }
     }
-    if is_closed {
-        environment.gpu_count = Some(environment.gpus.len());
-    } else {
+    if environment.gpu_count.is_none() {
         environment.gaps.push(format!("The nvidia-smi table {CUT_SHORT}"));
     }
     Some(environment)

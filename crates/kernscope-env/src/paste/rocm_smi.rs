@@ -16,7 +16,9 @@ struct Reading {
 
 pub(super) fn read(text: &str) -> Option<Environment> {
     let mut reading = Reading::default();
-    let json = text.find("\"card").filter(|&at| text[..at].trim_end().ends_with('{'));
+    let first_key = |key| text.find(key).filter(|&at| text[..at].trim_end().ends_with('{'));
+    let json = first_key("\"card")
+        .or_else(|| first_key("\"system\"").filter(|_| text.contains("\"card0\"")));
     let is_whole = if let Some(start) = json {
         reading.read_json(&text[start..])
     } else if text.contains("ROCm System Management Interface") || text.contains("GPU[0]") {

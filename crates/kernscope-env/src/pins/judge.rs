@@ -172,7 +172,7 @@ impl Case<'_> {
                 reasons.push(format!("The limit holds, but \"{text}\" would still allow {later}."));
             }
             (_, Some(later)) if !self.holds(claim) && !text.is_empty() => {
-                reasons.push(format!("\"{text}\" is not a pin: it also allows {later}."));
+                reasons.push(format!("\"{text}\" is not a pin: it would also allow {later}."));
             }
             _ => {}
         }
@@ -194,7 +194,8 @@ impl Case<'_> {
         let file = project.relative(&lock.path);
         let line = marks.iter().find_map(|mark| lock.line_with(mark, 1));
         let reason = format!(
-            "Only {file} holds it. The next update moves it, and those who depend on the project never read that file."
+            "Only {file} holds it. The next update moves it, and those who depend on the project \
+             never read that file."
         );
         places.push(Place { file, line, text: String::new() });
         self.sign.iter().map(|sign| sign.evidence.clone()).chain([reason]).collect()

@@ -1,41 +1,43 @@
 //! The project's packages.
 
 use std::env;
+use std::path::Path;
 
 use super::{Context, gap};
 use crate::environment::fact;
 use crate::redact::Identity;
-use crate::{Ecosystem, Environment, LockFile, Package, managers};
+use crate::{Ecosystem, Environment, LockFile, Origin, Package, managers};
 
 pub(super) fn read(context: &Context) -> Environment {
-    let Some(start) = &context.options.project else { return Environment::default() };
-    let mut environment = Environment::default();
-    // A workspace keeps its lock file above its members.
-    for folder in start.ancestors() {
-        environment = Environment::of_project(folder).unwrap_or_else(|mut error| {
-            error.path = error.path.file_name().unwrap_or_default().into();
-            gap(format!("The packages are left out: {error}."))
-        });
-        let is_top =
-            folder.join(".git").exists() || !start.ancestors().any(|f| f.join(".git").exists());
-        if is_top || environment != Environment::default() {
-            break;
-        }
-    }
+    let mut environment = context.options.project.as_deref().map(nearest_locks).unwrap_or_default();
     environment.absorb(active_environments());
     // The Julia that wrote a Manifest need not be the one that is installed.
     environment.machine.retain(|known| known.name != fact::JULIA);
+
     let identity = Identity::current();
-    let locations = environment.packages.iter_mut().filter_map(|p| p.origin.location_mut());
-    for text in locations.chain(&mut environment.gaps) {
-        *text = identity.hide(text);
-    }
-    for value in environment.packages.iter_mut().flat_map(|package| package.build.values_mut()) {
-        if value.contains('/') {
-            *value = identity.hide(value);
+    let hide = |text: &mut String| *text = identity.hide(text);
+    environment.gaps.iter_mut().for_each(hide);
+    for package in &mut environment.packages {
+        package.origin.location_mut().into_iter().for_each(hide);
+        package.build.values_mut().filter(|value| value.contains('/')).for_each(hide);
+        // pip lists a nameless editable install by its folder.
+        if matches!(package.origin, Origin::Path(_)) && package.version.is_none() {
+            hide(&mut package.name);
         }
     }
     environment
+}
+
+/// The lock files in `start`, or failing that in the nearest folder above it in its repository.
+fn nearest_locks(start: &Path) -> Environment {
+    let depth = start.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+    let mut found = start.ancestors().take(depth + 1).map(|folder| {
+        Environment::of_project(folder).unwrap_or_else(|mut error| {
+            error.path = error.path.file_name().unwrap_or_default().into();
+            gap(format!("The packages are left out: {error}."))
+        })
+    });
+    found.find(|environment| *environment != Environment::default()).unwrap_or_default()
 }
 
 /// The packages of the environments that are switched on, for projects that lock none.
@@ -50,9 +52,8 @@ fn active_environments() -> Environment {
     if let Some(prefix) = &conda {
         add(Ecosystem::Conda, managers::conda::lock::installed(prefix.as_ref(), false));
     }
-    let installer = venv.is_none().then_some("pip");
     if let Some(prefix) = venv.or(conda) {
-        let installed = managers::python::installed::read(prefix.as_ref(), installer);
+        let installed = managers::python::installed::read(prefix.as_ref(), None);
         add(Ecosystem::Python, installed.into_iter().map(|(package, _)| package).collect());
     }
     environment

@@ -211,7 +211,9 @@ fn culprit(culprit: &Culprit, terminal: Terminal) -> String {
 fn later_releases(culprit: &Culprit) -> Option<String> {
     let newest = culprit.later.last()?.versions.last()?;
     if culprit.fixed_in.is_empty() {
-        return Some(format!("No fix was found, up to {newest}."));
+        return Some(format!(
+            "No fix was found: {newest}, the newest version that could be tested, is bad."
+        ));
     }
     let stretches = culprit.later.iter().map(|stretch| {
         let verdict = if stretch.good { "good" } else { "bad" };

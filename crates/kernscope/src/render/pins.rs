@@ -39,12 +39,14 @@ pub fn report(report: &Report, terminal: Terminal) -> String {
             .iter()
             .map(|each| format!("{} \"{}\"", each.package, each.requirement));
         let listed = prose::series(&each.collect::<Vec<_>>(), 12);
-        parts.push(prose::paragraph(&format!("Not pins, in case they were meant as such, since they allow later releases: {listed}."), 0, terminal));
+        let remark = format!("These look like pins, but allow later releases: {listed}.");
+        parts.push(prose::paragraph(&remark, 0, terminal));
     }
     if !report.unchecked_locks.is_empty() {
         let locks = prose::series(&report.unchecked_locks, 5);
         let hint = format!(
-            "A hold in {locks} alone leaves no mark. To find one, name it with --package, or add --resolve."
+            "A hold in {locks} alone leaves no mark. To find one, name it with --package, \
+             or add --resolve."
         );
         parts.push(prose::paragraph(&hint, 0, terminal));
     }

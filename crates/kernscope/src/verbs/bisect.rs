@@ -20,7 +20,8 @@ use crate::render::{self, json};
 /// Find the version that makes a test fail, and the pin that keeps users from it
 #[derive(clap::Args)]
 #[command(
-    group = ArgGroup::new("search").required(true).multiple(true).args(["package", "good_lock", "versions"]),
+    group = ArgGroup::new("search").required(true).multiple(true)
+        .args(["package", "good_lock", "versions"]),
     after_help = "\
 Examples:
   kernscope bisect --package GPUCompiler --good 0.16.4 --bad 0.17.1 -- julia test/gpu.jl
@@ -38,7 +39,8 @@ pub struct Arguments {
     #[arg(long, value_name = "V")]
     bad: Option<String>,
     /// Search between this lock file, which passes, and --bad-lock
-    #[arg(long, value_name = "FILE", requires = "bad_lock", conflicts_with_all = ["package", "versions", "good", "bad"])]
+    #[arg(long, value_name = "FILE", requires = "bad_lock")]
+    #[arg(conflicts_with_all = ["package", "versions", "good", "bad"])]
     good_lock: Option<PathBuf>,
     /// A lock file that fails
     #[arg(long, value_name = "FILE", requires = "good_lock")]
@@ -52,6 +54,9 @@ pub struct Arguments {
     /// The package manager, where the project's files leave a choice
     #[arg(long)]
     manager: Option<Manager>,
+    /// Install a Python project with this extra
+    #[arg(long, value_name = "NAME")]
+    extra: Vec<String>,
     /// Repeat trials until the answer is 99% sure
     #[arg(long)]
     flaky: bool,
@@ -163,6 +168,7 @@ impl Arguments {
                 Manager::Conda => Tool::Conda,
                 Manager::Spack => Tool::Spack,
             }),
+            extras: self.extra.clone(),
             shared: self.share.clone(),
             flaky: self.flaky,
             fresh: self.fresh,
@@ -176,13 +182,16 @@ impl Arguments {
         let advice = match (end, verdict) {
             (_, Verdict::Skip) => "Choose an end that installs and runs.",
             (End::Good, _) => {
-                "The test runs in a copy of the project, without its build folders and virtual environments."
+                "The test runs in a copy of the project, without its build folders and \
+                 virtual environments."
             }
             (End::Bad, _) if self.bad.is_none() && !self.versions.is_empty() => {
-                "If the fault is fixed by then, name a version that has it with --bad; if it shows only at times, add --flaky."
+                "If the fault is fixed by then, name a version that has it with --bad; if it \
+                 shows only at times, add --flaky."
             }
             (End::Bad, _) => {
-                "If it fails only at times, add --flaky. A path in the test that leads to the real project bypasses the copy."
+                "If it fails only at times, add --flaky. A path in the test that leads to the \
+                 real project bypasses the copy."
             }
         };
         anyhow!("{error}\n{advice}{}", log.as_deref().map(tail).unwrap_or_default())

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use signal_hook::consts::{SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::Outcome;
 
@@ -15,7 +15,9 @@ pub const INTERRUPTED: Outcome = Outcome::Program(130);
 pub fn flag() -> io::Result<Arc<AtomicBool>> {
     let flag = Arc::new(AtomicBool::new(false));
     signal_hook::flag::register_conditional_default(SIGINT, flag.clone())?;
-    for signal in [SIGINT, SIGTERM] {
+    // SAFETY: neither disposition is a handler, and under `nohup` the signal stays ignored.
+    let outlives_terminal = unsafe { libc::signal(SIGHUP, libc::SIG_IGN) } == libc::SIG_IGN;
+    for signal in [SIGINT, SIGTERM].into_iter().chain((!outlives_terminal).then_some(SIGHUP)) {
         signal_hook::flag::register(signal, flag.clone())?;
     }
     Ok(flag)

@@ -12,12 +12,15 @@ use crate::{InputError, Source};
 
 const DEVELOPMENT: &str = "Those who depend on a crate do not get its [dev-dependencies].";
 const OPTIONAL: &str = "An optional dependency binds only the users who turn its feature on.";
-const NOT_INHERITED: &str = "An entry of [workspace.dependencies] counts only where a member takes it with `workspace = true`.";
+const NOT_INHERITED: &str = "An entry of [workspace.dependencies] counts only where a member \
+    takes it with `workspace = true`.";
 const GIT: &str = "`cargo publish` drops a git source, and users get the registry's release.";
 const BRANCH: &str =
     "`cargo update` takes a branch's newest commit, and `cargo publish` drops a git source.";
-const PATCH: &str = "Cargo reads [patch] and [replace] only in the workspace that it builds, never in a dependency.";
-const UNUSED_PATCH: &str = "This patch is not used: its version does not fit, or it is not in the top manifest. Cargo only warns.";
+const PATCH: &str = "Cargo reads [patch] and [replace] only in the workspace that it builds, \
+    never in a dependency.";
+const UNUSED_PATCH: &str = "This patch is not used: its version does not fit, or it is not in \
+    the top manifest. Cargo only warns.";
 
 pub(super) fn parse(text: &str) -> Result<Range, String> {
     let requirement = VersionReq::parse(text)
@@ -25,11 +28,14 @@ pub(super) fn parse(text: &str) -> Result<Range, String> {
     let has =
         |ops: &[Op]| requirement.comparators.iter().any(|comparator| ops.contains(&comparator.op));
     let is_exact = requirement.comparators.iter().any(|c| c.op == Op::Exact && c.patch.is_some());
-    let shape = match () {
-        () if is_exact => Shape::Exact,
-        () if has(&[Op::Less, Op::LessEq]) => Shape::Capped,
-        () if has(&[Op::Exact, Op::Tilde]) => Shape::Series,
-        () => Shape::Floor,
+    let shape = if is_exact {
+        Shape::Exact
+    } else if has(&[Op::Less, Op::LessEq]) {
+        Shape::Capped
+    } else if has(&[Op::Exact, Op::Tilde]) {
+        Shape::Series
+    } else {
+        Shape::Floor
     };
     let version = match &requirement.comparators[..] {
         [only] if shape != Shape::Capped => {
@@ -157,10 +163,12 @@ fn patches(
             .into_iter()
             .flatten()
             .any(|patch| patch.get("name").and_then(Item::as_str) == Some(name));
-        let (reach, why) = match () {
-            () if is_unused || !is_read => (Reach::Nobody, UNUSED_PATCH),
-            () if follows_branch(entry) => (Reach::Nobody, PATCH),
-            () => (Reach::Project, PATCH),
+        let (reach, why) = if is_unused || !is_read {
+            (Reach::Nobody, UNUSED_PATCH)
+        } else if follows_branch(entry) {
+            (Reach::Nobody, PATCH)
+        } else {
+            (Reach::Project, PATCH)
         };
         Claim::new(source, line, name, None).reaching(reach, why)
     });

@@ -37,7 +37,7 @@ impl Installer for CargoInstaller {
         let newest_below = |limit: Option<&str>| -> Result<Option<Package>, Failure> {
             let requirement = limit.map_or("*".to_owned(), |limit| format!("<{limit}"));
             let manifest = format!(
-                "[workspace]\n[package]\nname = \"kernscope-releases\"\nversion = \"0.0.0\"\nedition = \"2021\"\n\
+                "[workspace]\n[package]\nname = \"kernscope-releases\"\nversion = \"0.0.0\"\n\
                  [lib]\npath = \"Cargo.toml\"\n[dependencies]\n\
                  {name:?} = {{ version = {requirement:?}, default-features = false{registry} }}\n"
             );

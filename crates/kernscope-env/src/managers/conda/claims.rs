@@ -78,15 +78,13 @@ fn read_recipe(source: &Source, claims: &mut Vec<Claim>) -> Result<(), InputErro
             keys.iter().any(|&(above, key)| above <= depth && names.contains(&key))
         };
         let read = || claim(source, Some(number), item.trim_matches(['"', '\'']), true);
-        match () {
-            () if is_under(&["test", "tests", "ignore_run_exports"]) => {}
-            () if is_under(&["run", "run_constrained", "run_constraints", "run_exports"]) => {
-                claims.push(read()?)
-            }
-            () if is_under(&["requirements"]) => {
-                claims.push(read()?.reaching(Reach::Project, BUILD))
-            }
-            () => {}
+        if is_under(&["test", "tests", "ignore_run_exports"]) {
+            continue;
+        }
+        if is_under(&["run", "run_constrained", "run_constraints", "run_exports"]) {
+            claims.push(read()?);
+        } else if is_under(&["requirements"]) {
+            claims.push(read()?.reaching(Reach::Project, BUILD));
         }
     }
     Ok(())

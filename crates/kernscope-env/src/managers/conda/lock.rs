@@ -33,7 +33,8 @@ pub(super) fn format(source: &Source) -> Option<Format> {
             .take(3)
             .eq(["Name", "Version", "Build"])
     };
-    let is_export = |line: &str| matches!(line.split('=').collect::<Vec<_>>()[..], [a, b, c] if [a, b, c].iter().all(|part| !part.is_empty() && !part.contains([' ', '<', '>', '!', '~'])));
+    let is_word = |part: &str| !part.is_empty() && !part.contains([' ', '<', '>', '!', '~']);
+    let is_export = |line: &str| line.matches('=').count() == 2 && line.split('=').all(is_word);
     let has_mark = [
         "@EXPLICIT",
         "# packages in environment",
@@ -42,24 +43,18 @@ pub(super) fn format(source: &Source) -> Option<Format> {
     ]
     .iter()
     .any(|mark| source.has_line_starting(mark));
-    match () {
-        () if source.text.trim_start().starts_with(['[', '{'])
-            && source.text.contains("\"build_string\"") =>
-        {
-            Some(Format::Json)
-        }
-        () if source.has_line_starting("package:") && source.has_line_starting("manager:") => {
-            Some(Format::CondaLock)
-        }
-        () if source.text.lines().any(|line| line.starts_with("dependencies:")) => {
-            Some(Format::EnvironmentFile)
-        }
-        () if has_mark
-            || source.text.lines().any(|line| is_heading(line) || is_export(line.trim())) =>
-        {
-            Some(Format::Lines)
-        }
-        () => None,
+    if source.text.trim_start().starts_with(['[', '{']) && source.text.contains("\"build_string\"")
+    {
+        Some(Format::Json)
+    } else if source.has_line_starting("package:") && source.has_line_starting("manager:") {
+        Some(Format::CondaLock)
+    } else if source.text.lines().any(|line| line.starts_with("dependencies:")) {
+        Some(Format::EnvironmentFile)
+    } else if has_mark || source.text.lines().any(|line| is_heading(line) || is_export(line.trim()))
+    {
+        Some(Format::Lines)
+    } else {
+        None
     }
 }
 

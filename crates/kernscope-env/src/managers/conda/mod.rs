@@ -53,7 +53,7 @@ impl Manager for Conda {
     }
 
     fn is_lock(&self, source: &Source) -> bool {
-        lock::format(source).is_some() && !source.text.contains("```")
+        lock::format(source).is_some()
     }
 
     fn read_lock(&self, source: &Source) -> Result<Environment, InputError> {

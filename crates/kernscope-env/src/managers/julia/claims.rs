@@ -16,11 +16,14 @@ const ONLY_EXTRA: &str =
     "For a package that is only in [extras], Pkg heeds [compat] in tests alone.";
 const PINNED: &str =
     "`pinned = true` is in the Manifest, which those who depend on the project never read.";
-const INDIRECT: &str = "An update drops what the Manifest says of a package that is not in [deps], and those who depend on the project never read it.";
+const INDIRECT: &str = "An update drops what the Manifest says of a package that is not in \
+    [deps], and those who depend on the project never read it.";
 const FIXED_REVISION: &str =
     "The Manifest names a commit or tag, and those who depend on the project never read it.";
-const BRANCH: &str = "The Manifest follows a branch: an update takes its newest commit, and users get the registry's release.";
-const SOURCES: &str = "[sources] does not count for those who add the project from a registry, nor before Julia 1.11.";
+const BRANCH: &str = "The Manifest follows a branch: an update takes its newest commit, and \
+    users get the registry's release.";
+const SOURCES: &str = "[sources] does not count for those who add the project from a registry, \
+    nor before Julia 1.11.";
 
 pub(super) fn read(
     folder: &Path,

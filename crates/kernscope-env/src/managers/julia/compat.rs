@@ -85,7 +85,8 @@ pub(super) fn parse(text: &str) -> Result<Range, String> {
     let specifiers = text.split(',').map(|specifier| {
         Specifier::parse(specifier.trim()).ok_or_else(|| {
             format!(
-                "Pkg refuses the version specifier `{}`; it knows 1.2, ^1.2, ~1.2, =1.2.3, >= 1.2, < 1.2 and 1.2 - 1.5",
+                "Pkg refuses the version specifier `{}`; it knows 1.2, ^1.2, ~1.2, =1.2.3, >= \
+                 1.2, < 1.2 and 1.2 - 1.5",
                 specifier.trim()
             )
         })

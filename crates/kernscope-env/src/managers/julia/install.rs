@@ -100,7 +100,10 @@ impl Installer for Pkg {
 
     fn install(&self, scratch: &Scratch, request: &Request) -> Result<Variables, Failure> {
         let top = Julia.workspace(&scratch.project);
-        for path in [&scratch.project, &top].into_iter().filter_map(|folder| project_file(folder)) {
+        for path in [&scratch.project, &scratch.project.join("test"), &top]
+            .into_iter()
+            .filter_map(|folder| project_file(folder))
+        {
             scratch.edit_toml(&path, |project| free_in_project(project, request))?;
         }
         if let Some(lock) = request.lock {

@@ -71,9 +71,7 @@ impl Manager for Julia {
         source.has_line_starting("manifest_format")
             || source.has_line_starting("[[deps.")
             || source.has_line_starting("[[") && source.has_line_starting("uuid")
-            || source.file_name().contains("Manifest")
-                && source.file_name().ends_with(".toml")
-                && !source.text.contains("```")
+            || source.file_name().contains("Manifest") && source.file_name().ends_with(".toml")
     }
 
     fn read_lock(&self, source: &Source) -> Result<Environment, InputError> {

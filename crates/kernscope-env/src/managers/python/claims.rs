@@ -13,7 +13,8 @@ const URL: &str =
 const GROUP: &str = "Dependency groups are not published with a package.";
 const CONSTRAINT: &str =
     "uv reads constraint-dependencies only in the project that it locks; they are not published.";
-const OVERRIDE: &str = "An override wins over every requirement here, and is not published, so users get other versions than you test.";
+const OVERRIDE: &str = "An override wins over every requirement here, and is not published, so \
+    users get other versions than you test.";
 const FILE: &str =
     "Only those who pass this file to their installer are bound by it; it is not published.";
 const SOURCES: &str = "[tool.uv.sources] is not published, so users get the index's release.";
@@ -26,7 +27,8 @@ pub(super) fn read(folder: &Path) -> Result<Vec<Claim>, InputError> {
     }
     if let Some(source) = Source::read_if_present(&folder.join("pyproject.toml"))? {
         let project = source.toml()?;
-        if let Some(table) = item_at(&project, &["tool", "poetry", "dependencies"]) {
+        let poetrys = item_at(&project, &["tool", "poetry", "dependencies"]);
+        if let (Some(table), None) = (poetrys, item_at(&project, &["project", "dependencies"])) {
             let message =
                 "Poetry's own dependency table is not read; the standard [project] table is";
             return Err(source.error(source.line_of_span(table.span()), message));

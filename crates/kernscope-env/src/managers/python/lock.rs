@@ -14,7 +14,7 @@ pub(super) fn is_toml(source: &Source) -> bool {
     let has_packages = ["[[package]]", "[[packages]]", "[[distribution]]"]
         .iter()
         .any(|h| source.has_line_starting(h));
-    (has_packages || source.file_name() == "uv.lock") && !source.text.contains("```")
+    has_packages || source.file_name() == "uv.lock"
 }
 
 fn is_table(source: &Source) -> bool {
@@ -41,21 +41,22 @@ pub(super) fn is_list(source: &Source) -> bool {
     };
     let is_freeze = source.text.lines().map(str::trim).any(is_pinned)
         || source.file_name().starts_with("requirements");
-    (is_freeze || is_table(source) || is_json(source)) && !source.text.contains("```")
+    is_freeze || is_table(source) || is_json(source)
 }
 
 pub(super) fn read(source: &Source) -> Result<Environment, InputError> {
-    match () {
-        () if is_toml(source) => read_toml(source),
-        () if is_table(source) => read_table(source),
-        () if is_json(source) => {
-            let rows: Vec<serde_json::Value> = source.json()?;
-            let named = rows
-                .iter()
-                .filter_map(|row| Some(release(row["name"].as_str()?, row["version"].as_str())));
-            Ok(of_packages(named.collect()))
-        }
-        () => read_freeze(source),
+    if is_toml(source) {
+        read_toml(source)
+    } else if is_table(source) {
+        read_table(source)
+    } else if is_json(source) {
+        let rows: Vec<serde_json::Value> = source.json()?;
+        let named = rows
+            .iter()
+            .filter_map(|row| Some(release(row["name"].as_str()?, row["version"].as_str())));
+        Ok(of_packages(named.collect()))
+    } else {
+        read_freeze(source)
     }
 }
 

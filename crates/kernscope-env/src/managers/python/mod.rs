@@ -86,18 +86,16 @@ impl Manager for Python {
             Source::read(&folder.join(file))
                 .is_ok_and(|source| source.text.contains("install_requires"))
         };
-        vec![match () {
-            () if lists("setup.cfg") => {
-                PinLine::new("setup.cfg", "install_requires =", format!("    {requirement}"))
-            }
-            () if lists("setup.py") => {
-                PinLine::new("setup.py", "install_requires=[", format!("    \"{requirement}\","))
-            }
-            () => PinLine::new(
+        vec![if lists("setup.cfg") {
+            PinLine::new("setup.cfg", "install_requires =", format!("    {requirement}"))
+        } else if lists("setup.py") {
+            PinLine::new("setup.py", "install_requires=[", format!("    \"{requirement}\","))
+        } else {
+            PinLine::new(
                 "pyproject.toml",
                 "[project]\ndependencies = [",
                 format!("    \"{requirement}\","),
-            ),
+            )
         }]
     }
 
@@ -111,7 +109,7 @@ impl Manager for Python {
             ));
         }
         if uv_locks > 0 || setup.locks.is_empty() && has_uv_lock && setup.tool != Some(Tool::Pip) {
-            return Ok(Box::new(uv::Uv));
+            return Ok(Box::new(uv::Uv { extras: setup.extras.to_vec() }));
         }
         Ok(Box::new(pip::Pip::new(setup)?))
     }

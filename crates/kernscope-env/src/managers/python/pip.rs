@@ -16,6 +16,7 @@ pub(super) struct Pip {
     pip: Option<PathBuf>,
     /// The interpreter that the environments are made from.
     python: PathBuf,
+    extras: Vec<String>,
 }
 
 pub(super) fn environment(scratch: &Scratch) -> PathBuf {
@@ -73,7 +74,7 @@ impl Pip {
         if pip.is_none() && (setup.tool == Some(Tool::Pip) || process::find("uv").is_none()) {
             return Err(Failure::missing(if uses_uv { "uv" } else { "pip" }));
         }
-        Ok(Pip { pip, python })
+        Ok(Pip { pip, python, extras: setup.extras.to_vec() })
     }
 
     fn pip(scratch: &Scratch, python: &Path) -> Command {
@@ -155,7 +156,12 @@ fn key_of(entry: &Entry) -> Option<String> {
 }
 
 /// With `is_loose`, the other packages may move to make room for the version asked for.
-fn plan(scratch: &Scratch, request: &Request, is_loose: bool) -> Result<Plan, Failure> {
+fn plan(
+    scratch: &Scratch,
+    request: &Request,
+    extras: &[String],
+    is_loose: bool,
+) -> Result<Plan, Failure> {
     let mut entries = request.lock.map_or_else(|| own_entries(scratch), entries_of)?;
     let mut plan = Plan {
         requirements: options(own_entries(scratch)?).chain(options(entries.clone())).collect(),
@@ -206,8 +212,11 @@ fn plan(scratch: &Scratch, request: &Request, is_loose: bool) -> Result<Plan, Fa
         line.starts_with("-e")
             && (line.ends_with(&*scratch.project.to_string_lossy()) || line.ends_with(" ."))
     };
-    if declared::is_installable(&scratch.project) && !plan.requirements.iter().any(is_project) {
-        plan.requirements.push("-e .".to_owned());
+    if declared::is_installable(&scratch.project) {
+        plan.requirements.retain(|line| !is_project(line));
+        let extras =
+            if extras.is_empty() { String::new() } else { format!("[{}]", extras.join(",")) };
+        plan.requirements.push(format!("-e .{extras}"));
     }
     plan.requirements.extend(request.version.map(|(name, version)| format!("{name}=={version}")));
     Ok(plan)
@@ -244,7 +253,7 @@ impl Installer for Pip {
     fn install(&self, scratch: &Scratch, request: &Request) -> Result<Variables, Failure> {
         free(scratch, request.freed)?;
         install::strictly_then_loosely(request, |is_loose| {
-            self.install_lines(scratch, &plan(scratch, request, is_loose)?)
+            self.install_lines(scratch, &plan(scratch, request, &self.extras, is_loose)?)
         })?;
         Ok(activation(scratch))
     }

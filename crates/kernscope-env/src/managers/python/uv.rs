@@ -12,7 +12,9 @@ use crate::managers::{Manager, blocks};
 use crate::scratch::{Failure, Scratch};
 use crate::{Ecosystem, Origin, Source};
 
-pub(super) struct Uv;
+pub(super) struct Uv {
+    pub extras: Vec<String>,
+}
 
 pub(super) fn command(scratch: &Scratch) -> Command {
     let mut command = scratch.command("uv");
@@ -120,7 +122,8 @@ impl Installer for Uv {
             lock.args(["--upgrade-package", &format!("{}=={}", package.name, package.label())]);
         }
         scratch.run(&mut lock)?;
-        scratch.run(command(scratch).args(["sync", "--frozen"]))?;
+        let extras = self.extras.iter().map(|extra| format!("--extra={extra}"));
+        scratch.run(command(scratch).args(["sync", "--frozen"]).args(extras))?;
         Ok(pip::activation(scratch))
     }
 

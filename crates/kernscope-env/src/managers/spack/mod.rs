@@ -35,7 +35,7 @@ impl Manager for Spack {
     fn is_lock(&self, source: &Source) -> bool {
         let has_mark = source.text.contains("\"spack-lockfile\"")
             || source.text.contains("\"concrete_specs\"");
-        has_mark && !source.text.contains("```") || source.file_name() == "spack.lock"
+        has_mark || source.file_name() == "spack.lock"
     }
 
     fn read_lock(&self, source: &Source) -> Result<Environment, InputError> {
@@ -52,7 +52,9 @@ impl Manager for Spack {
 
     fn installer(&self, _: &Setup) -> Result<Box<dyn Installer>, Failure> {
         Err(Failure::Trouble(
-            "kernscope does not run Spack; list the versions with `--versions`, and install `NAME@={}` in the test".to_owned(),
+            "kernscope does not run Spack; list the versions with `--versions`, and install \
+             `NAME@={}` in the test"
+                .to_owned(),
         ))
     }
 }

@@ -30,8 +30,11 @@ fn parse(version: &str) -> (Vec<Part>, bool, Vec<Part>) {
             _ => Part::Word(run.into_owned()),
         })
         .collect();
-    let marks_early = |part: &Part| matches!(part, Part::Word(word) if ["alpha", "beta", "rc"].contains(&word.as_str()));
-    let early = parts.iter().rposition(marks_early).filter(|&at| at > 0 && at + 2 >= parts.len());
+    let marks = ["alpha", "beta", "rc"].map(|word| Part::Word(word.to_owned()));
+    let early = parts
+        .iter()
+        .rposition(|part| marks.contains(part))
+        .filter(|&at| at > 0 && at + 2 >= parts.len());
     let early = early.map(|at| parts.split_off(at)).unwrap_or_default();
     (parts, early.is_empty(), early)
 }

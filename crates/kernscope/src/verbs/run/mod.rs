@@ -121,7 +121,7 @@ fn supervise(
     outline: &Profile,
     output: &mut Output,
 ) -> (Ending, Profile) {
-    let mut snapshot = Snapshot::start();
+    let mut snapshot = Snapshot::start(&outline.command);
     let files = Files::default();
     let mut symbolizer = Symbolizer::new(&files);
     let running = Ending::Running { recording: scratch.path().to_owned() };

@@ -130,6 +130,8 @@ fn another_build_of_one_version_is_a_difference() {
 
 #[test]
 fn a_lock_file_may_be_pasted_or_saved_on_windows() {
+    let report = "```\n| NVIDIA-SMI 465.27  Driver Version: 465.27  CUDA Version: 11.3 |\n```\n```\n\x1b[1ma\x1b[0m==1\u{a0}\n```";
+    assert_eq!(diff(report, "a==2"), ["a | 1 | 2"]);
     assert_eq!(diff("My packages:\n```\na==1\n```\nThanks!", "\u{feff}a==2\r\n"), ["a | 1 | 2"]);
 }
 

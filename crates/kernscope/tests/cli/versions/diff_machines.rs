@@ -12,6 +12,7 @@ const TABLE: &str = "\
 |   0  Quadro P6000        Off  | 00000000:03:00.0 Off |                  Off |
 | 26%   31C    P8     9W / 250W |      1MiB / 24449MiB |      0%      Default |
 +-------------------------------+----------------------+----------------------+
+| Processes:                                                                  |
 ";
 
 fn parse(text: &str) -> Option<Environment> {
@@ -25,7 +26,7 @@ fn summary(environment: &Environment) -> String {
     let parts = [gpu.name.as_deref(), kind, driver].map(|part| part.unwrap_or("-"));
     format!(
         "{} x {}, {} MiB",
-        environment.gpu_count.unwrap(),
+        environment.gpu_count.map_or("?".to_owned(), |count| count.to_string()),
         parts.join(", "),
         gpu.memory_mib.unwrap_or(0)
     )
@@ -35,7 +36,7 @@ fn summary(environment: &Environment) -> String {
 fn real_reports_are_read() {
     let Some(machines) = corpus("machines") else { return };
     for (file, expected) in [
-        ("nvidia-smi-525.txt", "1 x NVIDIA GeForce ..., -, 525.125.06, 23028 MiB"),
+        ("nvidia-smi-525.txt", "? x NVIDIA GeForce ..., -, 525.125.06, 23028 MiB"),
         ("nvidia-smi-h100-590.txt", "1 x NVIDIA H100 80GB HBM3, 9.0, 590.48.01, 81559 MiB"),
         ("nvidia-smi-q-h100-590.txt", "1 x NVIDIA H100 80GB HBM3, 9.0, 590.48.01, 81559 MiB"),
         ("nvidia-smi-rtx2080-610.txt", "1 x NVIDIA GeForce RTX 2080 ..., 7.5, 610.57.04, 8192 MiB"),

@@ -120,6 +120,29 @@ fn bisects_between_manifests_where_cuda_moves_with_the_culprit() {
     assert_eq!(culprits(&report), ["GPUCompiler | 0.16.4 | 0.16.5"], "{report:#}");
 }
 
+#[test]
+fn a_branch_with_the_same_version_number_is_named_as_the_culprit() {
+    let julia = Julia::new("julia112");
+    julia.write_package(".", "");
+    julia.write_manifest("Manifest.toml", &HELD, "");
+    let tree = julia.sandbox.shell(&format!(
+        "cd ../registry/GPUCompiler; git checkout -qb fork v0.16.4; sed -i s/0/1/ src/*; {COMMIT}; git rev-parse HEAD^{{tree}}"
+    ));
+    let good = julia.sandbox.read("Manifest.toml");
+    let released = good.lines().rfind(|line| line.starts_with("git-tree-sha1")).unwrap();
+    let repository = julia.sandbox.path("registry/GPUCompiler");
+    let branch = format!(
+        "git-tree-sha1 = {:?}\nrepo-rev = \"fork\"\nrepo-url = {repository:?}",
+        tree.trim()
+    );
+    julia.sandbox.write("../bad.toml", good.replace(released, &branch));
+    let report =
+        julia.sandbox.bisect(&format!("--good-lock Manifest.toml --bad-lock ../bad.toml {TEST}"));
+    let culprit = &report["culprits"][0];
+    assert_eq!(culprit["first_bad"], format!("0.16.4 (tree {})", &tree[..7]), "{report:#}");
+    assert_eq!(culprit["pin"][1]["line"], "GPUCompiler = \"=0.16.4\"");
+}
+
 /// Each way to hold GPUCompiler at 0.16.4: the Project's tables, and a line for the Manifest.
 const HOLDS: [(&str, &str); 11] = [
     ("", ""),

@@ -74,7 +74,7 @@ fn mistakes_are_caught_without_naming_the_package() {
         ),
         (
             "[deps]\nGPUCompiler = \"ID\"\n[compat]\nGPUCompiler = \"0.16.4\" # pinned",
-            "also allows 0.16.5",
+            "also allow 0.16.5",
             "=0.16.4",
         ),
     ] {

@@ -60,6 +60,27 @@ fn uv_bisects_between_its_lock_files() {
 }
 
 #[test]
+fn a_package_is_bisected_with_the_extra_that_brings_it() {
+    let sandbox = sandbox();
+    let backend = "[build-system]\nrequires = [\"uv_build\"]\nbuild-backend = \"uv_build\"";
+    write_project(
+        &sandbox,
+        "",
+        &format!("[project.optional-dependencies]\ngpu = [\"cuda\"]\n{backend}"),
+    );
+    sandbox.write("src/ocean/__init__.py", "from gpucompiler import BROKEN");
+    let search = "--package gpucompiler --good 0.16.4 --bad 0.16.7 -- python -c 'import ocean; exit(ocean.BROKEN)'";
+    assert_history_found(
+        &sandbox.bisect(&format!("--manager uv --extra gpu {search}")),
+        "gpucompiler",
+        &[PIN],
+    );
+    sandbox.shell("uv lock");
+    sandbox.kernscope(&format!("bisect {search}")).assert_refused("does not install gpucompiler");
+    assert_history_found(&sandbox.bisect(&format!("--extra gpu {search}")), "gpucompiler", &[PIN]);
+}
+
+#[test]
 fn a_pair_is_found_between_two_freezes() {
     let sandbox = sandbox();
     sandbox.write("good.txt", "adapt==1.0.0\ncuda==3.12.2\ngpucompiler==0.16.4\n");
