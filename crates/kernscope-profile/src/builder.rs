@@ -18,6 +18,16 @@ pub struct Builder {
 }
 
 impl Builder {
+    /// Goes on building a profile that a builder made.
+    pub fn resume(profile: Profile) -> Self {
+        Builder {
+            frames: profile.frames.iter().cloned().zip(0..).collect(),
+            stacks: profile.stacks.iter().cloned().zip(0..).collect(),
+            nodes: profile.nodes.iter().map(|node| node.identity.clone()).zip(0..).collect(),
+            profile,
+        }
+    }
+
     /// The index of the stack of these frames, innermost first; `None` for no frames.
     pub fn stack(&mut self, frames: impl IntoIterator<Item = Frame>) -> Option<u32> {
         let intern = |frame| index_of(frame, &mut self.frames, &mut self.profile.frames);

@@ -1,6 +1,7 @@
 //! The [`Profile`] that every source of measurements becomes, its [`mod@file`], and the [`views`] of it.
 
 mod builder;
+pub mod export;
 pub mod file;
 pub mod import;
 mod model;

@@ -233,6 +233,9 @@ pub struct Launch {
     pub host: Option<Span>,
     /// When the device began it, and how long that took.
     pub device: Option<Span>,
+    /// Which device, where the source says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub device_id: Option<u32>,
     /// The device's queue or stream.
     pub queue: Option<u32>,
     /// OpenCL's global size, or OpenMP's teams. Dimensions that it lacks are 0.

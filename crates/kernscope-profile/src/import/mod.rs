@@ -1,67 +1,173 @@
 //! Opens whatever holds a profile, recognised by its content.
+//!
+//! An importer gives what its file says and no more: a figure that the file lacks is `None`. A file
+//! that is cut short gives its whole records and a warning, or an error; never a silently smaller total.
 
+mod caliper;
+mod chrome;
+mod cuda_jl;
+mod database;
+mod detect;
+mod error;
+mod files;
+mod input;
+mod json;
+mod kokkos;
+pub mod limits;
+mod merge;
+mod names;
+mod ncu;
+mod nsys;
+mod nvprof;
 pub mod recording;
+mod rocprof;
+mod table;
+mod text;
+mod timeline;
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use kernscope_record::read::ReadError;
+use kernscope_record::settings::EXTENSION;
 
-use crate::file;
 use crate::model::{Ending, Profile};
+use detect::Content;
+pub use error::{Cause, OpenError};
 
-/// Why a path did not give a profile.
-#[derive(Debug, thiserror::Error)]
-#[error("cannot read {}: {cause}", path.display())]
-pub struct OpenError {
-    /// The file or folder at fault.
-    pub path: PathBuf,
-    /// What is wrong with it.
-    pub cause: Cause,
-}
+/// The path that stands for standard input.
+pub const STANDARD_INPUT: &str = "-";
 
-/// What is wrong with an input.
-#[derive(Debug, thiserror::Error)]
-#[expect(missing_docs, reason = "the messages explain them")]
-pub enum Cause {
-    #[error("it is empty")]
-    Empty,
-    #[error("it is not a kernscope profile or recording")]
-    Foreign,
-    #[error("the folder holds no kernscope recording")]
-    NoRecording,
-    #[error(transparent)]
-    Profile(#[from] file::ReadError),
-    #[error(transparent)]
-    Recording(#[from] ReadError),
-    #[error(transparent)]
-    Io(#[from] io::Error),
-}
+/// What an import asks of the program around it.
+pub trait Host {
+    /// Says how many bytes are about to be read, if that is known.
+    fn expect(&self, _bytes: Option<u64>) {}
 
-impl OpenError {
-    pub(crate) fn at(path: &Path, cause: impl Into<Cause>) -> Self {
-        OpenError { path: path.to_owned(), cause: cause.into() }
+    /// Says that so many more bytes have been read.
+    fn advance(&self, _bytes: u64) {}
+
+    /// Turns an `.nsys-rep` into an SQLite file, or says why not.
+    fn export_nsys(&self, _report: &Path, _sqlite: &Path) -> Result<(), String> {
+        Err("only nsys can read it".into())
     }
 }
 
-/// Opens a profile, a recording, or a folder of recordings.
+impl Host for () {}
+
+/// How to import.
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    /// Whether to keep each launch of another tool's trace, which takes memory in proportion.
+    pub keeps_trace: bool,
+    /// See [`Host`].
+    pub host: &'a dyn Host,
+}
+
+impl Default for Options<'_> {
+    fn default() -> Self {
+        Options { keeps_trace: false, host: &() }
+    }
+}
+
+/// A file to read, and whether it was only found in a folder, where other things may lie too.
+struct Source {
+    path: PathBuf,
+    is_found: bool,
+}
+
+/// Opens a profile, a recording, another tool's file, or a folder of any of those.
 pub fn open(path: &Path) -> Result<Profile, OpenError> {
-    if path.is_dir() {
-        return recording::open(path);
+    open_all(&[path], Options::default())
+}
+
+/// The sum of the profiles in files and folders, each of which counts as a rank or holds several.
+pub fn open_all(paths: &[impl AsRef<Path>], options: Options) -> Result<Profile, OpenError> {
+    let (mut profiles, mut sources) = (Vec::new(), Vec::new());
+    for path in paths.iter().map(AsRef::as_ref) {
+        if !path.is_dir() {
+            sources.push(Source { path: path.to_owned(), is_found: false });
+            continue;
+        }
+        let found = files::list(path).map_err(|error| OpenError::at(path, error))?;
+        if found.iter().any(|file| file.extension().is_some_and(|it| it == EXTENSION)) {
+            profiles.push(recording::open(path)?);
+        } else {
+            sources.extend(found.into_iter().map(|path| Source { path, is_found: true }));
+        }
     }
-    let mut input = BufReader::new(File::open(path).map_err(|error| OpenError::at(path, error))?);
-    let start = input.fill_buf().map_err(|error| OpenError::at(path, error))?;
-    let opens_with = |magic: &[u8]| start.starts_with(magic) || magic.starts_with(start);
-    if start.is_empty() {
-        Err(OpenError::at(path, Cause::Empty))
-    } else if opens_with(file::MAGIC.as_bytes()) {
-        file::read(input).map(caught_up).map_err(|error| OpenError::at(path, error))
-    } else if opens_with(&kernscope_record::format::MAGIC) {
-        recording::open(path)
-    } else {
-        Err(OpenError::at(path, Cause::Foreign))
+    let size = |source: &Source| Some(source.path.metadata().ok().filter(|it| it.is_file())?.len());
+    options.host.expect(sources.iter().map(size).sum());
+    let (mut repeated, mut foreign, mut refusal) = (Vec::new(), Vec::new(), None);
+    for run in files::by_run(sources, |source| &source.path) {
+        match open_run(&run, options, &mut repeated) {
+            Ok(profile) => profiles.push(profile),
+            Err(error) if error.cause.is_no_profile() && run.iter().all(|it| it.is_found) => {
+                foreign.push(error.path.clone());
+                refusal =
+                    Some(error).filter(|it| matches!(it.cause, Cause::Unusable(_))).or(refusal);
+            }
+            Err(error) => return Err(error),
+        }
     }
+    if profiles.is_empty() {
+        let folder = paths.first().map_or(Path::new(""), AsRef::as_ref);
+        return Err(refusal.unwrap_or_else(|| OpenError::at(folder, Cause::NoRecording)));
+    }
+    let tools: BTreeSet<&str> =
+        profiles.iter().map(|it| it.source.as_deref().unwrap_or("kernscope")).collect();
+    let mixture = (tools.len() > 1).then(|| {
+        let tools = Vec::from_iter(tools).join(", ");
+        format!("Files of different formats are summed ({tools}); if they are of one run, its time counts twice.")
+    });
+    let mut profile = merge::sum(profiles);
+    profile.warnings.extend(mixture);
+    profile.warnings.extend(left_out(&repeated, "named like another file of the same run"));
+    profile.warnings.extend(left_out(&foreign, "holding no profile"));
+    Ok(profile)
+}
+
+/// The profile in the fullest of one run's files. Those that it makes needless go to `repeated`.
+fn open_run(
+    run: &[Source],
+    options: Options,
+    repeated: &mut Vec<PathBuf>,
+) -> Result<Profile, OpenError> {
+    let (mut texts, mut refusal) = (Vec::new(), None);
+    for (at, Source { path, .. }) in run.iter().enumerate() {
+        match detect::read(path, options).map_err(|cause| OpenError::at(path, cause)) {
+            Ok(Content::Text(text)) => texts.push((path.as_path(), text)),
+            Ok(Content::Profile(profile)) => {
+                let of_tables = read_tables(&texts, options);
+                let is_needless = |&(other, _): &(usize, &Source)| {
+                    if of_tables.is_ok() { other >= at } else { other != at }
+                };
+                repeated.extend(
+                    run.iter().enumerate().filter(is_needless).map(|(_, it)| it.path.clone()),
+                );
+                return Ok(of_tables.unwrap_or(*profile));
+            }
+            Err(error)
+                if error.cause.is_no_profile() || matches!(error.cause, Cause::NotExported(_)) =>
+            {
+                refusal.get_or_insert(error);
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    read_tables(&texts, options)
+        .map_err(|error| refusal.filter(|_| error.cause.is_no_profile()).unwrap_or(error))
+}
+
+fn read_tables(texts: &[(&Path, text::Text)], options: Options) -> Result<Profile, OpenError> {
+    let texts: Vec<_> = texts.iter().map(|(path, text)| (*path, text.lines())).collect();
+    table::read(&texts, options.keeps_trace)
+}
+
+fn left_out(paths: &[PathBuf], why: &str) -> Option<String> {
+    const SHOWN: usize = 5;
+    let names = paths.iter().take(SHOWN).map(|path| path.display().to_string());
+    let more = (paths.len() > SHOWN).then(|| format!("{} more", paths.len() - SHOWN));
+    let list = names.chain(more).collect::<Vec<_>>().join(", ");
+    (!paths.is_empty()).then(|| format!("Left out, as {why}: {list}."))
 }
 
 /// A profile written while its program ran is behind the recording, which may still be there:

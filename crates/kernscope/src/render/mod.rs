@@ -5,6 +5,7 @@ pub mod env;
 pub mod env_diff;
 pub mod json;
 pub mod pins;
+pub mod progress;
 mod prose;
 pub mod report;
 pub mod table;

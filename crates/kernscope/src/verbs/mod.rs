@@ -2,6 +2,8 @@
 
 mod bisect;
 mod env;
+mod export;
+mod inputs;
 mod interrupt;
 mod lib;
 mod pins;
@@ -26,6 +28,7 @@ pub struct Cli {
 enum Verb {
     Run(run::Arguments),
     Report(report::Arguments),
+    Export(export::Arguments),
     Env(env::Arguments),
     Pins(pins::Arguments),
     Bisect(Box<bisect::Arguments>),
@@ -37,6 +40,7 @@ impl Cli {
         match self.verb {
             Verb::Run(arguments) => run::execute(arguments),
             Verb::Report(arguments) => report::execute(arguments),
+            Verb::Export(arguments) => export::execute(arguments),
             Verb::Env(arguments) => env::execute(arguments),
             Verb::Pins(arguments) => pins::execute(arguments),
             Verb::Bisect(arguments) => bisect::execute(*arguments),

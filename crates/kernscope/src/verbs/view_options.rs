@@ -19,17 +19,8 @@ pub struct ViewOptions {
     #[arg(long, value_enum, default_value_t, env = "KERNSCOPE_VIEW")]
     pub view: View,
 
-    /// Never name a launch by a function, file or library that matches this glob
-    #[arg(long, value_name = "PATTERN", value_delimiter = ',', env = "KERNSCOPE_SKIP")]
-    skip: Vec<String>,
-
-    /// Count what matches this glob as your own code, even if it looks like a wrapper or a library
-    #[arg(long, value_name = "PATTERN", value_delimiter = ',', env = "KERNSCOPE_KEEP")]
-    keep: Vec<String>,
-
-    /// Read patterns from this file instead of the nearest kernscope.toml
-    #[arg(long, value_name = "FILE", env = "KERNSCOPE_CONFIG")]
-    config: Option<PathBuf>,
+    #[command(flatten)]
+    sites: SiteOptions,
 
     /// Show kernel names and paths in full
     #[arg(long, value_parser = FalseyValueParser::new(), env = "KERNSCOPE_FULL_NAMES")]
@@ -44,7 +35,23 @@ pub struct ViewOptions {
     pub json: bool,
 }
 
-impl ViewOptions {
+/// Which frames may name a launch.
+#[derive(clap::Args)]
+pub struct SiteOptions {
+    /// Never name a launch by a function, file or library that matches this glob
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',', env = "KERNSCOPE_SKIP")]
+    skip: Vec<String>,
+
+    /// Count what matches this glob as your own code, even if it looks like a wrapper or a library
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',', env = "KERNSCOPE_KEEP")]
+    keep: Vec<String>,
+
+    /// Read patterns from this file instead of the nearest kernscope.toml
+    #[arg(long, value_name = "FILE", env = "KERNSCOPE_CONFIG")]
+    config: Option<PathBuf>,
+}
+
+impl SiteOptions {
     /// The patterns of the project's file, overlaid with those of the command line.
     pub fn patterns(&self) -> anyhow::Result<Patterns> {
         let mut patterns = config::patterns(self.config.as_deref())?;
@@ -58,6 +65,13 @@ impl ViewOptions {
             |list: &[String]| list.iter().filter(|text| !text.is_empty()).cloned().collect();
         Patterns { skip: given(&self.skip), keep: given(&self.keep) }
     }
+}
+
+impl ViewOptions {
+    /// See [`SiteOptions::patterns`].
+    pub fn patterns(&self) -> anyhow::Result<Patterns> {
+        self.sites.patterns()
+    }
 
     /// Writes the report on `profile`, named by the profile's own patterns.
     pub fn show(
@@ -70,7 +84,7 @@ impl ViewOptions {
         let named = Named::new(profile, &Rules::new(&profile.patterns)?);
         let mut warnings = [profile.warnings.clone(), named.doubts()].concat();
         if !profile.nodes.is_empty() {
-            let given = self.given_patterns();
+            let given = self.sites.given_patterns();
             let idle = Rules::unmatched(&given, &profile.frames).into_iter();
             warnings.extend(idle.map(|pattern| {
                 format!(

@@ -154,6 +154,7 @@ impl Process<'_, '_> {
         let launch = |event: &read::Event| {
             let start_ns = event.start_ns.saturating_sub(self.lifetime.start);
             Some(Launch {
+                device_id: None,
                 node: self.placed.get(&event.node)?.index?,
                 process: Some(self.recording.pid),
                 thread: Some(event.thread.into()),

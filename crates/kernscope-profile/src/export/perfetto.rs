@@ -1,0 +1,183 @@
+//! A timeline in Chrome's trace format, which Perfetto reads, with an arrow from each launch to its work.
+//!
+//! Each thread is a track of its process, and each queue a track of a process made for its device.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::io::{self, Write};
+
+use serde_json::{Value, json};
+
+use crate::model::{Kind, Launch, Span};
+use crate::views::Named;
+
+/// Where a slice is drawn.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Track {
+    Thread {
+        process: Option<u32>,
+        thread: Option<u64>,
+    },
+    /// Spans that need not nest.
+    Sections {
+        process: Option<u32>,
+    },
+    Queue {
+        process: Option<u32>,
+        device: Option<u32>,
+        queue: Option<u32>,
+    },
+}
+
+/// The `pid` and `tid` of one lane of a track.
+type Lane = (usize, usize);
+
+struct Writer<W> {
+    out: W,
+    has_events: bool,
+    processes: HashMap<String, usize>,
+    /// Each track's lanes, with the ends of the slices that are open in them.
+    tracks: HashMap<Track, Vec<(Lane, Vec<u64>)>>,
+    lane_count: usize,
+}
+
+/// Writes `launches`, which are those of the profile's trace.
+pub fn write(mut out: impl Write, named: &Named, launches: &[Launch]) -> io::Result<()> {
+    out.write_all(br#"{"displayTimeUnit":"ns","traceEvents":["#)?;
+    let (processes, tracks) = Default::default();
+    let mut writer = Writer { out, has_events: false, processes, tracks, lane_count: 0 };
+    let mut spans: Vec<(Span, bool, usize)> = Vec::new();
+    for (at, launch) in launches.iter().enumerate() {
+        spans.extend(launch.host.map(|span| (span, false, at)));
+        spans.extend(launch.device.map(|span| (span, true, at)));
+    }
+    spans.sort_by_key(|&(span, is_device, at)| (span.start_ns, is_device, Reverse(span.ns), at));
+    let mut last_calls: HashMap<Track, Lane> = HashMap::new();
+    for (span, is_device, at) in spans {
+        let launch = &launches[at];
+        let node = &named.profile.nodes[launch.node as usize];
+        let (kind, track) = (node.identity.kind, Track::of(launch, node.identity.kind, is_device));
+        // An imported kernel's host span is that of its call, which has been drawn just before.
+        let lane = match last_calls.get(&track).filter(|_| !is_device && node.host.is_none()) {
+            Some(&lane) => lane,
+            None => {
+                let lane = writer.lane(track, span)?;
+                let shape = format!(r#""ph":"X","dur":{}"#, microseconds(span.ns));
+                let category = match kind {
+                    Kind::Kernel if !is_device => "host_kernel",
+                    Kind::Copy if is_device => "gpu_memcpy",
+                    kind => kind.name(),
+                };
+                writer.event(lane, span.start_ns, &shape, description(named, launch, category))?;
+                last_calls.insert(track, lane);
+                lane
+            }
+        };
+        if launch.host.is_some() && launch.device.is_some() {
+            let end = if is_device { r#""ph":"f","bp":"e""# } else { r#""ph":"s""# };
+            writer.event(
+                lane,
+                span.start_ns,
+                end,
+                json!({"name": "launch", "cat": "launch", "id": at + 1}),
+            )?;
+        }
+    }
+    writer.out.write_all(b"\n]}\n")
+}
+
+fn description(named: &Named, launch: &Launch, category: &str) -> Value {
+    let node = launch.node as usize;
+    let site = named.site(node);
+    let mut arguments = json!({
+        "site": super::site_text(site),
+        "file": site.file,
+        "line": site.line,
+        "function": site.function,
+        "bytes": launch.bytes,
+        "grid": (launch.grid[0] > 0).then_some(launch.grid),
+        "block": (launch.block[0] > 0).then_some(launch.block),
+    });
+    if let Some(arguments) = arguments.as_object_mut() {
+        arguments.retain(|_, value| !value.is_null());
+    }
+    json!({"name": named.short_name(node), "cat": category, "args": arguments})
+}
+
+impl Track {
+    fn of(launch: &Launch, kind: Kind, is_device: bool) -> Track {
+        let Launch { process, thread, device_id, queue, .. } = *launch;
+        match kind {
+            // A kernel whose launch is lost has no process, but shares its queue with the others.
+            _ if is_device => Track::Queue {
+                process: process.filter(|_| device_id.is_none()),
+                device: device_id,
+                queue,
+            },
+            Kind::Section => Track::Sections { process },
+            _ => Track::Thread { process, thread },
+        }
+    }
+
+    /// The names of its process and of itself.
+    fn names(self) -> (String, String) {
+        fn numbered(noun: &str, number: Option<impl ToString>) -> String {
+            number
+                .map_or_else(|| noun.to_owned(), |number| format!("{noun} {}", number.to_string()))
+        }
+        match self {
+            Track::Thread { process, thread } => {
+                (numbered("Process", process), numbered("Thread", thread))
+            }
+            Track::Sections { process } => (numbered("Process", process), "Sections".into()),
+            Track::Queue { process: Some(process), queue, .. } => {
+                (format!("Device of process {process}"), numbered("Queue", queue))
+            }
+            Track::Queue { device, queue, .. } => {
+                (numbered("Device", device), numbered("Queue", queue))
+            }
+        }
+    }
+}
+
+impl<W: Write> Writer<W> {
+    /// The first lane of `track` in which `span` nests. Perfetto drops a slice that crosses another.
+    fn lane(&mut self, track: Track, span: Span) -> io::Result<Lane> {
+        let end_ns = span.start_ns.saturating_add(span.ns);
+        let may_nest = matches!(track, Track::Thread { .. });
+        for (lane, open) in self.tracks.entry(track).or_default() {
+            while open.pop_if(|until_ns| *until_ns <= span.start_ns).is_some() {}
+            if open.last().is_none_or(|&until_ns| may_nest && end_ns <= until_ns) {
+                open.push(end_ns);
+                return Ok(*lane);
+            }
+        }
+        let (process, name) = track.names();
+        let next = self.processes.len() + 1;
+        // Perfetto takes a thread with its process's number for the main one.
+        self.lane_count += 1;
+        let lane =
+            (*self.processes.entry(process.clone()).or_insert(next), (1 << 20) + self.lane_count);
+        self.tracks.entry(track).or_default().push((lane, vec![end_ns]));
+        for (key, name) in [("process_name", process), ("thread_name", name)] {
+            self.event(lane, 0, r#""ph":"M""#, json!({"name": key, "args": {"name": name}}))?;
+        }
+        Ok(lane)
+    }
+
+    /// `fields` are written as they are, and the object `rest` follows them.
+    fn event(&mut self, (pid, tid): Lane, ns: u64, fields: &str, rest: Value) -> io::Result<()> {
+        let comma = if std::mem::replace(&mut self.has_events, true) { "," } else { "" };
+        let (ts, rest) = (microseconds(ns), rest.to_string());
+        write!(
+            self.out,
+            "{comma}\n{{{fields},\"ts\":{ts},\"pid\":{pid},\"tid\":{tid},{}",
+            &rest[1..]
+        )
+    }
+}
+
+/// Exactly, as a float would not for a long run.
+fn microseconds(ns: u64) -> String {
+    format!("{}.{:03}", ns / 1000, ns % 1000)
+}

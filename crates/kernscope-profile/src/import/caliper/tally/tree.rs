@@ -1,0 +1,108 @@
+//! From the sums by rank and place to a profile.
+
+use super::{Cell, Metric, Place, Tally};
+use crate::Builder;
+use crate::import::limits::MAX_RANKS;
+use crate::import::{Cause, merge, names};
+use crate::model::{Identity, Launch, Node, Profile, Rank};
+
+impl Tally {
+    pub fn finish(self) -> Result<Profile, Cause> {
+        let is_timed = |cell: &Cell| {
+            [Metric::Exclusive, Metric::Inclusive, Metric::Device]
+                .iter()
+                .any(|&it| cell.figures.over(it, 1).is_some())
+        };
+        if !self.cells.values().any(is_timed) {
+            return Err(Cause::Unusable("it is Caliper's output with no times; record with `runtime-profile`, `spot` or `event-trace`".into()));
+        }
+        let mut ranks: Vec<Option<u32>> = self.cells.keys().map(|&(rank, _)| rank).collect();
+        ranks.sort_unstable();
+        ranks.dedup();
+        let declared = self.globals.get("mpi.world.size").and_then(|size| size.parse().ok());
+        let has_means =
+            self.cells.values().any(|cell| cell.figures.0[1].iter().any(Option::is_some));
+        // A file of means is reduced over the job; any other without ranks is one process's.
+        let summed = declared.filter(|_| has_means && ranks == [None]).unwrap_or(1);
+        if summed > MAX_RANKS {
+            return Err(Cause::at(
+                "`mpi.world.size`",
+                format!("{summed} ranks are over the limit of {MAX_RANKS}"),
+            ));
+        }
+        let mut profile =
+            merge::sum(ranks.into_iter().map(|rank| self.profile_of(rank, summed)).collect());
+        if summed > 1 {
+            profile.ranks = vec![Rank::default(); summed as usize];
+        }
+        if self.lacks_unit {
+            profile.warnings.push(
+                "The file does not state its unit of time, which is taken to be seconds.".into(),
+            );
+        }
+        if let count @ 1.. = self.unclosed + self.open.len() {
+            profile.warnings.push(format!("Regions were still open when the trace ended ({count} of them), and Caliper lost the time since its last event."));
+        }
+        Ok(Profile { source: Some("Caliper".into()), metadata: self.globals, ..profile })
+    }
+
+    fn profile_of(&self, rank: Option<u32>, summed: u64) -> Profile {
+        let cell =
+            |place: Option<usize>| self.cells.get(&(rank, place.map(|place| place as Place)));
+        let figure = |place, metric| cell(place)?.figures.over(metric, summed);
+        // Children come after their parents, so going backwards completes each before it is added.
+        let mut host: Vec<Option<u64>> = vec![None; self.places.len()];
+        let mut is_used = vec![false; self.places.len()];
+        for (at, (identity, _)) in self.places.iter().enumerate().rev() {
+            host[at] = match (figure(Some(at), Metric::Exclusive), host[at]) {
+                (Some(own), inside) => Some(own.saturating_add(inside.unwrap_or(0))),
+                (None, inside) => figure(Some(at), Metric::Inclusive).or(inside),
+            };
+            is_used[at] |= cell(Some(at)).is_some();
+            if let Some(parent) = identity.parent.map(|parent| parent as usize) {
+                host[parent] = crate::stats::either(host[parent], host[at], u64::saturating_add);
+                is_used[parent] |= is_used[at];
+            }
+        }
+        let mut builder = Builder::default();
+        let mut nodes: Vec<Option<u32>> = vec![None; self.places.len()];
+        for (at, (identity, _)) in self.places.iter().enumerate().filter(|(at, _)| is_used[*at]) {
+            let figure = |metric| figure(Some(at), metric);
+            // Caliper's own count adds a call for each iteration of a loop.
+            let visits = cell(Some(at)).and_then(|cell| cell.visits);
+            let calls = visits
+                .and_then(|it| it.count)
+                .or(figure(Metric::Calls))
+                .or(figure(Metric::DeviceCalls));
+            let stats =
+                |ns| visits.filter(|it| it.total_ns == ns).unwrap_or(names::totals(calls, ns));
+            let node = Node {
+                identity: Identity {
+                    parent: identity.parent.and_then(|it| nodes[it as usize]),
+                    ..identity.clone()
+                },
+                calls,
+                host: host[at].map(stats),
+                device: figure(Metric::Device).map(|ns| names::totals(calls, ns)),
+                rank_min_ns: figure(Metric::Least).filter(|_| summed > 1),
+                rank_max_ns: figure(Metric::Most).filter(|_| summed > 1),
+                ..Node::default()
+            };
+            nodes[at] = Some(names::add_with_implied_site(&mut builder, node));
+        }
+        let launches = self.trace.iter().flatten().filter(|launch| launch.process == rank);
+        let trace: Vec<Launch> = launches
+            .filter_map(|it| Some(Launch { node: nodes[it.node as usize]?, ..it.clone() }))
+            .collect();
+        builder.profile.trace = (!trace.is_empty()).then_some(trace);
+        builder.profile.gaps.outside_regions_ns = figure(None, Metric::Exclusive)
+            .or(figure(None, Metric::Inclusive))
+            .filter(|&ns| ns > 0);
+        let mut profile = builder.finish();
+        merge::number_rank(
+            &mut profile,
+            rank.or_else(|| self.globals.get("mpi.rank")?.parse().ok()),
+        );
+        profile
+    }
+}

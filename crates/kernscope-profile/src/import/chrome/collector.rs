@@ -1,0 +1,258 @@
+//! Puts the events of a Chrome trace on a timeline, by phase and category.
+
+use rustc_hash::FxHashMap;
+
+use super::event::{Event, nanoseconds};
+use super::python;
+use crate::import::error::excerpt;
+use crate::import::json::unescape;
+use crate::import::text::number::{Unit, integer};
+use crate::import::timeline::{Role, Slice, StackId, Thread, Timeline, Work};
+use crate::import::{Cause, kokkos, names};
+use crate::model::{Identity, Kind, Profile};
+
+/// What an event's category says that it is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+enum Class {
+    Kernel,
+    Copy,
+    Api,
+    Python,
+    Operator,
+    /// With the type that its category names.
+    Kokkos(&'static str),
+    Region,
+    /// A span that need not nest.
+    Asynchronous,
+    /// It repeats time that other events hold.
+    Echo,
+}
+
+impl Class {
+    #[inline]
+    fn of(event: &Event) -> Class {
+        match event.category {
+            b"python_function" => Class::Python,
+            b"cpu_op" | b"Operator" | b"user_annotation" => Class::Operator,
+            b"kernel" | b"Kernel" => Class::Kernel,
+            b"gpu_memcpy" | b"gpu_memset" | b"Memcpy" | b"Memset" => Class::Copy,
+            b"cuda_runtime"
+            | b"cuda_driver"
+            | b"Runtime"
+            | b"xpu_runtime"
+            | b"xpu_driver"
+            | b"mtia_runtime"
+            | b"privateuse1_runtime"
+            | b"privateuse1_driver" => Class::Api,
+            b"gpu_user_annotation" | b"cuda_sync" | b"overhead" => Class::Echo,
+            b"Trace" if event.name.starts_with(b"PyTorch Profiler") => Class::Echo,
+            b"[for]" => Class::Kokkos("for"),
+            b"[reduce]" => Class::Kokkos("reduce"),
+            b"[scan]" => Class::Kokkos("scan"),
+            b"[copy]" => Class::Kokkos("copy"),
+            b"[region]" => Class::Kokkos("region"),
+            _ => Class::Region,
+        }
+    }
+}
+
+/// Keeps the ids of operators' sequence numbers apart from those of flows.
+const SEQUENCE_TAG: u64 = 1 << 63;
+
+/// A `B` or `b` event that awaits its end.
+struct Begun {
+    start_ns: i64,
+    role: Option<Role>,
+}
+
+#[derive(Default)]
+pub struct Collector {
+    pub has_raw_names: bool,
+    timeline: Timeline,
+    roles: FxHashMap<Class, FxHashMap<Box<[u8]>, Option<Role>>>,
+    call_stacks: FxHashMap<Box<[u8]>, Option<StackId>>,
+    named_ids: FxHashMap<Box<[u8]>, u32>,
+    /// By thread, or for an asynchronous span by process, category and id.
+    begun: FxHashMap<(Thread, Vec<u8>), Vec<Begun>>,
+    unmatched_ends: u64,
+    untimed: u64,
+}
+
+impl Collector {
+    pub fn new(has_raw_names: bool) -> Self {
+        Collector { has_raw_names, ..Collector::default() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.timeline.is_empty()
+    }
+
+    #[inline]
+    pub fn add(&mut self, event: &Event) -> Result<(), String> {
+        let class = Class::of(event);
+        // The Kokkos tools write nanoseconds where the format means microseconds.
+        let unit = if let Class::Kokkos(_) = class { Unit::NANOSECOND } else { Unit::MICROSECOND };
+        let time = |key: &str, text| {
+            let found = || excerpt(&String::from_utf8_lossy(text));
+            nanoseconds(text, unit)
+                .ok_or_else(|| format!("expected a time in `{key}`, found {}", found()))
+        };
+        match event.phase {
+            _ if class == Class::Echo => {}
+            b"X" if event.duration.is_empty() => self.untimed += 1,
+            b"X" => match u64::try_from(time("dur", event.duration)?) {
+                Ok(ns) => self.add_complete(event, class, time("ts", event.start)?, ns),
+                Err(_) => self.untimed += 1,
+            },
+            b"B" | b"E" | b"b" | b"e" | b"S" | b"F" => {
+                self.add_edge(event, class, time("ts", event.start)?);
+            }
+            b"s" | b"f" if matches!(event.category, b"fwdbwd" | b"forward_backward") => {
+                let role = if event.phase == b"s" { Role::Lend } else { Role::Borrow };
+                let (start_ns, thread) = (time("ts", event.start)?, self.thread(event));
+                if let Some(tag) = integer(event.id) {
+                    self.timeline.add_slice(thread, Slice { start_ns, ns: 0, tag, role });
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn add_complete(&mut self, event: &Event, class: Class, start_ns: i64, ns: u64) {
+        let Some(role) = self.role(class, event.name) else { return };
+        let correlation = integer(event.correlation).unwrap_or(0);
+        if let (Class::Kernel | Class::Copy, Role::Node(label)) = (class, role) {
+            return self.timeline.add_work(Work {
+                correlation,
+                device: integer(event.device).or(integer(event.process)),
+                queue: integer(event.stream).or(integer(event.thread)),
+                bytes: integer(event.bytes),
+                shape: event.shape(),
+                ..Work::new(label, start_ns, ns)
+            });
+        }
+        let (thread, tag) = (self.thread(event), if class == Class::Api { correlation } else { 0 });
+        self.timeline.add_slice(thread, Slice { start_ns, ns, tag, role });
+        if class == Class::Operator {
+            self.add_call_stack(event, thread, start_ns, ns);
+        }
+    }
+
+    /// In 2021 an operator carried its stack, and a backward one only its forward one's number.
+    fn add_call_stack(&mut self, event: &Event, thread: Thread, start_ns: i64, ns: u64) {
+        let stack = match self.call_stacks.get(event.call_stack) {
+            _ if event.call_stack.is_empty() => None,
+            Some(&stack) => stack,
+            None => {
+                let stack = self.timeline.stack(python::call_stack(&unescape(event.call_stack)));
+                *self.call_stacks.entry(event.call_stack.into()).or_insert(stack)
+            }
+        };
+        if let Some(role) = stack.map(Role::Stack) {
+            self.timeline.add_slice(thread, Slice { start_ns, ns, tag: 0, role });
+        }
+        let role = match (integer::<u64>(event.forward_thread), stack) {
+            (Some(1..), _) if !self.call_stacks.is_empty() => Role::Borrow,
+            (_, Some(_)) => Role::Lend,
+            _ => return,
+        };
+        if let Some(tag) = integer(event.sequence).map(|number: u64| number | SEQUENCE_TAG) {
+            self.timeline.add_slice(thread, Slice { start_ns, ns: 0, tag, role });
+        }
+    }
+
+    fn add_edge(&mut self, event: &Event, class: Class, at_ns: i64) {
+        let thread = self.thread(event);
+        let (class, key) = match event.phase {
+            b"B" | b"E" => (class, (thread, Vec::new())),
+            _ => (
+                Class::Asynchronous,
+                (Thread { id: None, ..thread }, [event.category, b"/", event.id].concat()),
+            ),
+        };
+        if matches!(event.phase, b"B" | b"b" | b"S") {
+            let begun = Begun { start_ns: at_ns, role: self.role(class, event.name) };
+            return self.begun.entry(key).or_default().push(begun);
+        }
+        match self.begun.get_mut(&key).and_then(Vec::pop).filter(|it| it.start_ns <= at_ns) {
+            Some(Begun { start_ns, role: Some(role) }) => {
+                let ns = at_ns.abs_diff(start_ns);
+                self.timeline.add_slice(thread, Slice { start_ns, ns, tag: 0, role });
+            }
+            Some(_) => {}
+            None => self.unmatched_ends += 1,
+        }
+    }
+
+    #[inline]
+    fn thread(&mut self, event: &Event) -> Thread {
+        Thread { process: self.id(event.process), id: self.id(event.thread) }
+    }
+
+    /// A process or thread may go by a name, which gets a number beyond any of Linux's.
+    #[inline]
+    fn id<Id: TryFrom<u64> + From<u32>>(&mut self, text: &[u8]) -> Option<Id> {
+        integer(text).or_else(|| {
+            let next = (1 << 30) + self.named_ids.len() as u32;
+            (!text.is_empty()).then(|| (*self.named_ids.entry(text.into()).or_insert(next)).into())
+        })
+    }
+
+    #[inline]
+    fn role(&mut self, class: Class, name: &[u8]) -> Option<Role> {
+        if let Some(&role) = self.roles.get(&class).and_then(|roles| roles.get(name)) {
+            return role;
+        }
+        let text = if self.has_raw_names { names::text(name) } else { unescape(name) };
+        let role = match identity(class, &text) {
+            Some(identity) => Some(Role::Node(self.timeline.label(identity))),
+            None => self
+                .timeline
+                .stack(python::function(&text).into_iter().collect())
+                .map(Role::Function),
+        };
+        *self.roles.entry(class).or_default().entry(name.into()).or_insert(role)
+    }
+
+    pub fn finish(self, keeps_trace: bool) -> Result<Profile, Cause> {
+        if self.timeline.is_empty() {
+            return Err(Cause::Unusable(
+                "it is JSON with no trace event that has a duration".into(),
+            ));
+        }
+        let has = |class| self.roles.contains_key(&class);
+        let is_pytorch = has(Class::Operator) || has(Class::Api) || has(Class::Python);
+        let lacks_stacks =
+            is_pytorch && has(Class::Kernel) && !has(Class::Python) && self.call_stacks.is_empty();
+        let mut profile = self.timeline.finish(keeps_trace)?;
+        profile.source = Some(if is_pytorch { "PyTorch trace" } else { "Chrome trace" }.into());
+        if lacks_stacks {
+            let warning =
+                "The trace has no Python stacks; profile with `with_stack=True` to get sites.";
+            profile.warnings.push(warning.into());
+        }
+        let unended = self.begun.values().map(Vec::len).sum::<usize>() as u64;
+        if let count @ 1.. = unended + self.unmatched_ends + self.untimed {
+            profile.warnings.push(format!(
+                "Events that lack a beginning or an end are left out ({count} of them)."
+            ));
+        }
+        Ok(profile)
+    }
+}
+
+/// The node that an event counts towards. A Python function is a frame instead.
+fn identity(class: Class, name: &str) -> Option<Identity> {
+    Some(match class {
+        Class::Python | Class::Echo => return None,
+        Class::Kernel => names::kernel(name, None),
+        Class::Copy => names::labelled(Kind::Copy, name, None),
+        Class::Api => names::api(name, None),
+        Class::Operator => names::range(name, Some("PyTorch")),
+        Class::Kokkos(sort) => kokkos::identity(sort, name),
+        Class::Region => names::labelled(Kind::Region, name, None),
+        Class::Asynchronous => names::labelled(Kind::Section, name, None),
+    })
+}

@@ -1,0 +1,106 @@
+//! One event of a Chrome trace, as slices of its text.
+
+use crate::import::json::{Cursor, Stop};
+use crate::import::text::number::{Decimal, Unit, integer};
+use crate::model::Shape;
+
+/// The fields that matter. One that is absent is empty.
+#[derive(Default)]
+pub struct Event<'a> {
+    pub phase: &'a [u8],
+    pub category: &'a [u8],
+    pub name: &'a [u8],
+    pub process: &'a [u8],
+    pub thread: &'a [u8],
+    pub start: &'a [u8],
+    pub duration: &'a [u8],
+    pub id: &'a [u8],
+    pub correlation: &'a [u8],
+    pub device: &'a [u8],
+    pub stream: &'a [u8],
+    pub bytes: &'a [u8],
+    pub call_stack: &'a [u8],
+    pub sequence: &'a [u8],
+    pub forward_thread: &'a [u8],
+    grid: &'a [u8],
+    block: &'a [u8],
+    registers: &'a [u8],
+    shared_bytes: &'a [u8],
+}
+
+impl<'a> Event<'a> {
+    /// `raw_name_ending` is what follows a name, for a writer that escapes nothing.
+    #[inline]
+    pub fn read(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        raw_name_ending: Option<&[u8]>,
+    ) -> Result<(), Stop> {
+        cursor.object(|cursor, key| {
+            let field = match key {
+                b"ph" => &mut self.phase,
+                b"cat" => &mut self.category,
+                b"name" if let Some(ending) = raw_name_ending => {
+                    return cursor.string_before(ending).map(|name| self.name = name);
+                }
+                b"name" => &mut self.name,
+                b"pid" => &mut self.process,
+                b"tid" => &mut self.thread,
+                b"ts" => &mut self.start,
+                b"dur" => &mut self.duration,
+                b"id" => &mut self.id,
+                b"id2" => return cursor.value().map(|id| self.id = id),
+                b"args" if cursor.peek()? == b'{' => return self.read_arguments(cursor),
+                _ => &mut &[][..],
+            };
+            cursor.scalar().map(|text| *field = text)
+        })
+    }
+
+    #[inline]
+    fn read_arguments(&mut self, cursor: &mut Cursor<'a>) -> Result<(), Stop> {
+        cursor.object(|cursor, key| {
+            let field = match key {
+                b"correlation" => &mut self.correlation,
+                b"device" => &mut self.device,
+                b"stream" => &mut self.stream,
+                b"bytes" => &mut self.bytes,
+                b"Call stack" => &mut self.call_stack,
+                b"Sequence number" => &mut self.sequence,
+                b"Fwd thread id" => &mut self.forward_thread,
+                b"registers per thread" => &mut self.registers,
+                b"shared memory" => &mut self.shared_bytes,
+                b"grid" => return cursor.value().map(|sizes| self.grid = sizes),
+                b"block" => return cursor.value().map(|sizes| self.block = sizes),
+                _ => &mut &[][..],
+            };
+            cursor.scalar().map(|text| *field = text)
+        })
+    }
+
+    pub fn shape(&self) -> Shape {
+        fn sizes<Size: TryFrom<u64> + Default>(list: &[u8]) -> [Size; 3] {
+            let mut numbers = list.split(|byte| !byte.is_ascii_digit()).filter_map(integer);
+            [(); 3].map(|()| numbers.next().unwrap_or_default())
+        }
+        Shape {
+            grid: sizes(self.grid),
+            block: sizes(self.block),
+            registers: integer(self.registers),
+            shared_bytes: integer(self.shared_bytes),
+        }
+    }
+}
+
+/// A time in `unit` as exact nanoseconds. Through a float, a time since 1970 would lose 200 ns.
+#[inline]
+pub fn nanoseconds(text: &[u8], unit: Unit) -> Option<i64> {
+    if let (Unit::MICROSECOND, [whole @ .., b'.', a, b, c]) = (unit, text)
+        && let Some((whole, fraction)) = integer::<i64>(whole).zip(integer::<i64>(&[*a, *b, *c]))
+    {
+        return whole.checked_mul(1000)?.checked_add(fraction);
+    }
+    let (sign, digits) = text.strip_prefix(b"-").map_or((1, text), |digits| (-1, digits));
+    let ns = Decimal::plain(str::from_utf8(digits).ok()?)?.nanoseconds(unit)?;
+    i64::try_from(ns).ok().map(|ns| sign * ns)
+}

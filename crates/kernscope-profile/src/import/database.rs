@@ -1,0 +1,122 @@
+//! SQLite files, opened so that nothing is written to them or beside them.
+
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use rusqlite::types::ValueRef;
+use rusqlite::{Connection, OpenFlags};
+
+use super::{Cause, names};
+
+pub const MAGIC: &[u8] = b"SQLite format 3\0";
+
+pub struct Database(Connection);
+
+/// One row of [`Database::scan`], whose cells go by the names that were asked for.
+pub struct Record<'a> {
+    table: &'a str,
+    columns: &'a [&'a str],
+    row: &'a rusqlite::Row<'a>,
+    number: u64,
+}
+
+impl Database {
+    pub fn open(path: &Path) -> Result<Self, Cause> {
+        check_length(path)?;
+        let path = fs::canonicalize(path)?;
+        let mut log = path.clone().into_os_string();
+        log.push("-wal");
+        // Rows in a write-ahead log are seen only by a reader that takes part in locking.
+        let mode =
+            if fs::metadata(log).is_ok_and(|it| it.len() > 0) { "mode=ro" } else { "immutable=1" };
+        let escaped: String =
+            path.as_os_str().as_bytes().iter().map(|byte| format!("%{byte:02x}")).collect();
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
+            | OpenFlags::SQLITE_OPEN_URI
+            | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        Ok(Database(Connection::open_with_flags(format!("file:{escaped}?{mode}"), flags)?))
+    }
+
+    /// Whether there is a table or a view of this name.
+    pub fn has(&self, table: &str) -> Result<bool, Cause> {
+        Ok(self.0.prepare("SELECT 1 FROM sqlite_master WHERE name = ?")?.exists([table])?)
+    }
+
+    /// Visits the rows of `table`, if there is one. A column that its version lacks is null.
+    pub fn scan(
+        &self,
+        table: &str,
+        columns: &[&str],
+        mut visit: impl FnMut(Record) -> Result<(), Cause>,
+    ) -> Result<(), Cause> {
+        if !self.has(table)? {
+            return Ok(());
+        }
+        let all = self.0.prepare(&format!("SELECT * FROM `{table}`"))?;
+        let present: Vec<&str> = all.column_names().collect();
+        let select = |column: &&str| {
+            if present.contains(column) { format!("`{column}`") } else { "NULL".into() }
+        };
+        let selected: Vec<String> = columns.iter().map(select).collect();
+        let mut statement =
+            self.0.prepare(&format!("SELECT {} FROM `{table}`", selected.join(",")))?;
+        let (mut rows, mut number) = (statement.query([])?, 0);
+        while let Some(row) = rows.next()? {
+            number += 1;
+            visit(Record { table, columns, row, number })?;
+        }
+        Ok(())
+    }
+}
+
+/// SQLite notices a missing end only if a query happens to need it.
+fn check_length(path: &Path) -> Result<(), Cause> {
+    let (mut file, mut header) = (File::open(path)?, [0; 100]);
+    let length = file.metadata()?.len();
+    let is_whole = file.read_exact(&mut header).is_ok() && {
+        let number = |bytes: &[u8]| bytes.iter().fold(0, |sum, &byte| sum << 8 | u64::from(byte));
+        // A size of 1 means 65,536, and the page count holds only if two counters agree.
+        let page_bytes = Some(number(&header[16..18])).filter(|&size| size != 1).unwrap_or(1 << 16);
+        header[24..28] != header[92..96] || length >= page_bytes * number(&header[28..32])
+    };
+    if is_whole {
+        Ok(())
+    } else {
+        Err(Cause::Truncated(format!("byte {length}, before its last page")))
+    }
+}
+
+impl Record<'_> {
+    fn cell(&self, column: &str) -> Option<ValueRef<'_>> {
+        self.row.get_ref(self.columns.iter().position(|asked| *asked == column)?).ok()
+    }
+
+    /// `None` if it is null, no integer, or out of range.
+    pub fn integer<Number: TryFrom<i64>>(&self, column: &str) -> Option<Number> {
+        self.cell(column)?.as_i64().ok()?.try_into().ok()
+    }
+
+    pub fn text(&self, column: &str) -> Option<String> {
+        self.cell(column)?.as_bytes().ok().map(|bytes| names::text(bytes).into_owned())
+    }
+
+    /// The three sizes of a launch.
+    pub fn sizes<Size: TryFrom<i64> + Default>(&self, columns: [&str; 3]) -> [Size; 3] {
+        columns.map(|column| self.integer(column).unwrap_or_default())
+    }
+
+    /// The start and length, from the columns `start` and `end`.
+    pub fn span(&self) -> Result<(i64, u64), Cause> {
+        match (self.integer::<i64>("start"), self.integer::<i64>("end")) {
+            (Some(start), Some(end)) if start <= end => Ok((start, end.abs_diff(start))),
+            (Some(_), Some(_)) => Err(self.fault("it ends before it starts")),
+            _ => Err(self.fault("expected integers in the columns `start` and `end`")),
+        }
+    }
+
+    pub fn fault(&self, what: &str) -> Cause {
+        Cause::at(format_args!("table `{}`, row {}", self.table, self.number), what)
+    }
+}

@@ -1,0 +1,139 @@
+//! Tells a file's format by its content, and reads it. A new format is one line in a list here.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::path::Path;
+
+use super::database::{self, Database};
+use super::input::{Input, Metered};
+use super::json::{Cursor, Stop};
+use super::text::Text;
+use super::{Cause, Options, STANDARD_INPUT, caliper, chrome, kokkos, nsys, recording, rocprof};
+use crate::file;
+use crate::model::Profile;
+
+/// What a file turned out to hold.
+pub enum Content {
+    Profile(Box<Profile>),
+    /// Text that may have tables, which are read together with those of the run's other files.
+    Text(Text),
+}
+
+pub fn read(path: &Path, options: Options) -> Result<Content, Cause> {
+    let is_piped = path == Path::new(STANDARD_INPUT);
+    let source: Box<dyn Read> =
+        if is_piped { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let input = Input::new(Metered { source, host: options.host })?;
+    let stored = Some(path).filter(|path| input.is_verbatim && !is_piped && path.is_file());
+    let head = input.head();
+    let opens_with = |magic: &[u8]| head.starts_with(magic) || magic.starts_with(head);
+    let keeps_trace = options.keeps_trace;
+    let profile = if head.trim_ascii().is_empty() {
+        return Err(Cause::Empty);
+    } else if opens_with(file::MAGIC.as_bytes()) {
+        super::caught_up(file::read(BufReader::new(input))?)
+    } else if opens_with(&kernscope_record::format::MAGIC) {
+        on_disk(stored, input, "recording", |path| {
+            recording::open(path).map_err(|error| error.cause)
+        })?
+    } else if head.starts_with(database::MAGIC) {
+        on_disk(stored, input, "profile.sqlite", |path| read_database(path, keeps_trace))?
+    } else if head.starts_with(nsys::REPORT_MAGIC) {
+        // nsys goes by a report's name.
+        let named = stored
+            .filter(|path| path.extension().is_some_and(|it| it == "nsys-rep" || it == "qdrep"));
+        on_disk(named, input, "report.nsys-rep", |report| read_nsys_report(report, options))?
+    } else if kokkos::dat::is_start(head) {
+        kokkos::dat::read(&input.read_whole()?)?
+    } else if is_json(head) {
+        read_json(input, keeps_trace)?
+    } else if caliper::cali::is_start(&input) {
+        caliper::cali::read(input, keeps_trace)?
+    } else if head.iter().take(1024).filter(|&&byte| byte == 0).count() > 2 {
+        return Err(Cause::Foreign);
+    } else {
+        return read_text(Text::read(input)?);
+    };
+    profile.check().map_err(Cause::Unusable)?;
+    Ok(Content::Profile(Box::new(profile)))
+}
+
+/// Calls `read` with the path of a file that holds `input`: `stored`, or else a temporary copy.
+fn on_disk(
+    stored: Option<&Path>,
+    mut input: Input,
+    name: &str,
+    read: impl FnOnce(&Path) -> Result<Profile, Cause>,
+) -> Result<Profile, Cause> {
+    if let Some(path) = stored {
+        return read(path);
+    }
+    let folder = tempfile::tempdir()?;
+    let copy = folder.path().join(name);
+    io::copy(&mut input, &mut File::create(&copy)?)?;
+    read(&copy)
+}
+
+fn read_database(path: &Path, keeps_trace: bool) -> Result<Profile, Cause> {
+    let database = Database::open(path)?;
+    if nsys::sqlite::is_in(&database)? {
+        nsys::sqlite::read(&database, keeps_trace)
+    } else if rocprof::rocpd::is_in(&database)? {
+        rocprof::rocpd::read(&database, keeps_trace)
+    } else if database.has("StringTable")? {
+        Err(Cause::Unusable(
+            "it is nvprof's own database; convert it with `nvprof --csv -i FILE`".into(),
+        ))
+    } else {
+        Err(Cause::Unusable(
+            "it is an SQLite database, but not one of Nsight Systems or rocprofv3".into(),
+        ))
+    }
+}
+
+fn read_nsys_report(report: &Path, options: Options) -> Result<Profile, Cause> {
+    let folder = tempfile::tempdir()?;
+    let export = folder.path().join("report.sqlite");
+    options.host.export_nsys(report, &export).map_err(Cause::NotExported)?;
+    read_database(&export, options.keeps_trace)
+}
+
+/// Whether `head` opens a document, and not a log whose lines begin with a bracket or are JSON.
+fn is_json(head: &[u8]) -> bool {
+    let mut start = head.iter().filter(|byte| !byte.is_ascii_whitespace());
+    let opens =
+        matches!((start.next(), start.next()), (Some(b'{'), Some(b'"')) | (Some(b'['), Some(b'{')));
+    let first_line =
+        head.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default();
+    let is_log_line = first_line.len() < 200
+        && first_line.len() < head.trim_ascii().len()
+        && Cursor::new(first_line).value() != Err(Stop::Incomplete);
+    opens && !is_log_line
+}
+
+fn read_json(input: Input, keeps_trace: bool) -> Result<Profile, Cause> {
+    if input.mentions("\"traceEvents\"") {
+        chrome::read(input, keeps_trace)
+    } else if input.mentions(&format!("\"{}\"", rocprof::json::KEY)) {
+        rocprof::json::read(input, keeps_trace)
+    } else if kokkos::json::is_start(&input) {
+        kokkos::json::read(&input.read_whole()?)
+    } else if caliper::split::is_start(&input) {
+        caliper::split::read(&input.read_whole()?)
+    } else {
+        // Its events may be a bare array, or come after a long preamble.
+        chrome::read(input, keeps_trace)
+    }
+}
+
+fn read_text(text: Text) -> Result<Content, Cause> {
+    let lines = text.lines();
+    let profile = if kokkos::stack::is_in(&lines) {
+        kokkos::stack::read(&lines)?
+    } else if kokkos::timer::is_in(&lines) {
+        kokkos::timer::read(&lines)?
+    } else {
+        return Ok(Content::Text(text));
+    };
+    Ok(Content::Profile(Box::new(profile)))
+}

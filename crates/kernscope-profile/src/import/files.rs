@@ -1,0 +1,131 @@
+//! From the paths that a user gave to the files of each run.
+//!
+//! A profiler leaves several files for one process, named alike, that list the same launches:
+//! `results.csv` and `results.stats.csv`, or `report.nsys-rep` and `report.sqlite`.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+/// With the fullest format first.
+const EXTENSIONS: [&str; 17] = [
+    "sqlite",
+    "db",
+    "nsys-rep",
+    "qdrep",
+    "dat",
+    "cali",
+    "csv",
+    "json",
+    "txt",
+    "log",
+    "gz",
+    "stats",
+    "hip_stats",
+    "hsa_stats",
+    "copy_stats",
+    "roctx_stats",
+    "sysinfo",
+];
+
+/// What rocprofv3 and `nsys stats -o` put after the run's name begins with one of these.
+const REPORT_NAMES: [&str; 20] = [
+    "_kernel_trace",
+    "_kernel_stats",
+    "_hip_api_",
+    "_hip_stats",
+    "_hsa_api_",
+    "_marker_api_",
+    "_rccl_api_",
+    "_memory_copy_",
+    "_memory_allocation_",
+    "_scratch_memory_",
+    "_domain_stats",
+    "_agent_info",
+    "_counter_collection",
+    "_cuda_gpu_",
+    "_cuda_api_",
+    "_cuda_kern_",
+    "_nvtx_sum",
+    "_osrt_sum",
+    "_gpukernsum",
+    "_cudaapisum",
+];
+
+/// How far below a folder with only folders in it to look. rocprofv3 writes `HOST/PID_results.db`.
+const MAX_LEVELS: usize = 3;
+
+/// The files in `folder`, with `rank2` before `rank10`.
+pub fn list(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut level = vec![folder.to_owned()];
+    for _ in 0..MAX_LEVELS {
+        let mut entries = Vec::new();
+        for entry in
+            level.iter().map(fs::read_dir).collect::<io::Result<Vec<_>>>()?.into_iter().flatten()
+        {
+            let entry = entry?;
+            entries.extend(
+                (!entry.file_name().as_encoded_bytes().starts_with(b".")).then(|| entry.path()),
+            );
+        }
+        entries.sort_by_cached_key(|path| (path.as_os_str().len(), path.clone()));
+        let files: Vec<PathBuf> = entries.iter().filter(|path| path.is_file()).cloned().collect();
+        if !files.is_empty() {
+            return Ok(files);
+        }
+        level = entries.into_iter().filter(|path| path.is_dir()).collect();
+    }
+    Ok(Vec::new())
+}
+
+/// `files` grouped by run, each group with its fullest format first.
+pub fn by_run<T>(files: Vec<T>, path: impl Fn(&T) -> &Path) -> Vec<Vec<T>> {
+    let (mut groups, mut indices) = (Vec::<Vec<T>>::new(), HashMap::new());
+    for file in files {
+        let at = *indices.entry(run_name(path(&file))).or_insert(groups.len());
+        groups.resize_with(groups.len().max(at + 1), Vec::new);
+        groups[at].push(file);
+    }
+    for group in &mut groups {
+        group.sort_by_key(|file| {
+            EXTENSIONS.iter().position(|it| path(file).extension() == Some(it.as_ref()))
+        });
+    }
+    groups
+}
+
+fn run_name(path: &Path) -> PathBuf {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut stem = &*name;
+    while let Some((rest, _)) = stem.rsplit_once('.').filter(|it| EXTENSIONS.contains(&it.1)) {
+        stem = rest;
+    }
+    // What follows a report's name, if it has a digit, tells ranks or runs apart.
+    let is_last = |at: &usize| !stem[*at..].contains(|c: char| c.is_ascii_digit());
+    let report = REPORT_NAMES.iter().filter_map(|it| stem.find(it)).filter(is_last).min();
+    path.with_file_name(report.map_or(stem.trim_end_matches("_results"), |at| &stem[..at]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn groups_the_files_of_one_process_and_no_others() {
+        let names = [
+            "7_kernel_trace.csv",
+            "7_results.db",
+            "7_hip_api_stats.csv",
+            "8_kernel_trace.csv",
+            "r.nsys-rep",
+            "r.sqlite",
+            "r_cuda_gpu_kern_sum_1.csv",
+            "rank.0.json",
+            "rank.1.json",
+        ];
+        let groups = by_run(names.to_vec(), |name| Path::new(name));
+        assert_eq!(groups[0], ["7_results.db", "7_kernel_trace.csv", "7_hip_api_stats.csv"]);
+        assert_eq!(groups[2], ["r.sqlite", "r.nsys-rep"]);
+        assert_eq!(groups.len(), 6);
+    }
+}

@@ -1,0 +1,165 @@
+//! `kernscope export`: a profile in a format that another tool reads.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use kernscope_profile::Kind;
+use kernscope_profile::export::{Sheet, cali, csv, folded, parquet, perfetto};
+use kernscope_profile::views::{Clock, Named};
+use kernscope_site::Rules;
+
+use super::view_options::SiteOptions;
+use super::{Outcome, inputs};
+use crate::render::terminal::Terminal;
+
+/// Write a profile in a format that another tool reads
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  kernscope export app.ksp --format perfetto -o app.json
+  kernscope export report.sqlite --format folded -o - | flamegraph.pl > app.svg
+  kernscope export trace.json.gz --format parquet --view trace -o launches.parquet")]
+pub struct Arguments {
+    /// Whatever `kernscope report` reads
+    #[arg(required = true, value_name = "PROFILE")]
+    profiles: Vec<PathBuf>,
+
+    /// What to write
+    #[arg(long, value_enum)]
+    format: Format,
+
+    /// Where to write it; `-` for standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+
+    /// For csv and parquet: what a row is [default: kernels, or tree if there are none]
+    #[arg(long, value_enum)]
+    view: Option<View>,
+
+    /// For folded: whose time to draw [default: the device's, if there is any]
+    #[arg(long, value_enum)]
+    clock: Option<Time>,
+
+    #[command(flatten)]
+    sites: SiteOptions,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    /// A timeline for Perfetto, with arrows from launches to kernels
+    Perfetto,
+    /// Folded stacks, for flame graphs
+    Folded,
+    /// Caliper's format, for Hatchet and Thicket
+    Cali,
+    /// A table for spreadsheets
+    Csv,
+    /// A table for DuckDB, Polars or Spark
+    Parquet,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum View {
+    Kernels,
+    Tree,
+    Trace,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Time {
+    Device,
+    Host,
+}
+
+const STANDARD_OUTPUT: &str = "-";
+
+pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
+    arguments.check()?;
+    let Arguments { profiles: paths, format, output, view, clock, sites } = arguments;
+    let (patterns, needs_trace) =
+        (sites.patterns()?, format == Format::Perfetto || view == Some(View::Trace));
+    let mut profile = inputs::open(&paths, needs_trace)?;
+    profile.patterns.overlay(&patterns);
+    let launches = if needs_trace { inputs::trace(&profile, &paths)? } else { &[] };
+    let named = Named::new(&profile, &Rules::new(&profile.patterns)?);
+    let has_device = profile.nodes.iter().any(|node| node.device.is_some());
+    ensure!(has_device || clock != Some(Time::Device), "the profile has no time on a device");
+    let clock = if has_device && clock != Some(Time::Host) { Clock::Device } else { Clock::Host };
+    let has_kernels = profile.nodes.iter().any(|node| node.identity.kind == Kind::Kernel);
+    let sheet = || match view {
+        Some(View::Trace) => Sheet::trace(&named, launches),
+        Some(View::Kernels) => Sheet::kernels(&named),
+        None if has_kernels => Sheet::kernels(&named),
+        Some(View::Tree) | None => Sheet::tree(&named),
+    };
+    save(&output, |out| match format {
+        Format::Perfetto => perfetto::write(out, &named, launches),
+        Format::Folded => folded::write(out, &named, clock),
+        Format::Cali => cali::write(out, &named),
+        Format::Csv => csv::write(out, &sheet()),
+        Format::Parquet => parquet::write(out, &sheet()),
+    })
+    .with_context(|| format!("cannot write {}", output.display()))?;
+    for warning in &profile.warnings {
+        write!(io::stderr(), "{}", Terminal::stderr().warning(warning))?;
+    }
+    Ok(Outcome::Fine)
+}
+
+impl Arguments {
+    fn check(&self) -> anyhow::Result<()> {
+        let is_table = matches!(self.format, Format::Csv | Format::Parquet);
+        ensure!(
+            is_table || self.view.is_none(),
+            "`--view` is for `--format csv` and `--format parquet`"
+        );
+        ensure!(
+            self.format == Format::Folded || self.clock.is_none(),
+            "`--clock` is for `--format folded`"
+        );
+        let is_on_screen = self.output == Path::new(STANDARD_OUTPUT) && io::stdout().is_terminal();
+        ensure!(
+            !is_on_screen || self.format != Format::Parquet,
+            "Parquet is not text; give `-o` a file"
+        );
+        let identity = |path: &Path| {
+            fs::metadata(path).ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()))
+        };
+        let in_folders =
+            self.profiles.iter().flat_map(fs::read_dir).flatten().flatten().map(|it| it.path());
+        let mut sources = self.profiles.iter().cloned().chain(in_folders);
+        let is_input = identity(&self.output)
+            .is_some_and(|output| sources.any(|it| identity(&it) == Some(output)));
+        ensure!(
+            !is_input,
+            "{} is one of the inputs, so it will not be replaced",
+            self.output.display()
+        );
+        Ok(())
+    }
+}
+
+/// Writes so that a file at `path` is at every instant either the old one or the whole new one.
+fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let buffered = |out: &mut dyn Write| {
+        let mut out = BufWriter::new(out);
+        write(&mut out).and_then(|()| out.flush())
+    };
+    if path == Path::new(STANDARD_OUTPUT) {
+        return buffered(&mut io::stdout().lock());
+    }
+    // A rename would replace a link, a pipe or a device.
+    if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
+        return buffered(&mut File::create(path)?);
+    }
+    let folder =
+        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let mut drafts = tempfile::Builder::new();
+    drafts.prefix(".kernscope-").permissions(Permissions::from_mode(0o666));
+    let mut draft = drafts.tempfile_in(folder).map_err(|error| io::Error::from(error.kind()))?;
+    buffered(draft.as_file_mut())?;
+    draft.persist(path).map(drop).map_err(io::Error::from)
+}

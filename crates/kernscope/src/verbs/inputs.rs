@@ -1,0 +1,66 @@
+//! Opens the profiles on a command line, with a progress bar and with nsys at hand.
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::Context;
+use kernscope_profile::import::{self, Host, Options};
+use kernscope_profile::{Launch, Profile};
+
+use crate::render::progress::Progress;
+
+/// The sum of the profiles in `paths`. Another tool's trace is kept only if `keeps_trace`.
+pub fn open(paths: &[PathBuf], keeps_trace: bool) -> anyhow::Result<Profile> {
+    Ok(import::open_all(paths, Options { keeps_trace, host: &Progress::start() })?)
+}
+
+/// The launches of a profile that was opened from `paths`.
+pub fn trace<'a>(profile: &'a Profile, paths: &[PathBuf]) -> anyhow::Result<&'a [Launch]> {
+    profile.trace.as_deref().with_context(|| {
+        let subject = match paths {
+            [path] => path.display().to_string(),
+            _ => "one of the profiles".into(),
+        };
+        match profile.source {
+            Some(_) => format!("{subject} holds no trace, only sums"),
+            None => format!("{subject} holds no trace; record one with `kernscope run --trace`"),
+        }
+    })
+}
+
+impl Host for Progress {
+    fn expect(&self, bytes: Option<u64>) {
+        Progress::expect(self, bytes);
+    }
+
+    fn advance(&self, bytes: u64) {
+        Progress::advance(self, bytes);
+    }
+
+    fn export_nsys(&self, report: &Path, sqlite: &Path) -> Result<(), String> {
+        self.say("Converting the report with `nsys export`");
+        // An absolute path cannot be taken for an option.
+        let output = std::path::absolute(report).and_then(|report| {
+            let mut nsys = Command::new("nsys");
+            nsys.args(["export", "--type", "sqlite", "--output"]).arg(sqlite).arg(report);
+            nsys.stdin(Stdio::null()).output()
+        });
+        match output {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                Err("nsys is not on the PATH".into())
+            }
+            Err(error) => Err(format!("nsys did not start ({error})")),
+            Ok(output) if output.status.success() && sqlite.is_file() => Ok(()),
+            Ok(output) => {
+                let said =
+                    String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+                let last = said.lines().rfind(|line| !line.trim().is_empty());
+                Err(format!(
+                    "`nsys export` failed ({})",
+                    last.map_or(output.status.to_string(), |it| it.trim().into())
+                ))
+            }
+        }
+    }
+}
