@@ -1,6 +1,5 @@
 //! Real trials: install in a fresh copy, read back what was installed, then test.
 
-use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::install::{Installer, Request, Variables};
@@ -17,7 +16,6 @@ pub(super) struct Bench<'a> {
     pub test: &'a mut dyn Test,
     pub freed: Vec<String>,
     pub fills_placeholder: bool,
-    pub logs: PathBuf,
 }
 
 impl Bench<'_> {
@@ -109,7 +107,7 @@ fn discrepancy(request: &Request, installed: &Lock) -> Option<String> {
 
 impl Trial for Bench<'_> {
     fn run(&mut self, candidate: &Candidate, number: usize) -> Result<Outcome, Error> {
-        self.scratch.log = self.logs.join(format!("trial-{number}.log"));
+        self.scratch.log = self.scratch.work.join(format!("trial-{number}.log"));
         std::fs::write(&self.scratch.log, "")?;
         let outcome = self.attempt(candidate)?;
         Ok(Outcome { log: Some(self.scratch.log.clone()), ..outcome })
@@ -122,7 +120,7 @@ impl Trial for Bench<'_> {
         oldest: &str,
     ) -> Result<Vec<String>, Error> {
         let Some(installer) = &self.installer else { return Ok(Vec::new()) };
-        self.scratch.log = self.logs.join("releases.log");
+        self.scratch.log = self.scratch.work.join("releases.log");
         self.scratch.refresh()?;
         let request = Request {
             lock,

@@ -114,7 +114,12 @@ impl Journal {
     }
 
     /// Marks the search as over, so that the same command starts a new one.
-    pub fn finish(folder: &Path) -> io::Result<()> {
-        fs::write(folder.join(FINISHED), "")
+    pub fn finish(&self) -> io::Result<()> {
+        self.open.iter().try_for_each(|(folder, _)| fs::write(folder.join(FINISHED), ""))
+    }
+
+    /// Whether no trial has been recorded, in this run or an earlier one.
+    pub fn is_empty(&self) -> bool {
+        self.open.iter().all(|(_, file)| file.metadata().is_ok_and(|file| file.len() == 0))
     }
 }

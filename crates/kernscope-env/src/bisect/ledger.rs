@@ -52,14 +52,14 @@ pub(super) struct Ledger<'a> {
     pub records: Vec<TrialRecord>,
     /// The trials that are expected after the present step.
     pub reserve: usize,
-    journal: Journal,
+    journal: &'a mut Journal,
     tallies: HashMap<String, Tally>,
 }
 
 impl<'a> Ledger<'a> {
     pub fn new(
         trial: &'a mut dyn Trial,
-        journal: Journal,
+        journal: &'a mut Journal,
         observer: &'a mut dyn FnMut(Event),
         is_flaky: bool,
     ) -> Self {

@@ -90,53 +90,51 @@ pub fn run(
         &options.extras,
         test.identity(),
     )));
-    let journal = Journal::open(&folder, !options.fresh)?;
-    let recorded = journal.waiting();
-    observer(Event::Opened { folder: &folder, recorded });
+    let mut journal = Journal::open(&folder, !options.fresh)?;
+    observer(Event::Opened { folder: &folder, recorded: journal.waiting() });
 
     let limits =
         Limits { timeout: None, stop: options.stop.clone(), grace: Duration::from_secs(5) };
     let top = resolved.manager.map_or(project.clone(), |manager| manager.workspace(&project));
-    let scratch = Scratch::new(&folder, &top, &project, &shared, limits)?;
+    let mut result = Scratch::new(&folder, &top, &project, &shared, limits)
+        .map_err(Error::from)
+        .and_then(|scratch| search_in(scratch, &resolved, options, test, &mut journal, observer));
+    // After other trouble, such as a full disk, the trials so far still count.
+    let is_over = matches!(result, Ok(_) | Err(Error::WrongEnd { .. } | Error::EndsAlike { .. }));
+    if is_over || journal.is_empty() {
+        let tidied = journal.finish().and_then(|()| Scratch::clear(&folder));
+        if let (Ok(report), Err(error)) = (&mut result, tidied) {
+            report.warnings.push(format!("The scratch copy could not be deleted: {error}."));
+        }
+    }
+    result
+}
+
+fn search_in(
+    scratch: Scratch,
+    resolved: &Resolved,
+    options: &Options,
+    test: &mut dyn Test,
+    journal: &mut Journal,
+    observer: &mut dyn FnMut(Event),
+) -> Result<Report, Error> {
+    let (project, folder) = (scratch.original.clone(), scratch.work.clone());
     let mut warnings = resolved.warnings();
-    warnings.extend(changed_since(&scratch, recorded));
+    warnings.extend(changed_since(&scratch, journal.waiting()));
     let installer = resolved.installer(&scratch, options)?;
-    let fills_placeholder = matches!(question, Question::Versions { .. });
-    let mut bench = Bench {
-        scratch,
-        installer,
-        test,
-        freed: Vec::new(),
-        fills_placeholder,
-        logs: folder.clone(),
-    };
+    let fills_placeholder = matches!(resolved.question, Question::Versions { .. });
+    let mut bench = Bench { scratch, installer, test, freed: Vec::new(), fills_placeholder };
     let quest = resolved.quest(&mut bench, &mut warnings)?;
 
     let mut search = Search::new(Ledger::new(&mut bench, journal, observer, options.flaky));
-    let findings = search.run(&quest);
-    // After other trouble, such as a full disk, the trials so far still count.
-    if matches!(findings, Ok(_) | Err(Error::WrongEnd { .. } | Error::EndsAlike { .. })) {
-        Journal::finish(&folder)?;
-        warnings.extend(
-            Scratch::clear(&folder)
-                .err()
-                .map(|error| format!("The scratch copy could not be deleted: {error}.")),
-        );
-    }
-    let culprits = findings?
-        .into_iter()
-        .map(|finding| with_pin(finding, resolved.manager, &project))
-        .collect();
+    let findings = search.run(&quest)?.into_iter();
     warnings.append(&mut search.warnings);
-    let Search {
-        ledger: Ledger { records: history, is_flaky: flaky, .. }, trials_to_culprit, ..
-    } = search;
     Ok(Report {
-        trials: history.len(),
-        trials_to_culprit,
-        flaky,
-        culprits,
-        history,
+        trials: search.ledger.records.len(),
+        trials_to_culprit: search.trials_to_culprit,
+        flaky: search.ledger.is_flaky,
+        culprits: findings.map(|finding| with_pin(finding, resolved.manager, &project)).collect(),
+        history: search.ledger.records,
         folder,
         warnings,
     })

@@ -80,7 +80,7 @@ fn refuse<T>(message: impl Into<String>) -> Result<T, Error> {
 
 /// A question with its manager chosen and its files read.
 pub(super) struct Resolved<'a> {
-    question: &'a Question,
+    pub question: &'a Question,
     pub manager: Option<&'static dyn Manager>,
     /// The good lock file and the bad one.
     locks: Vec<Rc<Lock>>,

@@ -124,12 +124,13 @@ impl<'a> Search<'a> {
             ..Culprit::default()
         };
         let installed = locks.map(|(_, bad)| bad);
-        Ok(vec![Finding {
-            culprit,
-            package: line.package.clone(),
-            is_backwards: line.is_backwards,
-            installed,
-        }])
+        // Without a lock file, only an install tells a Julia package's UUID.
+        let package = line.package.clone().map(|package| {
+            let id =
+                installed.as_ref().and_then(|lock| lock.copies(&package.key()).first()?.id.clone());
+            Package { id, ..package }
+        });
+        Ok(vec![Finding { culprit, package, is_backwards: line.is_backwards, installed }])
     }
 
     /// The last release of a series may be good only because the fix was backported to it.

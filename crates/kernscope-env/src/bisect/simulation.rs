@@ -75,8 +75,8 @@ fn search(
     judge: impl FnMut(&Candidate, &[usize]) -> Verdict,
 ) -> Result<Found, Error> {
     let (mut world, mut observer) = (World(judge), |_: super::Event| {});
-    let mut search =
-        Search::new(Ledger::new(&mut world, Journal::default(), &mut observer, is_flaky));
+    let mut journal = Journal::default();
+    let mut search = Search::new(Ledger::new(&mut world, &mut journal, &mut observer, is_flaky));
     let culprits = search.run(&quest)?.into_iter().map(|finding| finding.culprit).collect();
     Ok(Found {
         culprits,

@@ -90,6 +90,15 @@ fn of_packages(packages: Vec<Package>) -> Environment {
     Environment { packages, ..Environment::default() }
 }
 
+/// For lists that may leave versions open, which is then said.
+fn of_listed(source: &Source, packages: Vec<Package>) -> Environment {
+    let is_open =
+        |package: &&Package| package.version.is_none() && !package.origin.is_unpublished();
+    let open: Vec<&str> = packages.iter().filter(is_open).map(|package| &*package.name).collect();
+    let gap = format!("{} gives no exact version for {}.", source.file_name(), open.join(", "));
+    Environment { gaps: Vec::from_iter((!open.is_empty()).then_some(gap)), ..of_packages(packages) }
+}
+
 /// The string under `key`, which may be missing but may not be anything else.
 fn text_in<'a>(
     source: &Source,

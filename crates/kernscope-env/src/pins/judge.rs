@@ -157,7 +157,8 @@ impl Case<'_> {
         reasons.extend(Some(claim.why.to_owned()).filter(|why| !why.is_empty()));
         let Some(range) = &claim.range else {
             reasons.push(
-                "Users can only be held to a release: pin one that has the code you need."
+                "Users can only be held to a release, so choose one that has the code you need: \
+                 the locked version's release may not."
                     .to_owned(),
             );
             return reasons;

@@ -34,13 +34,7 @@ impl Scratch {
         changed
     }
 
-    pub(super) fn copy_tree(
-        &self,
-        from: &Path,
-        to: &Path,
-        work: &Path,
-        bytes: &mut u64,
-    ) -> Result<(), Failure> {
+    pub(super) fn copy_tree(&self, from: &Path, to: &Path, bytes: &mut u64) -> Result<(), Failure> {
         let at = |path: &Path, error: io::Error| {
             Failure::Trouble(format!("cannot copy {}: {error}", path.display()))
         };
@@ -53,7 +47,7 @@ impl Scratch {
             let file = real.metadata()?;
             if self.shared.contains(&real) {
                 symlink(&real, target)?;
-            } else if entry.file_name() == ".git" || real == work || is_rebuilt(&real) {
+            } else if entry.file_name() == ".git" || real == self.work || is_rebuilt(&real) {
                 continue;
             } else if is_link && !(file.is_file() && file.len() < 1 << 20) {
                 // A small file is copied, lest a lock file be rewritten through its link.
@@ -63,7 +57,7 @@ impl Scratch {
                     target,
                 )?;
             } else if file.is_dir() {
-                self.copy_tree(&source, &target, work, bytes)?;
+                self.copy_tree(&source, &target, bytes)?;
             } else if file.is_file() {
                 *bytes += file.len();
                 if *bytes > MOST_BYTES {

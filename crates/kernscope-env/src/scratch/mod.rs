@@ -54,6 +54,8 @@ pub(crate) struct Scratch {
     pub original: PathBuf,
     /// The project in the copy.
     pub project: PathBuf,
+    /// The folder that holds all of this, and the logs.
+    pub work: PathBuf,
     /// A folder that lasts from trial to trial, for downloads and builds.
     pub store: PathBuf,
     /// The file that takes what package managers print.
@@ -84,6 +86,7 @@ impl Scratch {
         let scratch = Scratch {
             original: project.to_owned(),
             project: mirror(project),
+            work: work.to_owned(),
             store: work.join("store"),
             log: work.join("setup.log"),
             limits,
@@ -95,7 +98,7 @@ impl Scratch {
         if !scratch.pristine.exists() {
             let partial = work.join("partial");
             remove_tree(&partial)?;
-            scratch.copy_tree(top, &partial, work, &mut 0)?;
+            scratch.copy_tree(top, &partial, &mut 0)?;
             scratch.borrow_history(&partial);
             fs::rename(partial, &scratch.pristine)?;
         }
@@ -189,23 +192,20 @@ impl Scratch {
     }
 }
 
-/// The first line that reports an error, with the next where it only introduces one.
+/// The first line that reports an error, with the next ones where it only introduces them.
 fn complaint(printed: &str) -> Option<String> {
     let lines: Vec<&str> = printed.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
-    let is_error = |line: &&str| line.to_lowercase().contains("error") || line.starts_with('×');
-    let at = lines.iter().position(is_error).or(lines.len().checked_sub(1))?;
+    let starts_error =
+        |line: &&str| ["error", "ERROR", "×"].iter().any(|mark| line.starts_with(mark));
+    let at = (lines.iter().position(starts_error))
+        .or_else(|| lines.iter().position(|line| line.contains("Error")))
+        .or(lines.len().checked_sub(1))?;
     let introduces =
         lines[at].contains("No solution found") || lines[at].contains("Could not solve");
     let said = lines[at..]
         .iter()
-        .take(if introduces { 3 } else { 1 })
-        .copied()
-        .collect::<Vec<_>>()
-        .join(" ");
-    Some(
-        said.trim_start_matches("ERROR: ")
-            .trim_start_matches("error: ")
-            .trim_end_matches(':')
-            .to_owned(),
-    )
+        .take(if introduces { 4 } else { 1 })
+        .flat_map(|line| line.split_whitespace());
+    let words: Vec<&str> = said.skip_while(starts_error).collect();
+    Some(words.join(" ").trim_end_matches(':').to_owned())
 }

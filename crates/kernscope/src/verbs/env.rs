@@ -126,7 +126,12 @@ fn read(path: &Path) -> Result<Environment> {
 
 fn first_profile(folder: &Path) -> Option<PathBuf> {
     let paths = fs::read_dir(folder).ok()?.flatten().map(|entry| entry.path());
-    paths.filter(|path| path.extension().is_some_and(|extension| extension == "ksp")).min()
+    let is_profile = |path: &PathBuf| {
+        let mut start = [0; file::MAGIC.len()];
+        let read = fs::File::open(path).and_then(|mut file| file.read_exact(&mut start));
+        read.is_ok() && start == file::MAGIC.as_bytes()
+    };
+    paths.filter(|path| path.is_file()).filter(is_profile).min()
 }
 
 fn diff(paths: [&PathBuf; 2], as_json: bool) -> Result<Outcome> {

@@ -90,7 +90,7 @@ impl CondaInstaller {
         }
         scratch.run(
             self.command(scratch, "create", request)?
-                .args(["--yes", "--quiet", "--prefix"])
+                .args(["--yes", "--prefix"])
                 .arg(&prefix)
                 .args(specs),
         )?;

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::environment;
 use super::spec::Spec;
 use crate::managers::python::requirement::Requirement;
-use crate::managers::{entries, of_packages};
+use crate::managers::{entries, of_listed};
 use crate::source::without_comment;
 use crate::{Ecosystem, Environment, InputError, Origin, Package, Source};
 
@@ -69,17 +69,7 @@ pub(super) fn read(source: &Source) -> Result<Environment, InputError> {
         Format::EnvironmentFile => read_environment(source)?,
         Format::CondaLock => read_conda_lock(source)?,
     };
-    let mut environment = of_packages(packages);
-    let open: Vec<&str> =
-        environment.packages.iter().filter(|p| p.version.is_none()).map(|p| &*p.name).collect();
-    if !open.is_empty() {
-        environment.gaps.push(format!(
-            "{} gives no exact version for {}.",
-            source.file_name(),
-            open.join(", ")
-        ));
-    }
-    Ok(environment)
+    Ok(of_listed(source, packages))
 }
 
 fn package(

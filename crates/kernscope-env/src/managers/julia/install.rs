@@ -11,8 +11,17 @@ use crate::managers::{Manager, blocks, entries};
 use crate::scratch::{Failure, Scratch};
 use crate::{Origin, Source};
 
-/// Keeps Pkg from updating registries, so that all trials see the same releases.
-const PRELUDE: &str = "import Pkg; Pkg.UPDATED_REGISTRY_THIS_SESSION[] = true\n";
+/// Runs the script in its first argument. Registries are not updated, so that all trials see the
+/// same releases, and an error comes without the stack that would bury it.
+const DRIVER: &str = "
+import Pkg
+Pkg.UPDATED_REGISTRY_THIS_SESSION[] = true
+try
+    include_string(Main, popfirst!(ARGS))
+catch error
+    println(stderr, \"ERROR: \", sprint(showerror, error isa LoadError ? error.error : error))
+    exit(1)
+end";
 
 const RELEASES: &str = "
 isempty(Pkg.Registry.reachable_registries()) && Pkg.Registry.add(\"General\")
@@ -71,11 +80,8 @@ impl Pkg {
         // The test compiles, on the node where it runs, and a failure to compile is its verdict.
         command.envs(self.variables(scratch)).env("JULIA_PKG_PRECOMPILE_AUTO", "0");
         // Pkg spends most of a short install compiling itself, and half as long unoptimised.
-        scratch.run(
-            command
-                .args(["--startup-file=no", "-O0", "-e", &format!("{PRELUDE}{script}"), "--"])
-                .args(arguments),
-        )
+        command.args(["--startup-file=no", "-O0", "-e", DRIVER, "--", script]);
+        scratch.run(command.args(arguments))
     }
 
     /// The Manifest that this Julia reads in `folder`'s workspace.

@@ -3,7 +3,7 @@
 use toml_edit::{Item, Table, TableLike};
 
 use super::requirement::{self, Entry, Requirement};
-use crate::managers::{of_packages, package_tables, text_in};
+use crate::managers::{of_listed, of_packages, package_tables, text_in};
 use crate::{Ecosystem, Environment, InputError, Origin, Package, Source};
 
 pub(super) fn is_uv(text: &str) -> bool {
@@ -159,7 +159,7 @@ fn read_table(source: &Source) -> Result<Environment, InputError> {
 }
 
 pub(super) fn read_freeze(source: &Source) -> Result<Environment, InputError> {
-    let (mut packages, mut open) = (Vec::new(), Vec::new());
+    let mut packages = Vec::new();
     for line in requirement::read_file(source)? {
         match line.entry {
             Entry::Named { requirement, hashes, is_constraint: false } => {
@@ -168,7 +168,6 @@ pub(super) fn read_freeze(source: &Source) -> Result<Environment, InputError> {
                 package.code = hashes;
                 match &requirement.url {
                     Some(url) => locate(&mut package, url),
-                    None if package.version.is_none() => open.push(requirement.name),
                     None => package.origin = Origin::Registry(None),
                 }
                 packages.push(package);
@@ -190,15 +189,7 @@ pub(super) fn read_freeze(source: &Source) -> Result<Environment, InputError> {
             Entry::Named { .. } | Entry::Option(_) => {}
         }
     }
-    let mut environment = of_packages(packages);
-    if !open.is_empty() {
-        environment.gaps.push(format!(
-            "{} gives no exact version for {}.",
-            source.file_name(),
-            open.join(", ")
-        ));
-    }
-    Ok(environment)
+    Ok(of_listed(source, packages))
 }
 
 pub(super) fn locate(package: &mut Package, url: &str) {

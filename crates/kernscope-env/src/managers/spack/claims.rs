@@ -135,10 +135,13 @@ fn read_recipe(source: &Source, claims: &mut Vec<Claim>) -> Result<(), InputErro
                 .ok_or_else(|| source.error(number, "this directive's bracket is never closed"))?;
             call.push_str(without_comment(next));
         }
-        let Some(text) = call.split(['"', '\'']).nth(1).filter(|text| !text.contains(['{', '}']))
-        else {
+        let [_, text, after] = call.splitn(3, ['"', '\'']).collect::<Vec<_>>()[..] else {
             continue;
         };
+        let is_computed = text.contains('{') || !after.trim_start().starts_with([',', ')']);
+        if is_computed {
+            continue;
+        }
         let is_conditional = condition_depth.is_some() || call.contains("when=");
         for claim in claims_of(source, Some(number), text, "")? {
             let claim = if is_conflict { excluding(claim) } else { claim };

@@ -121,6 +121,22 @@ fn bisects_between_manifests_where_cuda_moves_with_the_culprit() {
 }
 
 #[test]
+fn a_yanked_release_is_a_skip_and_the_pin_needs_no_manifest() {
+    let julia = Julia::new("julia110");
+    julia.write_package(".", "");
+    let listing = "../registry/depot/registries/Local/GPUCompiler/Versions.toml";
+    julia
+        .sandbox
+        .write(listing, julia.sandbox.read(listing).replace("5\"]", "5\"]\nyanked = true"));
+    let report = julia
+        .sandbox
+        .bisect(&format!("--package GPUCompiler.jl --versions 0.16.4,0.16.5,0.16.6 {TEST}"));
+    let culprit = &report["culprits"][0];
+    assert_eq!(culprit["skipped"], serde_json::json!(["0.16.5"]));
+    assert_eq!(culprit["pin"][0]["line"], julia.with_ids("GPUCompiler = \"@GPUCompiler\""));
+}
+
+#[test]
 fn a_branch_with_the_same_version_number_is_named_as_the_culprit() {
     let julia = Julia::new("julia112");
     julia.write_package(".", "");

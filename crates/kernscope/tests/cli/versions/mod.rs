@@ -3,6 +3,7 @@
 mod bisect_list;
 mod cargo;
 mod conda;
+mod damage;
 mod diff_locks;
 mod diff_machines;
 mod julia;

@@ -184,7 +184,11 @@ fn each_place_binds_whom_its_manager_says() {
             "class A:\n    depends_on(\n        \"kokkos@:4.1\", type=(\"build\", \"link\")\n    )",
             everyone,
         ),
-        ("package.py", "from spack.package import *\nconflicts('^kokkos@4.2:')", everyone),
+        (
+            "package.py",
+            "from spack.package import *\ndepends_on('a@' + v)\nconflicts('^kokkos@4.2:')",
+            everyone,
+        ),
         ("package.py", "with when('+cuda'):\n    depends_on('kokkos@=4.1')", some),
     ] {
         let sandbox = Sandbox::new();

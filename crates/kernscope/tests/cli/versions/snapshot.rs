@@ -20,8 +20,9 @@ fn with_toolkit(release: &str) -> Sandbox {
 
 #[test]
 fn warns_of_a_toolkit_that_does_not_fit() {
-    let warnings =
-        |release| with_toolkit(release).kernscope("env --json").json(0)["warnings"].to_string();
+    let warnings = |release| {
+        with_toolkit(release).kernscope("env --timeout 60 --json").json(0)["warnings"].to_string()
+    };
     assert!(!warnings("12.2").contains("CUDA"));
     assert!(warnings("12.6").contains(
         "newer than the driver, which supports up to CUDA 12.2. Compiled kernels still run"
@@ -47,7 +48,7 @@ fn no_secret_serial_number_or_user_name_gets_in() {
         "requirements.txt",
         "a @ git+https://lovelace:hunter2@example.org/lovelace/a.git@abcdef12\n",
     );
-    for arguments in ["env", "env --json"] {
+    for arguments in ["env --timeout 60", "env --timeout 60 --json"] {
         let ran = sandbox.kernscope(arguments);
         for private in
             ["hunter2", "lovelace", "8932f937", "0324917", &sandbox.path("").display().to_string()]
@@ -70,8 +71,8 @@ fn the_block_and_the_json_say_the_same_and_both_compare() {
         "requirements.txt",
         "torch==2.1.0+cu118\nsix==1.16.0\nb @ git+https://example.org/b.git@abcdef1234567890\n",
     );
-    sandbox.kernscope("env --json >../before.json").text(0);
-    let block = sandbox.kernscope("env").text(0).to_owned();
+    sandbox.kernscope("env --timeout 60 --json >../before.json").text(0);
+    let block = sandbox.kernscope("env --timeout 60").text(0).to_owned();
     assert!(block.contains("GPUs: 2\n  GPUs 0-1  Quadro Q; compute capability: 6.1\n"), "{block}");
     sandbox.write("../before.md", format!("It fails here:\n\n```\n{block}```\n"));
     let same = sandbox.kernscope("env diff --json ../before.json ../before.md").json(0);
@@ -84,7 +85,7 @@ fn the_block_and_the_json_say_the_same_and_both_compare() {
         "requirements.txt",
         "torch==2.2.0\nb @ git+https://example.org/b.git@abcdef1234567890\n",
     );
-    sandbox.kernscope("env --json >../after.json").text(0);
+    sandbox.kernscope("env --timeout 60 --json >../after.json").text(0);
     for before in ["json", "md"] {
         let diff =
             sandbox.kernscope(&format!("env diff --json ../before.{before} ../after.json")).json(1);
@@ -119,7 +120,8 @@ fn profiles_hold_the_environment_though_a_tool_is_stuck() {
         sandbox.write("requirements.txt", format!("torch=={torch}\n"));
         sandbox.kernscope(&format!("run -o {name}.ksp -- sleep 0.3")).text(0);
     }
-    let diff = sandbox.kernscope("env diff --json before.ksp after.ksp").json(1);
+    sandbox.shell("mkdir ranks; mv after.ksp ranks");
+    let diff = sandbox.kernscope("env diff --json before.ksp ranks").json(1);
     assert_eq!(changes(&diff["machine"]), ["OMP_NUM_THREADS | 2 | 4"]);
     assert_eq!(changes(&diff["packages"]), ["torch | 2.1.0 | 2.2.0"]);
 }
