@@ -228,13 +228,28 @@ fn two_trials_that_disagree_turn_on_repeats() {
 }
 
 #[test]
-fn a_test_that_is_only_noise_never_gives_a_sure_answer_often() {
+fn a_test_that_is_only_noise_seldom_gives_a_sure_answer() {
     let sure = (0..60).filter(|&seed| {
         let mut dice = Dice(seed);
         let found = along(&versions(8), 7, true, |_| bad_if(dice.roll() < 0.5));
         found.is_ok_and(|found| found.culprits[0].confirmation == Confirmation::Confirmed)
     });
     assert!(sure.count() <= 6);
+}
+
+#[test]
+fn a_search_that_cannot_get_sure_says_so() {
+    let unsure = (0..40).filter_map(|seed| {
+        let mut dice = Dice(seed);
+        let judge = |at| bad_if(dice.roll() < if at >= 4 { 0.45 } else { 0.2 });
+        let culprit = along(&versions(8), 7, true, judge).ok()?.culprits.remove(0);
+        (culprit.confirmation == Confirmation::Unsure).then_some(culprit)
+    });
+    let unsure: Vec<Culprit> = unsure.collect();
+    assert!(unsure.len() >= 10, "{}", unsure.len());
+    assert!(
+        unsure.iter().all(|culprit| culprit.confidence < Some(0.99) && culprit.later.is_empty())
+    );
 }
 
 #[test]
