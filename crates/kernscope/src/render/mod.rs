@@ -3,6 +3,7 @@
 pub mod bisect;
 pub mod env;
 pub mod env_diff;
+pub mod code;
 pub mod json;
 pub mod pins;
 pub mod progress;

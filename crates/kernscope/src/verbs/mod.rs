@@ -5,6 +5,7 @@ mod env;
 mod export;
 mod inputs;
 mod interrupt;
+mod code;
 mod lib;
 mod pins;
 mod report;
@@ -32,6 +33,7 @@ enum Verb {
     Env(env::Arguments),
     Pins(pins::Arguments),
     Bisect(Box<bisect::Arguments>),
+    Code(code::Arguments),
     Lib(lib::Arguments),
 }
 
@@ -44,6 +46,7 @@ impl Cli {
             Verb::Env(arguments) => env::execute(arguments),
             Verb::Pins(arguments) => pins::execute(arguments),
             Verb::Bisect(arguments) => bisect::execute(*arguments),
+            Verb::Code(arguments) => code::execute(arguments),
             Verb::Lib(arguments) => lib::execute(arguments),
         }
     }

@@ -1,0 +1,288 @@
+//! Lines up two listings whose names differ.
+//!
+//! Lines are first matched by shape, with their names left out. Each matched pair of lines votes
+//! for pairing the names in it. The lines are then matched again, with the names that won.
+
+use imara_diff::{Algorithm, Diff, Token};
+use rustc_hash::{FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::digest;
+use crate::Function;
+use crate::model::{ItemKind, Line, LineKind, Mark, Role};
+use crate::stats::split_instruction;
+
+/// A line of the first listing, of the second, or of both.
+#[derive(Debug, Clone, Copy)]
+pub struct Step {
+    pub before: Option<usize>,
+    pub after: Option<usize>,
+    pub is_same: bool,
+}
+
+/// One distinct name of a listing.
+pub struct Name<'a> {
+    pub spelled: &'a str,
+    pub role: Role,
+    /// Only names of one class can be paired.
+    class: u64,
+    first_line: usize,
+    last_line: usize,
+    pub partner: Option<usize>,
+}
+
+/// A kernel and what it uses, as one run of lines.
+pub struct Listing<'a> {
+    pub function: Function<'a>,
+    /// Each with the index of its item.
+    pub lines: Vec<(u32, &'a Line)>,
+    pub names: Vec<Name<'a>>,
+    shapes: Vec<u64>,
+    /// The names in each line are `uses[starts[line]..starts[line + 1]]`.
+    uses: Vec<usize>,
+    starts: Vec<usize>,
+}
+
+impl<'a> Listing<'a> {
+    /// `shared` holds the digests of the other side's items.
+    fn new(function: Function<'a>, items: &[u32], shared: &FxHashSet<u128>) -> Self {
+        let module = function.module();
+        let mut listing = Listing {
+            function,
+            lines: Vec::new(),
+            names: Vec::new(),
+            shapes: Vec::new(),
+            uses: Vec::new(),
+            starts: vec![0],
+        };
+        let mut known: FxHashMap<(u32, &str), usize> = FxHashMap::default();
+        let mut spelled = Vec::new();
+        let class = |mark: Mark| match mark.role {
+            Role::Local(class) => class.0.into(),
+            Role::Item(index) => match module.item(index) {
+                item if item.kind.is_known_by_name() => xxh3_64(item.name.as_bytes()),
+                // A changed constant shows at each use, which has a source line. A changed callee does not.
+                item if index != function.index
+                    && (shared.contains(&item.digest) || item.kind.is_literal()) =>
+                {
+                    item.digest as u64
+                }
+                _ => u64::MAX,
+            },
+            _ => 0,
+        };
+        for &index in items {
+            for line in module.item(index).compared() {
+                let at = listing.lines.len();
+                spelled.clear();
+                digest::spell(line, &mut spelled, |mark| {
+                    let owner = if let Role::Local(_) = mark.role { index } else { u32::MAX };
+                    let id = *known.entry((owner, mark.name(&line.text))).or_insert_with(|| {
+                        let (spelled, role) = (&line.text[mark.range()], mark.role);
+                        listing.names.push(Name {
+                            spelled,
+                            role,
+                            class: class(mark),
+                            first_line: at,
+                            last_line: at,
+                            partner: None,
+                        });
+                        listing.names.len() - 1
+                    });
+                    listing.names[id].last_line = at;
+                    listing.uses.push(id);
+                    listing.names[id].class
+                });
+                listing.lines.push((index, line));
+                listing.shapes.push(xxh3_64(&spelled));
+                listing.starts.push(listing.uses.len());
+            }
+        }
+        listing
+    }
+
+    pub fn names_in(&self, line: usize) -> &[usize] {
+        &self.uses[self.starts[line]..self.starts[line + 1]]
+    }
+
+    /// Each line's shape, mixed with `detail` of each name in it.
+    fn keys(&self, detail: impl Fn(usize, &Name) -> u64) -> Vec<u64> {
+        let mix = |key: u64, &id: &usize| {
+            (key.rotate_left(23) ^ detail(id, &self.names[id])).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        };
+        (0..self.lines.len())
+            .map(|line| self.names_in(line).iter().fold(self.shapes[line], mix))
+            .collect()
+    }
+
+    /// Keys that tell lines of one shape apart by where their names come from and go.
+    fn keys_in_context(&self) -> Vec<u64> {
+        self.keys(|_, name| {
+            self.shapes[name.first_line] ^ self.shapes[name.last_line].rotate_left(7)
+        })
+    }
+}
+
+pub struct Alignment<'a> {
+    pub before: Listing<'a>,
+    pub after: Listing<'a>,
+    pub steps: Vec<Step>,
+}
+
+impl<'a> Alignment<'a> {
+    pub fn new(before: Function<'a>, after: Function<'a>) -> Self {
+        let [before, after] = listings(before, after);
+        let mut alignment = Alignment { before, after, steps: Vec::new() };
+        let mut votes = FxHashMap::default();
+        // Machine code has few names besides labels, and is the longest. One pass serves it.
+        let has_many_names = alignment.before.uses.len() > alignment.before.lines.len() / 2;
+        if has_many_names {
+            alignment.match_lines(
+                &alignment.before.keys_in_context(),
+                &alignment.after.keys_in_context(),
+            );
+            alignment.vote(&mut votes, 4, 0);
+        }
+        alignment.match_lines(&alignment.before.shapes.clone(), &alignment.after.shapes.clone());
+        alignment.vote(&mut votes, 2, 1);
+        alignment.pair_names(votes);
+        let before = alignment
+            .before
+            .keys(|_, name| name.partner.map_or(u64::MAX, |partner| partner as u64));
+        let after = alignment.after.keys(|id, _| id as u64);
+        if has_many_names {
+            alignment.match_lines(&before, &after);
+        }
+        for step in &mut alignment.steps {
+            step.is_same = step.before.zip(step.after).is_some_and(|(a, b)| before[a] == after[b]);
+        }
+        alignment
+    }
+
+    /// Matches equal keys; then, within what is left, equal opcodes; then whatever faces each other.
+    fn match_lines(&mut self, before: &[u64], after: &[u64]) {
+        self.steps.clear();
+        for (is_same, a, b) in runs(before, after) {
+            if is_same || a.is_empty() || b.is_empty() || a.len() + b.len() == 2 {
+                self.steps.extend(abreast(a, b, is_same));
+                continue;
+            }
+            let opcodes = |lines: &[(u32, &Line)]| -> Vec<u64> {
+                lines.iter().map(|(_, line)| opcode(line)).collect()
+            };
+            for (_, x, y) in runs(
+                &opcodes(&self.before.lines[a.clone()]),
+                &opcodes(&self.after.lines[b.clone()]),
+            ) {
+                self.steps.extend(abreast(
+                    a.start + x.start..a.start + x.end,
+                    b.start + y.start..b.start + y.end,
+                    false,
+                ));
+            }
+        }
+    }
+
+    fn vote(&self, votes: &mut FxHashMap<(usize, usize), u32>, if_same: u32, if_alike: u32) {
+        for step in &self.steps {
+            let (Some(a), Some(b)) = (step.before, step.after) else { continue };
+            let weight = if step.is_same { if_same } else { if_alike };
+            for (&x, &y) in
+                self.before.names_in(a).iter().zip(self.after.names_in(b)).filter(|_| weight > 0)
+            {
+                let (old, new) = (&self.before.names[x], &self.after.names[y]);
+                // Where a name is defined says more about it than any use.
+                let is_definition = old.first_line == a && new.first_line == b
+                    || self.before.lines[a].1.kind == LineKind::Label;
+                if old.class == new.class {
+                    *votes.entry((x, y)).or_default() +=
+                        if is_definition { 3 * weight } else { weight };
+                }
+            }
+        }
+    }
+
+    fn pair_names(&mut self, votes: FxHashMap<(usize, usize), u32>) {
+        let mut votes: Vec<_> = votes.into_iter().collect();
+        votes.sort_unstable_by_key(|&(pair, count)| (std::cmp::Reverse(count), pair));
+        for ((x, y), _) in votes {
+            let (old, new) = (&mut self.before.names[x], &mut self.after.names[y]);
+            if old.partner.is_none() && new.partner.is_none() {
+                (old.partner, new.partner) = (Some(y), Some(x));
+            }
+        }
+    }
+}
+
+/// Both kernels with what they use. Callees and data that did not change are left out.
+fn listings<'a>(before: Function<'a>, after: Function<'a>) -> [Listing<'a>; 2] {
+    let items = [before, after].map(|function| function.module().own_items(function.index));
+    let digests = |function: Function, items: &[u32]| -> FxHashSet<u128> {
+        let module = function.module();
+        let used = items.iter().flat_map(|&index| &module.item(index).uses);
+        used.map(|&index| module.item(index).digest).collect()
+    };
+    let shared = &digests(before, &items[0]) & &digests(after, &items[1]);
+    [(before, &items[0]), (after, &items[1])].map(|(function, items)| {
+        let is_needed = |&index: &u32| {
+            let item = function.module().item(index);
+            // An item that uses others may be the one place where a change shows.
+            let is_leaf = item.uses.iter().all(|&used| used == index);
+            index == function.index || !shared.contains(&item.digest) || !is_leaf
+        };
+        let mut items: Vec<u32> = items.iter().copied().filter(is_needed).collect();
+        // Code comes first, and declarations in an order that no edit disturbs.
+        items[1..].sort_by_key(|&index| {
+            let item = function.module().item(index);
+            (
+                !item.kind.is_code(),
+                item.kind == ItemKind::Note,
+                item.kind.is_known_by_name().then_some(&item.name),
+            )
+        });
+        Listing::new(function, &items, &shared)
+    })
+}
+
+/// A hash of what the line does, whatever it does it to.
+pub fn opcode(line: &Line) -> u64 {
+    let text = line.text.split_once(" = ").map_or(line.text.as_str(), |(_, operation)| operation);
+    let opcode = if line.kind == LineKind::Label { ":" } else { split_instruction(text).1 };
+    xxh3_64(opcode.as_bytes())
+}
+
+type Lines = std::ops::Range<usize>;
+
+/// The stretches in which two lists agree and differ, by turns.
+fn runs(before: &[u64], after: &[u64]) -> Vec<(bool, Lines, Lines)> {
+    let mut numbers: FxHashMap<u64, u32> = FxHashMap::default();
+    let mut intern = |keys: &[u64]| -> Vec<Token> {
+        let token = |&key: &u64| {
+            let next = numbers.len() as u32;
+            Token(*numbers.entry(key).or_insert(next))
+        };
+        keys.iter().map(token).collect()
+    };
+    let (a, b) = (intern(before), intern(after));
+    let mut diff = Diff::default();
+    diff.compute_with(Algorithm::Myers, &a, &b, numbers.len() as u32);
+    let (mut runs, mut done) = (Vec::new(), (0, 0));
+    for hunk in diff.hunks() {
+        let [a, b] =
+            [hunk.before, hunk.after].map(|range| range.start as usize..range.end as usize);
+        runs.push((true, done.0..a.start, done.1..b.start));
+        done = (a.end, b.end);
+        runs.push((false, a, b));
+    }
+    runs.push((true, done.0..before.len(), done.1..after.len()));
+    runs
+}
+
+fn abreast(before: Lines, after: Lines, is_same: bool) -> impl Iterator<Item = Step> {
+    let nth = |lines: &Lines, n: usize| Some(lines.start + n).filter(|line| lines.contains(line));
+    (0..before.len().max(after.len())).map(move |n| Step {
+        before: nth(&before, n),
+        after: nth(&after, n),
+        is_same,
+    })
+}

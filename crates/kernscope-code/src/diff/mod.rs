@@ -1,0 +1,218 @@
+//! Whether two builds have the same code, and where they do not.
+//!
+//! The verdict and the hunks are found apart. The verdict is exact: two kernels are the same only
+//! if one becomes the other, with all that it uses, by replacing names one for one. The hunks come
+//! from a search for a good such replacement, which can only affect how short they are.
+
+mod align;
+pub(crate) mod digest;
+mod gate;
+mod hunks;
+mod matching;
+
+use serde::Serialize;
+
+pub use self::gate::{Gate, Regression};
+pub use self::hunks::{Hunk, Row};
+use crate::model::{Class, ItemKind, Role};
+use crate::stats::Launch;
+use crate::{Error, Function, Language, Pattern, Program};
+
+/// What became of a kernel.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Verdict {
+    /// Its code, or something that its code uses, differs.
+    Changed,
+    /// It is only in the second build.
+    Added,
+    /// It is only in the first.
+    Removed,
+    /// The same code under another name.
+    Renamed,
+    /// The same code under the same name.
+    Same,
+}
+
+impl Verdict {
+    /// Whether the code differs.
+    pub fn is_difference(self) -> bool {
+        self < Verdict::Renamed
+    }
+}
+
+impl std::fmt::Display for Verdict {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// A kernel in both builds, or in one.
+#[derive(Debug, Clone, Copy)]
+pub struct Pair<'a> {
+    /// What became of it.
+    pub verdict: Verdict,
+    /// Nothing if it was added.
+    pub before: Option<Function<'a>>,
+    /// Nothing if it was removed.
+    pub after: Option<Function<'a>>,
+    latest: Function<'a>,
+}
+
+/// A figure that is known on both sides, and differs.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Change {
+    /// Such as `registers`.
+    pub figure: &'static str,
+    /// In the first build.
+    pub before: u64,
+    /// In the second.
+    pub after: u64,
+}
+
+impl<'a> Pair<'a> {
+    /// Compares two functions that are known to correspond.
+    pub fn new(before: Function<'a>, after: Function<'a>) -> Self {
+        Pair::judged(before, after, digest::fingerprint(before) == digest::fingerprint(after))
+    }
+
+    fn judged(before: Function<'a>, after: Function<'a>, has_same_code: bool) -> Self {
+        let figures =
+            |function: Function| function.item().resources.figures().map(|(_, figure)| figure);
+        let agree = |(a, b): (Option<u64>, Option<u64>)| a.zip(b).is_none_or(|(a, b)| a == b);
+        let verdict =
+            match has_same_code && figures(before).into_iter().zip(figures(after)).all(agree) {
+                false => Verdict::Changed,
+                true if before.name() == after.name() => Verdict::Same,
+                true => Verdict::Renamed,
+            };
+        Pair { verdict, before: Some(before), after: Some(after), latest: after }
+    }
+
+    fn added(after: Function<'a>) -> Self {
+        Pair { verdict: Verdict::Added, before: None, after: Some(after), latest: after }
+    }
+
+    fn removed(before: Function<'a>) -> Self {
+        Pair { verdict: Verdict::Removed, before: Some(before), after: None, latest: before }
+    }
+
+    /// The kernel in the second build, or in the first if it was removed.
+    pub fn latest(&self) -> Function<'a> {
+        self.latest
+    }
+
+    /// Whether this is no kernel but the rest of a module: its target, and data that no kernel uses.
+    pub fn is_module(&self) -> bool {
+        self.latest.item().kind == ItemKind::Remainder
+    }
+
+    /// The statistics that changed.
+    pub fn changes(&self, launch: Launch) -> Vec<Change> {
+        let Some((before, after)) = self.before.zip(self.after).filter(|_| !self.is_module())
+        else {
+            return Vec::new();
+        };
+        let both = before.stats(launch).figures().into_iter().zip(after.stats(launch).figures());
+        let changes = both.filter_map(|((figure, before), (_, after))| {
+            Some(Change { figure, before: before?, after: after? })
+        });
+        changes.filter(|change| change.before != change.after).collect()
+    }
+
+    /// The changed functions that it calls which have a verdict, and hunks, of their own.
+    pub fn changed_callees(&self) -> Vec<Function<'a>> {
+        let Some((before, after)) = self.before.zip(self.after) else { return Vec::new() };
+        let callees = |function: Function<'a>| {
+            let module = function.module();
+            let used = module
+                .own_items(function.index)
+                .into_iter()
+                .flat_map(|index| &module.item(index).uses);
+            used.filter(move |&&index| module.is_root(index) && index != function.index)
+                .map(move |&index| function.sibling(index))
+        };
+        let known: rustc_hash::FxHashSet<u128> = callees(before).map(digest::fingerprint).collect();
+        let mut changed: Vec<Function> = callees(after)
+            .filter(|&callee| !known.contains(&digest::fingerprint(callee)))
+            .collect();
+        changed.sort_by_key(|callee| callee.index);
+        changed.dedup();
+        changed
+    }
+}
+
+/// The verdicts on two builds.
+#[derive(Debug)]
+pub struct Comparison<'a> {
+    /// Differences first, then in the order of the files.
+    pub kernels: Vec<Pair<'a>>,
+    /// What the verdicts could not take into account.
+    pub warnings: Vec<String>,
+}
+
+impl Comparison<'_> {
+    /// Whether any code differs.
+    pub fn differs(&self) -> bool {
+        self.kernels.iter().any(|pair| pair.verdict.is_difference())
+    }
+}
+
+/// Matches the kernels of two builds, and keeps the pairs in which `pattern` names either side.
+pub fn compare<'a>(
+    before: &'a Program,
+    after: &'a Program,
+    pattern: Option<&Pattern>,
+) -> Result<Comparison<'a>, Error> {
+    let languages = |program: &Program| -> std::collections::BTreeSet<Language> {
+        program.modules.iter().map(|module| module.language).collect()
+    };
+    if languages(before).is_disjoint(&languages(after)) {
+        let listed = |program| {
+            languages(program).iter().map(Language::to_string).collect::<Vec<_>>().join(" and ")
+        };
+        return Err(Error::DifferentLanguages { before: listed(before), after: listed(after) });
+    }
+    let mut kernels = matching::pair_up(before, after);
+    if let Some(pattern) = pattern {
+        kernels.retain(|pair| !pair.is_module());
+        kernels =
+            pattern.select(kernels, |pair| pair.before.into_iter().chain(pair.after).collect())?;
+    }
+    kernels.sort_by_key(|pair| (pair.verdict, pair.latest.module, pair.latest.index));
+    Ok(Comparison { warnings: blind_spots(&kernels), kernels })
+}
+
+/// Warns where "same" rests on a listing that leaves out what the code refers to.
+fn blind_spots(kernels: &[Pair]) -> Vec<String> {
+    let same =
+        || kernels.iter().filter(|pair| !pair.verdict.is_difference()).map(|pair| pair.latest);
+    let reads_unlisted_constants = |kernel: Function| {
+        kernel.language() == Language::Sass
+            && kernel.item().resources.constant_bytes.is_none()
+            && kernel.item().instructions().any(|line| {
+                crate::lex::contains_any(&line.text, &["c[0x3]", "c[0x4]", "c[0x2]", "@lo("])
+            })
+    };
+    let has_addresses = |kernel: Function| {
+        kernel
+            .item()
+            .compared()
+            .flat_map(|line| &line.marks)
+            .any(|mark| mark.role == Role::Local(Class::ADDRESS))
+    };
+    let mut warnings = Vec::new();
+    if same().any(reads_unlisted_constants) {
+        warnings.push(
+            "These listings hold code only, so a change in the strings or constant tables that it reads would not show. \
+             Compare the binaries, or the full output of nvdisasm.",
+        );
+    }
+    if same().any(has_addresses) {
+        warnings.push(
+            "Julia's heap addresses were ignored. The objects behind them are not in the listing, so a change there \
+             would not show; the typed IR names them.",
+        );
+    }
+    warnings.into_iter().map(str::to_owned).collect()
+}

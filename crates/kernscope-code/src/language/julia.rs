@@ -1,0 +1,132 @@
+//! What Julia adds to every language: inlining frames in comments, and heap addresses in code.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use crate::model::{Class, Line, Role};
+use crate::{Language, Location, lex};
+
+/// Follows lines such as ``│┌ @ int.jl:83 within `<` `` and `│└`.
+#[derive(Default)]
+pub struct Frames {
+    /// Outermost first.
+    stack: Vec<Option<Arc<Location>>>,
+    pub current: Option<Arc<Location>>,
+    /// The function of the first frame that was seen.
+    pub function: Option<String>,
+}
+
+impl Frames {
+    /// Takes in a comment without its marker, and says whether it was about frames.
+    pub fn read(&mut self, comment: &str) -> bool {
+        let rest = comment.trim_start_matches([' ', '│', '┌', '└']);
+        let art = &comment[..comment.len() - rest.len()];
+        let depth = art.matches(['│', '┌']).count();
+        if let Some(place) = rest.strip_prefix("@ ") {
+            let (place, function) = place.split_once(" within `").unwrap_or((place, ""));
+            if self.function.is_none() && !function.is_empty() {
+                self.function = function.split('`').next().map(str::to_owned);
+            }
+            self.stack.resize(depth, None);
+            self.stack.push(Location::parse(place));
+        } else if rest.is_empty() && art.contains('└') {
+            self.stack.truncate(depth + 1);
+        } else {
+            return false;
+        }
+        self.current = Location::choose(self.stack.iter().rev().flatten().cloned());
+        true
+    }
+}
+
+/// Whether a number lies where Linux maps a heap, and looks like no one's constant.
+fn could_be_address(word: &str) -> bool {
+    let is_mapped = |value: u64| matches!(value >> 44, 0x7) || matches!(value >> 40, 0xff);
+    let is_round =
+        |value: u64| value.is_multiple_of(100_000) || matches!(value >> 4 & 0xfffff, 0 | 0xfffff);
+    lex::number(word)
+        .is_some_and(|value| is_mapped(value) && value.is_multiple_of(8) && !is_round(value))
+}
+
+fn mark_addresses(
+    line: &mut Line,
+    language: Language,
+    is_address: impl Fn(&str, lex::Token) -> bool,
+) {
+    line.mark_all(|text| {
+        let addresses = lex::words(text, language).filter(|&word| is_address(text, word));
+        addresses.map(|word| (word.range(), Role::Local(Class::ADDRESS))).collect()
+    });
+}
+
+/// Marks the numbers that are used as pointers or as type tags.
+pub fn mark_addresses_in_ir(lines: &mut [Line]) {
+    let is_evident = |text: &str, word: lex::Token| {
+        let is_pointer = text[..word.start].ends_with("inttoptr (i64 ");
+        let is_tag =
+            lex::contains_any(text, &["_gc_", "store atomic", "typeof", "exactly_isa", " alias "]);
+        is_pointer
+            && lex::number(word.text).is_some_and(|value| value >> 20 > 0 && value.count_ones() > 4)
+            || is_tag && could_be_address(word.text)
+    };
+    let mut addresses = FxHashSet::default();
+    // A tag is compared with a word whose low bits were masked off.
+    let mut tags = FxHashSet::default();
+    for line in lines.iter() {
+        let text = line.text.as_str();
+        if text.contains(" = and i64 ") && text.contains(", -16") {
+            tags.insert(lex::split_word(text).0);
+        }
+        let words = || lex::words(text, Language::Llvm);
+        let tests_tag = lex::contains_any(text, &["icmp ", "switch "])
+            && words().any(|word| tags.contains(word.text));
+        let found = words()
+            .filter(|&word| is_evident(text, word) || tests_tag && could_be_address(word.text));
+        addresses.extend(found.map(|word| word.text.to_owned()));
+    }
+    for line in lines.iter_mut().filter(|_| !addresses.is_empty()) {
+        mark_addresses(line, Language::Llvm, |_, word| addresses.contains(word.text));
+    }
+}
+
+/// Marks the addresses that are moved into a register, unless arithmetic is then done on them.
+pub fn mark_addresses_in_assembly(lines: &mut [Line], language: Language) {
+    const ARITHMETIC: [&str; 13] = [
+        "add", "sub", "mul", "imul", "mad", "div", "idiv", "rem", "and", "or", "xor", "vmov",
+        "test",
+    ];
+    let is_address = |word: lex::Token| could_be_address(word.text.trim_start_matches('$'));
+    for at in 0..lines.len() {
+        let (opcode, operands) = lex::split_word(&lines[at].text);
+        if !lex::starts_with_any(opcode, &["mov", ".set", ".quad"])
+            || !lex::words(operands, language).any(is_address)
+        {
+            continue;
+        }
+        let register = lex::words(operands, language).find(|&word| !is_address(word));
+        let next_use = register.and_then(|register| {
+            let mut later = lines[at + 1..].iter().filter(|line| line.kind.is_compared()).take(64);
+            later.find(|line| {
+                lex::words(&line.text, language).any(|word| word.text == register.text)
+            })
+        });
+        let is_constant = next_use.is_some_and(|line| {
+            lex::starts_with_any(&line.text, &ARITHMETIC) && !line.text.contains(['[', '('])
+        });
+        if !is_constant {
+            let is_candidate = |word: &str| could_be_address(word.trim_start_matches('$'));
+            mark_addresses(&mut lines[at], language, |_, word| is_candidate(word.text));
+        }
+    }
+}
+
+/// Marks the addresses in typed IR's `Ptr{Nothing} @0x00007f…` and `Ptr{Nothing}(0x00007f…)`.
+pub fn mark_addresses_in_typed(line: &mut Line) {
+    mark_addresses(line, Language::Typed, |text, word| {
+        let is_pointer = word.text.starts_with("@0x")
+            || text[..word.start].ends_with("}(") && text.contains("Ptr{");
+        is_pointer
+            && lex::number(word.text.trim_start_matches('@')).is_some_and(|value| value >> 20 > 0)
+    });
+}

@@ -1,0 +1,189 @@
+//! Recognises listings and parses them. A new language is one module and one arm in each match.
+
+mod assembly;
+pub(crate) mod gcn;
+mod julia;
+mod line_table;
+pub(crate) mod llvm;
+mod llvm_metadata;
+pub(crate) mod nv_info;
+pub(crate) mod objdump;
+mod ptx;
+mod ptx_statements;
+pub(crate) mod sass;
+mod sass_code;
+mod sass_sections;
+mod spirv;
+mod typed;
+
+use std::fmt;
+
+use rayon::prelude::*;
+
+use crate::model::Unit;
+use crate::{Error, lex};
+
+/// A kind of code, from the highest level to the lowest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Language {
+    /// Julia's typed IR.
+    Typed,
+    /// LLVM IR, which Metal's AIR is too.
+    Llvm,
+    /// Khronos SPIR-V.
+    Spirv,
+    /// NVIDIA's virtual instruction set.
+    Ptx,
+    /// NVIDIA's machine code.
+    Sass,
+    /// AMD's machine code: GCN, CDNA and RDNA.
+    Gcn,
+    /// Assembly for a CPU.
+    Host,
+}
+
+impl Language {
+    /// Every language, with the word that names it on a command line and in JSON.
+    pub const ALL: [(Language, &str); 7] = [
+        (Language::Typed, "typed"),
+        (Language::Llvm, "llvm"),
+        (Language::Spirv, "spirv"),
+        (Language::Ptx, "ptx"),
+        (Language::Sass, "sass"),
+        (Language::Gcn, "gcn"),
+        (Language::Host, "host"),
+    ];
+
+    /// Whether this is what a GPU runs, with its registers allocated.
+    pub fn is_gpu_machine_code(self) -> bool {
+        matches!(self, Language::Sass | Language::Gcn)
+    }
+
+    /// What opens a comment.
+    pub fn comment_marker(self) -> &'static str {
+        match self {
+            Language::Ptx | Language::Sass => "//",
+            Language::Llvm | Language::Spirv | Language::Gcn => ";",
+            Language::Typed | Language::Host => "#",
+        }
+    }
+}
+
+impl fmt::Display for Language {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Language::Typed => "Julia typed IR",
+            Language::Llvm => "LLVM IR",
+            Language::Spirv => "SPIR-V",
+            Language::Ptx => "PTX",
+            Language::Sass => "SASS",
+            Language::Gcn => "GCN",
+            Language::Host => "host assembly",
+        })
+    }
+}
+
+/// How a listing is laid out. One language can come from several tools.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Format {
+    /// cuobjdump's output for a fatbin: SASS and PTX, each under a banner.
+    Fatbin,
+    Objdump,
+    Assembly,
+    Typed,
+    Llvm,
+    Spirv,
+    Ptx,
+    Sass,
+}
+
+/// The translation units in a listing of any language.
+pub(crate) fn parse(text: &str) -> Result<Vec<(Language, Unit)>, Error> {
+    if text.trim_ascii().is_empty() {
+        return Err(Error::Empty);
+    }
+    let all = |language, units: Vec<Unit>| units.into_iter().map(|unit| (language, unit)).collect();
+    Ok(match recognise(text).ok_or(Error::Unrecognised)? {
+        Format::Fatbin => parse_fatbin_dump(text)?,
+        Format::Objdump => vec![objdump::parse(text, None)],
+        Format::Assembly => assembly::parse(text)?,
+        Format::Typed => all(Language::Typed, vec![typed::parse(text)?]),
+        Format::Llvm => all(Language::Llvm, llvm::parse(text)?),
+        Format::Spirv => all(Language::Spirv, spirv::parse(text)?),
+        Format::Ptx => all(Language::Ptx, ptx::parse(text)?),
+        Format::Sass => all(Language::Sass, sass::parse(text)?),
+    })
+}
+
+/// Goes by the first line that only one format has. Assembly has none of its own.
+fn recognise(text: &str) -> Option<Format> {
+    let mut is_assembly = false;
+    for line in text.lines().map(str::trim_ascii).take(2000) {
+        let opens = |prefixes: &[&str]| lex::starts_with_any(line, prefixes);
+        let (word, rest) = lex::split_word(line);
+        let defines = rest.strip_prefix("= ").filter(|_| word.starts_with(['%', '@']));
+        return Some(match word {
+            "Fatbin" if line.ends_with(" code:") => Format::Fatbin,
+            ".headerflags" | ".elftype" | ".sectioninfo" => Format::Sass,
+            _ if opens(&["code for sm_", "Function : "]) => Format::Sass,
+            ".address_size" | ".entry" | ".visible" => Format::Ptx,
+            ".version" if rest.starts_with(|c: char| c.is_ascii_digit()) => Format::Ptx,
+            ".func" if !is_assembly => Format::Ptx,
+            _ if opens(&["Disassembly of section"]) => Format::Objdump,
+            _ if opens(&["CodeInfo(", "Body::", "MethodInstance for "]) => Format::Typed,
+            _ if line == "; SPIR-V" || opens(&["OpCapability ", "OpMemoryModel "]) => Format::Spirv,
+            _ if defines.is_some_and(|value| value.starts_with("OpFunction ")) => Format::Spirv,
+            "define" | "declare" if rest.contains('@') => Format::Llvm,
+            _ if opens(&["; ModuleID = ", "target triple", "target datalayout"]) => Format::Llvm,
+            _ if typed::is_first_block(line) => Format::Typed,
+            _ if sass_code::is_instruction(line) => Format::Sass,
+            _ => {
+                is_assembly |= assembly::is_evident_in(word, rest);
+                continue;
+            }
+        });
+    }
+    is_assembly.then_some(Format::Assembly)
+}
+
+fn parse_fatbin_dump(text: &str) -> Result<Vec<(Language, Unit)>, Error> {
+    let parse_member = |member: &&str| {
+        let is_banner = |line: &&str| {
+            let line = line.trim_ascii();
+            let words = ["Fatbin ", "====", "compressed", "has debug info", "member "];
+            let is_field =
+                line.contains(" =") && line.starts_with(|c: char| c.is_ascii_lowercase());
+            line.is_empty() || is_field || lex::starts_with_any(line, &words)
+        };
+        let banner: usize = member.split_inclusive('\n').take_while(is_banner).map(str::len).sum();
+        if banner == member.len() { Ok(Vec::new()) } else { parse(&member[banner..]) }
+    };
+    let members = split_before(text, &["Fatbin elf code:", "Fatbin ptx code:", "member "]);
+    let members: Result<Vec<_>, Error> = members.par_iter().map(parse_member).collect();
+    Ok(members?.into_iter().flatten().collect())
+}
+
+/// `text` cut before each line that opens, after its indentation, with one of `openers`.
+fn split_before<'a>(text: &'a str, openers: &[&str]) -> Vec<&'a str> {
+    let line_start = |at: usize| {
+        let start = text[..at].trim_end_matches([' ', '\t']).len();
+        text[..start].ends_with('\n').then_some(start)
+    };
+    let found =
+        openers.iter().flat_map(|opener| memchr::memmem::find_iter(text.as_bytes(), opener));
+    let mut cuts: Vec<usize> = found.filter_map(line_start).chain([0, text.len()]).collect();
+    cuts.sort_unstable();
+    cuts.windows(2).map(|cut| &text[cut[0]..cut[1]]).collect()
+}
+
+/// The modules of a listing that holds several in a row, each with one line that opens with
+/// `opener`. What comes before the first such line belongs to the first module.
+fn split_modules<'a>(text: &'a str, opener: &str) -> Vec<&'a str> {
+    let mut modules = split_before(text, &[opener]);
+    if modules.len() > 1 && !modules[0].trim_ascii_start().starts_with(opener) {
+        let banner = modules.remove(0);
+        modules[0] = &text[..banner.len() + modules[0].len()];
+    }
+    modules
+}

@@ -1,0 +1,295 @@
+//! Disassembly from llvm-objdump or GNU objdump, of host code or of AMD code objects.
+//!
+//! Addresses become labels and symbols, so that code which only moved stays the same.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::gcn;
+use crate::model::{Class, Item, ItemKind, Line, LineKind, Role, Unit};
+use crate::{Language, Location, lex};
+
+/// Names the data at an address: a key, and an offset into it.
+pub type Namer<'a> = &'a (dyn Fn(u64) -> Option<(String, u64)> + Sync);
+
+/// A function whose lines still hold addresses.
+struct Raw<'a> {
+    symbol: &'a str,
+    start: u64,
+    lines: Vec<Line>,
+    /// For each line.
+    places: Vec<Place<'a>>,
+}
+
+#[derive(Default)]
+struct Place<'a> {
+    /// Only an instruction has one.
+    address: Option<u64>,
+    bytes: u64,
+    comment: &'a str,
+    relocations: Vec<&'a str>,
+}
+
+/// `name_data` comes from the binary, where there is one.
+pub fn parse(text: &str, name_data: Option<Namer>) -> (Language, Unit) {
+    let language = if text.lines().take(8).any(|line| line.ends_with("amdgpu"))
+        || text.contains("\ts_endpgm")
+    {
+        Language::Gcn
+    } else {
+        Language::Host
+    };
+    let mut unit = Unit::default();
+    let functions = read_functions(text, language, &mut unit.remainder);
+    let starts: FxHashMap<u64, &str> =
+        functions.iter().map(|function| (function.start, function.symbol)).collect();
+    // In an object file, addresses repeat from section to section.
+    let is_linked = starts.len() == functions.len() && !starts.contains_key(&0);
+    let name = |address| {
+        let function =
+            starts.get(&address).filter(|_| is_linked).map(|&symbol| (symbol.to_owned(), 0));
+        function.or_else(|| name_data?(address))
+    };
+    unit.items =
+        functions.into_par_iter().map(|function| function.finish(language, &name)).collect();
+    (language, unit)
+}
+
+fn read_functions<'a>(
+    text: &'a str,
+    language: Language,
+    remainder: &mut Vec<Line>,
+) -> Vec<Raw<'a>> {
+    let mut functions: Vec<Raw> = Vec::new();
+    let mut source = None;
+    for line in text.lines().map(str::trim_ascii).filter(|line| !line.is_empty()) {
+        let (first, rest) = lex::split_word(line);
+        if let (Some(start), Some(symbol)) =
+            (lex::hex(first), rest.strip_prefix('<').and_then(|rest| rest.strip_suffix(">:")))
+        {
+            functions.push(Raw {
+                symbol,
+                start,
+                lines: vec![Line::heading(symbol)],
+                places: vec![Place::default()],
+            });
+            source = None;
+            continue;
+        }
+        let is_banner = line.starts_with("Disassembly of section") || line.contains("file format ");
+        let Some(function) = functions.last_mut().filter(|_| !is_banner) else {
+            remainder.push(Line::new(
+                if is_banner { LineKind::Metadata } else { LineKind::Directive },
+                line,
+            ));
+            continue;
+        };
+        let address = first.strip_suffix(':').and_then(lex::hex);
+        let (line, place) = if address.is_some()
+            && lex::starts_with_any(rest, &["R_", "IMAGE_REL_", "X86_64_RELOC", "ARM64_RELOC"])
+        {
+            function.places.last_mut().into_iter().for_each(|place| place.relocations.push(rest));
+            continue;
+        } else if let Some(remark) = line
+            .strip_prefix("; ")
+            .or((line.starts_with('/') || line.ends_with("():")).then_some(line))
+        {
+            if !remark.ends_with("():") {
+                source = Location::parse(remark.split(" (discriminator").next().unwrap_or(remark));
+            }
+            (Line::new(LineKind::Debug, line), Place::default())
+        } else if let Some((code, comment)) =
+            line.split_once("//").filter(|_| language == Language::Gcn)
+        {
+            let (address, encoding) = lex::split_word(comment.trim_ascii());
+            let bytes =
+                4 * encoding.split(' ').take_while(|word| lex::hex(word).is_some()).count() as u64;
+            let address = lex::hex(address.trim_end_matches(':'));
+            (
+                Line::new(LineKind::Instruction, code),
+                Place { address, bytes, comment, ..Place::default() },
+            )
+        } else if address.is_some() {
+            let is_encoding = |field: &str| {
+                field.split(' ').all(|word| {
+                    matches!(word.len(), 0 | 2 | 8)
+                        && word.bytes().all(|byte| byte.is_ascii_hexdigit())
+                })
+            };
+            let code = match rest.split_once('\t') {
+                Some((encoding, code)) if is_encoding(encoding) => code,
+                // GNU objdump wraps a long encoding onto a line of its own.
+                None if is_encoding(rest) => continue,
+                _ => rest,
+            };
+            let (code, comment) = lex::split_comment(code, |rest| {
+                matches!(rest, [b'#', b' ', ..] | [b'/', b'/', ..])
+            });
+            (Line::new(LineKind::Instruction, code), Place { address, comment, ..Place::default() })
+        } else {
+            (Line::new(LineKind::Directive, line), Place::default())
+        };
+        function.lines.push(line.at(&source));
+        function.places.push(place);
+    }
+    functions
+}
+
+/// `+0x10`, `-0x4`, or nothing for zero.
+pub fn displacement(offset: i64) -> String {
+    match offset {
+        0 => String::new(),
+        ..0 => format!("-{:#x}", offset.unsigned_abs()),
+        _ => format!("+{offset:#x}"),
+    }
+}
+
+/// The addresses that a listing's instructions read or take, relative to themselves.
+pub fn data_addresses(text: &str) -> impl Iterator<Item = u64> {
+    text.lines().filter_map(|line| Some(Target::find(line.split_once("# ")?.1)?.address))
+}
+
+/// `0x1139 <name+0x29>`.
+struct Target<'a> {
+    range: Range<usize>,
+    address: u64,
+    symbol: &'a str,
+    offset: u64,
+}
+
+impl<'a> Target<'a> {
+    fn find(text: &'a str) -> Option<Self> {
+        let (before, inside) = text.strip_suffix('>')?.split_once(" <")?;
+        let number = before.rsplit([' ', ',', '\t']).next()?;
+        let (symbol, offset) = inside
+            .rsplit_once("+0x")
+            .map_or((inside, None), |(symbol, offset)| (symbol, lex::hex(offset)));
+        let address = lex::hex(number.trim_start_matches("0x"))?;
+        Some(Target {
+            range: before.len() - number.len()..text.len(),
+            address,
+            symbol,
+            offset: offset.unwrap_or(0),
+        })
+    }
+}
+
+/// The displacement in `0xe9c(%rip)` or `[rip + 0xe9c]`, to be replaced by a symbol.
+fn relative_operand(text: &str) -> Option<Range<usize>> {
+    if let Some(end) = text.find("(%rip)") {
+        return Some(text[..end].rfind([' ', ',', '*', ':'])? + 1..end);
+    }
+    let start = text.find("[rip")? + 1;
+    Some(start..start + text[start..].find(']')?)
+}
+
+impl Raw<'_> {
+    fn finish(
+        mut self,
+        language: Language,
+        name: &(impl Fn(u64) -> Option<(String, u64)> + Sync),
+    ) -> Item {
+        let own: FxHashSet<u64> = self.places.iter().filter_map(|place| place.address).collect();
+        let mut labelled = FxHashSet::default();
+        for (line, place) in self.lines.iter_mut().zip(&self.places) {
+            let noted = Target::find(place.comment);
+            let operand = Target::find(&line.text);
+            let target = match (language, &operand, &noted) {
+                // AMD's branches give a count of words, and the target only in the comment.
+                (Language::Gcn, _, Some(noted)) if noted.symbol == self.symbol => {
+                    line.text.rfind(' ').map(|at| {
+                        (at + 1..line.text.len(), self.start.wrapping_add(noted.offset), noted)
+                    })
+                }
+                (Language::Host, Some(operand), _) => {
+                    Some((operand.range.clone(), operand.address, operand))
+                }
+                (Language::Host, None, Some(noted)) => {
+                    relative_operand(&line.text).map(|range| (range, noted.address, noted))
+                }
+                _ => None,
+            };
+            let target = target.map(|(range, address, target)| {
+                (range, address, (target.symbol.to_owned(), target.offset))
+            });
+            match target {
+                _ if !place.relocations.is_empty() => {
+                    relocate(line, target.map(|target| target.0), &place.relocations)
+                }
+                Some((range, address, _)) if own.contains(&address) => {
+                    labelled.insert(address);
+                    line.replace(
+                        range,
+                        &format!(".L_{:x}", address.wrapping_sub(self.start)),
+                        Role::Local(Class::LABEL),
+                    );
+                }
+                Some((range, address, nearest)) => {
+                    let (symbol, offset) = name(address).unwrap_or(nearest);
+                    line.text.insert_str(range.end, &displacement(offset as i64));
+                    line.replace(range, &symbol, Role::Symbol);
+                }
+                None => {}
+            }
+        }
+        let ends: Vec<u64> = self
+            .places
+            .iter()
+            .map(|place| place.address.unwrap_or(0).saturating_add(place.bytes))
+            .collect();
+        gcn::name_relative_addresses(&mut self.lines, &ends, name);
+        let mut item = Item::new(ItemKind::Function, self.symbol);
+        for (line, place) in self.lines.into_iter().zip(&self.places) {
+            let label = place.address.filter(|address| labelled.contains(address));
+            item.lines.extend(
+                label.map(|address| {
+                    Line::label(&format!(".L_{:x}", address.wrapping_sub(self.start)))
+                }),
+            );
+            item.lines.push(line);
+        }
+        item.demote_padding(|text| {
+            // The last two are how AMD's GPUs read zeros.
+            matches!(
+                text,
+                "..."
+                    | "int3"
+                    | "s_code_end"
+                    | "s_nop 0"
+                    | "xchg %ax,%ax"
+                    | "v_illegal"
+                    | "v_cndmask_b32_e32 v0, s0, v0, vcc"
+            ) || text.trim_start_matches("data16 ").trim_start_matches("cs ").starts_with("nop")
+        });
+        if gcn::ends_wave(&item, language) {
+            item.kind = ItemKind::Kernel;
+        }
+        item
+    }
+}
+
+/// Writes each `R_X86_64_PLT32 name-0x4` over the operand that it fills in, or else at the end.
+fn relocate(line: &mut Line, operand: Option<Range<usize>>, relocations: &[&str]) {
+    let mut operand = operand.filter(|_| relocations.len() == 1);
+    for (kind, value) in relocations.iter().map(|relocation| lex::split_word(relocation)) {
+        let split = value.rfind("-0x").or(value.rfind("+0x")).unwrap_or(value.len());
+        let (symbol, addend) = value.split_at(split);
+        let is_plain = matches!(
+            kind,
+            "R_X86_64_PLT32" | "R_X86_64_PC32" | "R_AARCH64_CALL26" | "R_AARCH64_JUMP26"
+        );
+        let range = match operand.take() {
+            Some(range) if is_plain => range,
+            other => {
+                other.into_iter().for_each(|range| line.text.replace_range(range, "0"));
+                line.text += &format!(" {kind} ");
+                line.text.len()..line.text.len()
+            }
+        };
+        // A field at the end of an x86 instruction lies four bytes before the next one.
+        line.text.insert_str(range.end, if is_plain && addend == "-0x4" { "" } else { addend });
+        line.replace(range, symbol, Role::Symbol);
+    }
+}

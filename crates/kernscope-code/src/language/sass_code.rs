@@ -1,0 +1,447 @@
+//! One code section of SASS. Addresses become labels, so that an insertion moves nothing.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::nv_info;
+use super::sass_sections::{ADDRESS_BANK, Facts, Sections};
+use crate::model::{Class, Item, ItemKind, Line, LineKind, Role};
+use crate::stats::{Resources, split_instruction};
+use crate::{Language, Location, lex};
+
+const SPILL: &str = "// spill";
+/// How far back to look for the `MOV` that sets up a call or an index.
+const LOOK_BACK: usize = 64;
+
+/// Whether a trimmed line can only be a SASS instruction.
+pub fn is_instruction(line: &str) -> bool {
+    let text = without_address(line).1;
+    let opcode = split_instruction(text).1;
+    opcode.starts_with(|c: char| c.is_ascii_uppercase())
+        && opcode
+            .bytes()
+            .all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || b"._".contains(&byte))
+        && text.contains(';')
+        && lex::contains_any(text, &[" R", " UR", " P"])
+}
+
+fn without_address(line: &str) -> (Option<u64>, &str) {
+    let split = || {
+        let (digits, rest) = line.strip_prefix("/*")?.split_once('*')?;
+        Some((Some(lex::hex(digits)?), rest.strip_prefix('/')?.trim_ascii_start()))
+    };
+    split().unwrap_or((None, line))
+}
+
+pub struct Code<'a> {
+    symbol: &'a str,
+    kind: ItemKind,
+    lines: Vec<Line>,
+    /// The address of each instruction, and its place in `lines`.
+    addresses: Vec<(u64, usize)>,
+    resources: Resources,
+    source: Option<Arc<Location>>,
+    /// Whether the last line was a location, so that the next one is its caller.
+    in_frames: bool,
+}
+
+impl<'a> Code<'a> {
+    pub fn parse(symbol: &'a str, body: &str, sections: &Sections) -> Self {
+        let facts = sections.facts.get(symbol);
+        let mut code = Code {
+            symbol,
+            kind: ItemKind::Kernel,
+            lines: vec![Line::heading(symbol)],
+            addresses: Vec::new(),
+            resources: facts.map(|facts| facts.resources.clone()).unwrap_or_default(),
+            source: None,
+            in_frames: false,
+        };
+        // Before sm_70, scheduling words sit between instructions, which therefore cannot be counted.
+        let is_regular = sections.arch.as_deref().and_then(nv_info::sm).is_some_and(|sm| sm >= 70);
+        let mut next_is_spill = false;
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', body.as_bytes()).chain([body.len()]) {
+            let line = skip_indent(&body[std::mem::replace(&mut start, end + 1)..end]);
+            if line.is_empty() || line.starts_with("/* 0x") {
+                continue;
+            }
+            let (address, text) = without_address(line);
+            if let Some(label) = text.strip_suffix(':').filter(|label| !label.contains(' ')) {
+                next_is_spill |= facts.is_some_and(|facts| facts.spills.contains(label));
+                code.label(label);
+            } else if text.starts_with(['.', '/', ';']) {
+                code.annotation(text);
+            } else {
+                let address = address.or(is_regular.then_some(16 * code.addresses.len() as u64));
+                code.addresses.extend(address.map(|address| (address, code.lines.len())));
+                code.instruction(text, std::mem::take(&mut next_is_spill));
+            }
+        }
+        let width = if is_regular { 16 } else { 8 };
+        code.resources.code_bytes =
+            code.addresses.last().map(|(last, _)| last.saturating_add(width));
+        code
+    }
+
+    fn label(&mut self, label: &str) {
+        if label.starts_with(".L") {
+            self.lines.push(Line::label(label));
+        } else if label.trim_start_matches(".text.") != self.symbol {
+            self.lines.push(Line::heading(label));
+        }
+    }
+
+    fn annotation(&mut self, text: &str) {
+        let (word, rest) = lex::split_word(text);
+        let line = match word {
+            "//##" => {
+                let file = lex::strings(rest).next().unwrap_or_default();
+                let frame =
+                    Location::new("", file, lex::number_after(rest, ", line ").unwrap_or(0));
+                let inner = self.source.take().filter(|_| self.in_frames);
+                self.source = Location::choose(inner.into_iter().chain(frame));
+                self.in_frames = rest.contains("inlined at");
+                Line::new(LineKind::Debug, text)
+            }
+            ";" if rest.starts_with("Location ") => {
+                self.source = Location::parse(&rest["Location ".len()..]);
+                Line::new(LineKind::Debug, text)
+            }
+            _ if word.starts_with("//") || word.starts_with(';') => Line::comment(text),
+            _ if word.starts_with("....") => return,
+            ".sectioninfo" => {
+                self.resources.registers =
+                    self.resources.registers.or(lex::number_after(rest, "SHI_REGISTERS="));
+                Line::new(LineKind::Metadata, text)
+            }
+            ".type" | ".other" => {
+                // `.other` comes second, and only kernels are marked in it.
+                if rest.split(',').next() == Some(self.symbol) {
+                    self.kind = if rest.contains("STO_CUDA_ENTRY") {
+                        ItemKind::Kernel
+                    } else {
+                        ItemKind::Function
+                    };
+                }
+                Line::new(LineKind::Metadata, text)
+            }
+            ".headerflags" | ".sectionflags" | ".align" | ".global" | ".weak" | ".size" => {
+                Line::new(LineKind::Metadata, text)
+            }
+            _ => Line::new(LineKind::Directive, text),
+        };
+        self.lines.push(line);
+    }
+
+    fn instruction(&mut self, text: &str, mut is_spill: bool) {
+        let (code, mut rest) = text.split_once(';').unwrap_or((text, ""));
+        let untagged = code.trim_ascii_end().strip_suffix("(*\"SpillRefill\"*)");
+        is_spill |= untagged.is_some();
+        let mut code = lex::collapse(untagged.unwrap_or(code));
+        rest = skip_indent(rest);
+        if !rest.starts_with("/* 0x") {
+            // The brace that closes a dual issue, or something unknown.
+            let extra = lex::split_comment(rest, |rest| matches!(rest, [b'/', b'/' | b'*', ..])).0;
+            code.extend([" ", extra].into_iter().filter(|_| !extra.is_empty()));
+        }
+        let mut line = Line::verbatim(LineKind::Instruction, code).at(&self.source);
+        line.comment = is_spill.then(|| SPILL.into());
+        if line.text.contains(['`', '(']) {
+            mark_symbols(&mut line);
+        }
+        self.lines.push(line);
+    }
+
+    /// The section's functions, the one that it is named after first.
+    pub fn finish(mut self, sections: &Sections) -> Vec<Item> {
+        let no_facts = Facts::default();
+        let facts = sections.facts.get(self.symbol).unwrap_or(&no_facts);
+        let implied = self.name_constants(sections);
+        self.name_addresses();
+        self.measure(sections, facts);
+        let mut whole =
+            Item { implied, resources: self.resources, ..Item::new(self.kind, self.symbol) };
+        whole.lines = self.lines;
+        whole.demote_padding(|text| text == "NOP" || text.ends_with(':'));
+        demote_final_loop(&mut whole.lines);
+        let own_end =
+            whole.lines.iter().skip(1).position(is_heading).map_or(whole.lines.len(), |at| at + 1);
+        whole.lines.splice(own_end..own_end, facts.lines.iter().cloned());
+        mark_labels(&mut whole.lines);
+        whole.demote_unused_labels();
+        split_functions(whole)
+    }
+
+    /// Writes the symbol for each use of the address bank, and returns the other banks that are read.
+    fn name_constants(&mut self, sections: &Sections) -> Vec<String> {
+        let mut banks: Vec<String> = Vec::new();
+        let slot = |offset: u64| {
+            let symbol = sections.addresses.get(usize::try_from(offset / 8).ok()?)?;
+            symbol.bytes().all(lex::is_word_byte).then_some((*symbol, offset % 8))
+        };
+        for at in (0..self.lines.len()).filter(|_| sections.is_complete) {
+            let Some((before, after)) = self.lines[at].text.split_once("c[0x") else { continue };
+            let Some((bank, index)) = after.split_once("][") else { continue };
+            let start = before.len() + "c[0x][".len() + bank.len();
+            let index = index.split(']').next().unwrap_or_default();
+            let bank = format!(".nv.constant{bank}");
+            let site = match lex::number(index).or((index == "RZ").then_some(0)) {
+                Some(offset) => Some((at, start..start + index.len(), offset)),
+                None => self.constant_in(index, at),
+            };
+            let named = site.and_then(|(at, range, offset)| Some((at, range, slot(offset)?)));
+            match named.filter(|(at, ..)| bank == ADDRESS_BANK && self.lines[*at].marks.is_empty())
+            {
+                Some((at, range, (symbol, within))) => {
+                    let line = &mut self.lines[at];
+                    line.text.insert_str(
+                        range.end,
+                        &if within > 0 { format!("+{within}") } else { String::new() },
+                    );
+                    line.replace(range, symbol, Role::Symbol);
+                }
+                None if !banks.contains(&bank) => banks.push(bank),
+                None => {}
+            }
+        }
+        banks
+    }
+
+    /// The line, place and value of the number that `register` is sure to hold at line `at`.
+    fn constant_in(&self, register: &str, at: usize) -> Option<(usize, Range<usize>, u64)> {
+        let mentions =
+            |line: &Line| lex::words(&line.text, Language::Sass).any(|word| word.text == register);
+        let mut earlier =
+            (0..at).rev().filter(|&at| self.lines[at].kind.is_compared()).take(LOOK_BACK);
+        let at = earlier
+            .find(|&at| self.lines[at].kind == LineKind::Label || mentions(&self.lines[at]))?;
+        let text = &self.lines[at].text;
+        let value = text.strip_prefix("MOV ")?.strip_prefix(register)?.strip_prefix(", ")?;
+        Some((at, text.len() - value.len()..text.len(), lex::number(value)?))
+    }
+
+    /// Replaces the addresses of branches, calls and returns by labels.
+    fn name_addresses(&mut self) {
+        const JUMPS: [&str; 12] = [
+            "BRA", "BSSY", "CALL", "LEPC", "JMP", "SSY", "CAL", "PBK", "PCNT", "PRET", "PEXIT",
+            "WARPSYNC",
+        ];
+        let mut uses = Vec::new();
+        for (nth, &(address, at)) in self.addresses.iter().enumerate() {
+            let opcode = split_instruction(&self.lines[at].text).1;
+            let family = opcode.split('.').next().unwrap_or(opcode);
+            if JUMPS.contains(&family) && !opcode.contains(".ABS") && opcode != "WARPSYNC" {
+                uses.extend(last_number(&self.lines[at].text).map(|target| (at, target)));
+            }
+            // A call is given its return address as a number, at times relative to a `LEPC`.
+            let earlier = self.addresses[..nth].iter().rev().take(LOOK_BACK);
+            let later = self.addresses[nth + 1..].iter().take(8);
+            match (family, self.addresses.get(nth + 1)) {
+                ("CALL", Some(&(next, _))) => uses.extend(self.move_of(next, earlier)),
+                ("LEPC", _) => uses.extend(self.move_of(address, later)),
+                _ => {}
+            }
+        }
+        let mut labels: FxHashMap<usize, String> = FxHashMap::default();
+        for (at, (range, target)) in uses {
+            let Ok(nth) = self.addresses.binary_search_by_key(&target, |&(address, _)| address)
+            else {
+                continue;
+            };
+            let place = self.addresses[nth].1;
+            let earlier = self.lines[..place].iter().rfind(|line| line.kind.is_compared());
+            let label = match earlier.filter(|line| line.kind == LineKind::Label) {
+                Some(line) => line.text.trim_end_matches(':').to_owned(),
+                None => labels.entry(place).or_insert_with(|| format!(".L_{target:x}")).clone(),
+            };
+            if self.lines[at].marks.is_empty() {
+                self.lines[at].replace(range, &label, Role::Local(Class::LABEL));
+            }
+        }
+        let lines = std::mem::take(&mut self.lines);
+        self.lines.reserve(lines.len() + labels.len());
+        for (at, line) in lines.into_iter().enumerate() {
+            self.lines.extend(labels.get(&at).map(|label| Line::label(label)));
+            self.lines.push(line);
+        }
+    }
+
+    /// The first of `instructions` that moves `value` into a register, and where it has the number.
+    fn move_of<'i>(
+        &self,
+        value: u64,
+        mut instructions: impl Iterator<Item = &'i (u64, usize)>,
+    ) -> Option<(usize, (Range<usize>, u64))> {
+        instructions.find_map(|&(_, at)| {
+            let text = &self.lines[at].text;
+            let number = last_number(text).filter(|&(_, number)| {
+                number == value && split_instruction(text).1.contains("MOV")
+            });
+            Some((at, number?))
+        })
+    }
+
+    /// Fills in the figures that the listing does not state but the code shows.
+    fn measure(&mut self, sections: &Sections, facts: &Facts) {
+        let (mut stored, mut loaded, mut barriers) = (0, 0, 0);
+        let (mut frame, mut has_called, mut uses_local, mut is_own) = (None, false, false, true);
+        for line in &self.lines[1..] {
+            is_own &= !is_heading(line);
+            let (_, opcode, operands) = split_instruction(&line.text);
+            let is_spill = is_own && line.comment.as_deref() == Some(SPILL);
+            let bytes = || if is_spill { crate::stats::sass_access_bits(opcode) / 8 } else { 0 };
+            match opcode.split('.').next().unwrap_or(opcode) {
+                "STL" => (stored, uses_local) = (stored + bytes(), true),
+                "LDL" => (loaded, uses_local) = (loaded + bytes(), true),
+                "BAR" => {
+                    let id = operands.split(',').next().and_then(lex::number);
+                    barriers = barriers.max(id.map_or(16, |id| id.saturating_add(1)));
+                }
+                "CALL" | "CAL" => has_called = true,
+                _ if is_own && !has_called && frame.is_none() => frame = frame_size(operands),
+                _ => {}
+            }
+        }
+        let resources = &mut self.resources;
+        resources.stack_bytes = resources.stack_bytes.or(frame).or(Some(0));
+        resources.named_barriers = resources.named_barriers.or(Some(barriers));
+        if sections.tags_spills && !sections.is_complete || facts.annotates_spills || !uses_local {
+            (resources.spill_store_bytes, resources.spill_load_bytes) =
+                (Some(stored), Some(loaded));
+        }
+        if sections.is_complete {
+            let arch = sections.arch.as_deref();
+            resources.shared_bytes = Some(nv_info::static_shared_bytes(
+                facts.shared_section_bytes,
+                arch,
+                sections.is_linked,
+            ));
+            resources.constant_bytes = Some(sections.constant_bytes + facts.constant_bytes);
+            resources.parameter_bytes.get_or_insert(0);
+        }
+    }
+}
+
+/// Like `trim_ascii`, but quick on the long runs of spaces that fill half of a listing.
+fn skip_indent(mut line: &str) -> &str {
+    while let Some(rest) = line.strip_prefix("        ") {
+        line = rest;
+    }
+    line.trim_ascii()
+}
+
+/// How far `R1, R1, -0x80` moves the stack pointer down.
+fn frame_size(operands: &str) -> Option<u64> {
+    let rest =
+        operands.strip_prefix("R1, R1, ").or_else(|| operands.strip_prefix("R1, PT, PT, R1, "))?;
+    let amount = rest.split(',').next()?;
+    match amount.strip_prefix('-') {
+        Some(size) => lex::number(size),
+        None => (1u64 << 32).checked_sub(lex::number(amount)?).filter(|&size| size < 1 << 31),
+    }
+}
+
+fn last_number(text: &str) -> Option<(Range<usize>, u64)> {
+    let text = text.trim_end_matches([' ', '}']);
+    let word = text.rsplit(' ').next()?;
+    Some((text.len() - word.len()..text.len(), lex::hex(word.strip_prefix("0x")?)?))
+}
+
+/// ptxas ends all code with a branch to itself, which never runs.
+fn demote_final_loop(lines: &mut [Line]) {
+    let mut last = lines.iter_mut().rev().filter(|line| line.kind.is_compared());
+    if let (Some(branch), Some(label)) = (last.next(), last.next())
+        && branch
+            .text
+            .strip_prefix("BRA ")
+            .is_some_and(|target| label.text.strip_suffix(':') == Some(target))
+    {
+        branch.kind = LineKind::Metadata;
+    }
+}
+
+fn is_heading(line: &Line) -> bool {
+    line.kind == LineKind::Directive && line.depth == 0
+}
+
+/// Unwraps `` `(name) ``, and marks the symbols there and in `32@lo(name)`.
+fn mark_symbols(line: &mut Line) {
+    let mut marks = Vec::new();
+    let mut text = String::with_capacity(line.text.len());
+    // For each open bracket, whether it is being dropped.
+    let mut open = Vec::new();
+    let mut previous = "";
+    for token in lex::tokens(&line.text, Language::Sass) {
+        let is_dropped = match token.text {
+            "`" => true,
+            "(" => {
+                open.push(previous == "`");
+                previous == "`"
+            }
+            ")" => open.pop() == Some(true),
+            _ => false,
+        };
+        let is_name =
+            !token.text.starts_with(|c: char| c.is_ascii_digit()) && !token.text.starts_with(".L");
+        if token.kind == lex::TokenKind::Word && !open.is_empty() && previous != "@" && is_name {
+            marks.push(text.len()..text.len() + token.text.len());
+        }
+        text.push_str(if is_dropped { "" } else { token.text });
+        previous = token.text;
+    }
+    line.text = text;
+    marks.into_iter().for_each(|range| line.mark(range, Role::Symbol));
+}
+
+fn mark_labels(lines: &mut [Line]) {
+    let labels =
+        lines.iter().filter(|line| line.text.starts_with(".L") && line.text.ends_with(':'));
+    let labels: FxHashSet<String> =
+        labels.map(|line| line.text.trim_end_matches(':').to_owned()).collect();
+    for line in lines.iter_mut().filter(|line| line.kind.is_compared() && line.text.contains(".L"))
+    {
+        line.mark_all(|text| {
+            // Jump tables list their labels inside a string.
+            let places = text.match_indices(".L").map(|(at, _)| {
+                at..at + text[at..].bytes().take_while(|&byte| lex::is_word_byte(byte)).count()
+            });
+            places
+                .filter(|range| labels.contains(&text[range.clone()]))
+                .map(|range| (range, Role::Local(Class::LABEL)))
+                .collect()
+        });
+    }
+}
+
+/// Gives each callee that shares the section an item, unless labels tie them together.
+fn split_functions(mut whole: Item) -> Vec<Item> {
+    let starts: Vec<usize> =
+        (1..whole.lines.len()).filter(|&at| is_heading(&whole.lines[at])).collect();
+    if starts.is_empty() {
+        return vec![whole];
+    }
+    let mut owners = FxHashMap::default();
+    let is_tied = whole.lines.iter().enumerate().filter(|(_, line)| line.kind.is_compared()).any(
+        |(at, line)| {
+            let owner = starts.partition_point(|&start| start <= at);
+            let mut labels =
+                line.marks.iter().filter(|mark| mark.role == Role::Local(Class::LABEL));
+            labels.any(|mark| *owners.entry(mark.name(&line.text)).or_insert(owner) != owner)
+        },
+    );
+    let mut items = Vec::new();
+    for &start in starts.iter().rev().filter(|_| !is_tied) {
+        let lines = whole.lines.split_off(start);
+        items.push(
+            Item::new(ItemKind::Function, lines[0].text.trim_end_matches(':')).with_lines(lines),
+        );
+    }
+    // A callee that is reached through a pointer is still the kernel's.
+    whole.implied.extend(items.iter().map(|item| item.key.clone()));
+    items.push(whole);
+    items.reverse();
+    items
+}

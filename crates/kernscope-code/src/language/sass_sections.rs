@@ -1,0 +1,231 @@
+//! The sections of an nvdisasm listing that are not code: resource records, data and constant banks.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::nv_info;
+use crate::model::{Item, ItemKind, Line, LineKind, Role, Unit};
+use crate::stats::Resources;
+use crate::{Language, lex};
+
+/// Sections that only repeat or describe the code.
+const DERIVED: [&str; 10] = [
+    ".debug_",
+    ".nv_debug",
+    ".note.",
+    ".nv.callgraph",
+    ".nv.prototype",
+    ".nv.compat",
+    ".nv.rel.action",
+    ".nv.constant0",
+    ".nv.merc.",
+    ".nv.capmerc.",
+];
+
+/// Records that follow from the code or name the toolchain.
+const DERIVED_RECORDS: [&str; 13] = [
+    "_OFFSETS",
+    "ANNOTATIONS",
+    "API_VERSION",
+    "BRANCH_TARGETS",
+    "COOP_GROUP",
+    "EXTERNS",
+    "LANGUAGE",
+    "MAXREG_COUNT",
+    "MERCURY",
+    "NUM_BARRIERS",
+    "PARAM_CBANK",
+    "UNKNOWN",
+    "_WAR",
+];
+
+/// The bank through which code finds the addresses of variables and external functions.
+pub const ADDRESS_BANK: &str = ".nv.constant4";
+
+/// What the other sections say of one function.
+#[derive(Default)]
+pub struct Facts<'a> {
+    pub resources: Resources,
+    /// Its launch attributes and its own constants.
+    pub lines: Vec<Line>,
+    pub shared_section_bytes: u64,
+    pub constant_bytes: u64,
+    /// The labels of its spills and refills.
+    pub spills: FxHashSet<&'a str>,
+    pub annotates_spills: bool,
+}
+
+#[derive(Default)]
+pub struct Sections<'a> {
+    pub arch: Option<String>,
+    pub is_linked: bool,
+    pub tags_spills: bool,
+    /// Whether the listing has more than code.
+    pub is_complete: bool,
+    pub facts: FxHashMap<&'a str, Facts<'a>>,
+    /// The symbol in each eight bytes of [`ADDRESS_BANK`].
+    pub addresses: Vec<&'a str>,
+    pub constant_bytes: u64,
+}
+
+impl<'a> Sections<'a> {
+    pub fn read(&mut self, name: &'a str, body: &'a str, unit: &mut Unit) {
+        let bank = name.strip_prefix(".nv.constant").map(|rest| rest.split_once('.'));
+        if lex::starts_with_any(name, &DERIVED) || name.starts_with(".nv.shared.reserved") {
+        } else if let Some(rest) = name.strip_prefix(".nv.info") {
+            self.is_complete = true;
+            body.split("//----- nvinfo :")
+                .skip(1)
+                .for_each(|record| self.read_record(rest.strip_prefix('.'), record));
+        } else if let Some(function) = name.strip_prefix(".nv.shared.") {
+            self.facts.entry(function).or_default().shared_section_bytes = data_bytes(body);
+            unit.items.extend(
+                variables(name, body)
+                    .1
+                    .into_iter()
+                    .map(|item| Item { kind: ItemKind::Constant, ..item }),
+            );
+        } else if let Some(Some((_, function))) = bank {
+            let facts = self.facts.entry(function).or_default();
+            facts.constant_bytes += data_bytes(body);
+            facts
+                .lines
+                .extend(statements(body).filter(|text| width(text).is_some()).map(data_line));
+        } else {
+            let (mut layout, variables) = variables(name, body);
+            unit.items.extend(variables);
+            if name == ADDRESS_BANK {
+                let slots = statements(body).filter(|text| width(text).is_some());
+                self.addresses = slots
+                    .map_while(|text| Some(text.strip_prefix(".dword")?.trim_ascii()))
+                    .collect();
+            } else if bank.is_some() {
+                self.constant_bytes += data_bytes(body);
+            }
+            if bank.is_some() {
+                layout.insert(0, Line::heading(name));
+                unit.items.push(Item::new(ItemKind::Note, name).with_lines(layout));
+            } else {
+                unit.remainder
+                    .extend(layout.into_iter().filter(|line| !line.text.starts_with(".object")));
+            }
+        }
+    }
+
+    /// `record` is a title, then data: a format byte, an attribute byte, perhaps a length, values.
+    fn read_record(&mut self, function: Option<&'a str>, record: &'a str) {
+        let title = record.lines().next().unwrap_or_default().trim_ascii();
+        let data =
+            statements(record).filter(|text| !text.starts_with(".zero") && width(text).is_some());
+        let mut values =
+            data.flat_map(|text| lex::split_word(text).1.split(',')).map(str::trim_ascii);
+        let Some(attribute) = values.nth(1).and_then(lex::number) else { return };
+        let mut values = values.filter(|value| !value.starts_with("(.L")).peekable();
+        let subject = || values.next()?.strip_prefix("index@(")?.strip_suffix(')');
+        let Some(subject) = function.or_else(subject) else { return };
+        let values: Vec<&str> = values.collect();
+        let numbers: Vec<u64> = values.iter().filter_map(|value| lex::number(value)).collect();
+        let facts = self.facts.entry(subject).or_default();
+        nv_info::apply(attribute as u8, &numbers, &mut facts.resources);
+        match attribute as u8 {
+            nv_info::CUDA_VERSION => {
+                facts.annotates_spills |= numbers.first() >= Some(&nv_info::ANNOTATES_SPILLS)
+            }
+            nv_info::ANNOTATIONS => {
+                facts.annotates_spills = true;
+                let spills = values.chunks_exact(2).filter(|pair| lex::number(pair[0]) == Some(1));
+                facts.spills.extend(spills.map(|pair| pair[1].trim_end_matches("@srel")));
+            }
+            _ => {}
+        }
+        if function.is_some()
+            && numbers.len() == values.len()
+            && !lex::contains_any(title, &DERIVED_RECORDS)
+        {
+            facts.lines.push(Line::new(
+                LineKind::Attribute,
+                &format!(".info {title} {}", values.join(", ")),
+            ));
+        }
+    }
+}
+
+/// The lines of a section without their addresses and comments.
+fn statements(body: &str) -> impl Iterator<Item = &str> {
+    let lines = body.lines().map(|line| {
+        let line = line.trim_ascii();
+        let line = line
+            .strip_prefix("/*")
+            .and_then(|rest| rest.split_once("*/"))
+            .map_or(line, |(_, rest)| rest);
+        lex::split_comment(line, |rest| rest.starts_with(b"//")).0
+    });
+    lines.filter(|line| !line.is_empty())
+}
+
+/// How many bytes a statement lays down, if it is data.
+fn width(statement: &str) -> Option<u64> {
+    let (directive, values) = lex::split_word(statement);
+    let each = match directive {
+        ".zero" => return lex::number(values),
+        ".byte" => 1,
+        ".short" => 2,
+        ".word" => 4,
+        ".dword" => 8,
+        _ => return None,
+    };
+    Some(each * values.split(',').count() as u64)
+}
+
+fn data_bytes(body: &str) -> u64 {
+    statements(body).fold(0, |size: u64, statement| match statement.strip_prefix(".align") {
+        Some(to) => lex::number(to.trim_ascii())
+            .and_then(|to| size.checked_next_multiple_of(to))
+            .unwrap_or(size),
+        None => size.saturating_add(width(statement).unwrap_or(0)),
+    })
+}
+
+fn data_line(statement: &str) -> Line {
+    let mut line = Line::new(LineKind::Directive, statement);
+    line.mark_all(|text| {
+        let is_symbol = |word: &lex::Token| {
+            !word.text.starts_with(|c: char| c == '.' || c.is_ascii_digit())
+                && !text[..word.start].ends_with('@')
+                && !text[word.range().end..].starts_with('@')
+        };
+        lex::words(text, Language::Sass)
+            .filter(is_symbol)
+            .map(|word| (word.range(), Role::Symbol))
+            .collect()
+    });
+    line
+}
+
+/// A section's layout, in which each variable is one line, and the variables themselves.
+fn variables(section: &str, body: &str) -> (Vec<Line>, Vec<Item>) {
+    let (mut layout, mut items, mut is_open) = (Vec::new(), Vec::<Item>::new(), false);
+    for statement in statements(body) {
+        let word = lex::split_word(statement).0;
+        if let Some(label) = statement.strip_suffix(':') {
+            if label != section {
+                is_open = !label.starts_with(".L");
+            }
+            if label != section && is_open {
+                let is_literal = lex::starts_with_any(label, &["$", "_$", "__unnamed", "__const"]);
+                let kind = if is_literal { ItemKind::Constant } else { ItemKind::Variable };
+                items.push(Item::new(kind, label).with_lines([Line::heading(label)]));
+                layout.push(data_line(&format!(".object {label}")));
+            }
+        } else if !matches!(word, ".align" | ".type" | ".size" | ".other" | ".global" | ".weak")
+            && !word.starts_with(".section")
+        {
+            match items.last_mut().filter(|_| is_open) {
+                Some(variable) => variable.lines.push(data_line(statement)),
+                // Between variables, zeros are padding.
+                None if word == ".zero" && !section.starts_with(".nv.constant") => {}
+                None => layout.push(data_line(statement)),
+            }
+        }
+    }
+    (layout, items)
+}

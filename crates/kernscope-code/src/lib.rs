@@ -1,0 +1,43 @@
+//! Reads generated GPU and host code, and cleans, measures and compares it.
+//!
+//! ```text
+//! bytes ─► container ─► listing ─► language ─► Module ─► view, stats, diff
+//! ```
+//!
+//! A language's parser says what each line is, and which of its words are names. All that
+//! follows is the same for every language. A line that no parser knows is kept and compared as
+//! text, so what is not understood can make two kernels differ, but never agree.
+//!
+//! ```
+//! use kernscope_code::diff::{self, Verdict};
+//! use kernscope_code::{Program, Selection};
+//!
+//! let read = |value: &str| {
+//!     let ir = format!("define i32 @f(i32 %x) {{\n {value} = add i32 %x, 1\n ret i32 {value}\n}}");
+//!     Program::read(ir.as_bytes(), &Selection::default())
+//! };
+//! let (before, after) = (read("%sum")?, read("%next")?);
+//! assert_eq!(diff::compare(&before, &after, None)?.kernels[0].verdict, Verdict::Same);
+//! # Ok::<(), kernscope_code::Error>(())
+//! ```
+
+mod container;
+pub mod diff;
+mod error;
+mod language;
+mod lex;
+mod model;
+mod module;
+mod names;
+mod pattern;
+mod program;
+mod source;
+pub mod stats;
+pub mod view;
+
+pub use container::tools::Tool;
+pub use error::Error;
+pub use language::Language;
+pub use pattern::Pattern;
+pub use program::{Function, Program, Selection};
+pub use source::Location;

@@ -1,0 +1,148 @@
+//! A translation unit whose names are resolved, so that its items form a graph.
+
+use std::sync::OnceLock;
+
+use kernscope_site::short::short_names;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::diff::digest;
+use crate::model::{Item, ItemKind, Role, Unit};
+use crate::{Error, Language, names};
+
+/// Longer names are shortened where code refers to them.
+pub const LONGEST_LABEL: usize = 60;
+
+#[derive(Debug)]
+pub struct Module {
+    pub language: Language,
+    pub arch: Option<String>,
+    /// The last is the remainder.
+    pub items: Vec<Item>,
+    /// The kernels, and the functions that no kernel reaches.
+    pub roots: Vec<u32>,
+    /// Whether the code is raw bytes, for want of a disassembler.
+    pub is_raw: bool,
+    labels: OnceLock<Vec<String>>,
+}
+
+impl Module {
+    pub fn link(language: Language, unit: Unit) -> Result<Self, Error> {
+        let Unit { arch, mut items, remainder, is_raw } = unit;
+        let mut remainder = Item::new(ItemKind::Remainder, "(module)").with_lines(remainder);
+        remainder.lines.iter_mut().for_each(|line| line.depth = 0);
+        let index = declare_missing(&mut items, &remainder);
+        items.push(remainder);
+        items.par_iter_mut().try_for_each(|item| resolve(item, &index))?;
+        let labels = OnceLock::new();
+        let mut module = Module { language, arch, items, roots: Vec::new(), is_raw, labels };
+        module.find_roots();
+        Ok(module)
+    }
+
+    pub fn item(&self, index: u32) -> &Item {
+        &self.items[index as usize]
+    }
+
+    pub fn remainder(&self) -> u32 {
+        self.items.len() as u32 - 1
+    }
+
+    /// `starts` and all that they depend on, in order of first use, without entering `closed`.
+    pub fn reach(&self, starts: &[u32], closed: impl Fn(u32) -> bool) -> Vec<u32> {
+        let mut seen: FxHashSet<u32> = starts.iter().copied().collect();
+        let mut found = starts.to_vec();
+        let mut next = 0;
+        while let Some(&index) = found.get(next) {
+            let uses = self.item(index).uses.iter();
+            found.extend(uses.filter(|&&used| !closed(used) && seen.insert(used)));
+            next += 1;
+        }
+        found
+    }
+
+    /// `root` and what it depends on, short of other roots.
+    pub fn own_items(&self, root: u32) -> Vec<u32> {
+        self.reach(&[root], |index| self.is_root(index))
+    }
+
+    pub fn is_root(&self, index: u32) -> bool {
+        self.roots.binary_search(&index).is_ok()
+    }
+
+    /// How code that refers to the item shows it.
+    pub fn label(&self, index: u32) -> &str {
+        let labels = self.labels.get_or_init(|| {
+            let full: Vec<&str> = self.items.iter().map(|item| item.name.as_str()).collect();
+            let label = |(short, &full): (String, &&str)| {
+                names::static_local(full).unwrap_or(if full.len() > LONGEST_LABEL {
+                    short
+                } else {
+                    full.to_owned()
+                })
+            };
+            short_names(&full).into_iter().zip(&full).map(label).collect()
+        });
+        &labels[index as usize]
+    }
+
+    /// Leaves nothing out: every function and all data are reached from a root or the remainder.
+    fn find_roots(&mut self) {
+        let those = |wanted: &dyn Fn(u32, &Item) -> bool| -> Vec<u32> {
+            (0..self.remainder()).filter(|&index| wanted(index, self.item(index))).collect()
+        };
+        let reached = |starts: &[u32]| FxHashSet::from_iter(self.reach(starts, |_| false));
+        let called = reached(&those(&|_, item| item.kind == ItemKind::Kernel));
+        let roots = those(&|index, item| match item.kind {
+            ItemKind::Function => !called.contains(&index),
+            kind => kind == ItemKind::Kernel,
+        });
+        let used = reached(&roots);
+        let mut unused = those(&|index, item| item.kind.is_data() && !used.contains(&index));
+        unused.sort_by_key(|&index| self.item(index).digest);
+        self.roots = roots;
+        if let Some(remainder) = self.items.last_mut() {
+            unused.retain(|index| !remainder.uses.contains(index));
+            remainder.uses.extend(unused);
+        }
+    }
+}
+
+/// Adds a declaration for each symbol that no item defines, and returns every key's index.
+fn declare_missing(items: &mut Vec<Item>, remainder: &Item) -> FxHashMap<String, u32> {
+    let mut index: FxHashMap<String, u32> = FxHashMap::default();
+    for (item, at) in items.iter().zip(0..) {
+        // A definition wins over its forward declaration.
+        if item.kind != ItemKind::Declaration || !index.contains_key(&item.key) {
+            index.insert(item.key.clone(), at);
+        }
+    }
+    let mut missing = Vec::new();
+    for line in items.iter().chain([remainder]).flat_map(|item| &item.lines) {
+        for mark in line.marks.iter().filter(|mark| mark.role == Role::Symbol) {
+            let key = mark.name(&line.text);
+            if !index.contains_key(key) {
+                index.insert(key.to_owned(), (items.len() + missing.len()) as u32);
+                missing.push(Item::new(ItemKind::Declaration, key));
+            }
+        }
+    }
+    items.extend(missing);
+    index
+}
+
+fn resolve(item: &mut Item, index: &FxHashMap<String, u32>) -> Result<(), Error> {
+    item.name = names::stable(&item.symbol)?.into_owned();
+    let mut seen = FxHashSet::default();
+    for line in &mut item.lines {
+        for mark in line.marks.iter_mut().filter(|mark| mark.role == Role::Symbol) {
+            let used = index[mark.name(&line.text)];
+            mark.role = Role::Item(used);
+            item.uses.extend((line.kind.is_compared() && seen.insert(used)).then_some(used));
+        }
+    }
+    let implied = item.implied.iter().filter_map(|key| index.get(key));
+    item.uses.extend(implied.filter(|&&used| seen.insert(used)));
+    item.digest = digest::of_item(item);
+    Ok(())
+}

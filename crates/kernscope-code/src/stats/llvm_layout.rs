@@ -1,0 +1,147 @@
+//! The sizes of LLVM types, for the shared and constant memory and the parameters of GPU kernels.
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashMap;
+
+use super::{Resources, UNMEASURABLE, ir};
+use crate::language::llvm::parameters;
+use crate::model::{Item, ItemKind};
+use crate::{Language, lex};
+
+const MAX_NESTING: usize = 64;
+
+/// Size and alignment, in bytes.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub size: u64,
+    pub alignment: u64,
+}
+
+impl Extent {
+    pub fn scalar(size: u64) -> Self {
+        Extent { size, alignment: size.max(1) }
+    }
+
+    pub fn times(self, count: u64) -> Option<Self> {
+        Some(Extent { size: self.size.checked_mul(count)?, ..self })
+    }
+
+    pub fn vector(self, lanes: u64) -> Option<Self> {
+        Some(Extent::scalar(self.times(lanes)?.size.checked_next_power_of_two()?))
+    }
+
+    /// Members one after another, each aligned. The end is not padded.
+    pub fn sequence(members: impl IntoIterator<Item = Option<Extent>>) -> Option<Self> {
+        members.into_iter().try_fold(Extent::scalar(0), |whole, member| {
+            let Extent { size, alignment } = member?;
+            let size = whole.size.checked_next_multiple_of(alignment)?.checked_add(size)?;
+            Some(Extent { size, alignment: whole.alignment.max(alignment) })
+        })
+    }
+
+    pub fn padded(self) -> Option<Self> {
+        Some(Extent { size: self.size.checked_next_multiple_of(self.alignment)?, ..self })
+    }
+}
+
+/// The type that `text` opens with, and the rest.
+pub fn split_type(text: &str) -> (&str, &str) {
+    let mut depth = 0;
+    let end = lex::tokens(text, Language::Llvm).find(|token| {
+        depth += i32::from(matches!(token.text, "[" | "{" | "<" | "("))
+            - i32::from(matches!(token.text, "]" | "}" | ">" | ")"));
+        depth < 0
+            || depth == 0
+                && (token.text == ","
+                    || token.text == " " && !text[token.start..].starts_with(" addrspace("))
+    });
+    text.split_at(end.map_or(text.len(), |end| end.start))
+}
+
+struct Layout<'a> {
+    named: FxHashMap<&'a str, &'a str>,
+    known: RefCell<FxHashMap<&'a str, Option<Extent>>>,
+    /// AMD's pointers into shared and private memory have four bytes.
+    is_amd: bool,
+}
+
+/// Fills in the resources that each variable and kernel declares.
+pub fn measure(items: &mut [Item], arch: Option<&str>) {
+    let types = items.iter().filter(|item| item.kind == ItemKind::Value);
+    let named = types.filter_map(|item| item.lines.first()?.text.split_once(" = type ")).collect();
+    let is_amd = arch.is_some_and(|arch| lex::starts_with_any(arch, &["gfx", "amdgcn"]));
+    let layout = Layout { named, known: RefCell::default(), is_amd };
+    let measured: Vec<Resources> =
+        items.iter().map(|item| layout.resources(item, arch).unwrap_or_default()).collect();
+    items.iter_mut().zip(measured).for_each(|(item, resources)| item.resources = resources);
+}
+
+impl<'a> Layout<'a> {
+    fn resources(&self, item: &'a Item, arch: Option<&str>) -> Option<Resources> {
+        let (text, mut resources) = (item.lines.first()?.text.as_str(), Resources::default());
+        if item.kind == ItemKind::Kernel {
+            let extent = |parameter: &'a str| {
+                let pointee =
+                    ["byval(", "byref("].iter().find_map(|key| Some(parameter.split_once(key)?.1));
+                self.extent(split_type(pointee.unwrap_or(parameter)).0, 0)
+            };
+            resources.parameter_bytes =
+                Extent::sequence(parameters(text).into_iter().map(extent)).map(|all| all.size);
+        } else if text.starts_with('@') {
+            let (before, declared) =
+                text.split_once(" global ").or_else(|| text.split_once(" constant "))?;
+            let size =
+                self.extent(split_type(declared).0, 0).map_or(UNMEASURABLE, |extent| extent.size);
+            match ir::address_space(lex::number_after(before, "addrspace(")?, arch) {
+                "shared" if size == 0 => resources.dynamic_shared = Some(true),
+                "shared" => resources.shared_bytes = Some(size),
+                "constant" => resources.constant_bytes = Some(size),
+                _ => {}
+            }
+        }
+        Some(resources)
+    }
+
+    fn extent(&self, text: &'a str, depth: usize) -> Option<Extent> {
+        let inner = |text: &'a str| self.extent(text.trim_ascii(), depth + 1);
+        let repeated = |body: &'a str| {
+            body.split_once(" x ")
+                .and_then(|(count, element)| Some((inner(element)?, lex::number(count)?)))
+        };
+        let within = |open: &str, close: &str| text.strip_prefix(open)?.strip_suffix(close);
+        if depth > MAX_NESTING {
+            None
+        } else if text.ends_with('*') || text.starts_with("ptr") {
+            let is_short = self.is_amd
+                && ["(3)", "(5)"].iter().any(|space| text.trim_end_matches('*').ends_with(space));
+            Some(Extent::scalar(if is_short { 4 } else { 8 }))
+        } else if let Some(members) = within("<{", "}>") {
+            Extent::sequence(
+                lex::list_items(members)
+                    .into_iter()
+                    .map(|member| Some(Extent { alignment: 1, ..inner(member)? })),
+            )
+        } else if let Some(members) = within("{", "}") {
+            Extent::sequence(lex::list_items(members).into_iter().map(inner))?.padded()
+        } else if let Some(body) = within("[", "]") {
+            repeated(body).and_then(|(element, count)| element.times(count))
+        } else if let Some(body) = within("<", ">") {
+            repeated(body).and_then(|(element, lanes)| element.vector(lanes))
+        } else if let Some(definition) = self.named.get(text) {
+            let known = self.known.borrow().get(text).copied();
+            let extent = known.unwrap_or_else(|| inner(definition));
+            self.known.borrow_mut().insert(text, extent);
+            extent
+        } else {
+            Some(Extent::scalar(match text {
+                "half" | "bfloat" => 2,
+                "float" => 4,
+                "double" => 8,
+                _ => {
+                    lex::number(text.strip_prefix('i')?)?.div_ceil(8).checked_next_power_of_two()?
+                }
+            }))
+        }
+    }
+}

@@ -1,0 +1,303 @@
+//! What a kernel uses and does. A figure that the input does not give is `None`, never 0.
+
+mod amd;
+mod host;
+mod ir;
+pub(crate) mod llvm_layout;
+mod nvidia;
+mod occupancy;
+pub(crate) mod spirv_layout;
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+pub(crate) use self::nvidia::{sass_access_bits, split_instruction};
+pub use self::occupancy::{Launch, Limit, Occupancy};
+use crate::model::{Item, ItemKind, LineKind};
+use crate::{Function, Language, lex};
+
+/// The size of a variable whose type is not understood. It makes any total unknown.
+const UNMEASURABLE: u64 = u64::MAX;
+
+/// What the compiler set aside for a kernel. Registers, spills and stack are per thread.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Resources {
+    /// On AMD, the vector registers.
+    pub registers: Option<u64>,
+    /// AMD's SGPRs.
+    pub scalar_registers: Option<u64>,
+    /// AMD's AGPRs.
+    pub accumulator_registers: Option<u64>,
+    /// Bytes that spill instructions store, each counted once.
+    pub spill_store_bytes: Option<u64>,
+    /// Bytes that they load back.
+    pub spill_load_bytes: Option<u64>,
+    /// How many VGPRs AMD's compiler spilled.
+    pub vector_spills: Option<u64>,
+    /// How many SGPRs it spilled.
+    pub scalar_spills: Option<u64>,
+    /// The stack frame, which AMD calls scratch.
+    pub stack_bytes: Option<u64>,
+    /// Whether the stack can grow past that.
+    pub dynamic_stack: Option<bool>,
+    /// Static shared memory per block, which AMD calls LDS.
+    pub shared_bytes: Option<u64>,
+    /// Whether it uses shared memory that is sized at launch.
+    pub dynamic_shared: Option<bool>,
+    /// Constant memory, not counting parameters.
+    pub constant_bytes: Option<u64>,
+    /// The kernel's parameters.
+    pub parameter_bytes: Option<u64>,
+    /// How many barrier ids it uses.
+    pub named_barriers: Option<u64>,
+    /// Its machine code.
+    pub code_bytes: Option<u64>,
+    /// The threads per block that it requires or is bounded by.
+    pub block_size: Option<u64>,
+    /// Threads in an AMD wave.
+    pub wavefront_size: Option<u64>,
+}
+
+/// What an instruction is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[allow(missing_docs, reason = "the names say it")]
+pub enum Class {
+    Float,
+    Matrix,
+    /// Arithmetic, logic and addresses.
+    Integer,
+    Convert,
+    Move,
+    Load,
+    Store,
+    Atomic,
+    /// Shuffles, votes and reconvergence.
+    Warp,
+    /// Of a whole block.
+    Barrier,
+    /// For memory operations to finish, and fences.
+    Wait,
+    Branch,
+    Call,
+    Return,
+    Other,
+}
+
+impl std::fmt::Display for Class {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// The loads and stores of one type in one address space.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct Access {
+    /// `global`, `shared`, `local`, `constant`, `parameter`, `generic` and so on.
+    pub space: &'static str,
+    /// As the language writes it. Machine code has only widths, such as `b64`.
+    #[serde(rename = "type")]
+    pub data_type: String,
+    /// Instructions that load.
+    pub loads: u64,
+    /// Instructions that store.
+    pub stores: u64,
+}
+
+/// A kernel's figures. Instructions are counted in the listing, with those of its callees.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Stats {
+    /// What the compiler set aside.
+    #[serde(flatten)]
+    pub resources: Resources,
+    /// How many registers its PTX declares.
+    pub virtual_registers: Option<u64>,
+    /// All instructions, without padding.
+    pub instructions: Option<u64>,
+    /// AMD's `s_` instructions.
+    pub scalar_instructions: Option<u64>,
+    /// AMD's `v_` instructions.
+    pub vector_instructions: Option<u64>,
+    /// Barrier instructions.
+    pub barriers: Option<u64>,
+    /// Branch instructions.
+    pub branches: Option<u64>,
+    /// Call instructions.
+    pub calls: Option<u64>,
+    /// Waits and fences.
+    pub waits: Option<u64>,
+    /// Instructions by class.
+    pub classes: Option<BTreeMap<Class, u64>>,
+    /// Loads and stores by space and type.
+    pub memory: Option<Vec<Access>>,
+    /// The most of a multiprocessor that it can fill.
+    pub occupancy: Option<Occupancy>,
+}
+
+/// One instruction, as far as counting goes.
+struct Operation {
+    class: Class,
+    /// The space and type of a load or store.
+    access: Option<(&'static str, String)>,
+}
+
+impl From<Class> for Operation {
+    fn from(class: Class) -> Self {
+        Operation { class, access: None }
+    }
+}
+
+impl Class {
+    fn of(self, space: &'static str, data_type: impl Into<String>) -> Operation {
+        Operation { class: self, access: Some((space, data_type.into())) }
+    }
+
+    /// The first class in `table` one of whose space-separated words passes `test`.
+    fn look_up(table: &[(Class, &str)], test: impl Fn(&str) -> bool) -> Option<Class> {
+        table.iter().find(|(_, words)| words.split(' ').any(&test)).map(|&(class, _)| class)
+    }
+}
+
+impl Function<'_> {
+    /// Its figures. `launch` bears only on occupancy.
+    pub fn stats(self, launch: Launch) -> Stats {
+        let module = self.module();
+        let items: Vec<&Item> =
+            module.own_items(self.index).into_iter().map(|index| module.item(index)).collect();
+        let mut stats = Stats { resources: self.item().resources.clone(), ..Stats::default() };
+        if matches!(self.language(), Language::Ptx | Language::Llvm | Language::Spirv) {
+            stats.add_declared(&items);
+        }
+        if self.language() == Language::Ptx {
+            let declarations =
+                self.item().lines.iter().filter(|line| line.kind == LineKind::Numbering);
+            let counts = declarations.filter_map(|line| lex::number_after(&line.text, "<"));
+            stats.virtual_registers = Some(counts.fold(0, u64::saturating_add));
+        }
+        if !self.is_raw() {
+            stats.count(self, &items);
+        }
+        stats.occupancy = self
+            .arch()
+            .filter(|_| self.is_kernel())
+            .and_then(|arch| Occupancy::of(arch, &stats.resources, launch));
+        stats
+    }
+}
+
+impl Stats {
+    /// Above machine code, memory is declared piece by piece.
+    fn add_declared(&mut self, items: &[&Item]) {
+        let total = |figure: fn(&Resources) -> Option<u64>| {
+            let sum = items
+                .iter()
+                .filter_map(|item| figure(&item.resources))
+                .fold(0, u64::saturating_add);
+            (sum != UNMEASURABLE).then_some(sum)
+        };
+        self.resources.shared_bytes = total(|resources| resources.shared_bytes);
+        self.resources.constant_bytes = total(|resources| resources.constant_bytes);
+        self.resources.dynamic_shared =
+            Some(items.iter().any(|item| item.resources.dynamic_shared == Some(true)));
+    }
+
+    fn count(&mut self, function: Function, items: &[&Item]) {
+        let language = function.language();
+        let mut classes = BTreeMap::new();
+        let mut memory: BTreeMap<(&str, String), [u64; 2]> = BTreeMap::new();
+        let (mut scalar, mut vector) = (0, 0);
+        for item in
+            items.iter().filter(|item| matches!(item.kind, ItemKind::Kernel | ItemKind::Function))
+        {
+            let types =
+                (language == Language::Spirv).then(|| ir::SpirvTypes::new(function.module(), item));
+            // Machine code has few distinct opcodes, and they alone decide.
+            let mut opcodes: rustc_hash::FxHashMap<&str, u64> = Default::default();
+            let mut add = |operation: Operation, count: u64| {
+                *classes.entry(operation.class).or_default() += count;
+                if let Some(access) = operation.access {
+                    memory.entry(access).or_default()
+                        [usize::from(operation.class == Class::Store)] += count;
+                }
+            };
+            for line in item.instructions() {
+                match (language, &types) {
+                    (_, Some(types)) => add(ir::spirv(line, types), 1),
+                    (Language::Llvm, _) => add(ir::llvm(&line.text, function.arch()), 1),
+                    (Language::Typed, _) => add(ir::typed(&line.text), 1),
+                    (Language::Host, _) => add(host::operation(&line.text), 1),
+                    _ => *opcodes.entry(split_instruction(&line.text).1).or_default() += 1,
+                }
+            }
+            for (opcode, count) in opcodes {
+                scalar += if opcode.starts_with("s_") { count } else { 0 };
+                vector += if opcode.starts_with("v_") { count } else { 0 };
+                let classify = match language {
+                    Language::Ptx => nvidia::ptx,
+                    Language::Sass => nvidia::sass,
+                    _ => amd::operation,
+                };
+                add(classify(opcode), count);
+            }
+        }
+        if language == Language::Gcn {
+            (self.scalar_instructions, self.vector_instructions) = (Some(scalar), Some(vector));
+        }
+        if language.is_gpu_machine_code() && self.resources.dynamic_shared.is_none() {
+            // Machine code does not say. With no static memory, any access must be to dynamic memory.
+            let is_accessed = memory.keys().any(|&(space, _)| space == "shared");
+            self.resources.dynamic_shared =
+                self.resources.shared_bytes.filter(|&bytes| bytes == 0).map(|_| is_accessed);
+        }
+        let of = |class| Some(classes.get(&class).copied().unwrap_or(0));
+        (self.barriers, self.branches, self.calls, self.waits) =
+            (of(Class::Barrier), of(Class::Branch), of(Class::Call), of(Class::Wait));
+        self.instructions = Some(classes.values().sum());
+        self.classes = Some(classes);
+        let access = |((space, data_type), [loads, stores]): ((&'static str, String), [u64; 2])| {
+            Access { space, data_type, loads, stores }
+        };
+        self.memory = Some(memory.into_iter().map(access).collect());
+    }
+
+    /// Each known number under its name, resources first.
+    pub fn figures(&self) -> Vec<(&'static str, Option<u64>)> {
+        let of =
+            |class| self.classes.as_ref().map(|classes| classes.get(&class).copied().unwrap_or(0));
+        let mut figures = self.resources.figures().to_vec();
+        figures.extend([
+            ("constant bytes", self.resources.constant_bytes),
+            ("occupancy percent", self.occupancy.as_ref().map(Occupancy::percent)),
+            ("code bytes", self.resources.code_bytes),
+            ("instructions", self.instructions),
+            ("loads", of(Class::Load)),
+            ("stores", of(Class::Store)),
+            ("atomics", of(Class::Atomic)),
+            ("barriers", self.barriers),
+            ("waits", self.waits),
+            ("branches", self.branches),
+            ("calls", self.calls),
+        ]);
+        figures
+    }
+}
+
+impl Resources {
+    /// The figures that belong to one kernel alone, and that its code need not show.
+    pub(crate) fn figures(&self) -> [(&'static str, Option<u64>); 11] {
+        [
+            ("registers", self.registers),
+            ("scalar registers", self.scalar_registers),
+            ("accumulator registers", self.accumulator_registers),
+            ("spill store bytes", self.spill_store_bytes),
+            ("spill load bytes", self.spill_load_bytes),
+            ("vector spills", self.vector_spills),
+            ("scalar spills", self.scalar_spills),
+            ("stack bytes", self.stack_bytes),
+            ("shared bytes", self.shared_bytes),
+            ("parameter bytes", self.parameter_bytes),
+            ("block size", self.block_size),
+        ]
+    }
+}

@@ -1,0 +1,182 @@
+//! The JSON documents of `kernscope code`.
+
+use kernscope_code::diff::{Change, Comparison, Gate, Hunk, Pair, Regression, Row, Verdict};
+use kernscope_code::stats::{Launch, Stats};
+use kernscope_code::view::{Section, Shown, Text};
+use kernscope_code::{Function, Language};
+use rayon::prelude::*;
+use serde::Serialize;
+
+/// Who a function is, followed by what a document says about it.
+#[derive(Serialize)]
+struct Entry<'a, Facts> {
+    symbol: &'a str,
+    name: &'a str,
+    short_name: &'a str,
+    kind: &'static str,
+    language: Language,
+    arch: Option<&'a str>,
+    #[serde(flatten)]
+    facts: Facts,
+}
+
+fn entry<Facts>(function: Function<'_>, facts: Facts) -> Entry<'_, Facts> {
+    Entry {
+        symbol: function.symbol(),
+        name: function.name(),
+        short_name: function.short_name(),
+        kind: function.kind(),
+        language: function.language(),
+        arch: function.arch(),
+        facts,
+    }
+}
+
+#[derive(Serialize)]
+struct Kernels<'a, Facts> {
+    kernels: Vec<Entry<'a, Facts>>,
+}
+
+/// For `code list`.
+pub fn list<'a>(functions: &[Function<'a>]) -> impl Serialize + use<'a> {
+    #[derive(Serialize)]
+    struct Facts<'a> {
+        instructions: Option<u64>,
+        file: Option<&'a str>,
+        line: Option<u32>,
+        callees: Vec<&'a str>,
+    }
+    let listed = |&function: &Function<'a>| {
+        let (file, line) = function
+            .locations()
+            .next()
+            .map(|location| (location.file.as_str(), location.line))
+            .unzip();
+        let callees = function.callees().into_iter().map(Function::symbol).collect();
+        entry(
+            function,
+            Facts {
+                instructions: function.stats(Launch::default()).instructions,
+                file,
+                line,
+                callees,
+            },
+        )
+    };
+    Kernels { kernels: functions.par_iter().map(listed).collect() }
+}
+
+/// For `code stats`.
+pub fn stats<'a>(rows: &'a [(Function<'a>, Stats)]) -> impl Serialize {
+    Kernels { kernels: rows.iter().map(|(function, stats)| entry(*function, stats)).collect() }
+}
+
+/// For `code show`.
+pub fn show<'a, 's>(
+    sections: impl Iterator<Item = (&'s Section<'a>, Vec<Shown<'a>>)>,
+) -> impl Serialize + 'a
+where
+    'a: 's,
+{
+    #[derive(Serialize)]
+    struct Facts {
+        lines: Vec<String>,
+    }
+    #[derive(Serialize, Default)]
+    struct Document<'a> {
+        preambles: Vec<Vec<String>>,
+        kernels: Vec<Entry<'a, Facts>>,
+    }
+    let mut document = Document::default();
+    for (section, lines) in sections {
+        let lines = lines.iter().map(|line| line.text.as_str().to_owned()).collect();
+        match section.is_preamble {
+            true => document.preambles.push(lines),
+            false => document.kernels.push(entry(section.function, Facts { lines })),
+        }
+    }
+    document
+}
+
+#[derive(Serialize)]
+struct Difference<'a> {
+    verdict: Verdict,
+    before_symbol: Option<&'a str>,
+    before_name: Option<&'a str>,
+    changes: Vec<Change>,
+    changed_callees: Vec<&'a str>,
+    hunks: Vec<HunkEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct HunkEntry<'a> {
+    within: &'a str,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    rows: Vec<RowEntry>,
+}
+
+#[derive(Serialize)]
+struct RowEntry {
+    changed: bool,
+    before: Option<String>,
+    after: Option<String>,
+}
+
+fn hunk_entry(hunk: Hunk<'_>) -> HunkEntry<'_> {
+    let spelled = |text: Option<&Text>| text.map(|text| text.as_str().to_owned());
+    let row = |row: &Row| match row {
+        Row::Same(text) => {
+            RowEntry { changed: false, before: spelled(Some(text)), after: spelled(Some(text)) }
+        }
+        Row::Changed { before, after } => RowEntry {
+            changed: true,
+            before: spelled(before.as_ref()),
+            after: spelled(after.as_ref()),
+        },
+    };
+    let (file, line) =
+        hunk.location.map(|location| (location.file.as_str(), location.line)).unzip();
+    HunkEntry { within: hunk.within, file, line, rows: hunk.rows.iter().map(row).collect() }
+}
+
+/// For `code diff`. `details` gives a changed kernel's statistics and hunks.
+pub fn diff<'a>(
+    comparison: &Comparison<'a>,
+    regressions: &[Regression<'a>],
+    details: impl Fn(&Pair<'a>) -> (Vec<Change>, Vec<Hunk<'a>>) + Sync,
+) -> impl Serialize + 'a {
+    #[derive(Serialize)]
+    struct Failure {
+        gate: Gate,
+        #[serde(flatten)]
+        change: Change,
+    }
+    #[derive(Serialize)]
+    struct Document<'a> {
+        same: bool,
+        kernels: Vec<Entry<'a, Difference<'a>>>,
+        regressions: Vec<Entry<'a, Failure>>,
+    }
+    let difference = |pair: &Pair<'a>| {
+        let (changes, hunks) =
+            if pair.verdict == Verdict::Changed { details(pair) } else { Default::default() };
+        let difference = Difference {
+            verdict: pair.verdict,
+            before_symbol: pair.before.map(Function::symbol),
+            before_name: pair.before.map(Function::name),
+            changes,
+            changed_callees: pair.changed_callees().into_iter().map(Function::symbol).collect(),
+            hunks: hunks.into_iter().map(hunk_entry).collect(),
+        };
+        entry(pair.latest(), difference)
+    };
+    let failure = |it: &Regression<'a>| {
+        entry(it.kernel, Failure { gate: it.gate, change: it.change.clone() })
+    };
+    Document {
+        same: !comparison.differs(),
+        kernels: comparison.kernels.par_iter().map(difference).collect(),
+        regressions: regressions.iter().map(failure).collect(),
+    }
+}

@@ -1,0 +1,130 @@
+//! What became of each kernel: the table that opens a diff, each change's heading, and the last word.
+
+use anstyle::Style;
+use kernscope_code::diff::{Change, Comparison, Gate, Pair, Regression, Verdict};
+
+use crate::render::table::{Cell, Column, Table};
+use crate::render::terminal::{FAINT, GOOD, HEADING, HOT, Terminal, WARM};
+use crate::render::text::{self, printable};
+use crate::render::units;
+
+fn style(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Changed => WARM,
+        Verdict::Added => GOOD,
+        Verdict::Removed => HOT,
+        Verdict::Renamed => Style::new(),
+        Verdict::Same => FAINT,
+    }
+}
+
+/// `before → after`, or just one if they are the same.
+fn transition(before: Option<&str>, after: &str) -> String {
+    before
+        .filter(|&before| before != after)
+        .map_or(after.to_owned(), |before| format!("{before} → {after}"))
+}
+
+fn name(pair: &Pair) -> String {
+    match pair.before.zip(pair.after).filter(|(before, after)| before.name() != after.name()) {
+        Some((before, after)) => {
+            let (before, after) = before.short_names_beside(after);
+            transition(Some(&before), &after)
+        }
+        None => pair.latest().short_name().to_owned(),
+    }
+}
+
+fn target(pair: &Pair) -> String {
+    transition(pair.before.map(|before| before.target()).as_deref(), &pair.latest().target())
+}
+
+/// A row for each kernel.
+pub fn table(comparison: &Comparison, terminal: Terminal) -> String {
+    let mut table = Table::new([
+        Column::left("Verdict"),
+        Column::left("Code").droppable(0),
+        Column::left("Kernel").croppable(24),
+    ]);
+    for pair in &comparison.kernels {
+        table.push([
+            Cell::styled(pair.verdict.to_string(), style(pair.verdict)),
+            Cell::styled(target(pair), FAINT),
+            name(pair).into(),
+        ]);
+    }
+    table.render(terminal)
+}
+
+fn describe(change: &Change) -> String {
+    let (before, after) = (units::count(change.before), units::count(change.after));
+    match change.figure.strip_suffix(" percent") {
+        Some(figure) => format!("{figure} {before}% → {after}%"),
+        None => format!("{} {before} → {after}", change.figure),
+    }
+}
+
+/// What goes above a changed kernel's hunks.
+pub fn heading(pair: &Pair, changes: &[Change], terminal: Terminal) -> String {
+    let title = terminal.paint(HEADING, &printable(&name(pair)));
+    let mut heading = format!("\n{title}  {}\n", terminal.paint(FAINT, &printable(&target(pair))));
+    let callees = pair
+        .changed_callees()
+        .into_iter()
+        .map(|callee| format!("calls {}, which changed", printable(callee.short_name())));
+    let mut lines: Vec<String> = Vec::new();
+    for fact in changes.iter().map(describe).chain(callees) {
+        match lines.last_mut().filter(|line| {
+            text::width(line) + text::width(&fact) + 4 <= terminal.width.unwrap_or(100)
+        }) {
+            Some(line) => *line += &format!(", {fact}"),
+            None => lines.push(fact),
+        }
+    }
+    heading.extend(lines.iter().map(|line| format!("  {}\n", terminal.paint(WARM, line))));
+    heading
+}
+
+/// The count of each verdict, and how the gates went.
+pub fn summary(
+    comparison: &Comparison,
+    gates: &[Gate],
+    regressions: &[Regression],
+    terminal: Terminal,
+) -> String {
+    let kernels: Vec<_> = comparison.kernels.iter().filter(|pair| !pair.is_module()).collect();
+    let counts = kernels.chunk_by(|a, b| a.verdict == b.verdict).map(|alike| {
+        terminal.paint(
+            style(alike[0].verdict),
+            &format!("{} {}", units::count(alike.len() as u64), alike[0].verdict),
+        )
+    });
+    let rest = if kernels.len() < comparison.kernels.len() {
+        "; the rest of the module changed"
+    } else {
+        ""
+    };
+    let mut summary = format!(
+        "\n{}: {}{rest}\n",
+        units::counted(kernels.len() as u64, "kernel", "kernels"),
+        counts.collect::<Vec<_>>().join(", ")
+    );
+    for Regression { kernel, change, .. } in regressions {
+        let place = format!("{} ({})", kernel.short_name(), kernel.target());
+        summary += &format!(
+            "{} {}: {}\n",
+            terminal.paint(HOT, "failed:"),
+            printable(&place),
+            describe(change)
+        );
+    }
+    if regressions.is_empty() && !gates.is_empty() {
+        let gates: Vec<&str> = gates.iter().map(|gate| gate.word()).collect();
+        summary += &format!(
+            "{} no kernel got worse in {}\n",
+            terminal.paint(GOOD, "passed:"),
+            gates.join(", ")
+        );
+    }
+    summary
+}

@@ -1,0 +1,122 @@
+//! `kernscope code diff`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::ensure;
+use kernscope_code::diff::{self, Comparison, Gate, Pair, Regression, Verdict};
+use rayon::prelude::*;
+
+use super::options::{Cleaning, Launching, Which, one_of};
+use crate::render::code::hunks::Layout;
+use crate::render::code::{document, hunks, verdicts};
+use crate::render::json;
+use crate::render::terminal::Terminal;
+use crate::verbs::Outcome;
+
+/// A terminal this wide gets two columns unasked.
+const WIDE: usize = 140;
+
+#[derive(clap::Args)]
+#[command(after_help = "Exits with 0 if all code is the same, 1 if any differs, and 2 on trouble.")]
+pub struct Arguments {
+    /// The first build: a listing or a binary
+    before: PathBuf,
+    /// The second build
+    after: PathBuf,
+    #[command(flatten)]
+    which: Which,
+    /// Exit with 1 only if one of these got worse, whatever else changed
+    #[arg(long, value_delimiter = ',', value_name = "GATES", value_parser = one_of(Gate::ALL.map(|(gate, word)| (gate, word, None))))]
+    fail_on: Vec<Gate>,
+    /// Show changes in two columns [default: on a wide terminal]
+    #[arg(short = 'y', long, conflicts_with = "unified")]
+    side_by_side: bool,
+    /// Show changes in one column
+    #[arg(short, long)]
+    unified: bool,
+    /// Unchanged lines to show around each change
+    #[arg(short = 'U', long, value_name = "LINES", default_value_t = 3)]
+    context: usize,
+    /// Give verdicts and statistics, but no hunks
+    #[arg(short = 'q', long)]
+    brief: bool,
+    /// Write JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    cleaning: Cleaning,
+    #[command(flatten)]
+    launching: Launching,
+}
+
+impl Arguments {
+    pub fn execute(self) -> anyhow::Result<Outcome> {
+        ensure!(
+            self.before != self.after || self.before.as_os_str() != "-",
+            "only one side can be standard input"
+        );
+        let (before, after) =
+            rayon::join(|| self.which.read_all(&self.before), || self.which.read_all(&self.after));
+        let (before, after) = (before?, after?);
+        let comparison = diff::compare(before, after, self.which.pattern().as_ref())?;
+        let regressions = comparison.regressions(&self.fail_on, self.launching.launch())?;
+        let mut warnings = [&before.warnings[..], &after.warnings, &comparison.warnings].concat();
+        warnings.sort_unstable();
+        warnings.dedup();
+        let written = if self.json {
+            let details =
+                |pair: &Pair<'static>| (pair.changes(self.launching.launch()), self.hunks(pair));
+            json::write(
+                io::stdout(),
+                &warnings,
+                &document::diff(&comparison, &regressions, details),
+            )
+        } else {
+            super::warn(&warnings).and_then(|()| self.print(&comparison, &regressions))
+        };
+        // A reader that has seen enough does not change the verdict.
+        written.or_else(|error| {
+            if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
+        })?;
+        let has_failed =
+            if self.fail_on.is_empty() { comparison.differs() } else { !regressions.is_empty() };
+        Ok(if has_failed { Outcome::Different } else { Outcome::Fine })
+    }
+
+    fn hunks<'a>(&self, pair: &Pair<'a>) -> Vec<diff::Hunk<'a>> {
+        if self.brief { Vec::new() } else { pair.hunks(self.cleaning.cleanup(), self.context) }
+    }
+
+    fn print(&self, comparison: &Comparison, regressions: &[Regression]) -> io::Result<()> {
+        let (terminal, mut out) = (Terminal::stdout(), io::stdout().lock());
+        let is_wide = terminal.colour && terminal.width.is_some_and(|width| width >= WIDE);
+        let layout = match self.side_by_side || is_wide && !self.unified {
+            true => Layout::SideBySide { width: terminal.width.unwrap_or(WIDE + 20) },
+            false => Layout::Unified,
+        };
+        out.write_all(verdicts::table(comparison, terminal).as_bytes())?;
+        let changed: Vec<_> =
+            comparison.kernels.iter().filter(|pair| pair.verdict == Verdict::Changed).collect();
+        // In batches, so that the first hunks show early and the text is never all in memory.
+        for batch in changed.chunks(32 * rayon::current_num_threads()) {
+            let render = |pair: &&Pair| {
+                let mut text =
+                    verdicts::heading(pair, &pair.changes(self.launching.launch()), terminal);
+                hunks::write(
+                    &self.hunks(pair),
+                    layout,
+                    self.cleaning.cleanup(),
+                    terminal,
+                    &mut text,
+                );
+                text
+            };
+            let texts: Vec<String> = batch.par_iter().with_max_len(1).map(render).collect();
+            texts.iter().try_for_each(|text| out.write_all(text.as_bytes()))?;
+        }
+        out.write_all(
+            verdicts::summary(comparison, &self.fail_on, regressions, terminal).as_bytes(),
+        )
+    }
+}

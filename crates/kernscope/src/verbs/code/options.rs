@@ -1,0 +1,114 @@
+//! The options that the actions of `kernscope code` share.
+
+use std::io::Read;
+use std::path::Path;
+use std::{fs, io};
+
+use anyhow::Context;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use kernscope_code::stats::Launch;
+use kernscope_code::view::{Cleanup, DebugInfo, Detail};
+use kernscope_code::{Language, Pattern, Program, Selection};
+
+/// A parser for the words of `choices`, each of which may come with help.
+pub fn one_of<Choice: Clone + Send + Sync + 'static>(
+    choices: impl IntoIterator<Item = (Choice, &'static str, Option<&'static str>)>,
+) -> impl TypedValueParser<Value = Choice> {
+    let choices: Vec<_> = choices.into_iter().collect();
+    let words = choices.iter().map(|&(_, word, help)| PossibleValue::new(word).help(help));
+    PossibleValuesParser::new(words).try_map(move |word| {
+        let chosen = choices.iter().find(|choice| choice.1 == word);
+        chosen.map(|choice| choice.0.clone()).ok_or("not one of the possible values")
+    })
+}
+
+#[derive(clap::Args)]
+pub struct Which {
+    /// Only the kernels with this name, or else with this in their name; `*` stands for any text
+    #[arg(short, long, value_name = "PATTERN")]
+    kernel: Option<String>,
+    /// Only the code for this target, such as sm_80 or gfx90a
+    #[arg(long)]
+    arch: Option<String>,
+    /// Only this level, of those that the file holds
+    #[arg(long, value_parser = one_of(Language::ALL.map(|(language, word)| (language, word, None))))]
+    level: Option<Language>,
+}
+
+impl Which {
+    pub fn pattern(&self) -> Option<Pattern> {
+        self.kernel.clone().map(Pattern::new)
+    }
+
+    /// The code that the options leave of the file.
+    pub fn read(&self, path: &Path) -> anyhow::Result<&'static Program> {
+        self.read_with(path, self.pattern())
+    }
+
+    /// Like [`Which::read`], with every kernel: a diff finds renamed ones by their content.
+    pub fn read_all(&self, path: &Path) -> anyhow::Result<&'static Program> {
+        self.read_with(path, None)
+    }
+
+    fn read_with(&self, path: &Path, kernel: Option<Pattern>) -> anyhow::Result<&'static Program> {
+        let selection = Selection { arch: self.arch.clone(), language: self.level, kernel };
+        let read = || anyhow::Ok(Program::read(&contents(path)?, &selection)?);
+        let program = read().with_context(|| format!("cannot read {}", path.display()))?;
+        // Freeing millions of lines one by one would only delay the exit.
+        Ok(Box::leak(Box::new(program)))
+    }
+}
+
+fn contents(path: &Path) -> io::Result<Vec<u8>> {
+    if path != Path::new("-") {
+        return fs::read(path);
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes).map(|_| bytes)
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Cleanup")]
+pub struct Cleaning {
+    /// What to do with debug information
+    #[arg(long, default_value = "drop", value_name = "MODE", value_parser = one_of([
+        (DebugInfo::Drop, "drop", Some("Leave it out")),
+        (DebugInfo::Keep, "keep", Some("Show it as the compiler wrote it")),
+        (DebugInfo::Source, "source", Some("Show source lines in its place")),
+    ]))]
+    debug: DebugInfo,
+    /// Cleanups to leave undone, separated by commas
+    #[arg(long, value_delimiter = ',', value_name = "WHAT", value_parser = one_of(
+        Detail::ALL.map(|(detail, word, help)| (Some(detail), word, Some(help)))
+            .into_iter().chain([(None, "all", Some("All of these"))])
+    ))]
+    keep: Vec<Option<Detail>>,
+}
+
+impl Cleaning {
+    pub fn cleanup(&self) -> Cleanup {
+        let mut cleanup = Cleanup::default();
+        cleanup.debug = self.debug;
+        for (detail, ..) in Detail::ALL {
+            cleanup.keep(detail, self.keep.contains(&Some(detail)) || self.keep.contains(&None));
+        }
+        cleanup
+    }
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Occupancy")]
+pub struct Launching {
+    /// Threads per block [default: the kernel's launch bound, or 256]
+    #[arg(long, value_name = "THREADS", value_parser = clap::value_parser!(u64).range(1..=1024))]
+    block_size: Option<u64>,
+    /// Dynamic shared memory per block
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    dynamic_shared: u64,
+}
+
+impl Launching {
+    pub fn launch(&self) -> Launch {
+        Launch { block_size: self.block_size, dynamic_shared_bytes: self.dynamic_shared }
+    }
+}

@@ -1,0 +1,50 @@
+//! `kernscope code stats`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use rayon::prelude::*;
+
+use super::options::{Launching, Which};
+use crate::render::code::{document, kernels};
+use crate::render::json;
+use crate::render::terminal::Terminal;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A listing or a binary; `-` is standard input
+    file: PathBuf,
+    #[command(flatten)]
+    which: Which,
+    /// Break each kernel down by instruction class and memory space [default: with --kernel, or for a lone kernel]
+    #[arg(long)]
+    detail: bool,
+    /// Write JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    launching: Launching,
+}
+
+impl Arguments {
+    pub fn execute(self) -> anyhow::Result<()> {
+        let (program, pattern) = (self.which.read(&self.file)?, self.which.pattern());
+        let functions = program.select(pattern.as_ref())?.into_par_iter();
+        let rows: Vec<_> =
+            functions.map(|function| (function, function.stats(self.launching.launch()))).collect();
+        if self.json {
+            return Ok(json::write(io::stdout(), &program.warnings, &document::stats(&rows))?);
+        }
+        super::warn(&program.warnings)?;
+        let terminal = Terminal::stdout();
+        let text = if self.detail || pattern.is_some() || rows.len() == 1 {
+            let details = rows.iter().map(|(function, stats)| {
+                kernels::heading(*function, terminal) + &kernels::detail(stats, terminal)
+            });
+            details.collect::<Vec<_>>().join("\n")
+        } else {
+            kernels::summary(&rows, terminal)
+        };
+        Ok(io::stdout().write_all(text.as_bytes())?)
+    }
+}
