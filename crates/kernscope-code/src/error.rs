@@ -17,7 +17,7 @@ pub enum Error {
     Unrecognised,
     #[error("the input holds no kernel or function")]
     NoCode,
-    #[error("the {language} listing ends inside {inside}; was it cut short?")]
+    #[error("the {language} listing ends before the end of {inside}; was it cut short?")]
     Truncated { language: Language, inside: String },
     #[error("malformed {format}: {problem}")]
     Malformed { format: &'static str, problem: String },

@@ -32,6 +32,7 @@ pub fn is_decorated(word: &str) -> bool {
 }
 
 fn undecorated(symbol: &str) -> &str {
+    let symbol = symbol.strip_suffix("@plt").unwrap_or(symbol);
     if let Some(prefix) = ["__hip_cuid", "__hip_gpubin_handle", "__hip_fatbin"]
         .into_iter()
         .find(|prefix| symbol.strip_prefix(prefix).is_some_and(is_hash))
@@ -122,6 +123,7 @@ mod tests {
             ("__hip_cuid_bacdee027188d07b", "__hip_cuid"),
             ("table.llvm.1234567890", "table"),
             ("+Core.Tuple#863.jit", "+Core.Tuple"),
+            ("_Znwm@plt", "operator new(unsigned long)"),
             ("flux_123", "flux_123"),
             ("$str", "$str"),
             ("_ZN13MY_INTERNAL_X1fEv", "MY_INTERNAL_X::f()"),

@@ -48,8 +48,11 @@ impl Pattern {
                 return Ok(candidates.into_iter().filter(passes).collect());
             }
         }
-        let mut names: Vec<&str> =
-            candidates.iter().flat_map(functions).map(Function::short_name).collect();
+        let mut names: Vec<String> = candidates
+            .iter()
+            .flat_map(functions)
+            .map(|function| names::base(function.name()))
+            .collect();
         names.sort_unstable();
         names.dedup();
         let mut available = names[..names.len().min(LISTED)].join(", ");

@@ -142,14 +142,11 @@ impl<'a> Image<'a> {
             let address = base.wrapping_add(start);
             let bytes = bytes.get(start as usize..end as usize).unwrap_or_default();
             let key = symbol.and_then(|symbol| symbol.name().ok()).map(str::to_owned);
+            let is_literal = symbol.is_some_and(|symbol| symbol.is_local() && is_constant)
+                || key.iter().any(|key| key.starts_with('$'));
             let kind = match symbol {
                 Some(_) if is_code => ItemKind::Function,
-                Some(symbol)
-                    if !(symbol.is_local() && is_constant)
-                        && !key.iter().any(|key| key.starts_with('$')) =>
-                {
-                    ItemKind::Variable
-                }
+                Some(_) if !is_literal => ItemKind::Variable,
                 // Mere padding, unless something refers to it.
                 None if is_code || bytes.iter().all(|&byte| byte == 0) => ItemKind::Value,
                 _ => ItemKind::Constant,
@@ -244,6 +241,24 @@ impl<'a> Image<'a> {
         unit
     }
 
+    /// The entries of a `switch`'s table, if `bytes` are distances from it to places in one function.
+    fn jump_table(&self, address: u64, bytes: &[u8]) -> Option<Vec<Line>> {
+        let (entries @ [first, _, _, ..], []) = bytes.as_chunks() else { return None };
+        let target =
+            |entry: &[u8; 4]| address.wrapping_add_signed(i32::from_le_bytes(*entry).into());
+        let (&start, function) = self
+            .pieces
+            .range(..=target(first))
+            .next_back()
+            .filter(|(_, piece)| piece.kind == ItemKind::Function)?;
+        let line = |(entry, at)| {
+            let offset =
+                target(entry).checked_sub(start).filter(|&offset| offset < function.size)?;
+            Some(reference(".case", at, &function.key, offset as i64))
+        };
+        entries.iter().zip(0..).map(line).collect()
+    }
+
     fn item(&self, address: u64, piece: &Piece) -> Item {
         let mut item = Item::new(piece.kind, &piece.key).with_lines([Line::heading(&piece.key)]);
         let mut bytes = piece.bytes.to_vec();
@@ -263,13 +278,16 @@ impl<'a> Image<'a> {
         }
         // How far an unnamed piece reaches depends on the alignment of the next.
         bytes.truncate(bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
-        item.lines
-            .extend(bytes.chunks(BYTES_PER_LINE).map(|row| bytes_line(LineKind::Directive, row)));
-        if piece.kind == ItemKind::Variable && piece.size > bytes.len() as u64 {
-            item.lines.push(Line::verbatim(
-                LineKind::Directive,
-                format!(".zero {}", piece.size - bytes.len() as u64),
-            ));
+        let rows = || {
+            bytes.chunks(BYTES_PER_LINE).map(|row| bytes_line(LineKind::Directive, row)).collect()
+        };
+        item.lines.extend(
+            self.jump_table(address, &bytes)
+                .filter(|_| piece.kind == ItemKind::Constant)
+                .unwrap_or_else(rows),
+        );
+        if piece.kind == ItemKind::Variable {
+            item.lines.push(Line::verbatim(LineKind::Directive, format!(".size {}", piece.size)));
         }
         item
     }

@@ -12,6 +12,12 @@ use crate::Function;
 use crate::model::{ItemKind, Line, LineKind, Mark, Role};
 use crate::stats::split_instruction;
 
+/// In a longer diff, a few lines more or less are not worth the time.
+const MOST_WORTH_REFINING: usize = 400;
+
+/// For pairing a name of the first listing with one of the second.
+type Votes = FxHashMap<(usize, usize), u32>;
+
 /// A line of the first listing, of the second, or of both.
 #[derive(Debug, Clone, Copy)]
 pub struct Step {
@@ -107,12 +113,26 @@ impl<'a> Listing<'a> {
 
     /// Each line's shape, mixed with `detail` of each name in it.
     fn keys(&self, detail: impl Fn(usize, &Name) -> u64) -> Vec<u64> {
-        let mix = |key: u64, &id: &usize| {
-            (key.rotate_left(23) ^ detail(id, &self.names[id])).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-        };
+        let mix = |key, &id: &usize| mix(key, detail(id, &self.names[id]));
         (0..self.lines.len())
             .map(|line| self.names_in(line).iter().fold(self.shapes[line], mix))
             .collect()
+    }
+
+    /// Keys that follow each name back through all that it was computed from.
+    fn keys_by_definition(&self) -> Vec<u64> {
+        let mut keys = self.shapes.clone();
+        for line in 0..keys.len() {
+            for name in self
+                .names_in(line)
+                .iter()
+                .map(|&id| &self.names[id])
+                .filter(|name| name.first_line < line)
+            {
+                keys[line] = mix(keys[line], keys[name.first_line]);
+            }
+        }
+        keys
     }
 
     /// Keys that tell lines of one shape apart by where their names come from and go.
@@ -133,30 +153,59 @@ impl<'a> Alignment<'a> {
     pub fn new(before: Function<'a>, after: Function<'a>) -> Self {
         let [before, after] = listings(before, after);
         let mut alignment = Alignment { before, after, steps: Vec::new() };
-        let mut votes = FxHashMap::default();
-        // Machine code has few names besides labels, and is the longest. One pass serves it.
-        let has_many_names = alignment.before.uses.len() > alignment.before.lines.len() / 2;
-        if has_many_names {
-            alignment.match_lines(
-                &alignment.before.keys_in_context(),
-                &alignment.after.keys_in_context(),
-            );
-            alignment.vote(&mut votes, 4, 0);
-        }
+        let mut by_shape = Votes::default();
         alignment.match_lines(&alignment.before.shapes.clone(), &alignment.after.shapes.clone());
-        alignment.vote(&mut votes, 2, 1);
-        alignment.pair_names(votes);
-        let before = alignment
-            .before
-            .keys(|_, name| name.partner.map_or(u64::MAX, |partner| partner as u64));
-        let after = alignment.after.keys(|id, _| id as u64);
-        if has_many_names {
-            alignment.match_lines(&before, &after);
+        alignment.vote(&mut by_shape, 2, 1);
+        // Machine code has few names besides labels, and is the longest. One pass serves it.
+        if alignment.before.uses.len() <= alignment.before.lines.len() / 2 {
+            let (before, after) = alignment.pair_names(&by_shape);
+            for step in &mut alignment.steps {
+                step.is_same =
+                    step.before.zip(step.after).is_some_and(|(a, b)| before[a] == after[b]);
+            }
+            return alignment;
         }
-        for step in &mut alignment.steps {
-            step.is_same = step.before.zip(step.after).is_some_and(|(a, b)| before[a] == after[b]);
+        let fewest_possible = alignment.changed_lines();
+        let mut best = by_shape.clone();
+        alignment
+            .match_lines(&alignment.before.keys_in_context(), &alignment.after.keys_in_context());
+        alignment.vote(&mut best, 4, 0);
+        let mut fewest = alignment.settle(&best);
+        if (fewest_possible + 1..=MOST_WORTH_REFINING).contains(&fewest) {
+            // Each way of voting is misled by something else: lines of one shape, or an edit's effect on context.
+            let mut by_definition = Votes::default();
+            alignment.match_lines(
+                &alignment.before.keys_by_definition(),
+                &alignment.after.keys_by_definition(),
+            );
+            alignment.vote(&mut by_definition, 2, 1);
+            for mut votes in [best.clone(), by_shape, by_definition] {
+                for _ in 0..2 {
+                    let changed = alignment.settle(&votes);
+                    if changed < fewest {
+                        (fewest, best) = (changed, votes);
+                    }
+                    votes = Votes::default();
+                    alignment.vote(&mut votes, 1, 1);
+                }
+            }
+            alignment.settle(&best);
         }
         alignment
+    }
+
+    /// Pairs the names, matches the lines with them, and says how many lines are left changed.
+    fn settle(&mut self, votes: &Votes) -> usize {
+        let (before, after) = self.pair_names(votes);
+        self.match_lines(&before, &after);
+        self.changed_lines()
+    }
+
+    fn changed_lines(&self) -> usize {
+        let changed = self.steps.iter().filter(|step| !step.is_same);
+        changed
+            .map(|step| usize::from(step.before.is_some()) + usize::from(step.after.is_some()))
+            .sum()
     }
 
     /// Matches equal keys; then, within what is left, equal opcodes; then whatever faces each other.
@@ -183,7 +232,7 @@ impl<'a> Alignment<'a> {
         }
     }
 
-    fn vote(&self, votes: &mut FxHashMap<(usize, usize), u32>, if_same: u32, if_alike: u32) {
+    fn vote(&self, votes: &mut Votes, if_same: u32, if_alike: u32) {
         for step in &self.steps {
             let (Some(a), Some(b)) = (step.before, step.after) else { continue };
             let weight = if step.is_same { if_same } else { if_alike };
@@ -202,8 +251,14 @@ impl<'a> Alignment<'a> {
         }
     }
 
-    fn pair_names(&mut self, votes: FxHashMap<(usize, usize), u32>) {
-        let mut votes: Vec<_> = votes.into_iter().collect();
+    /// Pairs the names with the most votes first, and returns keys that are equal for equal lines.
+    fn pair_names(&mut self, votes: &Votes) -> (Vec<u64>, Vec<u64>) {
+        self.before
+            .names
+            .iter_mut()
+            .chain(&mut self.after.names)
+            .for_each(|name| name.partner = None);
+        let mut votes: Vec<_> = votes.iter().map(|(&pair, &count)| (pair, count)).collect();
         votes.sort_unstable_by_key(|&(pair, count)| (std::cmp::Reverse(count), pair));
         for ((x, y), _) in votes {
             let (old, new) = (&mut self.before.names[x], &mut self.after.names[y]);
@@ -211,6 +266,9 @@ impl<'a> Alignment<'a> {
                 (old.partner, new.partner) = (Some(y), Some(x));
             }
         }
+        let before =
+            self.before.keys(|_, name| name.partner.map_or(u64::MAX, |partner| partner as u64));
+        (before, self.after.keys(|id, _| id as u64))
     }
 }
 
@@ -249,6 +307,10 @@ pub fn opcode(line: &Line) -> u64 {
     let text = line.text.split_once(" = ").map_or(line.text.as_str(), |(_, operation)| operation);
     let opcode = if line.kind == LineKind::Label { ":" } else { split_instruction(text).1 };
     xxh3_64(opcode.as_bytes())
+}
+
+fn mix(key: u64, detail: u64) -> u64 {
+    (key.rotate_left(23) ^ detail).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
 type Lines = std::ops::Range<usize>;

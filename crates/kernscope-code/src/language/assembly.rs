@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::julia::{self, Frames};
 use super::line_table::LineTable;
-use super::{gcn, split_modules};
+use super::{UNNAMED, gcn, split_modules};
 use crate::model::{Class, Item, ItemKind, Line, LineKind, Role, Unit};
 use crate::{Error, Language, Location, lex, names};
 
@@ -98,8 +98,8 @@ struct Parser<'a> {
     data: Option<usize>,
     /// The last function, which AMD's descriptors and comments follow.
     latest: Option<usize>,
-    /// Whether `.size` ends each function, as in ELF.
-    has_sizes: bool,
+    /// The symbols that `.type` has called functions. ELF marks them all so.
+    functions: FxHashSet<&'a str>,
     is_mach_o: bool,
     exported: FxHashSet<&'a str>,
     table: LineTable<'a>,
@@ -117,7 +117,7 @@ impl<'a> Parser<'a> {
             function: None,
             data: None,
             latest: None,
-            has_sizes: text.contains("\t.size\t"),
+            functions: FxHashSet::default(),
             is_mach_o: text.contains("__TEXT,"),
             exported: FxHashSet::default(),
             table: LineTable::new(text),
@@ -152,7 +152,11 @@ impl<'a> Parser<'a> {
                 _ => self.instruction(Line::new(LineKind::Instruction, code).with_comment(comment)),
             }
         }
-        if let Some(open) = self.function.filter(|_| self.has_sizes && text.contains(".type")) {
+        let outnumbers =
+            |(start, end): (&str, &str)| text.matches(start).count() > text.matches(end).count();
+        let brackets =
+            [(".cfi_startproc", ".cfi_endproc"), ("-- Begin function", "-- End function")];
+        if let Some(open) = self.function.filter(|_| brackets.into_iter().any(outnumbers)) {
             return Err(Error::truncated(self.language, &self.unit.items[open].key));
         }
         let is_julia = self.frames.function.is_some()
@@ -214,11 +218,12 @@ impl<'a> Parser<'a> {
         let is_local = is_numbered
             || lex::starts_with_any(bare, &[".L", "$L", "BB"]) && !self.exported.contains(bare)
             || self.is_mach_o && bare.starts_with(['L', 'l']);
+        let is_unannounced = !self.functions.is_empty() && !self.functions.contains(bare);
         let heading = || vec![Line::heading(name).with_comment(comment)];
         match self.section {
             Section::Code
                 if self.function.is_some()
-                    && (is_local || bare.contains(".cold") || self.has_sizes) =>
+                    && (is_local || bare.contains(".cold") || is_unannounced) =>
             {
                 // `1:` is found by position, as `1f` or `1b`, so it cannot be renamed.
                 let line = if lex::is_digits(bare) {
@@ -263,13 +268,16 @@ impl<'a> Parser<'a> {
     fn instruction(&mut self, line: Line) {
         if self.section == Section::Code && self.function.is_none() {
             // Julia can print a function with no label at all.
-            let name = self.frames.function.clone().unwrap_or_else(|| "(code)".to_owned());
+            let name = self.frames.function.clone().unwrap_or_else(|| UNNAMED.to_owned());
             self.function = self.open(ItemKind::Function, &name, Vec::new());
         }
         self.push(line.at(&self.source));
     }
 
     fn assignment(&mut self, name: &str, line: Line) {
+        if self.section == Section::Debug {
+            return self.push(line);
+        }
         let bare = lex::unquote(name);
         let is_variable = bare.contains('.') && !bare.ends_with(".jit");
         self.open(
@@ -299,7 +307,10 @@ impl<'a> Parser<'a> {
                 self.function = self.function.filter(|at| !is_it(at));
                 LineKind::Metadata
             }
-            ".type" => LineKind::Metadata,
+            ".type" => {
+                self.functions.extend(rest.ends_with("function").then(|| lex::unquote(subject)));
+                LineKind::Metadata
+            }
             _ if BOOKKEEPING.contains(&word) => {
                 self.exported.extend(
                     (word.starts_with(".glob") || word == ".weak").then(|| lex::unquote(subject)),
@@ -307,8 +318,11 @@ impl<'a> Parser<'a> {
                 LineKind::Metadata
             }
             ".set" | ".equ" => return self.assignment(subject, line),
-            ".comm" | ".lcomm" | ".amdgpu_lds" => {
-                self.open(ItemKind::Variable, subject, vec![line.at_depth(0)]);
+            ".comm" | ".lcomm" | ".amdgpu_lds" | ".zerofill" => {
+                // Mach-O's `.zerofill` names a segment and a section first.
+                let name =
+                    rest.split(',').nth(2).filter(|_| word == ".zerofill").unwrap_or(subject);
+                self.open(ItemKind::Variable, name, vec![line.at_depth(0)]);
                 return;
             }
             ".amdgcn_target" => {

@@ -112,7 +112,12 @@ pub fn mark_addresses_in_assembly(lines: &mut [Line], language: Language) {
             })
         });
         let is_constant = next_use.is_some_and(|line| {
-            lex::starts_with_any(&line.text, &ARITHMETIC) && !line.text.contains(['[', '('])
+            // LLVM reaches one object by adding a number to the address of another.
+            let adds_number = lex::words(&line.text, language)
+                .any(|word| lex::is_digits(word.text.trim_start_matches('$')));
+            lex::starts_with_any(&line.text, &ARITHMETIC)
+                && !line.text.contains(['[', '('])
+                && !adds_number
         });
         if !is_constant {
             let is_candidate = |word: &str| could_be_address(word.trim_start_matches('$'));

@@ -197,6 +197,7 @@ impl Names<'_> {
         {
             line.mark_all(|text| {
                 let mut marks = self.metadata.noise_in(text);
+                marks.extend(julia_signature(text).map(|range| (range, Role::Ignored)));
                 marks.extend(
                     lex::words(text, Language::Llvm)
                         .filter_map(|word| self.role(text, word, &locals)),
@@ -230,6 +231,13 @@ impl Names<'_> {
             _ => return None,
         })
     }
+}
+
+/// The attribute in which Julia repeats a function's name.
+fn julia_signature(text: &str) -> Option<std::ops::Range<usize>> {
+    const KEY: &str = "\"julia.fsig\"=\"";
+    let start = text.strip_prefix("attributes").and_then(|_| text.find(KEY))? + KEY.len() - 1;
+    Some(start..start + lex::quoted_length(&text.as_bytes()[start..]))
 }
 
 /// A value that is used but not defined, such as an unnamed parameter, is known by its number.

@@ -23,6 +23,9 @@ use rayon::prelude::*;
 use crate::model::Unit;
 use crate::{Error, lex};
 
+/// The name of code that comes without one.
+const UNNAMED: &str = "(code)";
+
 /// A kind of code, from the highest level to the lowest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 #[serde(rename_all = "lowercase")]

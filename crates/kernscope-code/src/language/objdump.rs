@@ -14,9 +14,13 @@ use crate::{Language, Location, lex};
 /// Names the data at an address: a key, and an offset into it.
 pub type Namer<'a> = &'a (dyn Fn(u64) -> Option<(String, u64)> + Sync);
 
+/// The function at each offset of each section.
+type Placed<'a> = FxHashMap<(&'a str, u64), &'a str>;
+
 /// A function whose lines still hold addresses.
 struct Raw<'a> {
     symbol: &'a str,
+    section: &'a str,
     start: u64,
     lines: Vec<Line>,
     /// For each line.
@@ -52,8 +56,16 @@ pub fn parse(text: &str, name_data: Option<Namer>) -> (Language, Unit) {
             starts.get(&address).filter(|_| is_linked).map(|&symbol| (symbol.to_owned(), 0));
         function.or_else(|| name_data?(address))
     };
-    unit.items =
-        functions.into_par_iter().map(|function| function.finish(language, &name)).collect();
+    let placed: Placed = functions
+        .iter()
+        .map(|function| ((function.section, function.start), function.symbol))
+        .collect();
+    unit.items = functions
+        .into_par_iter()
+        .map(|function| function.finish(language, &name, &placed))
+        .collect();
+    // What comes before the first symbol goes by the name of its section, and is mostly padding.
+    unit.items.retain(|item| !item.key.starts_with('.') || item.instructions().next().is_some());
     (language, unit)
 }
 
@@ -63,7 +75,7 @@ fn read_functions<'a>(
     remainder: &mut Vec<Line>,
 ) -> Vec<Raw<'a>> {
     let mut functions: Vec<Raw> = Vec::new();
-    let mut source = None;
+    let (mut source, mut section) = (None, "");
     for line in text.lines().map(str::trim_ascii).filter(|line| !line.is_empty()) {
         let (first, rest) = lex::split_word(line);
         if let (Some(start), Some(symbol)) =
@@ -71,6 +83,7 @@ fn read_functions<'a>(
         {
             functions.push(Raw {
                 symbol,
+                section,
                 start,
                 lines: vec![Line::heading(symbol)],
                 places: vec![Place::default()],
@@ -78,6 +91,9 @@ fn read_functions<'a>(
             source = None;
             continue;
         }
+        section = line
+            .strip_prefix("Disassembly of section ")
+            .map_or(section, |name| name.trim_end_matches(':'));
         let is_banner = line.starts_with("Disassembly of section") || line.contains("file format ");
         let Some(function) = functions.last_mut().filter(|_| !is_banner) else {
             remainder.push(Line::new(
@@ -186,11 +202,7 @@ fn relative_operand(text: &str) -> Option<Range<usize>> {
 }
 
 impl Raw<'_> {
-    fn finish(
-        mut self,
-        language: Language,
-        name: &(impl Fn(u64) -> Option<(String, u64)> + Sync),
-    ) -> Item {
+    fn finish(mut self, language: Language, name: Namer, placed: &Placed) -> Item {
         let own: FxHashSet<u64> = self.places.iter().filter_map(|place| place.address).collect();
         let mut labelled = FxHashSet::default();
         for (line, place) in self.lines.iter_mut().zip(&self.places) {
@@ -216,7 +228,7 @@ impl Raw<'_> {
             });
             match target {
                 _ if !place.relocations.is_empty() => {
-                    relocate(line, target.map(|target| target.0), &place.relocations)
+                    relocate(line, target.map(|target| target.0), &place.relocations, placed)
                 }
                 Some((range, address, _)) if own.contains(&address) => {
                     labelled.insert(address);
@@ -271,11 +283,23 @@ impl Raw<'_> {
 }
 
 /// Writes each `R_X86_64_PLT32 name-0x4` over the operand that it fills in, or else at the end.
-fn relocate(line: &mut Line, operand: Option<Range<usize>>, relocations: &[&str]) {
+fn relocate(line: &mut Line, operand: Option<Range<usize>>, relocations: &[&str], placed: &Placed) {
     let mut operand = operand.filter(|_| relocations.len() == 1);
     for (kind, value) in relocations.iter().map(|relocation| lex::split_word(relocation)) {
         let split = value.rfind("-0x").or(value.rfind("+0x")).unwrap_or(value.len());
-        let (symbol, addend) = value.split_at(split);
+        let (mut symbol, mut addend) = value.split_at(split);
+        // A static function goes by its section and offset, plus the distance to the program counter.
+        let (distance, written) = match kind {
+            "R_X86_64_PLT32" | "R_X86_64_PC32" => (-4, "-0x4"),
+            "R_AMDGPU_REL32_LO" => (4, "+0x4"),
+            "R_AMDGPU_REL32_HI" => (12, "+0xc"),
+            _ => (0, ""),
+        };
+        let magnitude = addend.get(1..).and_then(lex::number).unwrap_or(0);
+        let offset = if addend.starts_with('-') { magnitude.wrapping_neg() } else { magnitude };
+        if let Some(function) = placed.get(&(symbol, offset.wrapping_add_signed(-distance))) {
+            (symbol, addend) = (function, written);
+        }
         let is_plain = matches!(
             kind,
             "R_X86_64_PLT32" | "R_X86_64_PC32" | "R_AARCH64_CALL26" | "R_AARCH64_JUMP26"
@@ -288,8 +312,7 @@ fn relocate(line: &mut Line, operand: Option<Range<usize>>, relocations: &[&str]
                 line.text.len()..line.text.len()
             }
         };
-        // A field at the end of an x86 instruction lies four bytes before the next one.
-        line.text.insert_str(range.end, if is_plain && addend == "-0x4" { "" } else { addend });
+        line.text.insert_str(range.end, if is_plain && addend == written { "" } else { addend });
         line.replace(range, symbol, Role::Symbol);
     }
 }

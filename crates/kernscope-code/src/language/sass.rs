@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::sass_code::{self, Code};
 use super::sass_sections::Sections;
-use super::{split_before, split_modules};
+use super::{UNNAMED, split_before, split_modules};
 use crate::model::{Line, LineKind, Unit};
 use crate::{Error, Language, lex};
 
@@ -29,11 +29,7 @@ pub fn parse_module(text: &str) -> Result<Unit, Error> {
         let (first, body) = part.split_once('\n').unwrap_or((part, ""));
         match lex::split_word(first.trim_ascii()) {
             ("Function", rest) => {
-                let symbol = rest.trim_start_matches([':', ' ']);
-                if memmem::rfind(body.as_bytes(), b"....").is_none() && !body.contains("EXIT") {
-                    return Err(Error::truncated(Language::Sass, symbol));
-                }
-                code.push((symbol, body));
+                code.push((rest.trim_start_matches([':', ' ']), body));
             }
             (".section", rest) => {
                 let name = rest.split(',').next().unwrap_or(rest);
@@ -43,10 +39,15 @@ pub fn parse_module(text: &str) -> Result<Unit, Error> {
                 }
             }
             _ if part.lines().any(|line| sass_code::is_instruction(line.trim_ascii())) => {
-                code.push(("(code)", part));
+                code.push((UNNAMED, part));
             }
             _ => read_banner(part, &mut unit, &mut sections),
         }
+    }
+    if let Some((symbol, _)) =
+        code.last().filter(|(symbol, body)| *symbol != UNNAMED && is_cut_short(body))
+    {
+        return Err(Error::truncated(Language::Sass, symbol));
     }
     sections.arch.clone_from(&unit.arch);
     let functions: Vec<_> = code
@@ -58,6 +59,18 @@ pub fn parse_module(text: &str) -> Result<Unit, Error> {
         unit.arch.iter().map(|arch| Line::new(LineKind::Directive, &format!(".target {arch}"))),
     );
     Ok(unit)
+}
+
+/// nvdisasm names the label that ends a function, and cuobjdump draws a line of dots.
+fn is_cut_short(body: &str) -> bool {
+    match body.split_once(".size").and_then(|(_, rest)| lex::word_after(rest, ",(")) {
+        Some(end) => !body.contains(&format!("{end}:")),
+        None => {
+            !body.lines().rev().take(8).any(|line| {
+                lex::contains_any(line, &["....", "EXIT", "BRA", "RET", "NOP", "SYMBOLS"])
+            })
+        }
+    }
 }
 
 fn read_banner(banner: &str, unit: &mut Unit, sections: &mut Sections) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::nv_info;
-use super::sass_sections::{ADDRESS_BANK, Facts, Sections};
+use super::sass_sections::{ADDRESS_BANK, Facts, Sections, Value};
 use crate::model::{Class, Item, ItemKind, Line, LineKind, Role};
 use crate::stats::{Resources, split_instruction};
 use crate::{Language, Location, lex};
@@ -61,6 +61,7 @@ impl<'a> Code<'a> {
         };
         // Before sm_70, scheduling words sit between instructions, which therefore cannot be counted.
         let is_regular = sections.arch.as_deref().and_then(nv_info::sm).is_some_and(|sm| sm >= 70);
+        let is_spill = |place| facts.is_some_and(|facts| facts.spills.contains(&place));
         let mut next_is_spill = false;
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', body.as_bytes()).chain([body.len()]) {
@@ -70,13 +71,14 @@ impl<'a> Code<'a> {
             }
             let (address, text) = without_address(line);
             if let Some(label) = text.strip_suffix(':').filter(|label| !label.contains(' ')) {
-                next_is_spill |= facts.is_some_and(|facts| facts.spills.contains(label));
+                next_is_spill |= is_spill(Value::Expression(label));
                 code.label(label);
             } else if text.starts_with(['.', '/', ';']) {
                 code.annotation(text);
             } else {
                 let address = address.or(is_regular.then_some(16 * code.addresses.len() as u64));
                 code.addresses.extend(address.map(|address| (address, code.lines.len())));
+                next_is_spill |= address.is_some_and(|address| is_spill(Value::Number(address)));
                 code.instruction(text, std::mem::take(&mut next_is_spill));
             }
         }

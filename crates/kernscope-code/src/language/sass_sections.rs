@@ -49,8 +49,8 @@ pub struct Facts<'a> {
     pub lines: Vec<Line>,
     pub shared_section_bytes: u64,
     pub constant_bytes: u64,
-    /// The labels of its spills and refills.
-    pub spills: FxHashSet<&'a str>,
+    /// The labels or addresses of its spills and refills.
+    pub spills: FxHashSet<Value<'a>>,
     pub annotates_spills: bool,
 }
 
@@ -114,16 +114,27 @@ impl<'a> Sections<'a> {
     /// `record` is a title, then data: a format byte, an attribute byte, perhaps a length, values.
     fn read_record(&mut self, function: Option<&'a str>, record: &'a str) {
         let title = record.lines().next().unwrap_or_default().trim_ascii();
-        let data =
+        let mut data =
             statements(record).filter(|text| !text.starts_with(".zero") && width(text).is_some());
-        let mut values =
-            data.flat_map(|text| lex::split_word(text).1.split(',')).map(str::trim_ascii);
-        let Some(attribute) = values.nth(1).and_then(lex::number) else { return };
-        let mut values = values.filter(|value| !value.starts_with("(.L")).peekable();
-        let subject = || values.next()?.strip_prefix("index@(")?.strip_suffix(')');
-        let Some(subject) = function.or_else(subject) else { return };
-        let values: Vec<&str> = values.collect();
-        let numbers: Vec<u64> = values.iter().filter_map(|value| lex::number(value)).collect();
+        let attribute =
+            data.next().and_then(|header| lex::number(header.split(',').nth(1)?.trim_ascii()));
+        let mut values = data
+            .flat_map(values)
+            .filter(|value| !matches!(value, Value::Expression(text) if text.starts_with("(.L")));
+        let subject = || match values.next()? {
+            Value::Expression(text) => text.strip_prefix("index@(")?.strip_suffix(')'),
+            Value::Number(_) => None,
+        };
+        let (Some(attribute), Some(subject)) = (attribute, function.or_else(subject)) else {
+            return;
+        };
+        let values: Vec<Value> = values.collect();
+        let numbers: Vec<u64> = values
+            .iter()
+            .filter_map(
+                |value| if let Value::Number(number) = value { Some(*number) } else { None },
+            )
+            .collect();
         let facts = self.facts.entry(subject).or_default();
         nv_info::apply(attribute as u8, &numbers, &mut facts.resources);
         match attribute as u8 {
@@ -132,8 +143,12 @@ impl<'a> Sections<'a> {
             }
             nv_info::ANNOTATIONS => {
                 facts.annotates_spills = true;
-                let spills = values.chunks_exact(2).filter(|pair| lex::number(pair[0]) == Some(1));
-                facts.spills.extend(spills.map(|pair| pair[1].trim_end_matches("@srel")));
+                facts.spills.extend(
+                    values
+                        .chunks_exact(2)
+                        .filter(|pair| pair[0] == Value::Number(1))
+                        .map(|pair| pair[1]),
+                );
             }
             _ => {}
         }
@@ -141,12 +156,41 @@ impl<'a> Sections<'a> {
             && numbers.len() == values.len()
             && !lex::contains_any(title, &DERIVED_RECORDS)
         {
+            let numbers: Vec<String> =
+                numbers.iter().map(|number| format!("{number:#x}")).collect();
             facts.lines.push(Line::new(
                 LineKind::Attribute,
-                &format!(".info {title} {}", values.join(", ")),
+                &format!(".info {title} {}", numbers.join(", ")),
             ));
         }
     }
+}
+
+/// A value in a record.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Value<'a> {
+    Number(u64),
+    /// A label or a symbol's index.
+    Expression(&'a str),
+}
+
+/// The values that a statement lays down. nvdisasm 12 writes runs of words as bytes.
+fn values(statement: &str) -> Vec<Value<'_>> {
+    let (directive, operands) = lex::split_word(statement);
+    let operands = operands.split(',').map(str::trim_ascii);
+    if directive == ".byte" {
+        let bytes: Vec<u64> = operands.filter_map(lex::number).collect();
+        return bytes
+            .chunks(4)
+            .map(|word| Value::Number(word.iter().rev().fold(0, |word, byte| word << 8 | byte)))
+            .collect();
+    }
+    operands
+        .map(|text| {
+            lex::number(text)
+                .map_or(Value::Expression(text.trim_end_matches("@srel")), Value::Number)
+        })
+        .collect()
 }
 
 /// The lines of a section without their addresses and comments.

@@ -111,6 +111,9 @@ impl<'a> Parser<'a> {
             return Err(Error::truncated(Language::Spirv, &open.symbol));
         }
         let orphans = self.attributes.values().flatten();
+        if let Some(entry) = orphans.clone().find(|orphan| orphan.opcode == "OpEntryPoint") {
+            return Err(Error::truncated(Language::Spirv, entry.operand(2)));
+        }
         self.unit
             .remainder
             .extend(orphans.map(|instruction| instruction.line(LineKind::Directive)));

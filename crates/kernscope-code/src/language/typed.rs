@@ -110,7 +110,7 @@ impl Body {
     }
 
     fn finish(self) -> Item {
-        let name = self.name.or(self.frames.function).unwrap_or_else(|| "(code)".to_owned());
+        let name = self.name.or(self.frames.function).unwrap_or_else(|| super::UNNAMED.to_owned());
         let mut item = Item::new(ItemKind::Function, &name).with_lines(self.lines);
         let results = item
             .instructions()

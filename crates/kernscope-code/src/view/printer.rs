@@ -167,6 +167,9 @@ impl<'a> Printer<'a> {
         if word.len() < 5 || !word.contains(['_', '?']) || self.cleanup.keeps(Detail::Mangling) {
             return word.into();
         }
+        if let Some(comdat) = word.strip_prefix('$').filter(|_| self.language == Language::Llvm) {
+            return format!("${}", self.readable(comdat.trim_start_matches('$'))).into();
+        }
         let part = |part: &'w str| -> Cow<'w, str> {
             let bare = part.trim_end_matches(AROUND);
             let (symbol, parameter) = bare.split_at(bare.rfind("_param_").unwrap_or(bare.len()));

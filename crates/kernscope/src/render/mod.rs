@@ -1,9 +1,9 @@
 //! Turns results into text and JSON.
 
 pub mod bisect;
+pub mod code;
 pub mod env;
 pub mod env_diff;
-pub mod code;
 pub mod json;
 pub mod pins;
 pub mod progress;

@@ -1,11 +1,11 @@
 //! The command line. A new verb is one module, one variant and one match arm.
 
 mod bisect;
+mod code;
 mod env;
 mod export;
 mod inputs;
 mod interrupt;
-mod code;
 mod lib;
 mod pins;
 mod report;
@@ -30,10 +30,10 @@ enum Verb {
     Run(run::Arguments),
     Report(report::Arguments),
     Export(export::Arguments),
+    Code(code::Arguments),
     Env(env::Arguments),
     Pins(pins::Arguments),
     Bisect(Box<bisect::Arguments>),
-    Code(code::Arguments),
     Lib(lib::Arguments),
 }
 
@@ -43,10 +43,10 @@ impl Cli {
             Verb::Run(arguments) => run::execute(arguments),
             Verb::Report(arguments) => report::execute(arguments),
             Verb::Export(arguments) => export::execute(arguments),
+            Verb::Code(arguments) => code::execute(arguments),
             Verb::Env(arguments) => env::execute(arguments),
             Verb::Pins(arguments) => pins::execute(arguments),
             Verb::Bisect(arguments) => bisect::execute(*arguments),
-            Verb::Code(arguments) => code::execute(arguments),
             Verb::Lib(arguments) => lib::execute(arguments),
         }
     }

@@ -1,3 +1,4 @@
 //! Tests of the built command, as a user runs it. One binary, since each costs a link.
 
+mod code;
 mod versions;

@@ -1,0 +1,85 @@
+//! `kernscope code diff` against GNU diff, on two 64 MB listings and on several copies of them.
+//!
+//! Both write their whole output to a file. Run `scripts/curand-listings` once first.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+const ROUNDS: usize = 5;
+
+#[derive(Clone, Copy)]
+struct Cost {
+    wall_seconds: f64,
+    cpu_seconds: f64,
+    peak_mib: f64,
+}
+
+#[expect(clippy::zombie_processes, reason = "wait4 reaps the child, and gives its usage")]
+fn measure(command: &mut Command, output: &Path) -> Cost {
+    let command = command.stdout(File::create(output).unwrap()).stderr(Stdio::null());
+    let start = Instant::now();
+    let child = command.spawn().unwrap();
+    let mut status = 0;
+    // SAFETY: all zeros is a valid `rusage`, and `wait4` writes only through the two pointers.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage);
+        usage
+    };
+    assert_eq!(libc::WEXITSTATUS(status), 1, "{command:?} should find differences");
+    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
+    Cost {
+        wall_seconds: start.elapsed().as_secs_f64(),
+        cpu_seconds: seconds(usage.ru_utime) + seconds(usage.ru_stime),
+        peak_mib: usage.ru_maxrss as f64 / 1024.0,
+    }
+}
+
+fn median(mut costs: Vec<Cost>) -> Cost {
+    costs.sort_by(|a, b| a.wall_seconds.total_cmp(&b.wall_seconds));
+    costs[costs.len() / 2]
+}
+
+/// Writes `copies` of `source` to `target`. It streams, since a child's peak memory starts at its parent's.
+fn repeat(source: &Path, copies: u64, target: &Path) -> u64 {
+    let mut out = File::create(target).unwrap();
+    let open = || File::open(source).expect("run scripts/curand-listings first");
+    (0..copies).map(|_| std::io::copy(&mut open(), &mut out).unwrap()).sum()
+}
+
+fn main() {
+    let listings = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/curand");
+    let scratch = tempfile::tempdir().unwrap();
+    let [before, after, output] =
+        ["before.sass", "after.sass", "output"].map(|name| scratch.path().join(name));
+    println!("MB a side  program     wall s   CPU s  peak MiB  output MB  speed-up");
+    for copies in [1, 2, 4] {
+        let bytes = repeat(&listings.join("before.sass"), copies, &before);
+        repeat(&listings.join("after.sass"), copies, &after);
+        let programs = [
+            ("diff", "diff", &[][..]),
+            ("kernscope", env!("CARGO_BIN_EXE_kernscope"), &["code", "diff"]),
+        ];
+        let mut costs = [Vec::new(), Vec::new()];
+        let mut written = [0; 2];
+        // By turns, so that both meet the same load.
+        for at in (0..2 * ROUNDS).map(|round| round % 2) {
+            let (_, program, arguments) = programs[at];
+            costs[at].push(measure(
+                Command::new(program).args(arguments).args([&before, &after]),
+                &output,
+            ));
+            written[at] = fs::metadata(&output).unwrap().len();
+        }
+        let costs = costs.map(median);
+        for (at, Cost { wall_seconds, cpu_seconds, peak_mib }) in costs.into_iter().enumerate() {
+            let (name, speed_up) = (programs[at].0, costs[0].wall_seconds / wall_seconds);
+            let (size, written) = (bytes as f64 / 1e6, written[at] as f64 / 1e6);
+            println!(
+                "{size:9.0}  {name:10} {wall_seconds:7.2} {cpu_seconds:7.2} {peak_mib:9.0} {written:10.1} {speed_up:8.1}×"
+            );
+        }
+    }
+}

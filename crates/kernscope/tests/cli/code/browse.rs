@@ -1,0 +1,80 @@
+//! The browser, in a real terminal.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use super::{Folder, Ran};
+
+/// A tmux server of its own, with one window.
+struct Tmux(Folder);
+
+impl Tmux {
+    fn start(script: &str) -> Self {
+        let tmux = Tmux(Folder::new());
+        tmux.run(&["new-session", "-d", "-x", "100", "-y", "30", "bash", "-c", script]);
+        tmux
+    }
+
+    fn run(&self, arguments: &[&str]) -> String {
+        Ran::of(
+            self.0.command("tmux").args(["-u", "-f", "/dev/null", "-S", "socket"]).args(arguments),
+        )
+        .out
+    }
+
+    /// Types `keys`, and returns the screen once it holds `expected`.
+    #[track_caller]
+    fn press(&self, keys: &str, expected: &str) -> String {
+        keys.split_whitespace().for_each(|key| drop(self.run(&["send-keys", key])));
+        let deadline = Instant::now() + Duration::from_secs(60);
+        loop {
+            let screen = self.run(&["capture-pane", "-p"]);
+            if screen.contains(expected) {
+                return screen;
+            }
+            assert!(Instant::now() < deadline, "after `{keys}`, no `{expected}` in:\n{screen}");
+            sleep(Duration::from_millis(20));
+        }
+    }
+}
+
+impl Drop for Tmux {
+    fn drop(&mut self) {
+        self.run(&["kill-server"]);
+    }
+}
+
+#[test]
+fn picks_descends_searches_toggles_and_switches_level() {
+    let tmux = Tmux::start(
+        "echo before; kernscope code browse suite.cu12.lz4.fatbin; echo \"exit $?\"; read -r line; echo \"read $line\"; read -r",
+    );
+    tmux.press("", "8 kernels");
+    tmux.press("/ conv Enter", "2 kernels with `conv`");
+    tmux.press("Enter", "convolve  [SASS sm_80]");
+
+    tmux.press("Enter", ">→        CALL.REL.NOINC  __cuda_sm3x_div_rn_noftz_f32_slowpath");
+    tmux.press("Enter", "convolve › __cuda_sm3x_div_rn_noftz_f32_slowpath");
+    tmux.press("BSpace", ">→        CALL.REL.NOINC");
+
+    // A cleanup leaves the cursor on its line.
+    tmux.press("m", ">→        CALL.REL.NOINC  $__internal_0_$__cuda");
+    tmux.press("a", "metadata: kept");
+    tmux.press("m a o", ">→        CALL.REL.NOINC __cuda");
+    tmux.press("?", "[x] Do not align operands");
+    tmux.press("o", "[ ] Do not align operands");
+
+    tmux.press("Enter / sts Enter", ">*        STS ");
+    tmux.press("/ absent Enter", "No line holds `absent`.");
+    tmux.press("s", "Registers     21");
+    tmux.press("Enter Tab", "convolve  [SASS sm_90]");
+    tmux.press("Tab", ".visible .entry convolve(");
+    tmux.run(&["resize-window", "-x", "20", "-y", "4"]);
+    tmux.press("G", "> }");
+    tmux.run(&["resize-window", "-x", "100", "-y", "30"]);
+
+    tmux.press("BSpace BSpace", "8 kernels");
+    tmux.press("q", "exit 0");
+    // The shell has its screen back, and lines are echoed and ended as before.
+    tmux.press("hello Enter", "hello\nread hello");
+}

@@ -1,0 +1,186 @@
+//! Statistics against the compilers' own, and the gates that watch them.
+
+use std::fs;
+
+use kernscope_code::stats::{Launch, Occupancy, Resources};
+use serde_json::json;
+
+use super::{Folder, HIP, cuda};
+
+/// The number that stands before `words` in `text`.
+fn before(text: &str, words: &str) -> u64 {
+    text.split_once(words)
+        .map_or(0, |(start, _)| start.rsplit(' ').next().unwrap().parse().unwrap())
+}
+
+#[test]
+fn nvidia_figures_are_those_of_ptxas() {
+    let folder = Folder::new();
+    folder.shell("cat kernels.cpp pressure.cpp >both.cu; nvcc -arch=sm_75 -ptx both.cu");
+    for options in [
+        "-arch=sm_75",
+        "-arch=sm_86 -maxrregcount=40",
+        "-arch=sm_90 -maxrregcount=32 -c",
+        "-arch=sm_120 -maxrregcount=32",
+    ] {
+        let log = folder.shell(&format!("ptxas -v {options} both.ptx -o k.cubin"));
+        for kernels in [
+            folder.code("stats k.cubin --json").kernels(),
+            folder.code_without_tools("stats k.cubin --json").kernels(),
+        ] {
+            assert_eq!(kernels.len(), 9, "{options}");
+            for kernel in kernels {
+                let report = log
+                    .split_once(&format!("properties for {}\n", kernel["symbol"].as_str().unwrap()))
+                    .unwrap()
+                    .1;
+                let report: String = report.lines().take(2).collect();
+                for (key, words) in [
+                    ("registers", " registers"),
+                    ("stack_bytes", " bytes stack frame"),
+                    ("spill_store_bytes", " bytes spill stores"),
+                    ("spill_load_bytes", " bytes spill loads"),
+                    ("shared_bytes", " bytes smem"),
+                    ("named_barriers", " barriers"),
+                ] {
+                    assert_eq!(
+                        kernel[key],
+                        before(&report, words),
+                        "{key} of {} with {options}",
+                        kernel["name"]
+                    );
+                }
+            }
+        }
+    }
+    let ptx = &folder.code("stats both.ptx --kernel reverse --json").kernels()[0];
+    assert_eq!(
+        [&ptx["registers"], &ptx["shared_bytes"], &ptx["parameter_bytes"]],
+        [&json!(null), &json!(1024), &json!(8)]
+    );
+    let shared = json!({"space": "shared", "type": "f32", "loads": 1, "stores": 1});
+    assert!(ptx["memory"].as_array().unwrap().contains(&shared), "{}", ptx["memory"]);
+}
+
+#[test]
+fn amd_figures_are_those_of_llvm() {
+    let folder = Folder::new();
+    for arch in
+        ["gfx906", "gfx90a", "gfx942", "gfx1010", "gfx1030", "gfx1100", "gfx1102", "gfx1200"]
+    {
+        let script = format!(
+            "{HIP} --offload-arch={arch} --no-gpu-bundle-output --gpu-max-threads-per-block=32 pressure.cpp"
+        );
+        folder.shell(&format!("{script} -S -o k.s; {script} -o k.hsaco"));
+        let listing = fs::read_to_string(folder.file("k.s")).unwrap();
+        // With a wave to a block, occupancy in whole blocks is LLVM's in waves.
+        for kernel in ["k.s", "k.hsaco"]
+            .iter()
+            .flat_map(|file| folder.code(&format!("stats {file} --json")).kernels())
+        {
+            let comments = listing
+                .split_once(&format!(".amdhsa_kernel {}\n", kernel["symbol"].as_str().unwrap()))
+                .unwrap()
+                .1;
+            let stated = |key: &str| -> u64 {
+                comments.split_once(key).unwrap().1.lines().next().unwrap().parse().unwrap()
+            };
+            let found = ["registers", "scalar_registers", "stack_bytes"]
+                .map(|key| kernel[key].as_u64().unwrap());
+            assert_eq!(
+                found,
+                ["; NumVgprs: ", "; NumSgprs: ", "; ScratchSize: "].map(stated),
+                "{arch}"
+            );
+            assert_eq!(
+                kernel["occupancy"]["warps"],
+                4 * stated("; Occupancy: "),
+                "{} on {arch}",
+                kernel["name"]
+            );
+        }
+    }
+}
+
+#[test]
+fn occupancy_is_that_of_nvidias_calculator() {
+    let devices = [
+        (70, 2048, 96),
+        (75, 1024, 64),
+        (80, 2048, 164),
+        (86, 1536, 100),
+        (89, 1536, 100),
+        (90, 2048, 228),
+        (100, 2048, 228),
+        (120, 1536, 100),
+    ];
+    let (mut questions, mut answers) = (String::new(), String::new());
+    for (sm, threads, kib) in devices {
+        for case in 0..400u64 {
+            let (registers, shared, block) =
+                (1 + case * 37 % 255, case % 3 * case * 59 % 49_152, 1 + case * 131 % 1024);
+            let resources = Resources {
+                registers: Some(registers),
+                shared_bytes: Some(shared),
+                ..Resources::default()
+            };
+            let launch = Launch { block_size: Some(block), ..Launch::default() };
+            questions += &format!("{sm} {threads} {kib} {registers} {shared} {block}\n");
+            answers += &format!(
+                "{}\n",
+                Occupancy::of(&format!("sm_{sm}"), &resources, launch).unwrap().blocks
+            );
+        }
+    }
+    let folder = Folder::new();
+    fs::write(folder.file("questions"), questions).unwrap();
+    assert_eq!(
+        folder.shell(&format!(
+            "g++ -I{}/include occupancy.cpp; ./a.out <questions",
+            cuda().display()
+        )),
+        answers
+    );
+}
+
+#[test]
+fn gates_fail_only_what_got_worse() {
+    let folder = Folder::new();
+    folder.shell(
+        "nvcc -x cu -arch=sm_80 -ptx pressure.cpp -o k.ptx
+         ptxas -arch=sm_80 k.ptx -o free.cubin; ptxas -arch=sm_80 -maxrregcount=32 k.ptx -o tight.cubin
+         for edit in 0 5; do nvcc -x cu -arch=sm_80 -cubin -DEDIT=$edit kernels.cpp -o $edit.cubin; done",
+    );
+    for (arguments, code, words) in [
+        (
+            "free.cubin tight.cubin --fail-on spills",
+            1,
+            "failed: mix<36> (SASS sm_80): spill store bytes 0 → ",
+        ),
+        (
+            "free.cubin tight.cubin --fail-on registers,shared,occupancy",
+            0,
+            "passed: no kernel got worse",
+        ),
+        ("tight.cubin free.cubin --fail-on spills,stack", 0, "passed"),
+        ("tight.cubin free.cubin --fail-on registers", 1, "registers 32 → "),
+        ("tight.cubin free.cubin --fail-on occupancy", 1, "occupancy 100% → "),
+        ("tight.cubin tight.cubin --fail-on spills", 0, "3 same"),
+        ("0.cubin 5.cubin --fail-on shared", 1, "shared bytes 1,024 → 32,768"),
+        ("0.cubin tight.cubin --fail-on spills", 1, "failed: mix<50>"),
+        ("k.ptx k.ptx --fail-on registers", 2, "the PTX of `mix<4>` does not state the figure"),
+    ] {
+        let ran = folder.code(&format!("diff -q {arguments}"));
+        assert!(
+            ran.code == code && (ran.out.contains(words) || ran.err.contains(words)),
+            "{arguments}\n{}{}",
+            ran.out,
+            ran.err
+        );
+    }
+    let table = folder.code("stats 5.cubin --block-size 128").out;
+    assert!(
+        table.lines().any(|row| row.starts_with("reverse") && row.ends_with("25% (shared memory)")),
+        "{table}"
+    );
+}

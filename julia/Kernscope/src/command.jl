@@ -1,0 +1,41 @@
+# Finds and runs the `kernscope` command.
+
+"The command is missing, or it met trouble. The message says which."
+struct CommandError <: Exception
+    message::String
+end
+
+Base.showerror(io::IO, error::CommandError) = print(io, error.message)
+
+function executable()
+    name = get(ENV, "KERNSCOPE", "kernscope")
+    path = Sys.which(name)
+    path === nothing && throw(CommandError(
+        "`$name` was not found. Put the kernscope command on PATH, or set KERNSCOPE to its path."))
+    return path
+end
+
+"The command-line form of keywords: `side_by_side=true` is `--side-by-side`."
+function flags(options)
+    spelled(value) = replace(string(value), '_' => '-')
+    spelled(value::AbstractString) = value
+    spelled(values::Union{Tuple,AbstractVector}) = join(map(spelled, values), ',')
+    return [value === true ? "--$(spelled(name))" : "--$(spelled(name))=$(spelled(value))"
+            for (name, value) in pairs(options) if value !== false]
+end
+
+"Runs the command with its output on `io`, in that stream's colour and width, and returns its exit code."
+function run_command(io::IO, arguments)
+    has_color = get(io, :color, false)::Bool
+    environment = ["COLUMNS" => string(displaysize(io)[2]),
+                   "CLICOLOR_FORCE" => has_color ? "1" : nothing,
+                   "NO_COLOR" => has_color ? nothing : "1"]
+    command = ignorestatus(addenv(`$(executable()) $arguments`, environment...))
+    output, messages = IOBuffer(), IOBuffer()
+    process = run(pipeline(command; stdout=output, stderr=messages))
+    message = String(take!(messages))
+    Base.process_exited(process) && process.exitcode <= 1 || throw(CommandError(strip(message)))
+    print(stderr, message)
+    write(io, take!(output))
+    return process.exitcode
+end

@@ -1,0 +1,4 @@
+using Kernscope
+using Test
+
+include("code.jl")
