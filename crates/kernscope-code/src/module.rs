@@ -23,6 +23,8 @@ pub struct Module {
     pub roots: Vec<u32>,
     /// Whether the code is raw bytes, for want of a disassembler.
     pub is_raw: bool,
+    /// Of each root with all that it calls. Only a large call graph needs them.
+    pub deep_digests: OnceLock<FxHashMap<u32, u128>>,
     labels: OnceLock<Vec<String>>,
 }
 
@@ -34,8 +36,9 @@ impl Module {
         let index = declare_missing(&mut items, &remainder);
         items.push(remainder);
         items.par_iter_mut().try_for_each(|item| resolve(item, &index))?;
-        let labels = OnceLock::new();
-        let mut module = Module { language, arch, items, roots: Vec::new(), is_raw, labels };
+        let (labels, deep_digests) = Default::default();
+        let mut module =
+            Module { language, arch, items, roots: Vec::new(), is_raw, deep_digests, labels };
         module.find_roots();
         Ok(module)
     }

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use crate::Error;
+use crate::{Error, Language, lex};
+
+const NO_BREAK_SPACE: &str = "\u{a0}";
 
 /// The text of a listing, without any byte order mark or terminal colours.
 pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
@@ -17,8 +19,13 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
             // Embedded PTX is padded with zeros.
             let bytes =
                 &bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)];
-            if memchr::memchr(0, bytes).is_some() {
-                return Err(Error::Unrecognised);
+            if let Some(at) = memchr::memchr(0, bytes) {
+                let is_text = memchr::memchr_iter(0, bytes).count() * 100 < bytes.len()
+                    && str::from_utf8(bytes).is_ok();
+                let line = 1 + memchr::memchr_iter(b'\n', &bytes[..at]).count();
+                let damage =
+                    || Error::malformed("listing", format!("line {line} holds a NUL byte"));
+                return Err(if is_text { damage() } else { Error::Unrecognised });
             }
             let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
             // As Latin-1, bytes that differ stay different.
@@ -30,7 +37,24 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
     if has(&text, b'\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n").into();
     }
+    if memchr::memmem::find(text.as_bytes(), NO_BREAK_SPACE.as_bytes()).is_some() {
+        text = text.split_inclusive('\n').map(with_plain_spaces).collect();
+    }
     Ok(if has(&text, 0x1b) { without_colours(&text).into() } else { text })
+}
+
+/// Text that was copied from a web page has no-break spaces. Those in strings are data, and stay.
+fn with_plain_spaces(line: &str) -> String {
+    let tokens = lex::tokens(line, Language::Host);
+    tokens
+        .map(|token| {
+            if token.kind == lex::TokenKind::Quoted {
+                token.text.to_owned()
+            } else {
+                token.text.replace(NO_BREAK_SPACE, " ")
+            }
+        })
+        .collect()
 }
 
 fn without_colours(text: &str) -> String {

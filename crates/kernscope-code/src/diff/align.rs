@@ -3,11 +3,11 @@
 //! Lines are first matched by shape, with their names left out. Each matched pair of lines votes
 //! for pairing the names in it. The lines are then matched again, with the names that won.
 
-use imara_diff::{Algorithm, Diff, Token};
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::digest;
+use super::runs::{Lines, runs};
 use crate::Function;
 use crate::model::{ItemKind, Line, LineKind, Mark, Role};
 use crate::stats::split_instruction;
@@ -311,33 +311,6 @@ pub fn opcode(line: &Line) -> u64 {
 
 fn mix(key: u64, detail: u64) -> u64 {
     (key.rotate_left(23) ^ detail).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-}
-
-type Lines = std::ops::Range<usize>;
-
-/// The stretches in which two lists agree and differ, by turns.
-fn runs(before: &[u64], after: &[u64]) -> Vec<(bool, Lines, Lines)> {
-    let mut numbers: FxHashMap<u64, u32> = FxHashMap::default();
-    let mut intern = |keys: &[u64]| -> Vec<Token> {
-        let token = |&key: &u64| {
-            let next = numbers.len() as u32;
-            Token(*numbers.entry(key).or_insert(next))
-        };
-        keys.iter().map(token).collect()
-    };
-    let (a, b) = (intern(before), intern(after));
-    let mut diff = Diff::default();
-    diff.compute_with(Algorithm::Myers, &a, &b, numbers.len() as u32);
-    let (mut runs, mut done) = (Vec::new(), (0, 0));
-    for hunk in diff.hunks() {
-        let [a, b] =
-            [hunk.before, hunk.after].map(|range| range.start as usize..range.end as usize);
-        runs.push((true, done.0..a.start, done.1..b.start));
-        done = (a.end, b.end);
-        runs.push((false, a, b));
-    }
-    runs.push((true, done.0..before.len(), done.1..after.len()));
-    runs
 }
 
 fn abreast(before: Lines, after: Lines, is_same: bool) -> impl Iterator<Item = Step> {

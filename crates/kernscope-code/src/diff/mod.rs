@@ -9,6 +9,7 @@ pub(crate) mod digest;
 mod gate;
 mod hunks;
 mod matching;
+mod runs;
 
 use serde::Serialize;
 

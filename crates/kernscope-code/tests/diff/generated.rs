@@ -1,8 +1,9 @@
 //! Random programs, written in each language that numbers its values.
 
 use fastrand::Rng;
+use kernscope_code::diff;
 
-use super::changes;
+use super::{changes, read};
 
 const SEEDS: u64 = 150;
 const PARAMETERS: usize = 2;
@@ -127,4 +128,32 @@ fn an_inserted_instruction_is_one_added_line() {
     after_edit(edit, |changes| {
         changes.is_some_and(|lines| lines.len() == 1 && lines[0].starts_with('+'))
     });
+}
+
+#[test]
+fn a_change_reaches_every_caller_in_a_large_call_graph() {
+    // A ring of functions, which calls a chain, which nothing else calls.
+    let listing = |prefix: &str, edited: usize| {
+        let function = |at: usize| {
+            let callees = if at == 599 { vec![0, 600] } else { vec![at + 1] };
+            let calls: String = callees
+                .iter()
+                .filter(|&&callee| callee < 1300)
+                .map(|callee| format!("call {prefix}{callee}\n"))
+                .collect();
+            format!(
+                "{prefix}{at}:\nmovl ${}, %eax\n{calls}ret\n",
+                if at == edited { 9999 } else { at }
+            )
+        };
+        read(&(0..1300).map(function).fold(".text\n".to_owned(), |text, function| text + &function))
+    };
+    let before = listing("f", usize::MAX);
+    for (prefix, edited, changed) in
+        [("g", usize::MAX, 0), ("f", 1299, 1300), ("f", 700, 701), ("f", 5, 600)]
+    {
+        let after = listing(prefix, edited);
+        let kernels = diff::compare(&before, &after, None).unwrap().kernels;
+        assert_eq!(kernels.iter().filter(|pair| pair.verdict.is_difference()).count(), changed);
+    }
 }

@@ -28,6 +28,7 @@ fn text_that_is_no_listing() {
     refuses(&folder, &fixture("kernels.cpp"), "none of these");
     refuses(&folder, &[0x89, b'P', b'N', b'G', 0, 1, 2], "none of these");
     refuses(&folder, b".version 8.5\n.target sm_80\n", "no kernel or function");
+    refuses(&folder, &[&fixture("julia.ptx")[..], b"\0 more"].concat(), "holds a NUL byte");
     refuses(&folder, b"\tcode for sm_80\n", "no kernel or function");
     for (name, length) in [
         ("julia.ptx", 2000),

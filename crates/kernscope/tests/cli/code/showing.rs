@@ -193,6 +193,7 @@ fn listings_read_the_same_however_they_were_saved() {
         let saved = [
             format!("\u{feff}{}", text.replace('\n', "\r\n")),
             text.replace('\t', "    "),
+            text.replace("  ", " \u{a0}").replace("\\n \u{a0}", "\\n  "),
             coloured,
         ]
         .map(String::into_bytes);
