@@ -235,6 +235,8 @@ pub struct Item {
     pub uses: Vec<u32>,
     /// A hash of all that is compared in it. Set by linking.
     pub digest: u128,
+    /// A hash of the scheduling bits of its SASS, where the listing has encodings.
+    pub schedule: Option<u64>,
     pub resources: Resources,
 }
 
@@ -249,6 +251,7 @@ impl Item {
             implied: Vec::new(),
             uses: Vec::new(),
             digest: 0,
+            schedule: None,
             resources: Resources::default(),
         }
     }

@@ -33,13 +33,19 @@ end
 
 print_native(io, f, types) = InteractiveUtils.code_native(io, f, types; debuginfo=:source)
 
-"What `produce` prints; or if it prints nothing, the string that it returns."
+"The listing in what a macro such as `@code_typed` or `@device_code_typed` returns."
+returned(text::AbstractString) = text
+returned(::Nothing) = ""
+returned(results::Union{AbstractVector,AbstractDict}) = join(map(returned, collect(values(results))), '\n')
+returned(result) = repr(MIME"text/plain"(), result)
+
+"What `produce` prints; or if it prints nothing, what it returns."
 function captured(produce)
     mktemp() do path, file
         result = redirect_stdout(produce, file)
         close(file)
         printed = read(path, String)
-        isempty(printed) && result isa AbstractString ? result : printed
+        isempty(printed) ? returned(result) : printed
     end
 end
 
@@ -91,7 +97,7 @@ end
 
 Print the code of a call, cleaned and highlighted. The call is not run.
 
-A `listing` is a string, a macro that prints code, or a call of a function named `code_…`.
+A `listing` is a string, a macro that prints or returns code, or a call of a function named `code_…`.
 
 - `type`: `:native` (the default), `:llvm`, `:typed`, or a function `(io, f, types)` that prints code.
 - `action`: `:show` (the default), `:stats`, `:list` or `:browse`.

@@ -59,6 +59,8 @@ end
     @test occursin(".entry fill()", printed(io -> @code_for io=io ptx))
     @test occursin(".entry fill()", printed(io -> @code_for io=io type=print_ptx minus(1, 2)))
     @test @code_diff io=devnull (@code_llvm minus(1, 2)) code_llvm(minus, (Int, Int))
+    @test @code_diff io=devnull (@code_typed minus(1, 2)) code_typed(minus, (Int, Int))
+    @test !@code_diff io=devnull (@code_typed minus(1, 2)) (@code_typed reversed(1, 2))
     @test @code_diff io=devnull (@code_warntype smooth(rand(8), 2)) (@code_warntype smooth(rand(8), 2))
     @test !@code_diff io=devnull (@code_warntype minus(1, 2)) (@code_warntype reversed(1, 2))
     @test !@code_diff io=devnull (@code_native dump_module=false minus(1, 2)) (@code_native dump_module=false reversed(1, 2))

@@ -34,7 +34,7 @@ pub fn read(bytes: &[u8], selection: &Selection, contents: &mut Contents) -> Res
     {
         return Ok(raw);
     }
-    match Tool::Nvdisasm.run(&["--print-line-info-inline"], bytes) {
+    match Tool::Nvdisasm.run(&["--print-line-info-inline", "--print-instruction-encoding"], bytes) {
         Ok(listing) => return sass::parse_module(&listing),
         Err(Error::MissingTool(tool)) => contents.missing_tools.push(tool),
         Err(Error::ToolFailed { message, .. })

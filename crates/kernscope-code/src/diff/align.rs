@@ -135,6 +135,13 @@ impl<'a> Listing<'a> {
         keys
     }
 
+    /// Keys that say only which classes of name a line has.
+    fn keys_without_opcodes(&self) -> Vec<u64> {
+        let classes =
+            |line| self.names_in(line).iter().fold(0, |key, &id| mix(key, !self.names[id].class));
+        (0..self.lines.len()).map(classes).collect()
+    }
+
     /// Keys that tell lines of one shape apart by where their names come from and go.
     fn keys_in_context(&self) -> Vec<u64> {
         self.keys(|_, name| {
@@ -154,8 +161,7 @@ impl<'a> Alignment<'a> {
         let [before, after] = listings(before, after);
         let mut alignment = Alignment { before, after, steps: Vec::new() };
         let mut by_shape = Votes::default();
-        alignment.match_lines(&alignment.before.shapes.clone(), &alignment.after.shapes.clone());
-        alignment.vote(&mut by_shape, 2, 1);
+        alignment.vote_by(|listing| listing.shapes.clone(), &mut by_shape, 2, 1);
         // Machine code has few names besides labels, and is the longest. One pass serves it.
         if alignment.before.uses.len() <= alignment.before.lines.len() / 2 {
             let (before, after) = alignment.pair_names(&by_shape);
@@ -167,31 +173,40 @@ impl<'a> Alignment<'a> {
         }
         let fewest_possible = alignment.changed_lines();
         let mut best = by_shape.clone();
-        alignment
-            .match_lines(&alignment.before.keys_in_context(), &alignment.after.keys_in_context());
-        alignment.vote(&mut best, 4, 0);
+        alignment.vote_by(Listing::keys_in_context, &mut best, 4, 0);
         let mut fewest = alignment.settle(&best);
-        if (fewest_possible + 1..=MOST_WORTH_REFINING).contains(&fewest) {
-            // Each way of voting is misled by something else: lines of one shape, or an edit's effect on context.
-            let mut by_definition = Votes::default();
-            alignment.match_lines(
-                &alignment.before.keys_by_definition(),
-                &alignment.after.keys_by_definition(),
-            );
-            alignment.vote(&mut by_definition, 2, 1);
-            for mut votes in [best.clone(), by_shape, by_definition] {
-                for _ in 0..2 {
-                    let changed = alignment.settle(&votes);
-                    if changed < fewest {
-                        (fewest, best) = (changed, votes);
-                    }
-                    votes = Votes::default();
-                    alignment.vote(&mut votes, 1, 1);
-                }
-            }
-            alignment.settle(&best);
+        // Each way of voting is misled by something: lines of one shape, an edit's effect on its
+        // context, or a changed opcode. A long diff gets one more try, and a short one all of them.
+        let is_short = fewest <= MOST_WORTH_REFINING;
+        if fewest == fewest_possible || !is_short && fewest < 2 * fewest_possible {
+            return alignment;
         }
+        let mut tries = [Votes::default(), Votes::default(), by_shape, best.clone()];
+        alignment.vote_by(Listing::keys_without_opcodes, &mut tries[0], 1, 1);
+        alignment.vote_by(Listing::keys_by_definition, &mut tries[1], 2, 1);
+        for mut votes in tries.into_iter().take(if is_short { usize::MAX } else { 1 }) {
+            for _ in 0..2 {
+                let changed = alignment.settle(&votes);
+                if changed < fewest {
+                    (fewest, best) = (changed, votes);
+                }
+                votes = Votes::default();
+                alignment.vote(&mut votes, 1, 1);
+            }
+        }
+        alignment.settle(&best);
         alignment
+    }
+
+    fn vote_by(
+        &mut self,
+        keys: fn(&Listing<'a>) -> Vec<u64>,
+        votes: &mut Votes,
+        if_same: u32,
+        if_alike: u32,
+    ) {
+        self.match_lines(&keys(&self.before), &keys(&self.after));
+        self.vote(votes, if_same, if_alike);
     }
 
     /// Pairs the names, matches the lines with them, and says how many lines are left changed.

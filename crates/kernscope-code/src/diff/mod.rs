@@ -57,6 +57,8 @@ pub struct Pair<'a> {
     pub before: Option<Function<'a>>,
     /// Nothing if it was removed.
     pub after: Option<Function<'a>>,
+    /// Whether its SASS reads the same, but is encoded with other stalls or scoreboards.
+    pub is_rescheduled: bool,
     latest: Function<'a>,
 }
 
@@ -81,21 +83,35 @@ impl<'a> Pair<'a> {
         let figures =
             |function: Function| function.item().resources.figures().map(|(_, figure)| figure);
         let agree = |(a, b): (Option<u64>, Option<u64>)| a.zip(b).is_none_or(|(a, b)| a == b);
-        let verdict =
-            match has_same_code && figures(before).into_iter().zip(figures(after)).all(agree) {
-                false => Verdict::Changed,
-                true if before.name() == after.name() => Verdict::Same,
-                true => Verdict::Renamed,
-            };
-        Pair { verdict, before: Some(before), after: Some(after), latest: after }
+        let has_same_figures = figures(before).into_iter().zip(figures(after)).all(agree);
+        let is_rescheduled =
+            has_same_code && schedule(before).zip(schedule(after)).is_some_and(|(a, b)| a != b);
+        let verdict = match has_same_code && has_same_figures && !is_rescheduled {
+            false => Verdict::Changed,
+            true if before.name() == after.name() => Verdict::Same,
+            true => Verdict::Renamed,
+        };
+        Pair { verdict, before: Some(before), after: Some(after), is_rescheduled, latest: after }
     }
 
     fn added(after: Function<'a>) -> Self {
-        Pair { verdict: Verdict::Added, before: None, after: Some(after), latest: after }
+        Pair {
+            verdict: Verdict::Added,
+            before: None,
+            after: Some(after),
+            is_rescheduled: false,
+            latest: after,
+        }
     }
 
     fn removed(before: Function<'a>) -> Self {
-        Pair { verdict: Verdict::Removed, before: Some(before), after: None, latest: before }
+        Pair {
+            verdict: Verdict::Removed,
+            before: Some(before),
+            after: None,
+            is_rescheduled: false,
+            latest: before,
+        }
     }
 
     /// The kernel in the second build, or in the first if it was removed.
@@ -141,6 +157,19 @@ impl<'a> Pair<'a> {
         changed.dedup();
         changed
     }
+}
+
+/// The scheduling bits of a kernel and its callees, if the listing has them.
+fn schedule(kernel: Function) -> Option<Vec<u64>> {
+    kernel.item().schedule?;
+    let module = kernel.module();
+    Some(
+        module
+            .own_items(kernel.index)
+            .into_iter()
+            .filter_map(|index| module.item(index).schedule)
+            .collect(),
+    )
 }
 
 /// The verdicts on two builds.

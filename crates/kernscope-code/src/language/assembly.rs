@@ -238,6 +238,12 @@ impl<'a> Parser<'a> {
                 (self.latest, self.source) = (self.function, None);
             }
             Section::Code if is_numbered => self.instruction(Line::label(name)),
+            // On Windows, such a literal's name spells its value.
+            Section::Data { .. }
+                if lex::starts_with_any(bare, &["__real@", "__xmm@", "__ymm@", "__zmm@"]) =>
+            {
+                self.data = self.open(ItemKind::Value, name, heading());
+            }
             Section::Data { is_constant } => {
                 let is_literal = is_local || is_constant && !self.exported.contains(bare);
                 self.data = self.open(
@@ -383,9 +389,12 @@ fn is_alignment(directive: &str) -> bool {
 }
 
 fn split_label(code: &str) -> Option<(&str, &str)> {
-    let name = lex::tokens(code, Language::Host).next()?;
-    let rest = code[name.text.len()..].strip_prefix(':')?;
-    (name.kind != lex::TokenKind::Punctuation).then(|| (name.text, rest.trim_ascii_start()))
+    let length = match code.starts_with('"') {
+        true => lex::quoted_length(code.as_bytes()),
+        false => code.bytes().take_while(|&byte| lex::is_word_byte(byte) || byte == b'@').count(),
+    };
+    let rest = code[length..].strip_prefix(':').filter(|_| length > 0)?;
+    Some((&code[..length], rest.trim_ascii_start()))
 }
 
 /// The words of `line` that could be symbols or labels, with their places.

@@ -42,6 +42,7 @@ pub struct Code<'a> {
     /// The address of each instruction, and its place in `lines`.
     addresses: Vec<(u64, usize)>,
     resources: Resources,
+    schedule: Option<u64>,
     source: Option<Arc<Location>>,
     /// Whether the last line was a location, so that the next one is its caller.
     in_frames: bool,
@@ -56,6 +57,7 @@ impl<'a> Code<'a> {
             lines: vec![Line::heading(symbol)],
             addresses: Vec::new(),
             resources: facts.map(|facts| facts.resources.clone()).unwrap_or_default(),
+            schedule: None,
             source: None,
             in_frames: false,
         };
@@ -66,7 +68,10 @@ impl<'a> Code<'a> {
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', body.as_bytes()).chain([body.len()]) {
             let line = skip_indent(&body[std::mem::replace(&mut start, end + 1)..end]);
-            if line.is_empty() || line.starts_with("/* 0x") {
+            if let Some(encoding) = line.strip_prefix("/* 0x") {
+                code.second_word(encoding, is_regular);
+                continue;
+            } else if line.is_empty() {
                 continue;
             }
             let (address, text) = without_address(line);
@@ -86,6 +91,17 @@ impl<'a> Code<'a> {
         code.resources.code_bytes =
             code.addresses.last().map(|(last, _)| last.saturating_add(width));
         code
+    }
+
+    /// From sm_70 on, an instruction's top three bytes hold its stalls and scoreboards, which no text shows.
+    fn second_word(&mut self, digits: &str, is_regular: bool) {
+        let is_padding = self.lines.last().is_some_and(|line| line.text == "NOP");
+        if let Some(bits) = digits.get(..6).filter(|_| is_regular && !is_padding) {
+            self.schedule = Some(xxhash_rust::xxh3::xxh3_64_with_seed(
+                bits.as_bytes(),
+                self.schedule.unwrap_or(0),
+            ));
+        }
     }
 
     fn label(&mut self, label: &str) {
@@ -166,7 +182,7 @@ impl<'a> Code<'a> {
         self.measure(sections, facts);
         let mut whole =
             Item { implied, resources: self.resources, ..Item::new(self.kind, self.symbol) };
-        whole.lines = self.lines;
+        (whole.lines, whole.schedule) = (self.lines, self.schedule);
         whole.demote_padding(|text| text == "NOP" || text.ends_with(':'));
         demote_final_loop(&mut whole.lines);
         let own_end =

@@ -35,8 +35,8 @@ pub fn parse(text: &str) -> Result<Unit, Error> {
             } else if let Some(signature) = trimmed.strip_prefix("# Function Signature: ") {
                 open.insert(Body::default()).name_after(signature);
             } else {
-                let is_remark =
-                    trimmed.starts_with(['#', '/']) || trimmed.contains("-element Vector{");
+                let is_remark = trimmed.starts_with(['#', '/'])
+                    || lex::contains_any(trimmed, &["-element Vector{", "CompilerJob"]);
                 unit.remainder.push(if is_remark {
                     Line::comment(trimmed)
                 } else {

@@ -114,6 +114,15 @@ fn a_changed_operand_is_one_changed_line() {
 }
 
 #[test]
+fn a_changed_opcode_is_one_changed_line() {
+    let edit = |steps: &mut Vec<Step>, rng: &mut Rng| {
+        let at = rng.usize(..steps.len());
+        steps[at].opcode = (steps[at].opcode + 1) % 3;
+    };
+    after_edit(edit, |changes| changes.is_some_and(|lines| lines.len() == 2));
+}
+
+#[test]
 fn an_inserted_instruction_is_one_added_line() {
     let edit = |steps: &mut Vec<Step>, rng: &mut Rng| {
         let at = rng.usize(..steps.len());

@@ -105,6 +105,7 @@ struct Difference<'a> {
     before_name: Option<&'a str>,
     changes: Vec<Change>,
     changed_callees: Vec<&'a str>,
+    rescheduled: bool,
     hunks: Vec<HunkEntry<'a>>,
 }
 
@@ -167,6 +168,7 @@ pub fn diff<'a>(
             before_name: pair.before.map(Function::name),
             changes,
             changed_callees: pair.changed_callees().into_iter().map(Function::symbol).collect(),
+            rescheduled: pair.is_rescheduled,
             hunks: hunks.into_iter().map(hunk_entry).collect(),
         };
         entry(pair.latest(), difference)

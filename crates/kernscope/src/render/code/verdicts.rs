@@ -72,8 +72,10 @@ pub fn heading(pair: &Pair, changes: &[Change], terminal: Terminal) -> String {
         .changed_callees()
         .into_iter()
         .map(|callee| format!("calls {}, which changed", printable(callee.short_name())));
+    let schedule =
+        pair.is_rescheduled.then(|| "the same instructions, with other scheduling bits".to_owned());
     let mut lines: Vec<String> = Vec::new();
-    for fact in changes.iter().map(describe).chain(callees) {
+    for fact in changes.iter().map(describe).chain(callees).chain(schedule) {
         match lines.last_mut().filter(|line| {
             text::width(line) + text::width(&fact) + 4 <= terminal.width.unwrap_or(100)
         }) {

@@ -112,6 +112,12 @@ fn clang_for_amd() {
         ),
     );
     check(&folder, &["k.ll", "k.bc", "k.s", "k.o", "k.hsaco"], &[]);
+    for file in ["k.ll", "k.s", "k.hsaco"] {
+        let shown = folder.shell(&format!(
+            "cd noise; kernscope code show {file} --kernel look_up --debug source"
+        ));
+        assert!(shown.contains("; kernels.cpp:54  KERNEL void look_up("), "{shown}");
+    }
 }
 
 #[test]
@@ -133,10 +139,10 @@ fn host_compilers() {
          clang-19 $FLAGS -S -masm=intel kernels.cpp -o intel.s
          clang-19 $FLAGS -c -ffunction-sections -fdata-sections kernels.cpp -o clang.o
          clang-19 $FLAGS -S --target=aarch64-linux-gnu kernels.cpp -o arm.s
-         clang-19 $FLAGS -S --target=arm64-apple-macos kernels.cpp -o apple.s",
+         clang-19 $FLAGS -S --target=arm64-apple-macos kernels.cpp -o apple.s
+         clang-19 ${FLAGS/-fPIC} -S --target=x86_64-pc-windows-msvc kernels.cpp -o msvc.s",
     );
-    check(&folder, &["gcc.s", "intel.s", "arm.s", "apple.s", "gcc.so"], &[]);
-    check(&folder, &["clang.o"], &[]);
+    check(&folder, &["gcc.s", "intel.s", "arm.s", "apple.s", "msvc.s", "gcc.so", "clang.o"], &[]);
 }
 
 #[test]

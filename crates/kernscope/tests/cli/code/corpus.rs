@@ -38,6 +38,10 @@ fn noise_is_the_same_and_real_changes_are_not() {
                 assert_eq!((ran.code, has_hunks), (1, true), "{pair:?}\n{}{}", ran.out, ran.err)
             }
             "invisible" => assert!(ran.err.contains("hold code only"), "{pair:?}"),
+            // With its encodings, SASS is the same just where the machine code is.
+            _ if pair[0].ends_with("cuobjdump.sass") => {
+                assert_eq!(ran.code, i32::from(pair[5].contains("code differs")), "{pair:?}");
+            }
             _ => assert_eq!(ran.code, i32::from(has_hunks), "{pair:?}\n{}{}", ran.out, ran.err),
         }
         counts[0] += usize::from(pair[3] == "noise");
