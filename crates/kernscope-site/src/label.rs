@@ -12,6 +12,11 @@ impl Site {
 fn from_colons(label: &str) -> Option<Site> {
     let (file, rest) = label.split_once("::")?;
     let (line, function) = rest.split_once("::")?;
+    // `nsys stats` can put a range's label before a kernel's name, with a slash between.
+    let function = function
+        .split_once('/')
+        .filter(|it| !it.0.ends_with("operator"))
+        .map_or(function, |it| it.0);
     // Without an extension it is a label like `stage::2::solve`.
     let (_, extension) = file.rsplit_once('.')?;
     let is_file = extension.starts_with(char::is_alphabetic)
@@ -62,6 +67,7 @@ mod tests {
             Some(("heat.jl".into(), 4, Some("step_".into())))
         );
         assert_eq!(parts("_FILE_heat_jl_L4"), Some(("heat.jl".into(), 4, None)));
+        assert_eq!(parts("a.cpp::2::f/void run<F>()"), Some(("a.cpp".into(), 2, Some("f".into()))));
         assert_eq!(
             parts("f_FILE_Clima_jl_src_a_b_jl_L9(CuDeviceArray<Float32, _Lazy>)"),
             Some(("Clima.jl/src/a_b.jl".into(), 9, Some("f".into())))

@@ -23,7 +23,10 @@ pub fn kernel(symbol: &str, runtime: Option<&str>) -> Identity {
     if symbol.ends_with(ELLIPSIS) {
         return labelled(Kind::Kernel, symbol, runtime);
     }
-    Identity { is_symbol: true, ..labelled(Kind::Kernel, &demangle(symbol), runtime) }
+    let name = demangle(symbol);
+    // A tool may have put a label in the symbol's place, and a label is never shortened.
+    let is_symbol = name.ends_with([')', '>']) && name.contains(['(', '<']);
+    Identity { is_symbol, ..labelled(Kind::Kernel, &name, runtime) }
 }
 
 /// A call into a GPU runtime, without the version in `cudaMalloc_v3020` or `cuMemAlloc_v2`.

@@ -1,4 +1,6 @@
 //! Tests of the built command, as a user runs it. One binary, since each costs a link.
 
 mod code;
+mod export;
+mod import;
 mod versions;

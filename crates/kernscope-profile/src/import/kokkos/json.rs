@@ -1,6 +1,6 @@
 //! The JSON of the kernel timer, of `kp_json_writer` and of space-time-stack.
 //!
-//! None of them escapes a name, so a quote or a line break in a label makes the file invalid. But
+//! None of them fully escapes a name, so a quote or a line break in a label makes the file invalid. But
 //! the key after a name is always the same, which tells where the name ends.
 
 use std::collections::HashMap;
@@ -93,6 +93,7 @@ impl Document {
 fn repaired(text: &str) -> String {
     const NEXT_KEYS: [&str; 3] = ["\"call-count\"", "\"region\"", "\"parent-id\""];
     let mut out = String::with_capacity(text.len());
+    let is_of_stack = text.contains("space-time-stack-data");
     let mut name: Option<String> = None;
     let mut lines = text.lines().peekable();
     while let Some(line) = lines.next() {
@@ -114,6 +115,8 @@ fn repaired(text: &str) -> String {
             .is_some_and(|next| NEXT_KEYS.iter().any(|key| next.trim_start().starts_with(key)));
         if let Some(name) = name.take_if(|_| is_whole) {
             let name = name.trim_end().strip_suffix("\",").unwrap_or(&name);
+            // space-time-stack escapes quotes, and nothing else.
+            let name = if is_of_stack { &name.replace("\\\"", "\"") } else { name };
             // The line breaks follow the name, so that an error's line number stays true.
             out += &format!(
                 "{},{}",

@@ -30,6 +30,7 @@ const MAX_CELL_LINES: usize = 32;
 pub fn tables<'a>(path: &'a Path, lines: &'a [Line<'a>]) -> Result<Vec<Table<'a>>, Cause> {
     let mut tables: Vec<Table> = Vec::new();
     let (mut is_open, mut title) = (false, "");
+    let last = lines.iter().rposition(|line| !line.text.trim().is_empty());
     let mut at = 0;
     while let Some(&Line { number, text }) = lines.get(at) {
         at += 1;
@@ -37,7 +38,7 @@ pub fn tables<'a>(path: &'a Path, lines: &'a [Line<'a>]) -> Result<Vec<Table<'a>
         let mut open = tables.last_mut().filter(|_| is_open);
         if let Some(table) = &mut open {
             let (text, extra_lines) = whole_record(&table.layout, text, &lines[at..]);
-            let is_last = lines[at + extra_lines..].iter().all(|line| line.text.trim().is_empty());
+            let is_last = last == Some(at - 1 + extra_lines);
             if table.accept(Record { number, text }, is_last)? {
                 at += extra_lines;
                 continue;

@@ -101,7 +101,7 @@ impl Shares {
         };
         let least = self.rows.iter().map(least_whole).fold(0.0, f64::max);
         let &(ns, percent, _) = self.rows.iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
-        let estimate = if is_whole || percent == 0.0 { least } else { 100.0 * ns / percent };
+        let estimate = if percent < 10.0 && is_whole { least } else { 100.0 * ns / percent };
         // The times are rounded too, to five digits at the least.
         (least > 1.001 * sum).then_some((estimate - sum) as u64)
     }

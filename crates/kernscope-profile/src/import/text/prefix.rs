@@ -3,7 +3,7 @@
 //! The prefix is what a line that only a profiler writes has in common with the next line, with
 //! any number standing for any other.
 
-use super::{Line, after};
+use super::Line;
 
 /// Words from the headings of the formats.
 const LANDMARKS: [&str; 17] = [
@@ -52,7 +52,8 @@ pub fn strip(mut lines: Vec<Line<'_>>) -> Vec<Line<'_>> {
 fn find<'a>(lines: &[Line<'a>]) -> Option<&'a str> {
     let mut landmarks = lines.iter().enumerate().filter_map(|(at, line)| {
         let start = &line.text[..line.text.floor_char_boundary(2 * MAX_PREFIX_BYTES)];
-        let offset = |mark: &&str| Some(start.len() - after(start, mark)?.len() - mark.len());
+        let start = start.to_ascii_lowercase();
+        let offset = |mark: &&str| start.contains(mark).then(|| start.find(mark))?;
         Some((at, LANDMARKS.iter().filter_map(offset).min()?))
     });
     // The program's own output may use such a word first.

@@ -23,7 +23,7 @@ pub fn text(named: &Named, layout: Layout) -> String {
     });
     let in_no_row = [
         (gaps.whole_graphs_ns, "ran in graphs that were timed whole, and is in no kernel's row"),
-        (gaps.missing_ns, "is in the tool's own total but missing from its rows"),
+        (gaps.missing_ns, "or so is in the tool's own total but missing from its rows"),
         (gaps.outside_regions_ns, "passed outside every region"),
     ];
     let in_no_row = in_no_row.into_iter().filter_map(|(ns, what)| {

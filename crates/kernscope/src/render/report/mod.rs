@@ -66,10 +66,13 @@ pub fn text(named: &Named, layout: Layout, warnings: &[String]) -> String {
         View::Kernels
             if named.profile.source.is_some() && named.rows(&[Kind::Kernel]).is_empty() =>
         {
+            let has_regions = named
+                .profile
+                .nodes
+                .iter()
+                .any(|node| !matches!(node.identity.kind, Kind::Api | Kind::Copy));
+            parts.extend(has_regions.then(|| tree::table(&names, layout)));
             parts.extend(kernels::tables(&names, layout));
-            if named.profile.nodes.iter().any(|node| node.identity.kind != Kind::Api) {
-                parts.push(tree::table(&names, layout));
-            }
         }
         View::Kernels => parts.extend(kernels::tables(&names, layout)),
         View::Tree => parts.push(tree::table(&names, layout)),

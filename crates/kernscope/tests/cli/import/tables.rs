@@ -1,0 +1,100 @@
+//! The tables of nsys, nvprof, ncu, rocprof and CUDA.jl.
+
+use serde_json::json;
+
+use super::support::{Report, SITE, fixture, fixture_text, kernscope, pick, stdout};
+
+#[test]
+fn a_kernel_in_several_tables_counts_once() {
+    for name in ["nsys_stats.txt", "nvprof_summary.txt", "nvprof_summary.csv"] {
+        let report = Report::of(fixture(name));
+        let totals = ["kernels", "copies", "api_calls"].map(|key| report.totals(key));
+        assert_eq!(totals, [(1204, 4_000_000), (2, 1_000_000), (1204, 6_020_000)], "{name}");
+        assert_eq!(pick(report.kernel("stencil"), &["min_ns", "max_ns"]), json!([2000, 3000]));
+        assert_eq!(pick(&report.0, &["ranks", "warnings"]), json!([1, []]), "{name}");
+    }
+}
+
+#[test]
+fn a_flat_list_of_ranges_has_no_self_time() {
+    for name in ["nsys_stats.txt", "nvprof_summary.txt"] {
+        let report = Report::of(fixture(name));
+        assert_eq!(
+            pick(report.branch(&["step"]), &["total_ns", "self_ns"]),
+            json!([9_000_000, null])
+        );
+    }
+}
+
+#[test]
+fn a_statistic_that_the_format_lacks_is_null() {
+    assert_eq!(Report::of(fixture("nsys_kern_sum.csv")).kernel("stencil")["sd_ns"], 100);
+    let report = Report::of(fixture("nvprof_summary.csv"));
+    assert_eq!([&report.kernel("stencil")["sd_ns"], &report.0["wall_ns"]], [&json!(null); 2]);
+}
+
+#[test]
+fn percentages_tell_that_rows_are_missing() {
+    let whole = fixture_text("nsys_kern_sum.csv");
+    assert_eq!(Report::piped(&whole).gap("missing_ns"), None);
+    let first_row: Vec<&str> = whole.lines().take(2).collect();
+    assert_eq!(Report::piped(first_row.join("\n")).gap("missing_ns"), Some(1_000_000));
+}
+
+#[test]
+fn nvprofs_trace_gives_each_launch() {
+    let report = Report::with(fixture("nvprof_trace.txt"), &["--view", "trace"]);
+    assert_eq!((report.list("kernels").len(), report.totals("kernels")), (1, (2, 4_000_000)));
+    let launches = report.list("trace");
+    assert_eq!(launches[0]["bytes"], 256 << 10);
+    let keys = ["start_ns", "grid", "block", "queue"];
+    assert_eq!(pick(&launches[1], &keys), json!([1_000_000, [512, 2, 1], [128, 1, 1], 7]));
+}
+
+#[test]
+fn each_of_ncus_pages_gives_a_launch_one_time() {
+    let pages = [("details", (3, 1_599_999)), ("raw", (2, 1_100_000)), ("per_kernel", (4, 10_000))];
+    for (page, totals) in pages {
+        assert_eq!(
+            Report::of(fixture(&format!("ncu_{page}.csv"))).totals("kernels"),
+            totals,
+            "{page}"
+        );
+    }
+}
+
+#[test]
+fn rocprofv3s_files_are_joined_by_correlation_id() {
+    let report = Report::with(fixture("rocprofv3"), &["--view", "trace"]);
+    assert_eq!((report.totals("kernels"), &report.0["ranks"]), ((2, 304), &json!(1)));
+    let inside = report.branch(&["heat.cpp::12::step", "stencil(double*, int)"]);
+    assert_eq!(inside["device_ns"], 203);
+    assert_eq!(pick(inside, SITE), json!(["heat.cpp", 12, "step", true]));
+    assert_eq!(report.gap("no_site_ns"), Some(101));
+    assert_eq!(report.list("trace")[0]["grid"], json!([16, 2, 1]));
+}
+
+#[test]
+fn cuda_jls_cropped_names_stay_apart() {
+    let report = Report::of(fixture("cuda_jl.txt"));
+    let times: Vec<_> = report.list("kernels").iter().map(|row| &row["total_ns"]).collect();
+    assert_eq!(times, [6_000_000, 3_000_000, 1_000_000]);
+    assert_eq!(pick(report.kernel("step"), SITE), json!(["Heat.jl/src/run.jl", 41, "step", false]));
+    assert_eq!(pick(report.kernel("step"), &["sd_ns", "max_ns"]), json!([100_000, 1_600_000]));
+    assert_eq!((report.totals("copies"), report.gap("missing_ns")), ((1, 500_000), None));
+    assert_eq!(report.branch(&["Main.step"])["kind"], "region");
+    assert!(report.warns("cropped"));
+}
+
+#[test]
+fn the_text_says_what_a_cut_paste_lacks() {
+    let folder = tempfile::tempdir().unwrap();
+    let (text, path) = (fixture_text("cuda_jl.txt"), folder.path().join("paste.txt"));
+    std::fs::write(&path, &text[..text.find("│    8.00%").unwrap()]).unwrap();
+    let shown = stdout(kernscope("report").arg(path).output().unwrap());
+    assert!(shown.contains("3.00 ms of kernel time (33.3%) has no site."), "{shown}");
+    assert!(
+        shown.contains("1.50 ms or so is in the tool's own total but missing from its rows."),
+        "{shown}"
+    );
+}
