@@ -2,45 +2,15 @@
 //!
 //! Both write their whole output to a file. Run `scripts/curand-listings` once first.
 
+mod measure;
+
 use std::fs::{self, File};
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::process::Command;
+
+use measure::{Cost, measure, median};
 
 const ROUNDS: usize = 5;
-
-#[derive(Clone, Copy)]
-struct Cost {
-    wall_seconds: f64,
-    cpu_seconds: f64,
-    peak_mib: f64,
-}
-
-#[expect(clippy::zombie_processes, reason = "wait4 reaps the child, and gives its usage")]
-fn measure(command: &mut Command, output: &Path) -> Cost {
-    let command = command.stdout(File::create(output).unwrap()).stderr(Stdio::null());
-    let start = Instant::now();
-    let child = command.spawn().unwrap();
-    let mut status = 0;
-    // SAFETY: all zeros is a valid `rusage`, and `wait4` writes only through the two pointers.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::wait4(child.id() as libc::pid_t, &mut status, 0, &mut usage);
-        usage
-    };
-    assert_eq!(libc::WEXITSTATUS(status), 1, "{command:?} should find differences");
-    let seconds = |time: libc::timeval| time.tv_sec as f64 + time.tv_usec as f64 / 1e6;
-    Cost {
-        wall_seconds: start.elapsed().as_secs_f64(),
-        cpu_seconds: seconds(usage.ru_utime) + seconds(usage.ru_stime),
-        peak_mib: usage.ru_maxrss as f64 / 1024.0,
-    }
-}
-
-fn median(mut costs: Vec<Cost>) -> Cost {
-    costs.sort_by(|a, b| a.wall_seconds.total_cmp(&b.wall_seconds));
-    costs[costs.len() / 2]
-}
 
 /// Writes `copies` of `source` to `target`. It streams, since a child's peak memory starts at its parent's.
 fn repeat(source: &Path, copies: u64, target: &Path) -> u64 {
@@ -70,6 +40,7 @@ fn main() {
             costs[at].push(measure(
                 Command::new(program).args(arguments).args([&before, &after]),
                 &output,
+                1,
             ));
             written[at] = fs::metadata(&output).unwrap().len();
         }

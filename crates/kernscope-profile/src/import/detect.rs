@@ -4,6 +4,8 @@ use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
+use memchr::memmem;
+
 use super::database::{self, Database};
 use super::input::{Input, Metered};
 use super::json::{Cursor, Stop};
@@ -23,7 +25,7 @@ pub fn read(path: &Path, options: Options) -> Result<Content, Cause> {
     let is_piped = path == Path::new(STANDARD_INPUT);
     let source: Box<dyn Read> =
         if is_piped { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
-    let input = Input::new(Metered { source, host: options.host })?;
+    let mut input = Input::new(Metered { source, host: options.host })?;
     let stored = Some(path).filter(|path| input.is_verbatim && !is_piped && path.is_file());
     let head = input.head();
     let opens_with = |magic: &[u8]| head.starts_with(magic) || magic.starts_with(head);
@@ -46,6 +48,9 @@ pub fn read(path: &Path, options: Options) -> Result<Content, Cause> {
     } else if kokkos::dat::is_start(head) {
         kokkos::dat::read(&input.read_whole()?)?
     } else if is_json(head) {
+        read_json(input, keeps_trace)?
+    } else if let Some(start) = start_of_json(head) {
+        input.blank_out(start);
         read_json(input, keeps_trace)?
     } else if caliper::cali::is_start(&input) {
         caliper::cali::read(input, keeps_trace)?
@@ -111,12 +116,21 @@ fn is_json(head: &[u8]) -> bool {
     opens && !is_log_line
 }
 
+/// Where a known document begins, below a program's own output or a Markdown fence.
+fn start_of_json(head: &[u8]) -> Option<usize> {
+    let keys = [chrome::KEY, rocprof::json::KEY, caliper::split::KEY]
+        .into_iter()
+        .chain(kokkos::json::KEYS);
+    let key = keys.filter_map(|key| memmem::find(head, format!("\"{key}\"").as_bytes())).min()?;
+    memmem::rfind(&head[..key], b"\n{").map(|line_feed| line_feed + 1)
+}
+
 fn read_json(input: Input, keeps_trace: bool) -> Result<Profile, Cause> {
-    if input.mentions("\"traceEvents\"") {
+    if input.has_key(chrome::KEY) {
         chrome::read(input, keeps_trace)
-    } else if input.mentions(&format!("\"{}\"", rocprof::json::KEY)) {
+    } else if input.has_key(rocprof::json::KEY) {
         rocprof::json::read(input, keeps_trace)
-    } else if kokkos::json::is_start(&input) {
+    } else if kokkos::json::KEYS.iter().any(|key| input.has_key(key)) {
         kokkos::json::read(&input.read_whole()?)
     } else if caliper::split::is_start(&input) {
         caliper::split::read(&input.read_whole()?)

@@ -71,6 +71,17 @@ impl<'a> Input<'a> {
         memchr::memmem::find(self.head(), marker.as_bytes()).is_some()
     }
 
+    /// Whether `key`, in quotes, is among the first bytes.
+    pub fn has_key(&self, key: &str) -> bool {
+        self.mentions(&format!("\"{key}\""))
+    }
+
+    /// Turns the first `count` bytes into white space, so that line numbers stay true.
+    pub fn blank_out(&mut self, count: usize) {
+        let bytes = self.head.get_mut()[..count].iter_mut();
+        bytes.filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+    }
+
     pub fn read_whole(self) -> Result<Vec<u8>, Cause> {
         let mut bytes = Vec::new();
         self.take(MAX_WHOLE_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;

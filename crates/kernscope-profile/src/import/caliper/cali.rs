@@ -8,9 +8,9 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::metric::Reading;
-use super::record::{Record, split, unescape};
-use super::tally::{Context, Edge, Figures, Tally};
+use super::metric::{Figures, Reading};
+use super::record::{Record, unescape, values};
+use super::tally::{Context, Edge, Tally};
 use crate::import::Cause;
 use crate::import::error::excerpt;
 use crate::import::input::Input;
@@ -75,7 +75,7 @@ pub fn read(input: Input, keeps_trace: bool) -> Result<Profile, Cause> {
         reader.line = number;
         let start = if line.starts_with(MARK) { Some(0) } else { memchr::memmem::find(line, MARK) };
         let record = Record::parse(start.map_or(&[], |start| &line[start..]));
-        has_globals |= record.sort == b"globals";
+        has_globals |= record.sort == Some(b"globals");
         let added = reader.add(&record);
         // Without its ending, a last line may have lost digits.
         if !has_ending && (added.is_err() || !has_globals) {
@@ -107,7 +107,7 @@ pub fn read(input: Input, keeps_trace: bool) -> Result<Profile, Cause> {
 impl Reader {
     #[inline]
     fn add(&mut self, record: &Record) -> Result<(), Cause> {
-        match record.sort {
+        match record.sort.unwrap_or_default() {
             b"ctx" => self.add_measurement(record),
             b"node" => self.add_node(record),
             b"globals" => self.add_globals(record),
@@ -196,12 +196,12 @@ impl Reader {
     #[inline]
     fn add_measurement(&mut self, record: &Record) -> Result<(), Cause> {
         let mut node = Node::default();
-        for id in split(record.references, b'=') {
+        for id in values(record.references) {
             node.context = self.node(id)?.context.or(node.context);
         }
-        let (mut figures, mut values) = (Figures::default(), split(record.data, b'='));
-        for id in split(record.attributes, b'=') {
-            let value = values.next().ok_or_else(|| {
+        let (mut figures, mut data) = (Figures::default(), values(record.data));
+        for id in values(record.attributes) {
+            let value = data.next().ok_or_else(|| {
                 self.fault("a value for each attribute", record.data.unwrap_or_default())
             })?;
             let id = self.id(Some(id))?;
@@ -216,15 +216,15 @@ impl Reader {
                 None => self.apply(&mut node, id, &unescape(value))?,
             }
         }
-        self.tally.add(node.context, figures)
+        self.tally.add(node.context, &mut figures)
     }
 
     fn add_globals(&mut self, record: &Record) -> Result<(), Cause> {
         let mut own = Node::default();
-        for (id, value) in split(record.attributes, b'=').zip(split(record.data, b'=')) {
+        for (id, value) in values(record.attributes).zip(values(record.data)) {
             self.apply(&mut own, self.id(Some(id))?, &unescape(value))?;
         }
-        let chains = split(record.references, b'=').map(|id| Ok(self.node(id)?.global));
+        let chains = values(record.references).map(|id| Ok(self.node(id)?.global));
         for last in chains.chain([Ok(own.global)]).collect::<Result<Vec<_>, Cause>>()? {
             for at in std::iter::successors(last, |&at| self.globals[at].2) {
                 let (name, value, _) = &self.globals[at];

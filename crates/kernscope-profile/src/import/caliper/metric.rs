@@ -20,7 +20,7 @@ pub enum Metric {
     Offset,
 }
 
-pub const METRIC_COUNT: usize = 8;
+const METRIC_COUNT: usize = 8;
 
 /// How to read an attribute's values.
 #[derive(Debug, Clone, Copy)]
@@ -99,4 +99,61 @@ fn full_name(alias: &str) -> Option<&'static str> {
         "calls" | "calls (total)" => "rc.count",
         _ => return None,
     })
+}
+
+/// The figures of a record or a place: first the sums, then the means over ranks.
+#[derive(Debug, Clone, Default)]
+pub struct Figures {
+    values: [f64; 2 * METRIC_COUNT],
+    /// A bit for each value that is known.
+    known: u16,
+}
+
+impl Figures {
+    /// Times become nanoseconds. Of two attributes that measure the same, the first counts.
+    #[inline]
+    pub fn set(&mut self, Reading { metric, unit, is_mean }: Reading, value: f64) {
+        let at = metric as usize + METRIC_COUNT * usize::from(is_mean);
+        if self.get(at).is_none() {
+            let unit =
+                if metric.is_time() { unit.unwrap_or(Unit::SECOND) } else { Unit::NANOSECOND };
+            self.values[at] = value * unit.nanoseconds();
+            self.known |= 1 << at;
+        }
+    }
+
+    fn get(&self, at: usize) -> Option<f64> {
+        (self.known >> at & 1 == 1).then(|| self.values[at])
+    }
+
+    pub fn sum(&self, metric: Metric) -> Option<f64> {
+        self.get(metric as usize)
+    }
+
+    /// The sum over `ranks` ranks, which may have to be made of their mean.
+    pub fn over(&self, metric: Metric, ranks: u64) -> Option<u64> {
+        let of_mean = self.get(metric as usize + METRIC_COUNT).map(|mean| mean * ranks as f64);
+        self.sum(metric).or(of_mean).map(|value| value.round() as u64)
+    }
+
+    pub fn has_means(&self) -> bool {
+        self.known >> METRIC_COUNT != 0
+    }
+
+    #[inline]
+    pub fn add(&mut self, other: &Figures) {
+        let mut left = other.known;
+        while left != 0 {
+            let at = left.trailing_zeros() as usize;
+            self.values[at] += other.values[at];
+            left &= left - 1;
+        }
+        self.known |= other.known;
+    }
+
+    /// Forgets the host's figures, which in a record of a kernel or a copy are not that one's.
+    pub fn keep_device(&mut self) {
+        let sums = 1 << Metric::Device as u16 | 1 << Metric::DeviceCalls as u16;
+        self.known &= sums | sums << METRIC_COUNT;
+    }
 }

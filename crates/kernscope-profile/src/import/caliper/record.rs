@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use crate::import::names;
+use crate::import::text::find_either;
 
 /// The values of the keys that matter, each still joined by `=` and escaped.
 #[derive(Default)]
 pub struct Record<'a> {
-    pub sort: &'a [u8],
+    pub sort: Option<&'a [u8]>,
     pub id: Option<&'a [u8]>,
     pub parent: Option<&'a [u8]>,
     pub references: Option<&'a [u8]>,
@@ -19,26 +20,41 @@ impl<'a> Record<'a> {
     #[inline]
     pub fn parse(line: &'a [u8]) -> Self {
         let mut record = Record::default();
-        for field in split(Some(line), b',') {
-            match field {
-                [b'_', b'_', b'r', b'e', b'c', b'=', sort @ ..] => record.sort = sort,
-                [b'r', b'e', b'f', b'=', values @ ..] => record.references = Some(values),
-                [b'a', b't', b't', b'r', b'=', values @ ..] => record.attributes = Some(values),
-                [b'd', b'a', b't', b'a', b'=', values @ ..] => record.data = Some(values),
-                [b'i', b'd', b'=', id @ ..] => record.id = Some(id),
-                _ => record.parent = field.strip_prefix(b"parent=").or(record.parent),
+        let mut rest = Some(line);
+        while let Some(text) = rest {
+            let (key, values) = match text {
+                [b'_', b'_', b'r', b'e', b'c', b'=', values @ ..] => (&mut record.sort, values),
+                [b'r', b'e', b'f', b'=', values @ ..] => (&mut record.references, values),
+                [b'a', b't', b't', b'r', b'=', values @ ..] => (&mut record.attributes, values),
+                [b'd', b'a', b't', b'a', b'=', values @ ..] => (&mut record.data, values),
+                [b'i', b'd', b'=', values @ ..] => (&mut record.id, values),
+                [b'p', b'a', b'r', b'e', b'n', b't', b'=', values @ ..] => {
+                    (&mut record.parent, values)
+                }
+                _ => (&mut None, text),
+            };
+            let mut end = 0;
+            while let Some(found) = find_either(values.get(end..).unwrap_or_default(), b',', b'\\')
+            {
+                end += found;
+                if values[end] == b',' {
+                    break;
+                }
+                end += 2;
             }
+            rest = values.get(end..).and_then(|after| after.strip_prefix(b","));
+            *key = Some(if rest.is_some() { &values[..end] } else { values });
         }
         record
     }
 }
 
-/// The parts of `text` between the separators that are not escaped.
+/// The parts of `text` between the signs `=` that are not escaped.
 #[inline]
-pub fn split(mut text: Option<&[u8]>, separator: u8) -> impl Iterator<Item = &[u8]> {
+pub fn values(mut text: Option<&[u8]>) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
         let (rest, mut at) = (text?, 0);
-        while at < rest.len() && rest[at] != separator {
+        while at < rest.len() && rest[at] != b'=' {
             at += 1 + usize::from(rest[at] == b'\\');
         }
         text = rest.get(at + 1..);

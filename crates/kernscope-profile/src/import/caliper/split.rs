@@ -8,11 +8,13 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::metric::Reading;
-use super::tally::{Context, Figures, Tally};
-use crate::import::Cause;
+use super::metric::{Figures, Reading};
+use super::tally::{Context, Tally};
 use crate::import::input::Input;
+use crate::import::{Cause, json};
 use crate::model::Profile;
+
+pub const KEY: &str = "column_metadata";
 
 #[derive(Deserialize)]
 struct Document {
@@ -43,15 +45,14 @@ struct Node {
 /// The data come first, and may be all that the first bytes hold.
 pub fn is_start(input: &Input) -> bool {
     let start = input.head().iter().filter(|byte| !byte.is_ascii_whitespace()).take(10);
-    input.mentions("\"column_metadata\"") || start.eq(b"{\"data\":[[")
+    input.has_key(KEY) || start.eq(b"{\"data\":[[")
 }
 
 pub fn read(bytes: &[u8]) -> Result<Profile, Cause> {
-    let document: Document =
-        serde_json::from_slice(bytes).map_err(|error| match error.is_eof() {
-            true => Cause::Truncated(format!("line {}", error.line())),
-            false => Cause::at("as Caliper's split JSON", error),
-        })?;
+    let document: Document = json::parse(bytes).map_err(|error| match error.is_eof() {
+        true => Cause::Truncated(format!("line {}", error.line())),
+        false => Cause::at("as Caliper's split JSON", error),
+    })?;
     let mut tally = Tally::default();
     let mut contexts: Vec<Context> = Vec::new();
     for (at, node) in document.nodes.iter().enumerate() {
@@ -106,7 +107,7 @@ pub fn read(bytes: &[u8]) -> Result<Profile, Cause> {
                 tally.qualify(&mut context, name, &text(value));
             }
         }
-        tally.add(context, figures)?;
+        tally.add(context, &mut figures)?;
     }
     let globals = document.globals.iter().filter(|(name, _)| super::is_shareable(name));
     tally.globals = globals.map(|(name, value)| (name.clone(), text(value))).collect();

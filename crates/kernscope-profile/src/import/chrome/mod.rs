@@ -16,6 +16,8 @@ use crate::model::Profile;
 use collector::Collector;
 use event::Event;
 
+pub const KEY: &str = "traceEvents";
+
 /// What follows each name that the Kokkos tools write, which they do not escape.
 const KOKKOS_NAME_ENDING: &str = r#"", "cat": "["#;
 
@@ -30,7 +32,7 @@ pub fn read(input: Input, keeps_trace: bool) -> Result<Profile, Cause> {
         read_events(&mut stream, &mut collector)
     } else {
         stream.object(|stream, key| match key {
-            "traceEvents" => {
+            KEY => {
                 has_events = true;
                 read_events(stream, &mut collector)
             }

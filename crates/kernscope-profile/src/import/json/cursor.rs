@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 
 use crate::import::limits::MAX_JSON_DEPTH;
+use crate::import::text::find_either;
 
 /// Why reading stopped at the cursor.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -52,13 +53,13 @@ impl<'a> Cursor<'a> {
     }
 
     /// What stands between a string's quotes, with its escapes as they are.
-    #[inline]
+    #[inline(always)]
     pub fn string(&mut self) -> Result<&'a [u8], Stop> {
         self.expect(b'"', "a string")?;
         let start = self.at;
         loop {
             let rest = self.bytes.get(self.at..).ok_or(Stop::Incomplete)?;
-            let found = quote_or_backslash(rest).ok_or(Stop::Incomplete)?;
+            let found = find_either(rest, b'"', b'\\').ok_or(Stop::Incomplete)?;
             self.at += found + 1;
             if rest[found] == b'"' {
                 return Ok(&self.bytes[start..self.at - 1]);
@@ -77,7 +78,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// The text of a string, a number or a word. An array or object is skipped, and gives none.
-    #[inline]
+    #[inline(always)]
     pub fn scalar(&mut self) -> Result<&'a [u8], Stop> {
         match self.peek()? {
             b'"' => self.string(),
@@ -156,27 +157,6 @@ impl<'a> Cursor<'a> {
         }
         Ok(())
     }
-}
-
-/// Most strings are a few bytes long, too short to repay a call to `memchr`.
-#[inline]
-fn quote_or_backslash(bytes: &[u8]) -> Option<usize> {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let (words, _) = bytes.as_chunks::<8>();
-    let words = &words[..words.len().min(3)];
-    for (index, &word) in words.iter().enumerate() {
-        // The lowest bit that this sets marks the first byte that is equal.
-        let equal = |byte: u8| {
-            let difference = u64::from_le_bytes(word) ^ (ONES * u64::from(byte));
-            difference.wrapping_sub(ONES) & !difference & (ONES << 7)
-        };
-        let found = equal(b'"') | equal(b'\\');
-        if found != 0 {
-            return Some(8 * index + found.trailing_zeros() as usize / 8);
-        }
-    }
-    let start = 8 * words.len();
-    memchr::memchr2(b'"', b'\\', &bytes[start..]).map(|found| start + found)
 }
 
 /// The text that a string's bytes stand for. An escape that JSON lacks stays as it is.

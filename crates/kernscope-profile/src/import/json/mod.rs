@@ -153,3 +153,15 @@ impl<R: Read> Stream<R> {
         }
     }
 }
+
+/// The document that `bytes` begin with. Other output may follow it, but no second document.
+pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> serde_json::Result<T> {
+    let mut documents = serde_json::Deserializer::from_slice(bytes).into_iter();
+    let first = documents.next().unwrap_or_else(|| serde_json::from_slice(b""))?;
+    if memchr::memmem::find(&bytes[documents.byte_offset()..], b"\n{").is_some() {
+        return Err(serde::de::Error::custom(
+            "a second document follows; give each as a file of its own",
+        ));
+    }
+    Ok(first)
+}

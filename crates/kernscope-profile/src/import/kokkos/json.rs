@@ -9,13 +9,12 @@ use serde::Deserialize;
 
 use super::stack::{Entry, Tree};
 use crate::Builder;
-use crate::import::input::Input;
 use crate::import::text::encoding;
 use crate::import::text::number::from_seconds;
-use crate::import::{Cause, names};
+use crate::import::{Cause, json, names};
 use crate::model::Profile;
 
-const KEYS: [&str; 4] =
+pub const KEYS: [&str; 4] =
     ["kokkos-kernel-data", "kernel-data", "region-data", "space-time-stack-data"];
 
 #[derive(Default, Deserialize)]
@@ -52,27 +51,20 @@ struct Branch {
     kernel_type: String,
 }
 
-pub fn is_start(input: &Input) -> bool {
-    KEYS.iter().any(|key| input.mentions(&format!("\"{key}\"")))
-}
-
 pub fn read(bytes: &[u8]) -> Result<Profile, Cause> {
     let text = encoding::decode(bytes).replace("\r\n", "\n");
     // A file that a program has rewritten is valid as it is. One in which `\t` or `\b` is taken for
     // an escape only seems so, for the tools cannot have written a control character in valid JSON.
-    let as_written =
-        serde_json::from_str::<Document>(&text).ok().filter(|it| !it.has_control_characters());
-    let document = match as_written {
-        Some(document) => document,
-        None => serde_json::from_str(&repaired(&text))
-            .or_else(|error| serde_json::from_str(&text).map_err(|_| error))
-            .map_err(|error| {
-                if error.is_eof() {
-                    return Cause::Truncated(format!("line {}", text.lines().count()));
-                }
-                Cause::at("in the Kokkos tools' JSON", error)
-            })?,
+    let document = match json::parse::<Document>(text.as_bytes()) {
+        Ok(document) if !document.has_control_characters() => Ok(document),
+        as_written => {
+            json::parse(repaired(&text).as_bytes()).or_else(|error| as_written.map_err(|_| error))
+        }
     };
+    let document = document.map_err(|error| match error.is_eof() {
+        true => Cause::Truncated(format!("line {}", text.lines().count())),
+        false => Cause::at("as the Kokkos tools' JSON", error),
+    })?;
     match document {
         Document { space_time_stack_data: Some(branches), .. } => stack(&branches),
         Document { kokkos_kernel_data: Some(inner), .. } => timer(*inner),

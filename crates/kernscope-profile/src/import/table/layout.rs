@@ -96,7 +96,7 @@ fn delimited(line: &str, separator: char) -> (Cells<'_>, bool) {
         let length = quoted.map(quoted_length);
         if let Some((inside, length)) = quoted.zip(length) {
             let Some(length) = length else { return (cells, true) };
-            let cell = &inside[..length];
+            let cell = inside[..length].trim();
             cells.push(if cell.contains('"') {
                 cell.replace("\"\"", "\"").into()
             } else {

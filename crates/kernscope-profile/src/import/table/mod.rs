@@ -172,6 +172,13 @@ pub fn read(texts: &[(&Path, Vec<Line>)], keeps_trace: bool) -> Result<Profile, 
     }
     runs.retain(|run| run.notes.profile.source.is_some());
     if runs.is_empty() {
+        let near_miss = || {
+            texts
+                .iter()
+                .find_map(|(path, lines)| Some(OpenError::at(path, scan::near_miss(lines)?)))
+        };
+        let refusal =
+            matches!(refusal.cause, Cause::Foreign).then(near_miss).flatten().unwrap_or(refusal);
         return Err(refusal);
     }
     run::sum(runs, keeps_trace).map_err(|cause| OpenError::at(&refusal.path, cause))

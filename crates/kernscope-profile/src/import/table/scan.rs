@@ -56,6 +56,36 @@ pub fn tables<'a>(path: &'a Path, lines: &'a [Line<'a>]) -> Result<Vec<Table<'a>
     Ok(tables)
 }
 
+/// Why `lines` hold no table that is known, if one of them reads like a profiler's header.
+pub fn near_miss(lines: &[Line]) -> Option<Cause> {
+    const TYPICAL: [&str; 12] = [
+        "time%",
+        "totaltime",
+        "instances",
+        "calls",
+        "totaldurationns",
+        "averagens",
+        "kernelname",
+        "correlationid",
+        "corrid",
+        "starttimestamp",
+        "endtimestamp",
+        "metricname",
+    ];
+    let is_near = |pair: &&[Line]| {
+        let layouts = Layout::candidates(pair[0].text, pair[1].text).into_iter();
+        let headers = layouts.map(|layout| Header::new(&layout.split(pair[0].text, usize::MAX)));
+        headers
+            .into_iter()
+            .any(|header| TYPICAL.iter().filter(|key| header.has_any(&[key])).count() >= 2)
+    };
+    let line = lines.windows(2).take(10_000).find(is_near)?[0].number;
+    Some(Cause::Unusable(format!(
+        "line {line} reads like a profiler's header, but of no table that kernscope knows; it needs \
+         the tool's own columns for the name, the time and the calls"
+    )))
+}
+
 fn recognise<'a>(
     path: &'a Path,
     text: &str,

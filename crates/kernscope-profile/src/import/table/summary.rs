@@ -83,10 +83,12 @@ pub fn keep_apart(nodes: &mut [Node], is_one_row_each: bool) -> usize {
 pub struct Shares {
     /// Each row's time, its percentage, and what that one's last digit is worth.
     rows: Vec<(f64, f64, f64)>,
+    sum_ns: f64,
 }
 
 impl Shares {
     pub fn add(&mut self, row: &Row, total_ns: u64) {
+        self.sum_ns += total_ns as f64;
         let percent = row.number(row.table.header.find(&["time%", "percentage"]));
         self.rows.extend(percent.map(|it| (total_ns as f64, it.value(), it.resolution())));
     }
@@ -95,7 +97,6 @@ impl Shares {
     pub fn missing_ns(&self) -> Option<u64> {
         // In some locales nsys drops the decimals, and prints 6.6 as `6,0`.
         let is_whole = self.rows.iter().all(|&(_, percent, _)| percent.fract() == 0.0);
-        let sum: f64 = self.rows.iter().map(|&(ns, ..)| ns).sum();
         let least_whole = |&(ns, percent, digit): &(f64, f64, f64)| {
             100.0 * ns / (percent + if is_whole { digit.max(1.0) } else { digit })
         };
@@ -103,6 +104,6 @@ impl Shares {
         let &(ns, percent, _) = self.rows.iter().max_by(|a, b| a.0.total_cmp(&b.0))?;
         let estimate = if percent < 10.0 && is_whole { least } else { 100.0 * ns / percent };
         // The times are rounded too, to five digits at the least.
-        (least > 1.001 * sum).then_some((estimate - sum) as u64)
+        (least > 1.001 * self.sum_ns).then_some((estimate - self.sum_ns) as u64)
     }
 }

@@ -5,7 +5,7 @@ pub mod number;
 mod prefix;
 
 use std::borrow::Cow;
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 
 use super::Cause;
 use super::limits::{MAX_RECORD_BYTES, MAX_WHOLE_FILE_BYTES};
@@ -27,12 +27,13 @@ impl Text {
         for_each_line(input, |_, bytes, has_ending| {
             let line = encoding::decode(bytes);
             let line = without_colours(line.trim_start_matches('\u{feff}'));
-            // Classic Mac OS ends lines with a bare return, and so do progress bars.
-            text.push_str(&if line.contains('\r') {
-                line.replace('\r', "\n").into()
+            let line = line.trim_end_matches(' ');
+            if line.contains(['\r', '\0', '\u{a0}']) {
+                // A progress bar ends its lines with a bare return, and a web page pads with no-break spaces.
+                text.push_str(&line.replace('\r', "\n").replace(['\0', '\u{a0}'], " "));
             } else {
-                line
-            });
+                text.push_str(line);
+            }
             text.extend(has_ending.then_some('\n'));
             if text.len() > MAX_WHOLE_FILE_BYTES {
                 let limit_bytes = MAX_WHOLE_FILE_BYTES;
@@ -52,25 +53,32 @@ impl Text {
 
 /// Gives `visit` each line's number, its bytes, and whether it had an ending.
 pub fn for_each_line(
-    input: impl Read,
+    mut input: impl Read,
     mut visit: impl FnMut(u64, &[u8], bool) -> Result<(), Cause>,
 ) -> Result<(), Cause> {
-    let mut input = BufReader::with_capacity(256 << 10, input);
-    let mut line = Vec::new();
-    for number in 1.. {
-        line.clear();
-        if input.by_ref().take(MAX_RECORD_BYTES as u64 + 1).read_until(b'\n', &mut line)? == 0 {
-            break;
+    const CHUNK_BYTES: usize = 256 << 10;
+    let (mut window, mut number) = (Vec::new(), 1);
+    let mut visit = |number, line: &[u8], has_ending| {
+        let returns = line.iter().rev().take_while(|&&byte| byte == b'\r').count();
+        visit(number, &line[..line.len() - returns], has_ending)
+    };
+    loop {
+        let kept = window.len();
+        window.reserve(CHUNK_BYTES);
+        if input.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut window)? == 0 {
+            return if kept == 0 { Ok(()) } else { visit(number, &window, false) };
         }
-        if line.len() > MAX_RECORD_BYTES {
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', &window[kept..]).map(|at| kept + at) {
+            visit(number, &window[start..end], true)?;
+            (start, number) = (end + 1, number + 1);
+        }
+        window.drain(..start);
+        if window.len() > MAX_RECORD_BYTES {
             let what = format!("line {number}");
             return Err(Cause::TooLarge { what, limit_bytes: MAX_RECORD_BYTES });
         }
-        let has_ending = line.pop_if(|last| *last == b'\n').is_some();
-        while line.pop_if(|last| *last == b'\r').is_some() {}
-        visit(number, &line, has_ending)?;
     }
-    Ok(())
 }
 
 fn without_colours(line: &str) -> Cow<'_, str> {
@@ -96,4 +104,29 @@ pub fn after<'a>(text: &'a str, marker: &str) -> Option<&'a str> {
 pub fn first_word(text: &str) -> (&str, &str) {
     let text = text.trim_start();
     text.split_once(char::is_whitespace).unwrap_or((text, ""))
+}
+
+/// Where the first of two bytes is. Most fields are too short to repay a call to `memchr`.
+#[inline]
+pub fn find_either(bytes: &[u8], one: u8, other: u8) -> Option<usize> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let (words, _) = bytes.as_chunks::<8>();
+    let words = &words[..words.len().min(3)];
+    for (index, &word) in words.iter().enumerate() {
+        // The lowest bit that this sets marks the first byte that is equal.
+        let equal = |byte: u8| {
+            let difference = u64::from_le_bytes(word) ^ (ONES * u64::from(byte));
+            difference.wrapping_sub(ONES) & !difference & (ONES << 7)
+        };
+        let found = equal(one) | equal(other);
+        if found != 0 {
+            return Some(8 * index + found.trailing_zeros() as usize / 8);
+        }
+    }
+    let start = 8 * words.len();
+    let found = match &bytes[start..] {
+        rest if rest.len() < 8 => rest.iter().position(|&byte| byte == one || byte == other),
+        rest => memchr::memchr2(one, other, rest),
+    };
+    found.map(|found| start + found)
 }

@@ -31,7 +31,7 @@ impl Unit {
 
     /// How many nanoseconds it has.
     pub fn nanoseconds(self) -> f64 {
-        10f64.powi(self.0)
+        10u32.pow(self.0.unsigned_abs()).into()
     }
 }
 
@@ -106,8 +106,11 @@ impl Decimal {
             None => (text, 0),
         };
         let (whole, fraction) = mantissa.split_once(decimal).unwrap_or((mantissa, ""));
-        let separators = [grouping, ' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
-        if whole.contains(separators) && !is_grouped(whole.split(separators).collect()) {
+        let separators = [grouping, ' ', '\u{202f}', '\u{2009}', '\'', '’'];
+        let may_be_grouped = mantissa.len() == text.len();
+        if whole.contains(separators)
+            && !(may_be_grouped && is_grouped(whole.split(separators).collect()))
+        {
             return None;
         }
         let whole = whole.chars().filter(|c| !separators.contains(c));
@@ -163,6 +166,8 @@ fn is_grouped(groups: Vec<&str>) -> bool {
 /// The number that `text` is, if it has only digits.
 #[inline]
 pub fn integer<Number: TryFrom<u64>>(text: &[u8]) -> Option<Number> {
+    // A file that went through a data frame has floats for integers.
+    let text = text.strip_suffix(b".0").unwrap_or(text);
     if !(1..=19).contains(&text.len()) {
         return None;
     }
@@ -223,6 +228,11 @@ mod tests {
             ["1,234", "1.234", "1.0", "1.5"].map(Decimal::count),
             [Some(1234), Some(1234), Some(1), None]
         );
+    }
+
+    #[test]
+    fn a_number_with_an_exponent_has_no_thousands() {
+        assert_eq!(Decimal::count("1.200E+03"), Some(1200));
     }
 
     #[test]

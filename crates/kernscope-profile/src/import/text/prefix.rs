@@ -50,14 +50,19 @@ pub fn strip(mut lines: Vec<Line<'_>>) -> Vec<Line<'_>> {
 }
 
 fn find<'a>(lines: &[Line<'a>]) -> Option<&'a str> {
-    let mut landmarks = lines.iter().enumerate().filter_map(|(at, line)| {
+    let landmarks = lines.iter().enumerate().filter_map(|(at, line)| {
         let start = &line.text[..line.text.floor_char_boundary(2 * MAX_PREFIX_BYTES)];
         let start = start.to_ascii_lowercase();
         let offset = |mark: &&str| start.contains(mark).then(|| start.find(mark))?;
         Some((at, LANDMARKS.iter().filter_map(offset).min()?))
     });
-    // The program's own output may use such a word first.
-    landmarks.by_ref().take(8).find_map(|(at, offset)| {
+    // The program's own output may use such a word first. Below a heading, a row may, and rows
+    // have more in common than a prefix.
+    let mut is_above_rows = true;
+    let mut headings = landmarks
+        .take(8)
+        .take_while(|&(at, _)| std::mem::replace(&mut is_above_rows, !is_heading(lines[at].text)));
+    headings.find_map(|(at, offset)| {
         let line = lines[at].text;
         let is_other = |other: &&Line| {
             !other.text.trim().is_empty()
@@ -69,6 +74,14 @@ fn find<'a>(lines: &[Line<'a>]) -> Option<&'a str> {
         ends.map(|end| &line[..end])
             .find(|model| is_prefix(model) && without(model, next.text).is_some())
     })
+}
+
+fn is_heading(line: &str) -> bool {
+    let line = line.to_ascii_lowercase();
+    let gaps = line.matches([',', ';', '\t', '|', '│']).count() + line.matches("  ").count();
+    ["regions:", "kernels:", "tree:"].iter().any(|ending| line.ends_with(ending))
+        || gaps >= 2
+            && ["name", "range", "operation", "timestamp"].iter().any(|word| line.contains(word))
 }
 
 /// Whether `model` reads as a prefix, and not as the start of a name or a row.
@@ -138,6 +151,13 @@ mod tests {
     fn puts_each_ranks_lines_together() {
         let text = "1: Kernels:\n0: Kernels:\n0: - a\n1: - b";
         assert_eq!(stripped(text), ["Kernels:", "- a", "Kernels:", "- b"]);
+    }
+
+    #[test]
+    fn leaves_rows_that_begin_alike() {
+        let lines =
+            ["ID;Kernel Name;Metric Name", "0;f(int, 1, 2);Duration", "0;f(int, 1, 2);Waves"];
+        assert_eq!(stripped(&lines.join("\n")), lines);
     }
 
     #[test]

@@ -63,6 +63,16 @@ fn output_around_a_table_and_a_prefix_on_its_lines() {
 }
 
 #[test]
+fn output_around_a_document_and_no_break_spaces_in_a_table() {
+    for name in DOCUMENTS {
+        let text = fixture_text(name);
+        assert_reads_as(&Report::piped(&text), format!("Step 1\n```json\n{text}```\n"), name);
+    }
+    let text = fixture_text("nsys_stats.txt");
+    assert_reads_as(&Report::piped(&text), text.replace(' ', "\u{a0}"), "from a web page");
+}
+
+#[test]
 fn a_spreadsheets_separators_and_numbers() {
     let clean = Report::piped(fixture_text("nsys_kern_sum.csv"));
     let german = "Kernels;;;;;;\n;;;;;;\nNAME;TIME (%);TOTAL TIME (us);INSTANCES;MIN (ns);MAX (ns);STDDEV (ns)\n\

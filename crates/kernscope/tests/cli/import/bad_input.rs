@@ -16,6 +16,7 @@ fn each_fault_is_named() {
         ("a,b\n1,2\n".into(), "nor another tool's output"),
         (r#"{"name": "left-pad"}"#.into(), "nor another tool's output"),
         ("PK\x03\x04".into(), "zip archive"),
+        ("Calls,TotalDurationNs\n1,2\n".into(), "line 1 reads like a profiler's header"),
         (STATS.into(), "and no rows"),
         (format!("{STATS}k,1,fast\n"), "line 2, column `TotalDurationNs`: expected a number"),
         (format!("{STATS}k,1,-5\n"), "line 2, column `TotalDurationNs`: expected a number"),

@@ -6,9 +6,8 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::metric::{METRIC_COUNT, Metric, Reading};
+use super::metric::{Figures, Metric};
 use crate::Stats;
-use crate::import::text::number::Unit;
 use crate::import::{Cause, kokkos, names};
 use crate::model::{Identity, Kind, Launch, MAX_DEPTH, Span};
 
@@ -52,39 +51,6 @@ pub enum Edge {
     Begin,
     /// The record's place is the region.
     End,
-}
-
-/// The figures of a record or a place: first the sums, then the means over ranks.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Figures([[Option<f64>; METRIC_COUNT]; 2]);
-
-impl Figures {
-    /// Times become nanoseconds. Of two attributes that measure the same, the first counts.
-    pub fn set(&mut self, reading: Reading, value: f64) {
-        let scale = if reading.metric.is_time() {
-            reading.unit.unwrap_or(Unit::SECOND).nanoseconds()
-        } else {
-            1.0
-        };
-        self.0[usize::from(reading.is_mean)][reading.metric as usize].get_or_insert(value * scale);
-    }
-
-    fn sum(&self, metric: Metric) -> Option<f64> {
-        self.0[0][metric as usize]
-    }
-
-    fn add(&mut self, other: &Figures) {
-        for (ours, theirs) in self.0.as_flattened_mut().iter_mut().zip(other.0.as_flattened()) {
-            if let Some(value) = theirs {
-                *ours.get_or_insert(0.0) += value;
-            }
-        }
-    }
-
-    fn over(&self, metric: Metric, ranks: u64) -> Option<u64> {
-        let of_mean = self.0[1][metric as usize].map(|mean| mean * ranks as f64);
-        self.sum(metric).or(of_mean).map(|value| value.round() as u64)
-    }
 }
 
 #[derive(Default)]
@@ -176,25 +142,21 @@ impl Tally {
     }
 
     #[inline]
-    pub fn add(&mut self, context: Context, mut figures: Figures) -> Result<(), Cause> {
+    pub fn add(&mut self, context: Context, figures: &mut Figures) -> Result<(), Cause> {
         if context.is_aside {
             return Ok(());
         }
         let mut place = context.place;
         if context.kernel.or(context.activity).is_some() {
             place = Some(self.activity(context)?);
-            // The host's time in such a record is not the activity's.
-            let [time, calls] = [Metric::Device, Metric::DeviceCalls].map(|it| it as usize);
-            for (at, figure) in figures.0.iter_mut().flat_map(|half| half.iter_mut().enumerate()) {
-                figure.take_if(|_| at != time && at != calls);
-            }
+            figures.keep_device();
         } else if let Some((sort, place)) = context.kokkos_type.zip(place) {
             self.mark_as_kokkos(place, sort);
         }
         let visit =
             context.edge.and_then(|edge| self.follow(edge, context, figures.sum(Metric::Offset)));
         let cell = self.cells.entry((context.rank, place)).or_default();
-        cell.figures.add(&figures);
+        cell.figures.add(figures);
         if let Some(visit) = visit {
             cell.visits = Some(cell.visits.unwrap_or(Stats::EMPTY).merged(visit));
         }

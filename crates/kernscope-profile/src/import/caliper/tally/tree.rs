@@ -20,8 +20,7 @@ impl Tally {
         ranks.sort_unstable();
         ranks.dedup();
         let declared = self.globals.get("mpi.world.size").and_then(|size| size.parse().ok());
-        let has_means =
-            self.cells.values().any(|cell| cell.figures.0[1].iter().any(Option::is_some));
+        let has_means = self.cells.values().any(|cell| cell.figures.has_means());
         // A file of means is reduced over the job; any other without ranks is one process's.
         let summed = declared.filter(|_| has_means && ranks == [None]).unwrap_or(1);
         if summed > MAX_RANKS {
