@@ -168,7 +168,8 @@ impl<W: Write> Writer<W> {
     /// `fields` are written as they are, and the object `rest` follows them.
     fn event(&mut self, (pid, tid): Lane, ns: u64, fields: &str, rest: Value) -> io::Result<()> {
         let comma = if std::mem::replace(&mut self.has_events, true) { "," } else { "" };
-        let (ts, rest) = (microseconds(ns), rest.to_string());
+        // Perfetto 52 takes the quote after an escaped backslash to be escaped too, and fails.
+        let (ts, rest) = (microseconds(ns), rest.to_string().replace(r"\\", r"\u005c"));
         write!(
             self.out,
             "{comma}\n{{{fields},\"ts\":{ts},\"pid\":{pid},\"tid\":{tid},{}",

@@ -29,7 +29,7 @@ const EXTENSIONS: [&str; 17] = [
 ];
 
 /// What rocprofv3 and `nsys stats -o` put after the run's name begins with one of these.
-const REPORT_NAMES: [&str; 20] = [
+const REPORT_NAMES: [&str; 23] = [
     "_kernel_trace",
     "_kernel_stats",
     "_hip_api_",
@@ -48,6 +48,9 @@ const REPORT_NAMES: [&str; 20] = [
     "_cuda_kern_",
     "_nvtx_sum",
     "_osrt_sum",
+    "_openacc_sum",
+    "_openmp_sum",
+    "_mpi_event_sum",
     "_gpukernsum",
     "_cudaapisum",
 ];

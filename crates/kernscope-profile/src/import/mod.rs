@@ -101,7 +101,10 @@ pub fn open_all(paths: &[impl AsRef<Path>], options: Options) -> Result<Profile,
         match open_run(&run, options, &mut repeated) {
             Ok(profile) => profiles.push(profile),
             Err(error) if error.cause.is_no_profile() && run.iter().all(|it| it.is_found) => {
-                foreign.push(error.path.clone());
+                // `nsys stats -o` leaves an empty file for each report that has no data.
+                let is_of_no_data = matches!(error.cause, Cause::Empty)
+                    && error.path.to_string_lossy().ends_with("_sum.csv");
+                foreign.extend((!is_of_no_data).then(|| error.path.clone()));
                 refusal =
                     Some(error).filter(|it| matches!(it.cause, Cause::Unusable(_))).or(refusal);
             }

@@ -48,7 +48,9 @@ pub fn tables<'a>(path: &'a Path, lines: &'a [Line<'a>]) -> Result<Vec<Table<'a>
             (is_open, title) = (true, "");
             tables.push(table);
         } else if TITLES.iter().any(|words| after(text, words).is_some()) {
-            (is_open, title) = (false, text);
+            // nsys's first line tells more than its second: which options the report had.
+            let is_second = text.contains("** ") && title.contains("Processing [");
+            (is_open, title) = (false, if is_second { title } else { text });
         } else if open.is_some_and(|table| table.ends_at(text, below)) {
             is_open = false;
         }

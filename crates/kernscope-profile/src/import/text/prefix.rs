@@ -71,8 +71,9 @@ fn find<'a>(lines: &[Line<'a>]) -> Option<&'a str> {
         let next = lines[at + 1..].iter().find(is_other).or(lines[..at].last())?;
         let ends =
             (1..=offset.min(MAX_PREFIX_BYTES)).rev().filter(|&end| line.is_char_boundary(end));
-        ends.map(|end| &line[..end])
-            .find(|model| is_prefix(model) && without(model, next.text).is_some())
+        ends.map(|end| &line[..end]).find(|model| {
+            is_prefix(model) && without(model, next.text).is_some_and(|rest| !rest.starts_with(':'))
+        })
     })
 }
 
@@ -92,7 +93,12 @@ fn is_prefix(model: &str) -> bool {
     let is_closed = words.ends_with([':', ']', '>', '#', '%', ')']) && !words.ends_with("::");
     let is_marked = is_closed || words.ends_with("//") || has_number;
     let is_profilers = words.starts_with("==") || words.contains(['"', '│']);
-    !is_profilers && if is_spaced { is_marked } else { words == model && is_closed && has_number }
+    !is_profilers
+        && if is_spaced {
+            is_marked && !words.ends_with(">:")
+        } else {
+            words == model && is_closed && has_number
+        }
 }
 
 /// `text` after a start that is like `model`. Numbers may differ, and so may the spaces that align

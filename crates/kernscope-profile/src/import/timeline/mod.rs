@@ -134,7 +134,7 @@ impl Timeline {
             let origin_ns = keeps_trace.then_some(origin_ns);
             let mut profile =
                 sweep::run(&self.identities, &mut self.stacks, threads, &work, origin_ns)?;
-            profile.wall_ns = self.wall_ns.max(extent_ns);
+            profile.wall_ns = self.wall_ns.or(extent_ns);
             profiles.push(profile);
         }
         Ok(merge::sum(profiles))

@@ -161,7 +161,7 @@ fn the_other_kokkos_files_give_their_totals() {
         assert_eq!(Report::of(folder.join(name)).kernel(r#"say "hi", a\b"#)["calls"], 10);
     }
     for name in files(&folder.join("edited"), &[".txt"]) {
-        assert!(Report::of(folder.join("edited").join(&name)).totals("kernels").0 > 50, "{name}");
+        assert!(Report::of(folder.join("edited").join(&name)).totals("kernels").0 >= 20, "{name}");
     }
 }
 

@@ -16,6 +16,15 @@ fn a_kernel_in_several_tables_counts_once() {
 }
 
 #[test]
+fn a_report_that_nsys_gave_with_two_options_counts_once() {
+    let table = fixture_text("nsys_kern_sum.csv");
+    let section = |option| {
+        format!("Processing [a] with [/reports/kern_sum.py]{option}...\n ** Kernels:\n{table}")
+    };
+    assert_eq!(Report::piped(section("(nvtx-name)") + &section("")).totals("kernels").0, 1204);
+}
+
+#[test]
 fn a_flat_list_of_ranges_has_no_self_time() {
     for name in ["nsys_stats.txt", "nvprof_summary.txt"] {
         let report = Report::of(fixture(name));
