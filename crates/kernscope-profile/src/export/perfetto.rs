@@ -90,10 +90,10 @@ fn description(named: &Named, launch: &Launch, category: &str) -> Value {
     let node = launch.node as usize;
     let site = named.site(node);
     let mut arguments = json!({
-        "site": super::site_text(site),
-        "file": site.file,
+        "site": super::site_text(site).as_deref().map(closable),
+        "file": site.file.as_deref().map(closable),
         "line": site.line,
-        "function": site.function,
+        "function": site.function.as_deref().map(closable),
         "bytes": launch.bytes,
         "grid": (launch.grid[0] > 0).then_some(launch.grid),
         "block": (launch.block[0] > 0).then_some(launch.block),
@@ -101,7 +101,12 @@ fn description(named: &Named, launch: &Launch, category: &str) -> Value {
     if let Some(arguments) = arguments.as_object_mut() {
         arguments.retain(|_, value| !value.is_null());
     }
-    json!({"name": named.short_name(node), "cat": category, "args": arguments})
+    json!({"name": closable(named.short_name(node)), "cat": category, "args": arguments})
+}
+
+/// Perfetto 52 takes the quote after an escaped backslash to be escaped too, and loads nothing.
+fn closable(text: &str) -> String {
+    format!("{text}{}", if text.ends_with('\\') { " " } else { "" })
 }
 
 impl Track {
@@ -168,8 +173,7 @@ impl<W: Write> Writer<W> {
     /// `fields` are written as they are, and the object `rest` follows them.
     fn event(&mut self, (pid, tid): Lane, ns: u64, fields: &str, rest: Value) -> io::Result<()> {
         let comma = if std::mem::replace(&mut self.has_events, true) { "," } else { "" };
-        // Perfetto 52 takes the quote after an escaped backslash to be escaped too, and fails.
-        let (ts, rest) = (microseconds(ns), rest.to_string().replace(r"\\", r"\u005c"));
+        let (ts, rest) = (microseconds(ns), rest.to_string());
         write!(
             self.out,
             "{comma}\n{{{fields},\"ts\":{ts},\"pid\":{pid},\"tid\":{tid},{}",

@@ -5,7 +5,7 @@
 
 use super::names::ELLIPSIS;
 use super::table::summary::{self, Figures};
-use super::table::{Dialect, Header, Row, Run, Table};
+use super::table::{CROP_MARK, Dialect, Header, Row, Run, Table};
 use super::text::after;
 use super::text::number::{Decimal, Unit, duration};
 use super::timeline::{Thread, Work};
@@ -15,7 +15,6 @@ use crate::model::{Identity, Kind, Shape};
 
 const CUDA: Option<&str> = Some("CUDA");
 const SOURCE: &str = "CUDA.jl";
-const CROP_MARK: char = '⋯';
 
 pub const SUMMARY: Dialect =
     Dialect { has_short_rows: true, ..Dialect::summary(SOURCE, is_summary, read_summary) };

@@ -35,7 +35,8 @@ fn read_summary(table: &Table, run: &mut Run) -> Result<(), Cause> {
     // The table of each NVTX range lists the kernels in it again.
     let is_of_range = matches!(table.said_above(&["NVTX result:", "result:"]), Some((0, _)));
     let (mut nodes, mut shares) = (Vec::new(), Shares::default());
-    let mut sort = String::new();
+    // Before there was a column of types, the calls had a table of their own.
+    let mut sort = String::from(if table.title.contains("API calls") { "api calls" } else { "" });
     for row in table.rows() {
         if !row.text(types).is_empty() {
             sort = row.text(types).to_lowercase();

@@ -5,6 +5,9 @@ use std::borrow::Cow;
 use crate::import::text::first_word;
 use crate::import::text::number::split_unit;
 
+/// Ends each row of a drawn table that is wider than its terminal.
+pub const CROP_MARK: char = '⋯';
+
 pub type Cells<'a> = Vec<Cow<'a, str>>;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -28,7 +31,7 @@ impl Layout {
         if let Some(bar) = start.chars().next().filter(|first| matches!(first, '│' | '|')) {
             return vec![Layout::Boxed(bar)];
         }
-        let separators = [',', ';', '\t', '|'].into_iter().filter(|&it| heading.contains(it));
+        let separators = [',', ';', '\t', '|', '│'].into_iter().filter(|&it| heading.contains(it));
         let mut layouts: Vec<Layout> = separators.map(Layout::Delimited).collect();
         if is_ruler(below) {
             let characters: Vec<char> = " ".chars().chain(below.chars()).collect();
@@ -47,12 +50,7 @@ impl Layout {
     pub fn split<'a>(&self, line: &'a str, count: usize) -> Cells<'a> {
         let cells = match self {
             &Layout::Delimited(separator) => return delimited(line, separator).0,
-            &Layout::Boxed(bar) => match line.trim().strip_prefix(bar) {
-                Some(inside) => {
-                    inside.strip_suffix(bar).unwrap_or(inside).splitn(count, bar).collect()
-                }
-                None => Vec::new(),
-            },
+            &Layout::Boxed(bar) => return boxed(line.trim(), bar, count),
             Layout::Ruled(starts) => {
                 ruled(line, starts).unwrap_or_else(|| divided(line, "  ", count))
             }
@@ -111,6 +109,18 @@ fn delimited(line: &str, separator: char) -> (Cells<'_>, bool) {
             None => return (cells, false),
         }
     }
+}
+
+/// A row that a paste cut short ends like one that a terminal cropped.
+fn boxed(line: &str, bar: char, count: usize) -> Cells<'_> {
+    let Some(inside) = line.strip_prefix(bar) else { return Vec::new() };
+    let cells = inside.strip_suffix(bar).unwrap_or(inside).splitn(count, bar);
+    let mut cells: Cells = cells.map(|cell| cell.trim().into()).collect();
+    if let Some(last) = cells.last_mut().filter(|_| bar == '│' && !line.ends_with([bar, CROP_MARK]))
+    {
+        last.to_mut().push(CROP_MARK);
+    }
+    cells
 }
 
 /// Where the quote is that is not doubled.

@@ -19,6 +19,7 @@ use super::text::{Line, after};
 use super::{Cause, OpenError, cuda_jl, ncu, nsys, nvprof, rocprof};
 use crate::model::Profile;
 pub use header::{Column, Header};
+pub use layout::CROP_MARK;
 use layout::Layout;
 pub use row::Row;
 pub use run::Run;

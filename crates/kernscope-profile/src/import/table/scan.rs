@@ -9,11 +9,12 @@ use crate::import::Cause;
 use crate::import::text::{Line, after};
 
 /// Words with which a tool announces its next table.
-const TITLES: [&str; 7] = [
+const TITLES: [&str; 8] = [
     "** ",
     "processing [",
     "' stats report",
     " result:",
+    "== api calls:",
     "-side activity",
     "nvtx ranges",
     "  range \"",

@@ -128,6 +128,7 @@ fn perfetto_draws_an_arrow_from_each_launch() {
 
     let seen = read_back("perfetto", &exports.write(&exports.trace(LABELS), "perfetto", &[]));
     let mut expected = timed_labels();
+    expected[1][0] = json!("a,b=c\\ ");
     // Perfetto shows a line break as its escape.
     expected[3][0] = json!(r"two\nlines");
     assert_eq!(columns(&seen["slices"], &["name", "dur"]), expected);

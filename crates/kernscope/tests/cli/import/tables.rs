@@ -96,6 +96,24 @@ fn cuda_jls_cropped_names_stay_apart() {
 }
 
 #[test]
+fn a_paste_that_stops_within_a_line_number_gives_no_line() {
+    let text = fixture_text("cuda_jl.txt");
+    let report = Report::piped(&text[..text.find("_L41").unwrap() + 3]);
+    assert_eq!(pick(report.kernel("step"), &["line", "calls"]), json!([null, 4]));
+}
+
+#[test]
+fn nvprofs_two_tables_of_old_are_one_run() {
+    let header = "Time(%)      Time     Calls       Avg       Min       Max  Name";
+    let report = Report::piped(format!(
+        "==7== Profiling result:\n{header}\n100.00%  2.0000ms  2  1.0000ms  1.0000ms  1.0000ms  k(int)\n\n\
+         ==7== API calls:\n{header}\n100.00%  8.0000us  2  4.0000us  4.0000us  4.0000us  cudaLaunch\n"
+    ));
+    assert_eq!([report.totals("kernels"), report.totals("api_calls")], [(2, 2_000_000), (2, 8000)]);
+    assert_eq!(report.0["ranks"], 1);
+}
+
+#[test]
 fn the_text_says_what_a_cut_paste_lacks() {
     let folder = tempfile::tempdir().unwrap();
     let (text, path) = (fixture_text("cuda_jl.txt"), folder.path().join("paste.txt"));
