@@ -207,11 +207,9 @@ impl Reader {
             let id = self.id(Some(id))?;
             match self.attributes.get(&id).and_then(|attribute| attribute.reading) {
                 Some(reading) => {
-                    self.tally.lacks_unit |= reading.metric.is_time() && reading.unit.is_none();
-                    figures.set(
-                        reading,
-                        number(value).ok_or_else(|| self.fault("a number of at least 0", value))?,
-                    );
+                    let value =
+                        number(value).ok_or_else(|| self.fault("a number of at least 0", value))?;
+                    self.tally.set(&mut figures, reading, value);
                 }
                 None => self.apply(&mut node, id, &unescape(value))?,
             }

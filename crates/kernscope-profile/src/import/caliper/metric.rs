@@ -76,6 +76,8 @@ impl Reading {
         };
         let unit = if has("scale") || has("iscale") {
             Some(Unit::SECOND)
+        } else if quantity == "time.offset" {
+            Some(Unit::MICROSECOND)
         } else {
             (quantity.ends_with(".ns") || !quantity.starts_with("time."))
                 .then_some(Unit::NANOSECOND)
@@ -136,6 +138,10 @@ impl Figures {
         self.sum(metric).or(of_mean).map(|value| value.round() as u64)
     }
 
+    pub fn has_device(&self) -> bool {
+        self.known & (1 | 1 << METRIC_COUNT) << Metric::Device as u16 != 0
+    }
+
     pub fn has_means(&self) -> bool {
         self.known >> METRIC_COUNT != 0
     }
@@ -151,9 +157,22 @@ impl Figures {
         self.known |= other.known;
     }
 
-    /// Forgets the host's figures, which in a record of a kernel or a copy are not that one's.
-    pub fn keep_device(&mut self) {
+    /// Multiplies the host's times.
+    pub fn scale_host(&mut self, factor: f64) {
+        for metric in [Metric::Exclusive, Metric::Inclusive, Metric::Least, Metric::Most] {
+            self.values
+                .iter_mut()
+                .skip(metric as usize)
+                .step_by(METRIC_COUNT)
+                .for_each(|it| *it *= factor);
+        }
+    }
+
+    /// Takes the device's figures out, and leaves the host's.
+    pub fn take_device(&mut self) -> Figures {
         let sums = 1 << Metric::Device as u16 | 1 << Metric::DeviceCalls as u16;
-        self.known &= sums | sums << METRIC_COUNT;
+        let known = self.known & (sums | sums << METRIC_COUNT);
+        self.known ^= known;
+        Figures { values: self.values, known }
     }
 }

@@ -53,6 +53,9 @@ pub fn read(bytes: &[u8]) -> Result<Profile, Cause> {
         true => Cause::Truncated(format!("line {}", error.line())),
         false => Cause::at("as Caliper's split JSON", error),
     })?;
+    // A profile of sampled stacks has no regions.
+    let has_regions = document.columns.iter().any(|name| name == "path");
+    let path_column = if has_regions { "path" } else { "source.function#callpath.address" };
     let mut tally = Tally::default();
     let mut contexts: Vec<Context> = Vec::new();
     for (at, node) in document.nodes.iter().enumerate() {
@@ -60,8 +63,8 @@ pub fn read(bytes: &[u8]) -> Result<Profile, Cause> {
             node.parent.map_or(Some(Context::default()), |parent| contexts.get(parent).copied());
         let mut context =
             above.ok_or_else(|| Cause::at(format!("node {at}"), "it comes before its parent"))?;
-        match node.column.as_deref().unwrap_or("path") {
-            "path" => {
+        match node.column.as_deref().unwrap_or(path_column) {
+            column if column == path_column => {
                 context.place = Some(tally.place(context.place, "path", &text(&node.label))?)
             }
             attribute => tally.qualify(&mut context, attribute, &text(&node.label)),
@@ -97,12 +100,9 @@ pub fn read(bytes: &[u8]) -> Result<Profile, Cause> {
                     .parse()
                     .ok()
                     .filter(|number: &f64| (0.0..f64::MAX).contains(number));
-                figures.set(
-                    reading,
-                    number
-                        .ok_or_else(|| fault(format!("its `{name}` is no number of at least 0")))?,
-                );
-                tally.lacks_unit |= reading.metric.is_time() && reading.unit.is_none();
+                let number = number
+                    .ok_or_else(|| fault(format!("its `{name}` is no number of at least 0")))?;
+                tally.set(&mut figures, reading, number);
             } else {
                 tally.qualify(&mut context, name, &text(value));
             }

@@ -128,8 +128,8 @@ fn perfetto_draws_an_arrow_from_each_launch() {
 
     let seen = read_back("perfetto", &exports.write(&exports.trace(LABELS), "perfetto", &[]));
     let mut expected = timed_labels();
-    expected[1][0] = json!("a,b=c\\ ");
-    // Perfetto shows a line break as its escape.
+    // Perfetto shows a backslash, and a line break, as its escape.
+    expected[1][0] = json!(r"a,b=c\\ ");
     expected[3][0] = json!(r"two\nlines");
     assert_eq!(columns(&seen["slices"], &["name", "dur"]), expected);
 }

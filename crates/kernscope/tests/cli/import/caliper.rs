@@ -45,6 +45,29 @@ __rec=ctx,ref=22,attr=15,data=1.5e-3
 }
 
 #[test]
+fn whole_numbers_with_no_unit_are_microseconds() {
+    let report = Report::piped(
+        r#"{"data": [[2500.0, 0]], "columns": ["sum#time.duration", "path"],
+            "column_metadata": [{"is_value": true}, {"is_value": false}], "nodes": [{"label": "main"}]}"#,
+    );
+    assert_eq!(report.branch(&["main"])["total_ns"], 2_500_000);
+    assert!(report.warns("taken to be microseconds"));
+}
+
+#[test]
+fn a_calls_own_time_stays_apart_from_what_it_launched() {
+    let report = Report::piped(format!(
+        "{ATTRIBUTES}__rec=node,id=20,attr=8,data=cupti.runtimeAPI,parent=12
+__rec=node,id=21,attr=8,data=sum#scale#cupti.activity.duration,parent=14
+__rec=node,id=22,attr=20,data=cudaLaunchKernel
+__rec=ctx,ref=22,attr=15=21,data=1=2
+"
+    ));
+    assert_eq!(report.totals("api_calls").1, 1_000_000_000);
+    assert_eq!(report.branch(&["[kernels and copies]"])["device_ns"], 2_000_000_000);
+}
+
+#[test]
 fn globals_about_the_user_and_the_environment_are_dropped() {
     let names = ["user", "MY_TOKEN", "variant"];
     let globals = names

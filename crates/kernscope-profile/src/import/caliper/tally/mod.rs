@@ -6,8 +6,9 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashMap;
 
-use super::metric::{Figures, Metric};
+use super::metric::{Figures, Metric, Reading};
 use crate::Stats;
+use crate::import::text::number::Unit;
 use crate::import::{Cause, kokkos, names};
 use crate::model::{Identity, Kind, Launch, MAX_DEPTH, Span};
 
@@ -75,7 +76,8 @@ pub struct Tally {
     last_offset: f64,
     trace: Option<Vec<Launch>>,
     pub globals: BTreeMap<String, String>,
-    pub lacks_unit: bool,
+    /// The unit that the times with no stated one seem to have.
+    guessed_unit: Option<Unit>,
 }
 
 impl Tally {
@@ -126,6 +128,20 @@ impl Tally {
         place.map_or(0, |place| self.places[place as usize].1)
     }
 
+    /// Puts a value into `figures`.
+    #[inline]
+    pub fn set(&mut self, figures: &mut Figures, reading: Reading, value: f64) {
+        // Early versions counted whole microseconds, and later ones seconds.
+        if reading.metric.is_time()
+            && reading.unit.is_none()
+            && self.guessed_unit != Some(Unit::SECOND)
+        {
+            self.guessed_unit =
+                Some(if value.fract() == 0.0 { Unit::MICROSECOND } else { Unit::SECOND });
+        }
+        figures.set(reading, value);
+    }
+
     /// Applies an attribute that is neither nested nor a metric to `context`.
     pub fn qualify(&mut self, context: &mut Context, attribute: &str, value: &str) {
         let text = match attribute {
@@ -146,16 +162,26 @@ impl Tally {
         if context.is_aside {
             return Ok(());
         }
-        let mut place = context.place;
-        if context.kernel.or(context.activity).is_some() {
-            place = Some(self.activity(context)?);
-            figures.keep_device();
-        } else if let Some((sort, place)) = context.kokkos_type.zip(place) {
+        let is_call = |place: Place| self.places[place as usize].0.kind == Kind::Api;
+        let is_activity = context.kernel.or(context.activity).is_some();
+        if is_activity || figures.has_device() && context.place.is_some_and(is_call) {
+            let place = self.activity(context)?;
+            self.cells
+                .entry((context.rank, Some(place)))
+                .or_default()
+                .figures
+                .add(&figures.take_device());
+            // Any host time in an activity's own record is in another record too.
+            if is_activity {
+                return Ok(());
+            }
+        }
+        if let Some((sort, place)) = context.kokkos_type.zip(context.place) {
             self.mark_as_kokkos(place, sort);
         }
         let visit =
             context.edge.and_then(|edge| self.follow(edge, context, figures.sum(Metric::Offset)));
-        let cell = self.cells.entry((context.rank, place)).or_default();
+        let cell = self.cells.entry((context.rank, context.place)).or_default();
         cell.figures.add(figures);
         if let Some(visit) = visit {
             cell.visits = Some(cell.visits.unwrap_or(Stats::EMPTY).merged(visit));
@@ -179,6 +205,7 @@ impl Tally {
             [context.kernel, context.activity].map(|text| text.map(|it| &*self.texts[it as usize]));
         let identity = match (kernel, sort.unwrap_or_default()) {
             (Some(name), _) => names::kernel(name, None),
+            (None, "") => names::labelled(Kind::Region, "[kernels and copies]", None),
             (None, sort) if sort.to_lowercase().contains("kernel") => {
                 names::labelled(Kind::Kernel, "[unnamed kernels]", None)
             }

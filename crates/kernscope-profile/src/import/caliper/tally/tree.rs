@@ -3,11 +3,16 @@
 use super::{Cell, Metric, Place, Tally};
 use crate::Builder;
 use crate::import::limits::MAX_RANKS;
+use crate::import::text::number::Unit;
 use crate::import::{Cause, merge, names};
 use crate::model::{Identity, Launch, Node, Profile, Rank};
 
 impl Tally {
-    pub fn finish(self) -> Result<Profile, Cause> {
+    pub fn finish(mut self) -> Result<Profile, Cause> {
+        let is_in_microseconds = self.guessed_unit == Some(Unit::MICROSECOND);
+        if is_in_microseconds {
+            self.cells.values_mut().for_each(|cell| cell.figures.scale_host(1e-6));
+        }
         let is_timed = |cell: &Cell| {
             [Metric::Exclusive, Metric::Inclusive, Metric::Device]
                 .iter()
@@ -34,10 +39,15 @@ impl Tally {
         if summed > 1 {
             profile.ranks = vec![Rank::default(); summed as usize];
         }
-        if self.lacks_unit {
-            profile.warnings.push(
-                "The file does not state its unit of time, which is taken to be seconds.".into(),
-            );
+        if self.guessed_unit.is_some() {
+            let unit = if is_in_microseconds {
+                "microseconds, as all are whole numbers"
+            } else {
+                "seconds"
+            };
+            profile.warnings.push(format!(
+                "The file does not state the unit of its times, which are taken to be {unit}."
+            ));
         }
         if let count @ 1.. = self.unclosed + self.open.len() {
             profile.warnings.push(format!("Regions were still open when the trace ended ({count} of them), and Caliper lost the time since its last event."));
