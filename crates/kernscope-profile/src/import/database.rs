@@ -8,11 +8,14 @@ use std::path::Path;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, OpenFlags};
 
-use super::{Cause, names};
+use super::{Cause, Host, names};
 
 pub const MAGIC: &[u8] = b"SQLite format 3\0";
 
-pub struct Database(Connection);
+pub struct Database<'a> {
+    connection: Connection,
+    host: &'a dyn Host,
+}
 
 /// One row of [`Database::scan`], whose cells go by the names that were asked for.
 pub struct Record<'a> {
@@ -22,8 +25,8 @@ pub struct Record<'a> {
     number: u64,
 }
 
-impl Database {
-    pub fn open(path: &Path) -> Result<Self, Cause> {
+impl<'a> Database<'a> {
+    pub fn open(path: &Path, host: &'a dyn Host) -> Result<Self, Cause> {
         check_length(path)?;
         let path = fs::canonicalize(path)?;
         let mut log = path.clone().into_os_string();
@@ -36,12 +39,16 @@ impl Database {
         let flags = OpenFlags::SQLITE_OPEN_READ_ONLY
             | OpenFlags::SQLITE_OPEN_URI
             | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-        Ok(Database(Connection::open_with_flags(format!("file:{escaped}?{mode}"), flags)?))
+        let connection = Connection::open_with_flags(format!("file:{escaped}?{mode}"), flags)?;
+        Ok(Database { connection, host })
     }
 
     /// Whether there is a table or a view of this name.
     pub fn has(&self, table: &str) -> Result<bool, Cause> {
-        Ok(self.0.prepare("SELECT 1 FROM sqlite_master WHERE name = ?")?.exists([table])?)
+        Ok(self
+            .connection
+            .prepare("SELECT 1 FROM sqlite_master WHERE name = ?")?
+            .exists([table])?)
     }
 
     /// Visits the rows of `table`, if there is one. A column that its version lacks is null.
@@ -54,17 +61,20 @@ impl Database {
         if !self.has(table)? {
             return Ok(());
         }
-        let all = self.0.prepare(&format!("SELECT * FROM `{table}`"))?;
+        let all = self.connection.prepare(&format!("SELECT * FROM `{table}`"))?;
         let present: Vec<&str> = all.column_names().collect();
         let select = |column: &&str| {
             if present.contains(column) { format!("`{column}`") } else { "NULL".into() }
         };
         let selected: Vec<String> = columns.iter().map(select).collect();
         let mut statement =
-            self.0.prepare(&format!("SELECT {} FROM `{table}`", selected.join(",")))?;
+            self.connection.prepare(&format!("SELECT {} FROM `{table}`", selected.join(",")))?;
         let (mut rows, mut number) = (statement.query([])?, 0);
         while let Some(row) = rows.next()? {
             number += 1;
+            if number % 4096 == 0 {
+                self.host.advance_table(table, number);
+            }
             visit(Record { table, columns, row, number })?;
         }
         Ok(())

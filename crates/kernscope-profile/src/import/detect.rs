@@ -39,7 +39,7 @@ pub fn read(path: &Path, options: Options) -> Result<Content, Cause> {
             recording::open(path).map_err(|error| error.cause)
         })?
     } else if head.starts_with(database::MAGIC) {
-        on_disk(stored, input, "profile.sqlite", |path| read_database(path, keeps_trace))?
+        on_disk(stored, input, "profile.sqlite", |path| read_database(path, options))?
     } else if head.starts_with(nsys::REPORT_MAGIC) {
         // nsys goes by a report's name.
         let named = stored
@@ -79,8 +79,8 @@ fn on_disk(
     read(&copy)
 }
 
-fn read_database(path: &Path, keeps_trace: bool) -> Result<Profile, Cause> {
-    let database = Database::open(path)?;
+fn read_database(path: &Path, Options { keeps_trace, host }: Options) -> Result<Profile, Cause> {
+    let database = Database::open(path, host)?;
     if nsys::sqlite::is_in(&database)? {
         nsys::sqlite::read(&database, keeps_trace)
     } else if rocprof::rocpd::is_in(&database)? {
@@ -100,7 +100,7 @@ fn read_nsys_report(report: &Path, options: Options) -> Result<Profile, Cause> {
     let folder = tempfile::tempdir()?;
     let export = folder.path().join("report.sqlite");
     options.host.export_nsys(report, &export).map_err(Cause::NotExported)?;
-    read_database(&export, options.keeps_trace)
+    read_database(&export, options)
 }
 
 /// Whether `head` opens a document, and not a log whose lines begin with a bracket or are JSON.

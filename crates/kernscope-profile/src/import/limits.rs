@@ -4,6 +4,8 @@
 pub const MAX_RECORD_BYTES: usize = 64 << 20;
 /// A file that is held in memory: tables and the Kokkos tools' output. Traces are streamed.
 pub const MAX_WHOLE_FILE_BYTES: usize = 2 << 30;
+/// The lines of such a file.
+pub const MAX_LINES: u64 = 1 << 25;
 /// Arrays and objects inside each other.
 pub const MAX_JSON_DEPTH: usize = 128;
 /// The ranks that one file may declare.

@@ -45,6 +45,9 @@ pub trait Host {
     /// Says that so many more bytes have been read.
     fn advance(&self, _bytes: u64) {}
 
+    /// Says how far the reading of a database's table has come, which bytes cannot tell.
+    fn advance_table(&self, _table: &str, _rows: u64) {}
+
     /// Turns an `.nsys-rep` into an SQLite file, or says why not.
     fn export_nsys(&self, _report: &Path, _sqlite: &Path) -> Result<(), String> {
         Err("only nsys can read it".into())

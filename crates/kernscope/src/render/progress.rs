@@ -38,9 +38,14 @@ impl Progress {
     /// Counts more bytes as read.
     pub fn advance(&self, bytes: u64) {
         self.done.update(|done| done + bytes);
+        self.say_when_due(|| line(self.done.get(), self.total.get()));
+    }
+
+    /// Shows a status, unless the work has only begun or the last one is still fresh.
+    pub fn say_when_due(&self, status: impl FnOnce() -> String) {
         if self.due.get().is_some_and(|due| due <= Instant::now()) {
             self.due.set(Some(Instant::now() + INTERVAL));
-            self.say(&line(self.done.get(), self.total.get()));
+            self.say(&status());
         }
     }
 
@@ -71,4 +76,16 @@ fn line(done: u64, total: Option<u64>) -> String {
         .map(|cell| if cell * total < done * BAR_CELLS { '█' } else { '░' })
         .collect();
     format!("Reading {bar} {} of {}", units::bytes(done), units::bytes(total))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_bar_needs_a_total() {
+        let half = format!("Reading {}{} 1.00 MiB of 2.00 MiB", "█".repeat(15), "░".repeat(15));
+        assert_eq!(line(1 << 20, Some(2 << 20)), half);
+        assert_eq!(line(1 << 20, None), "Reading 1.00 MiB");
+    }
 }

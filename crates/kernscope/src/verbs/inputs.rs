@@ -9,6 +9,7 @@ use kernscope_profile::import::{self, Host, Options};
 use kernscope_profile::{Launch, Profile};
 
 use crate::render::progress::Progress;
+use crate::render::units;
 
 /// The sum of the profiles in `paths`. Another tool's trace is kept only if `keeps_trace`.
 pub fn open(paths: &[PathBuf], keeps_trace: bool) -> anyhow::Result<Profile> {
@@ -36,6 +37,10 @@ impl Host for Progress {
 
     fn advance(&self, bytes: u64) {
         Progress::advance(self, bytes);
+    }
+
+    fn advance_table(&self, table: &str, rows: u64) {
+        self.say_when_due(|| format!("Reading {table}: {} rows", units::count(rows)));
     }
 
     fn export_nsys(&self, report: &Path, sqlite: &Path) -> Result<(), String> {

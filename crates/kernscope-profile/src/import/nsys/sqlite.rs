@@ -41,7 +41,7 @@ pub fn is_in(database: &Database) -> Result<bool, Cause> {
 }
 
 struct Reader<'a> {
-    database: &'a Database,
+    database: &'a Database<'a>,
     strings: &'a HashMap<i64, String>,
     timeline: Timeline,
     kernels: HashMap<&'a str, Label>,

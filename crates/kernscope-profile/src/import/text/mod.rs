@@ -8,7 +8,7 @@ use std::borrow::Cow;
 use std::io::Read;
 
 use super::Cause;
-use super::limits::{MAX_RECORD_BYTES, MAX_WHOLE_FILE_BYTES};
+use super::limits::{MAX_LINES, MAX_RECORD_BYTES, MAX_WHOLE_FILE_BYTES};
 
 /// One line, without its ending.
 #[derive(Debug, Clone, Copy)]
@@ -24,7 +24,13 @@ pub struct Text(String);
 impl Text {
     pub fn read(input: impl Read) -> Result<Self, Cause> {
         let mut text = String::new();
-        for_each_line(input, |_, bytes, has_ending| {
+        for_each_line(input, |number, bytes, has_ending| {
+            if number > MAX_LINES {
+                return Err(Cause::at_line(
+                    number,
+                    format!("a text may have at most {MAX_LINES} lines"),
+                ));
+            }
             let line = encoding::decode(bytes);
             let line = without_colours(line.trim_start_matches('\u{feff}'));
             let line = line.trim_end_matches(' ');

@@ -24,7 +24,7 @@ pub fn corpus(folder: &str) -> Option<PathBuf> {
     let path = repository().join("../shared/corpus").join(folder);
     if !path.is_dir() {
         // The test harness would hide `eprintln!`.
-        writeln!(std::io::stderr(), "skipped: {} is not here", path.display()).unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped: {} is not here", path.display());
     }
     path.is_dir().then_some(path)
 }
