@@ -20,8 +20,8 @@ pub fn labelled(kind: Kind, label: &str, runtime: Option<&str>) -> Identity {
 pub fn kernel(symbol: &str, runtime: Option<&str>) -> Identity {
     // AMD's tools name the kernel's descriptor.
     let symbol = symbol.trim_end_matches(" [clone .kd]").trim_end_matches(".kd");
-    if symbol.ends_with(ELLIPSIS) {
-        return labelled(Kind::Kernel, symbol, runtime);
+    if let Some(start) = symbol.strip_suffix(ELLIPSIS).or(symbol.strip_suffix("...")) {
+        return labelled(Kind::Kernel, &format!("{start}{ELLIPSIS}"), runtime);
     }
     let name = demangle(symbol);
     // A tool may have put a label in the symbol's place, and a label is never shortened.

@@ -202,6 +202,12 @@ fn add(table: &Table, run: &mut Run) -> Result<(), Cause> {
     }
     run.family = table.family();
     (table.dialect.read)(table, run)?;
+    let path = table.path.display();
+    if run.preferred.take().is_some_and(|family| !family.starts_with(&format!("{path} "))) {
+        run.notes.warn(format!(
+            "The kernels in {path} are left out, as another file of the same run lists them."
+        ));
+    }
     run.notes.profile.source.get_or_insert_with(|| source.into());
     Ok(())
 }

@@ -16,6 +16,8 @@ use crate::stats::either;
 pub struct Run {
     /// The sort of table that is being read.
     pub(super) family: String,
+    /// The sort of table whose kernels made those of the one being read needless.
+    pub(super) preferred: Option<String>,
     /// The sort of table that each kind of device work, and each call or range, is taken from.
     sources: HashMap<(Kind, String), String>,
     timeline: Timeline,
@@ -29,7 +31,11 @@ impl Run {
     fn admits(&mut self, identity: &Identity) -> bool {
         let is_device = matches!(identity.kind, Kind::Kernel | Kind::Copy);
         let key = (identity.kind, if is_device { String::new() } else { identity.name.clone() });
-        *self.sources.entry(key).or_insert_with(|| self.family.clone()) == self.family
+        let source = self.sources.entry(key).or_insert_with(|| self.family.clone());
+        if *source != self.family && identity.kind == Kind::Kernel {
+            self.preferred.get_or_insert_with(|| source.clone());
+        }
+        *source == self.family
     }
 
     /// Adds a kernel or copy of a trace, with what else `describe` knows of it.

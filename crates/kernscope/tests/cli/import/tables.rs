@@ -80,6 +80,7 @@ fn rocprofv3s_files_are_joined_by_correlation_id() {
     assert_eq!(inside["device_ns"], 203);
     assert_eq!(pick(inside, SITE), json!(["heat.cpp", 12, "step", true]));
     assert_eq!(report.gap("no_site_ns"), Some(101));
+    assert!(report.warns("7_kernel_stats.csv are left out"));
     assert_eq!(report.list("trace")[0]["grid"], json!([16, 2, 1]));
 }
 
@@ -100,6 +101,13 @@ fn a_paste_that_stops_within_a_line_number_gives_no_line() {
     let text = fixture_text("cuda_jl.txt");
     let report = Report::piped(&text[..text.find("_L41").unwrap() + 3]);
     assert_eq!(pick(report.kernel("step"), &["line", "calls"]), json!([null, 4]));
+}
+
+#[test]
+fn launches_under_one_cropped_name_stay_apart() {
+    let header = "Start (ns),Duration (ns),CorrId,GrdX,Name";
+    let report = Report::piped(format!("{header}\n0,5,1,1,void k<Fun...\n9,7,2,1,void k<Fun...\n"));
+    assert_eq!((report.list("kernels").len(), report.totals("kernels")), (2, (2, 12)));
 }
 
 #[test]
