@@ -70,7 +70,8 @@ fn fields(key: &str, value: &Value) -> Vec<(String, String)> {
     }
 }
 
-/// A note is three `u32` (name size, data size, type), then name and data, each padded to four bytes.
+/// A note is three `u32` (name size, data size, type), then name and data, each padded to four
+/// bytes.
 fn metadata(file: &File) -> Result<Value, Error> {
     let bytes =
         file.section_by_name(".note").and_then(|section| section.data().ok()).unwrap_or_default();

@@ -60,7 +60,10 @@ fn arch(bytes: &[u8]) -> Result<String, Error> {
 }
 
 fn read_raw(file: &File, arch: String) -> Result<Unit, Error> {
-    let is_entry = |symbol: &object::Symbol| matches!(symbol.flags(), object::SymbolFlags::Elf { st_other, .. } if st_other.0 & STO_CUDA_ENTRY != 0);
+    let is_entry = |symbol: &object::Symbol| match symbol.flags() {
+        object::SymbolFlags::Elf { st_other, .. } => st_other.0 & STO_CUDA_ENTRY != 0,
+        _ => false,
+    };
     let kernels: rustc_hash::FxHashSet<&str> =
         file.symbols().filter(is_entry).filter_map(|symbol| symbol.name().ok()).collect();
     let mut unit = Image::new(file, &[])?.raw_unit(|name| kernels.contains(name));
@@ -123,7 +126,8 @@ fn read_raw(file: &File, arch: String) -> Result<Unit, Error> {
     Ok(Unit { arch: Some(arch), ..unit })
 }
 
-/// Each record is a format byte, an attribute byte, and two bytes: a value or, in format 4, a length.
+/// Each record is a format byte, an attribute byte, and two bytes: a value or, in format 4, a
+/// length.
 fn records(section: Option<&object::Section>) -> Result<Vec<(u8, Vec<u64>)>, Error> {
     let bytes = section
         .map_or(Ok(&[][..]), |section| section.data())

@@ -222,7 +222,8 @@ impl<'a> Image<'a> {
         }
     }
 
-    /// Code and data as bytes. What the code refers to cannot be told, so it depends on all but the kernels.
+    /// Code and data as bytes. What the code refers to cannot be told, so it depends on all but the
+    /// kernels.
     pub fn raw_unit(&self, is_kernel: impl Fn(&str) -> bool) -> Unit {
         let code = self.pieces.iter().filter(|(_, piece)| piece.section.contains("text"));
         let items = code.map(|(&address, piece)| self.item(address, piece)).collect();
@@ -241,7 +242,8 @@ impl<'a> Image<'a> {
         unit
     }
 
-    /// The entries of a `switch`'s table, if `bytes` are distances from it to places in one function.
+    /// The entries of a `switch`'s table, if `bytes` are distances from it to places in one
+    /// function.
     fn jump_table(&self, address: u64, bytes: &[u8]) -> Option<Vec<Line>> {
         let (entries @ [first, _, _, ..], []) = bytes.as_chunks() else { return None };
         let target =

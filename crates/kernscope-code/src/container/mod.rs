@@ -148,7 +148,8 @@ fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
 }
 
-/// A member in a format that cannot be read is known by its hash, so that a change in it still shows.
+/// A member in a format that cannot be read is known by its hash, so that a change in it still
+/// shows.
 fn opaque(bytes: &[u8], target: Option<(Language, String)>) -> Result<Contents, Error> {
     let (language, arch) =
         target.map_or((Language::Llvm, None), |(language, arch)| (language, Some(arch)));

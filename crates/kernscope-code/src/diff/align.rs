@@ -67,7 +67,8 @@ impl<'a> Listing<'a> {
             Role::Local(class) => class.0.into(),
             Role::Item(index) => match module.item(index) {
                 item if item.kind.is_known_by_name() => xxh3_64(item.name.as_bytes()),
-                // A changed constant shows at each use, which has a source line. A changed callee does not.
+                // A changed constant shows at each use, which has a source line. A changed callee
+                // does not.
                 item if index != function.index
                     && (shared.contains(&item.digest) || item.kind.is_literal()) =>
                 {
@@ -223,7 +224,8 @@ impl<'a> Alignment<'a> {
             .sum()
     }
 
-    /// Matches equal keys; then, within what is left, equal opcodes; then whatever faces each other.
+    /// Matches equal keys; then, within what is left, equal opcodes; then whatever faces each
+    /// other.
     fn match_lines(&mut self, before: &[u64], after: &[u64]) {
         self.steps.clear();
         for (is_same, a, b) in runs(before, after) {

@@ -72,7 +72,8 @@ fn pair_kernels(sides: [Vec<Function<'_>>; 2]) -> Vec<Pair<'_>> {
     let mut pool = Pool { sides: sides.map(candidates), pairs: Vec::new() };
     pool.pair_equal(|it| Some((it.fingerprint, it.function.name())));
     pool.pair_equal(|it| Some((it.fingerprint, it.family.clone())));
-    // Two kernels that swapped bodies have changed, so a name that lives on cannot have been renamed.
+    // Two kernels that swapped bodies have changed, so a name that lives on cannot have been
+    // renamed.
     let families = |side: &[Candidate]| -> FxHashSet<String> {
         side.iter().map(|it| it.family.clone()).collect()
     };

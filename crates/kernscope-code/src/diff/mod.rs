@@ -119,7 +119,8 @@ impl<'a> Pair<'a> {
         self.latest
     }
 
-    /// Whether this is no kernel but the rest of a module: its target, and data that no kernel uses.
+    /// Whether this is no kernel but the rest of a module: its target, and data that no kernel
+    /// uses.
     pub fn is_module(&self) -> bool {
         self.latest.item().kind == ItemKind::Remainder
     }

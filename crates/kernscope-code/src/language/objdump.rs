@@ -288,7 +288,8 @@ fn relocate(line: &mut Line, operand: Option<Range<usize>>, relocations: &[&str]
     for (kind, value) in relocations.iter().map(|relocation| lex::split_word(relocation)) {
         let split = value.rfind("-0x").or(value.rfind("+0x")).unwrap_or(value.len());
         let (mut symbol, mut addend) = value.split_at(split);
-        // A static function goes by its section and offset, plus the distance to the program counter.
+        // A static function goes by its section and offset, plus the distance to the program
+        // counter.
         let (distance, written) = match kind {
             "R_X86_64_PLT32" | "R_X86_64_PC32" => (-4, "-0x4"),
             "R_AMDGPU_REL32_LO" => (4, "+0x4"),

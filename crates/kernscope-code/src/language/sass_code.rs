@@ -61,7 +61,8 @@ impl<'a> Code<'a> {
             source: None,
             in_frames: false,
         };
-        // Before sm_70, scheduling words sit between instructions, which therefore cannot be counted.
+        // Before sm_70, scheduling words sit between instructions, which therefore cannot be
+        // counted.
         let is_regular = sections.arch.as_deref().and_then(nv_info::sm).is_some_and(|sm| sm >= 70);
         let is_spill = |place| facts.is_some_and(|facts| facts.spills.contains(&place));
         let mut next_is_spill = false;
@@ -93,7 +94,8 @@ impl<'a> Code<'a> {
         code
     }
 
-    /// From sm_70 on, an instruction's top three bytes hold its stalls and scoreboards, which no text shows.
+    /// From sm_70 on, an instruction's top three bytes hold its stalls and scoreboards, which no
+    /// text shows.
     fn second_word(&mut self, digits: &str, is_regular: bool) {
         let is_padding = self.lines.last().is_some_and(|line| line.text == "NOP");
         if let Some(bits) = digits.get(..6).filter(|_| is_regular && !is_padding) {
@@ -193,7 +195,8 @@ impl<'a> Code<'a> {
         split_functions(whole)
     }
 
-    /// Writes the symbol for each use of the address bank, and returns the other banks that are read.
+    /// Writes the symbol for each use of the address bank, and returns the other banks that are
+    /// read.
     fn name_constants(&mut self, sections: &Sections) -> Vec<String> {
         let mut banks: Vec<String> = Vec::new();
         let slot = |offset: u64| {

@@ -1,4 +1,5 @@
-//! The sections of an nvdisasm listing that are not code: resource records, data and constant banks.
+//! The sections of an nvdisasm listing that are not code: resource records, data and constant
+//! banks.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 

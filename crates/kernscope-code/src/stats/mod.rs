@@ -245,7 +245,8 @@ impl Stats {
             (self.scalar_instructions, self.vector_instructions) = (Some(scalar), Some(vector));
         }
         if language.is_gpu_machine_code() && self.resources.dynamic_shared.is_none() {
-            // Machine code does not say. With no static memory, any access must be to dynamic memory.
+            // Machine code does not say. With no static memory, any access must be to dynamic
+            // memory.
             let is_accessed = memory.keys().any(|&(space, _)| space == "shared");
             self.resources.dynamic_shared =
                 self.resources.shared_bytes.filter(|&bytes| bytes == 0).map(|_| is_accessed);

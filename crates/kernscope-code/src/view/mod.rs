@@ -38,7 +38,8 @@ pub struct Section<'a> {
     items: Vec<u32>,
 }
 
-/// The sections that show `functions` whole: for each module a preamble, then each function and its callees.
+/// The sections that show `functions` whole: for each module a preamble, then each function and its
+/// callees.
 pub fn sections<'a>(functions: &[Function<'a>], cleanup: Cleanup) -> Vec<Section<'a>> {
     let mut sections = Vec::new();
     for group in functions.chunk_by(|a, b| a.module == b.module) {

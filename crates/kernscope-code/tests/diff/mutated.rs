@@ -134,7 +134,8 @@ fn damage_gives_a_result_or_an_error() {
     for file in fs::read_dir(folder("fixtures")).unwrap().map(|entry| entry.unwrap().path()) {
         let bytes = fs::read(&file).unwrap();
         let is_text = !bytes.contains(&0);
-        // No kernel has this name, so nvdisasm is not started: it takes seconds to give up on damage.
+        // No kernel has this name, so nvdisasm is not started: it takes seconds to give up on
+        // damage.
         let selection = Selection { kernel: Some(Pattern::new("absent")), ..Selection::default() };
         let original = Program::read(&bytes, &selection).unwrap();
         let mut refused = 0;

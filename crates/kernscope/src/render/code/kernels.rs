@@ -90,7 +90,6 @@ pub fn list(functions: &[Function], terminal: Terminal) -> String {
 /// The main figures, a row for each kernel. A figure that the input does not give is blank.
 pub fn summary(rows: &[(Function, Stats)], terminal: Terminal) -> String {
     let mut table = Table::new([
-        Column::left("Kernel").croppable(20),
         Column::left("Code").droppable(
             if rows.iter().all(|row| row.0.target() == rows[0].0.target()) { 0 } else { 9 },
         ),
@@ -107,11 +106,11 @@ pub fn summary(rows: &[(Function, Stats)], terminal: Terminal) -> String {
         Column::right("Branches").droppable(3),
         Column::right("Calls").droppable(3),
         Column::left("Occupancy"),
+        Column::left("Kernel").croppable(20),
     ]);
     for (function, stats) in rows {
         let resources = &stats.resources;
         table.push([
-            function.short_name().into(),
             Cell::styled(function.target(), FAINT),
             count(resources.registers).into(),
             count(resources.scalar_registers).into(),
@@ -128,6 +127,7 @@ pub fn summary(rows: &[(Function, Stats)], terminal: Terminal) -> String {
             count(stats.branches).into(),
             count(stats.calls).into(),
             stats.occupancy.as_ref().map_or(String::new(), occupancy).into(),
+            function.short_name().into(),
         ]);
     }
     let mut sizes: Vec<u64> =
@@ -180,7 +180,8 @@ pub fn detail(stats: &Stats, terminal: Terminal) -> String {
     let occupancy = stats.occupancy.as_ref().map_or(String::new(), |it| {
         let Occupancy { warps, max_warps, block_size, limit, .. } = it;
         let blocks = units::counted(it.blocks, "block", "blocks");
-        format!("{}%: {warps} of {max_warps} warps, in {blocks} of {block_size} threads; limited by {limit}", it.percent())
+        let resident = format!("{warps} of {max_warps} warps, in {blocks} of {block_size} threads");
+        format!("{}%: {resident}; limited by {limit}", it.percent())
     });
     let mut figures = Table::new([Column::left(""), Column::left("")]);
     let rows = [

@@ -1,4 +1,5 @@
-//! What became of each kernel: the table that opens a diff, each change's heading, and the last word.
+//! What became of each kernel: the table that opens a diff, each change's heading, and the last
+//! word.
 
 use anstyle::Style;
 use kernscope_code::diff::{Change, Comparison, Gate, Pair, Regression, Verdict};

@@ -16,7 +16,8 @@ pub struct Arguments {
     file: PathBuf,
     #[command(flatten)]
     which: Which,
-    /// Break each kernel down by instruction class and memory space [default: with --kernel, or for a lone kernel]
+    /// Break each kernel down by instruction class and memory space [default: with --kernel, or for
+    /// a lone kernel]
     #[arg(long)]
     detail: bool,
     /// Write JSON

@@ -179,8 +179,5 @@ fn gates_fail_only_what_got_worse() {
         );
     }
     let table = folder.code("stats 5.cubin --block-size 128").out;
-    assert!(
-        table.lines().any(|row| row.starts_with("reverse") && row.ends_with("25% (shared memory)")),
-        "{table}"
-    );
+    assert!(table.contains("25% (shared memory)  reverse\n"), "{table}");
 }

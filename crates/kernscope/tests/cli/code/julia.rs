@@ -5,7 +5,8 @@ use super::{Folder, repository};
 fn test_package(julia: &str) {
     let (julia, package) =
         (repository().join("target/tools").join(julia), repository().join("julia/Kernscope"));
-    // A copy, since Pkg writes a manifest; and a registry that is there but empty, so none is fetched.
+    // A copy, since Pkg writes a manifest; and a registry that is there but empty, so none is
+    // fetched.
     let log = Folder::new().shell(&format!(
         "cp -r '{}' package; rm -f package/Manifest.toml
          mkdir -p depot/registries/Empty
