@@ -2,7 +2,7 @@
 
 /// What a node of the call tree stands for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[repr(u16)]
+#[repr(u8)]
 pub enum Kind {
     /// A named span that nests.
     Region = 1,
@@ -21,11 +21,11 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub(crate) fn from_code(code: u16) -> Option<Kind> {
+    pub(crate) fn from_code(code: u8) -> Option<Kind> {
         use Kind::*;
         [Region, Kernel, Copy, Fence, Api, Section, Mark]
             .into_iter()
-            .find(|&kind| kind as u16 == code)
+            .find(|&kind| kind as u8 == code)
     }
 }
 

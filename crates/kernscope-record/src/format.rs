@@ -139,17 +139,20 @@ pub(crate) struct Node {
     pub parent: u32,
     pub stack: u32,
     pub label_size: u32,
-    /// The address of its category, for the recorder's own look-ups.
+    /// For the recorder's own look-ups: the address of its category, that of the node that came
+    /// next last time, and the memo's leaf for its stack.
     pub category: u64,
+    pub successor: u64,
+    pub leaf: u32,
+    pub runtime_size: u16,
+    pub kind: u8,
+    /// Whether its parent is on another thread.
+    pub is_adopted: u8,
     /// The tick of its last begin with [`OPEN`] set, or of its last end.
     pub mark: u64,
     /// In ticks.
     pub host: Tally,
     pub bytes: u64,
-    pub runtime_size: u32,
-    pub kind: u16,
-    /// Whether its parent is on another thread.
-    pub is_adopted: u16,
 }
 
 pub(crate) const OPEN: u64 = 1 << 63;

@@ -1,4 +1,7 @@
 //! One thread's call tree: finds the node for a launch, or makes it.
+//!
+//! Programs repeat themselves, so the node that followed the last one before is tried first.
+//! That takes comparisons alone; only a wrong guess has to hash.
 
 use std::hash::{BuildHasher, Hasher};
 use std::ptr::NonNull;
@@ -10,6 +13,7 @@ use hashbrown::HashTable;
 use crate::category::Category;
 use crate::format::{self, Node, Tally};
 use crate::process::Process;
+use crate::stack::Known;
 use crate::storage::Writer;
 
 /// Far above the longest real kernel name, and far below what a record can hold.
@@ -19,7 +23,7 @@ const MAX_LABEL: usize = 16 << 20;
 #[derive(Clone, Copy)]
 pub(crate) struct Key<'a> {
     pub parent: u32,
-    pub stack: u32,
+    pub stack: Known,
     pub category: &'static Category,
     pub label: &'a [u8],
 }
@@ -52,6 +56,13 @@ impl NodeRef {
     }
 
     #[inline(always)]
+    fn is(self, key: Key) -> bool {
+        let identity = (key.parent, key.stack.stack, std::ptr::from_ref(key.category) as u64);
+        self.with(|node| (node.parent, node.stack, node.category)) == identity
+            && self.label() == key.label
+    }
+
+    #[inline(always)]
     pub fn id(self) -> u32 {
         self.with(|node| node.id)
     }
@@ -77,38 +88,64 @@ impl NodeRef {
 #[derive(Default)]
 pub(crate) struct Nodes {
     table: HashTable<NodeRef>,
+    last: Option<NodeRef>,
     /// In rising order.
     ids: Vec<u32>,
     pub writer: Writer,
 }
 
 impl Nodes {
+    /// The stack of the node that is likely to come next.
     #[inline(always)]
-    pub fn find(&self, key: Key) -> Option<NodeRef> {
-        let label = &key.label[..key.label.len().min(MAX_LABEL)];
-        let identity = (key.parent, key.stack, std::ptr::from_ref(key.category) as u64);
-        let is_it = |found: &NodeRef| {
-            found.with(|node| (node.parent, node.stack, node.category)) == identity
-                && found.label() == label
-        };
-        self.table.find(hash(key.parent, key.stack, label), is_it).copied()
+    pub fn likely_stack(&self) -> Known {
+        let stack = |node: &mut Node| Known { stack: node.stack, leaf: node.leaf };
+        self.likely().map(|likely| likely.with(stack)).unwrap_or_default()
+    }
+
+    #[inline(always)]
+    fn likely(&self) -> Option<NodeRef> {
+        NonNull::new(self.last?.with(|node| node.successor) as *mut Node).map(NodeRef)
+    }
+
+    #[inline(always)]
+    pub fn get(&mut self, process: &Process, key: Key) -> NodeRef {
+        let found = self
+            .likely()
+            .filter(|likely| likely.is(key))
+            .unwrap_or_else(|| self.look_up(process, key));
+        found.with(|node| node.leaf = key.stack.leaf);
+        self.last = Some(found);
+        found
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, process: &Process, key: Key) -> NodeRef {
+        let key = Key { label: &key.label[..key.label.len().min(MAX_LABEL)], ..key };
+        let known =
+            self.table.find(hash(key.parent, key.stack.stack, key.label), |node| node.is(key));
+        let found = known.copied().unwrap_or_else(|| self.add(process, key));
+        if let Some(last) = self.last {
+            last.with(|node| node.successor = found.0.as_ptr() as u64);
+        }
+        found
     }
 
     #[cold]
-    pub fn add(&mut self, process: &Process, key: Key) -> NodeRef {
-        let Key { parent, stack, category, label } = key;
-        let label = &label[..label.len().min(MAX_LABEL)];
+    fn add(&mut self, process: &Process, key: Key) -> NodeRef {
+        let Key { parent, stack: Known { stack, leaf }, category, label } = key;
         let node = Node {
             id: process.new_id(),
             parent,
             stack,
             label_size: label.len() as u32,
             category: std::ptr::from_ref(category) as u64,
+            successor: 0,
+            leaf,
             mark: 0,
             host: Tally::default(),
             bytes: 0,
-            runtime_size: category.runtime.len() as u32,
-            kind: category.kind as u16,
+            runtime_size: category.runtime.len() as u16,
+            kind: category.kind as u8,
             is_adopted: (parent != 0 && self.ids.binary_search(&parent).is_err()).into(),
         };
         self.ids.push(node.id);

@@ -2,7 +2,7 @@
 //!
 //! Which word an unwind reads next depends only on its origin and the words read so far. Stacks
 //! that share their inner frames therefore share a run of checks, and part at one word, whose
-//! value picks the branch.
+//! value picks the branch. Each leaf also has all its words in a row, to confirm a guess with.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -36,12 +36,23 @@ struct Run {
 
 #[derive(Debug, Clone, Copy)]
 enum Then {
-    Stack(u32),
+    /// An index of `Memo::leaves`.
+    Leaf(u32),
     /// `fork` and the word at `address` are a key of `Memo::branches`.
-    Fork {
-        fork: u32,
-        address: usize,
-    },
+    Fork { fork: u32, address: usize },
+}
+
+/// A stack, and the leaf of the memo by which it was recognised.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Known {
+    pub stack: u32,
+    pub leaf: u32,
+}
+
+struct Leaf {
+    origin: Origin,
+    stack: u32,
+    checks: Range<usize>,
 }
 
 #[derive(Default)]
@@ -49,6 +60,7 @@ pub(super) struct Memo {
     roots: HashMap<Origin, u32, FixedState>,
     branches: HashMap<(u32, usize), u32, FixedState>,
     runs: Vec<Run>,
+    leaves: Vec<Leaf>,
     checks: Vec<Check>,
 }
 
@@ -58,36 +70,51 @@ impl Memo {
     /// # Safety
     /// `origin` is a live frame of this thread. Each word is read only once all before it have
     /// matched, so it is one that the unwind itself would read.
-    #[inline(always)]
-    pub unsafe fn recall(&self, origin: &Origin) -> Option<u32> {
-        // SAFETY: see above. Volatile, since the words belong to other functions' frames.
-        let read = |address: usize| unsafe { (address as *const usize).read_volatile() };
+    pub unsafe fn recall(&self, origin: &Origin) -> Option<Known> {
         let mut run = &self.runs[*self.roots.get(origin)? as usize];
-        loop {
-            if !self.checks[run.checks.clone()]
-                .iter()
-                .all(|check| read(check.address) == check.value)
-            {
-                return None;
-            }
+        // SAFETY: the caller's promise.
+        while unsafe { all_hold(&self.checks[run.checks.clone()]) } {
             match run.then {
-                Then::Stack(id) => return Some(id),
+                Then::Leaf(leaf) => {
+                    return Some(Known { stack: self.leaves[leaf as usize].stack, leaf });
+                }
                 Then::Fork { fork, address } => {
-                    run = &self.runs[*self.branches.get(&(fork, read(address)))? as usize];
+                    // SAFETY: the caller's promise.
+                    run =
+                        &self.runs[*self.branches.get(&(fork, unsafe { read(address) }))? as usize];
                 }
             }
         }
+        None
     }
 
-    pub fn remember(&mut self, origin: Origin, checks: &[Check], id: u32) {
-        if self.checks.len() + self.runs.len() > MAX_CHECKS {
+    /// Whether an unwind from `origin` would find `guess`, which may be from before a `clear`.
+    ///
+    /// # Safety
+    /// As for `recall`.
+    #[inline(always)]
+    pub unsafe fn confirms(&self, origin: &Origin, guess: Known) -> bool {
+        self.leaves.get(guess.leaf as usize).is_some_and(|leaf| {
+            // SAFETY: the caller's promise.
+            leaf.stack == guess.stack
+                && leaf.origin == *origin
+                && unsafe { all_hold(&self.checks[leaf.checks.clone()]) }
+        })
+    }
+
+    pub fn remember(&mut self, origin: Origin, checks: &[Check], stack: u32) -> Known {
+        if self.checks.len() + self.leaves.len() > MAX_CHECKS {
             self.clear();
         }
+        let (start, leaf) = (self.checks.len(), self.leaves.len() as u32);
+        self.checks.extend_from_slice(checks);
+        self.leaves.push(Leaf { origin, stack, checks: start..self.checks.len() });
         let root = self.roots.get(&origin).copied();
-        if root.and_then(|root| self.graft(root as usize, checks, id)).is_none() {
-            let run = self.add_leaf(checks, id);
+        if root.and_then(|root| self.graft(root as usize, checks)).is_none() {
+            let run = self.run_to_newest_leaf(checks.len());
             self.roots.insert(origin, run);
         }
+        Known { stack, leaf }
     }
 
     pub fn clear(&mut self) {
@@ -96,7 +123,7 @@ impl Memo {
 
     /// Adds a branch where `checks` leave the tree. `None` if they contradict it, as when code
     /// that could not be unwound before now can.
-    fn graft(&mut self, mut at: usize, mut checks: &[Check], id: u32) -> Option<()> {
+    fn graft(&mut self, mut at: usize, mut checks: &[Check]) -> Option<()> {
         loop {
             let known = &self.checks[self.runs[at].checks.clone()];
             let shared = known.iter().zip(checks).take_while(|(old, new)| old == new).count();
@@ -109,7 +136,7 @@ impl Memo {
                 return None;
             }
             let Some(&next) = self.branches.get(&(fork, parting.value)) else {
-                let leaf = self.add_leaf(rest, id);
+                let leaf = self.run_to_newest_leaf(rest.len());
                 self.branches.insert((fork, parting.value), leaf);
                 return Some(());
             };
@@ -128,12 +155,27 @@ impl Memo {
         self.runs[at] = Run { checks: checks.start..middle, then: Then::Fork { fork, address } };
     }
 
-    fn add_leaf(&mut self, checks: &[Check], id: u32) -> u32 {
-        let start = self.checks.len();
-        self.checks.extend_from_slice(checks);
-        self.runs.push(Run { checks: start..self.checks.len(), then: Then::Stack(id) });
+    /// A run of that leaf's last `count` checks.
+    fn run_to_newest_leaf(&mut self, count: usize) -> u32 {
+        let end = self.checks.len();
+        self.runs
+            .push(Run { checks: end - count..end, then: Then::Leaf(self.leaves.len() as u32 - 1) });
         self.runs.len() as u32 - 1
     }
+}
+
+#[inline(always)]
+unsafe fn read(address: usize) -> usize {
+    // SAFETY: as for `Memo::recall`. Volatile, since the word is in another function's frame.
+    unsafe { (address as *const usize).read_volatile() }
+}
+
+#[inline(always)]
+unsafe fn all_hold(checks: &[Check]) -> bool {
+    // SAFETY: as for `Memo::recall`.
+    let holds = |check: &Check| unsafe { read(check.address) } == check.value;
+    let (fours, rest) = checks.as_chunks::<4>();
+    fours.iter().all(|four| four.iter().all(holds)) && rest.iter().all(holds)
 }
 
 #[cfg(test)]
@@ -158,13 +200,19 @@ mod tests {
         let mut memo = Memo::default();
         let mut given = Vec::new();
         for stack in (0..81).map(|step| step * 35 % 81) {
-            memo.remember(origin, &lay(stack), stack);
-            given.push(stack);
+            given.push(memo.remember(origin, &lay(stack), stack));
             for asked in 0..81 {
                 lay(asked);
                 // SAFETY: every address is one of `words`.
-                let recalled = unsafe { memo.recall(&origin) };
-                assert_eq!(recalled, given.contains(&asked).then_some(asked));
+                let (recalled, confirmed) = unsafe {
+                    (
+                        memo.recall(&origin),
+                        given.iter().filter(|&&guess| memo.confirms(&origin, guess)),
+                    )
+                };
+                let expected = given.iter().find(|known| known.stack == asked);
+                assert_eq!(recalled.as_ref(), expected);
+                assert!(confirmed.eq(expected));
             }
         }
     }

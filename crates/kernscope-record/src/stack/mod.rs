@@ -20,6 +20,7 @@ use crate::guest::{SavedErrno, lock};
 use crate::loaded;
 use crate::process::Process;
 use crate::storage::Writer;
+pub(crate) use memo::Known;
 use memo::{Memo, Origin};
 pub(crate) use modules::Modules;
 use walk::Walker;
@@ -78,20 +79,32 @@ pub(crate) struct Stacks {
 }
 
 impl Stacks {
-    /// The id of the caller's stack. `self` must not move between calls.
+    /// The caller's stack, which is likely to be `guess`. `self` must not move between calls.
     #[inline(always)]
-    pub fn identify(&mut self, process: &Process, pragma: Pragma) -> u32 {
+    pub fn identify(&mut self, process: &Process, pragma: Pragma, guess: Known) -> Known {
         let registers = arch::registers();
         self.walker.start_at(registers);
         let origin = Origin { pc: registers.pc, sp: registers.sp, pragma };
-        if self.epoch == loaded::epoch()
-            // SAFETY: the origin is this very frame.
-            && let Some(id) = unsafe { self.memo.recall(&origin) }
-        {
-            return id;
+        // SAFETY: the origin is this very frame.
+        if self.epoch == loaded::epoch() && unsafe { self.memo.confirms(&origin, guess) } {
+            return guess;
         }
         // Not a tail call: the walk starts from this frame.
-        std::hint::black_box(self.learn(process, registers, origin))
+        std::hint::black_box(self.recall_or_learn(process, registers, pragma))
+    }
+
+    #[inline(never)]
+    fn recall_or_learn(
+        &mut self,
+        process: &Process,
+        registers: Registers,
+        pragma: Pragma,
+    ) -> Known {
+        let origin = Origin { pc: registers.pc, sp: registers.sp, pragma };
+        // SAFETY: the origin is the caller's frame.
+        let recalled =
+            (self.epoch == loaded::epoch()).then(|| unsafe { self.memo.recall(&origin) });
+        recalled.flatten().unwrap_or_else(|| self.learn(process, registers, origin))
     }
 
     /// A new thread's stack may lie elsewhere.
@@ -101,7 +114,7 @@ impl Stacks {
 
     #[cold]
     #[inline(never)]
-    fn learn(&mut self, process: &Process, registers: Registers, origin: Origin) -> u32 {
+    fn learn(&mut self, process: &Process, registers: Registers, origin: Origin) -> Known {
         let _errno = SavedErrno::now();
         let (_, unloads) = loaded::poll();
         if self.epoch != unloads {
@@ -121,11 +134,10 @@ impl Stacks {
             self.writer.write(process, record, &[bytemuck::cast_slice(returns), location]);
             record.id
         });
-        self.memo.remember(origin, &checks, id);
         if depth == MAX_DEPTH && self.ids.len() == MANY_STACKS {
             self.memo.clear();
             lock(&process.ledger).warn(process, CUT_SHORT);
         }
-        id
+        self.memo.remember(origin, &checks, id)
     }
 }

@@ -20,7 +20,7 @@ impl Thread {
         end: Instant,
     ) -> DeviceSlot {
         let around = self.context();
-        let stack = self.stacks.identify(self.process, work.pragma);
+        let stack = self.stack(work.pragma);
         let (timed, event, above_call) = if work.category.role.carries_out() && around.owner != 0 {
             self.process.has_delegated.store(true, Relaxed);
             // The device's row takes the place of the owner's in the trace.

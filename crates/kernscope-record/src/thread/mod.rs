@@ -13,7 +13,7 @@ use crate::format::{Device, Event, Shape};
 use crate::guest::lock;
 use crate::nodes::{Key, NodeRef, Nodes};
 use crate::process::Process;
-use crate::stack::{Pragma, Stacks};
+use crate::stack::{Known, Pragma, Stacks};
 use crate::storage::Writer;
 
 /// Pushes that are never popped would otherwise make a tree too deep to show.
@@ -155,7 +155,7 @@ impl Thread {
             });
             return Opened { token, inside: around };
         }
-        let stack = self.stacks.identify(self.process, launch.pragma);
+        let stack = self.stack(launch.pragma);
         let node = self.node(around.parent, stack, launch);
         let id = node.id();
         let owner = if category.role.delegates() { id } else { around.owner };
@@ -192,7 +192,7 @@ impl Thread {
     /// Records a span that is over, at the root if it need not nest.
     pub fn span(&mut self, launch: Launch, start: Instant, end: Instant) {
         let parent = if launch.category.kind == Kind::Section { 0 } else { self.context().parent };
-        let stack = self.stacks.identify(self.process, launch.pragma);
+        let stack = self.stack(launch.pragma);
         self.finished(parent, stack, launch, start.0..end.0);
     }
 
@@ -236,9 +236,14 @@ impl Thread {
     }
 
     #[inline(always)]
-    fn node(&mut self, parent: u32, stack: u32, launch: Launch) -> NodeRef {
+    fn stack(&mut self, pragma: Pragma) -> Known {
+        self.stacks.identify(self.process, pragma, self.nodes.likely_stack())
+    }
+
+    #[inline(always)]
+    fn node(&mut self, parent: u32, stack: Known, launch: Launch) -> NodeRef {
         let key = Key { parent, stack, category: launch.category, label: launch.label };
-        let node = self.nodes.find(key).unwrap_or_else(|| self.nodes.add(self.process, key));
+        let node = self.nodes.get(self.process, key);
         if launch.bytes > 0 {
             node.add_bytes(launch.bytes);
         }
@@ -248,7 +253,7 @@ impl Thread {
     fn finished(
         &mut self,
         parent: u32,
-        stack: u32,
+        stack: Known,
         launch: Launch,
         ticks: std::ops::Range<u64>,
     ) -> (u32, Option<NonNull<Event>>) {
