@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-const CRATES: [&str; 2] = ["inject", "record"];
+const CRATES: [&str; 3] = ["inject", "record", "site"];
 
 /// The unwinder is linked in. Preloading the system's `libgcc_s` would take the place of a newer
 /// one that the program brings along.

@@ -4,10 +4,22 @@
 //! exports the hooks and nothing else. Loading it does next to nothing, since under
 //! `kernscope run` it is in every process of a script; the recording starts with the first hook.
 
+mod caliper;
+mod control;
+mod forward;
+mod gpu;
+#[cfg(test)]
+mod header_check;
+mod instrumented;
 mod interpose;
 mod kokkos;
+mod languages;
+mod library;
+mod nvtx;
 mod opencl;
 mod openmp;
+mod raja;
+mod ranges;
 mod unload;
 
 use std::ffi::{CStr, c_char};
@@ -25,14 +37,16 @@ unsafe fn bytes<'a>(text: *const c_char) -> &'a [u8] {
     unsafe { CStr::from_ptr(text) }.to_bytes()
 }
 
-#[cfg(not(test))]
 #[used]
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
     extern "C" fn on_load() {
         // The program's standard error is not ours; the report tells of a panic.
+        #[cfg(not(test))]
         std::panic::set_hook(Box::new(|_| {}));
-        kernscope_record::shielded(kokkos::variables::hide_deprecated);
+        languages::look_for_all();
+        kernscope_record::hooks::shielded(forward::configure);
+        kernscope_record::hooks::shielded(kokkos::variables::hide_deprecated);
     }
     on_load
 };

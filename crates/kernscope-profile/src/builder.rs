@@ -42,6 +42,9 @@ impl Builder {
             known.calls = sum(known.calls, node.calls);
             known.host = either(known.host, node.host, Stats::merged);
             known.device = either(known.device, node.device, Stats::merged);
+            known.repetitions = either(known.repetitions, node.repetitions, u64::saturating_add);
+            known.filtered_device_ns =
+                either(known.filtered_device_ns, node.filtered_device_ns, u64::saturating_add);
             known.bytes = either(known.bytes, node.bytes, u64::saturating_add);
             known.rank_min_ns = known.rank_min_ns.zip(node.rank_min_ns).map(|(a, b)| a.min(b));
             known.rank_max_ns = known.rank_max_ns.zip(node.rank_max_ns).map(|(a, b)| a.max(b));

@@ -5,6 +5,7 @@ pub mod export;
 pub mod file;
 pub mod import;
 mod model;
+pub mod reshape;
 mod stats;
 pub mod views;
 

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use kernscope_site::{Frame, Patterns};
 use serde::{Deserialize, Serialize};
 
+use crate::reshape::Filter;
 use crate::stats::Stats;
 
 /// The deepest tree that a profile may hold, which keeps recursion over it safe.
@@ -19,6 +20,8 @@ pub struct Profile {
     pub command: Vec<String>,
     /// From the program's start to its end.
     pub wall_ns: Option<u64>,
+    /// The time for which recording was paused, which `wall_ns` leaves out.
+    pub paused_ns: Option<u64>,
     /// How the program ended.
     pub ending: Option<Ending>,
     /// Every distinct frame.
@@ -35,6 +38,8 @@ pub struct Profile {
     pub metadata: BTreeMap<String, String>,
     /// The patterns that were in force when it was recorded.
     pub patterns: Patterns,
+    /// The filter that `kernscope run` was given. It is applied at each report.
+    pub filter: Filter,
     /// The machine and packages.
     pub environment: Option<serde_json::Value>,
     /// What went wrong while recording or importing.
@@ -100,6 +105,8 @@ pub struct Shape {
     pub registers: Option<u32>,
     /// Static and dynamic, for each block.
     pub shared_bytes: Option<u64>,
+    /// For each thread; scratch on AMD.
+    pub local_bytes: Option<u64>,
 }
 
 /// How a program ended.
@@ -130,6 +137,8 @@ pub enum Kind {
     Kernel,
     /// A kernel inside another of its runtime, whose time already counts it.
     Nested,
+    /// One of the steps of a region's repeated work.
+    Subkernel,
     /// A move or fill of memory.
     Copy,
     /// A wait for earlier work.
@@ -143,12 +152,26 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Every kind.
+    pub const ALL: [Kind; 9] = [
+        Kind::Region,
+        Kind::Kernel,
+        Kind::Subkernel,
+        Kind::Nested,
+        Kind::Copy,
+        Kind::Fence,
+        Kind::Api,
+        Kind::Section,
+        Kind::Mark,
+    ];
+
     /// Its name in reports and JSON.
     pub fn name(self) -> &'static str {
         match self {
             Kind::Region => "region",
             Kind::Kernel => "kernel",
             Kind::Nested => "nested",
+            Kind::Subkernel => "subkernel",
             Kind::Copy => "copy",
             Kind::Fence => "fence",
             Kind::Api => "api",
@@ -195,6 +218,12 @@ pub struct Node {
     pub device: Option<Stats>,
     /// The bytes that it moved.
     pub bytes: Option<u64>,
+    /// For a region: how often it repeats its work in all, if the program says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repetitions: Option<u64>,
+    /// The device time of nodes below it that a filter has taken out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub filtered_device_ns: Option<u64>,
     /// The different ways in which it was launched, up to [`MAX_SHAPES`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub shapes: Vec<Shape>,
@@ -236,11 +265,20 @@ pub struct Launch {
     /// Which device, where the source says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub device_id: Option<u32>,
+    /// As in [`Shape`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub registers: Option<u32>,
+    /// As in [`Shape`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shared_bytes: Option<u64>,
+    /// As in [`Shape`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub local_bytes: Option<u64>,
     /// The device's queue or stream.
     pub queue: Option<u32>,
-    /// OpenCL's global size, or OpenMP's teams. Dimensions that it lacks are 0.
+    /// A GPU's blocks, OpenCL's global size, or OpenMP's teams. Dimensions that it lacks are 0.
     pub grid: [u64; 3],
-    /// OpenCL's local size, or OpenMP's threads. Dimensions that it lacks are 0.
+    /// The threads of a block, OpenCL's local size, or OpenMP's threads. Dimensions that it lacks are 0.
     pub block: [u32; 3],
     /// The bytes that it moved.
     pub bytes: Option<u64>,

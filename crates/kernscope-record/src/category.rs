@@ -18,12 +18,14 @@ pub enum Kind {
     Section = 6,
     /// An instant.
     Mark = 7,
+    /// One of the steps of a benchmark's kernel.
+    Subkernel = 8,
 }
 
 impl Kind {
     pub(crate) fn from_code(code: u8) -> Option<Kind> {
         use Kind::*;
-        [Region, Kernel, Copy, Fence, Api, Section, Mark]
+        [Region, Kernel, Copy, Fence, Api, Section, Mark, Subkernel]
             .into_iter()
             .find(|&kind| kind as u8 == code)
     }

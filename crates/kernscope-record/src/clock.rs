@@ -1,7 +1,7 @@
 //! The host clock: the cycle counter where it is steady, else `CLOCK_MONOTONIC`.
 
-use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU8, AtomicU64};
 
 use crate::arch;
 
@@ -11,7 +11,11 @@ const MONOTONIC: u8 = 2;
 
 static SOURCE: AtomicU8 = AtomicU8::new(UNDECIDED);
 
-/// A reading of the recorder's clock.
+/// The ticks that have been left out; or, with `STOPPED`, the reading at which the clock stands.
+static SKIPPED: AtomicU64 = AtomicU64::new(0);
+const STOPPED: u64 = 1 << 63;
+
+/// A reading of the recorder's clock, which stands still during a pause.
 #[derive(Debug, Clone, Copy)]
 pub struct Instant(pub(crate) u64);
 
@@ -19,8 +23,33 @@ impl Instant {
     /// The present.
     #[inline(always)]
     pub fn now() -> Self {
-        Instant(if SOURCE.load(Relaxed) == CYCLES { arch::cycles() } else { slow_tick() })
+        let skipped = SKIPPED.load(Relaxed);
+        Instant(if skipped & STOPPED == 0 {
+            tick().wrapping_sub(skipped)
+        } else {
+            skipped & !STOPPED
+        })
     }
+}
+
+#[inline(always)]
+pub(crate) fn is_stopped() -> bool {
+    SKIPPED.load(Relaxed) & STOPPED != 0
+}
+
+pub(crate) fn stop() {
+    SKIPPED.store(Instant::now().0 | STOPPED, Relaxed);
+}
+
+pub(crate) fn restart() {
+    if is_stopped() {
+        SKIPPED.store(tick().saturating_sub(Instant::now().0), Relaxed);
+    }
+}
+
+#[inline(always)]
+fn tick() -> u64 {
+    if SOURCE.load(Relaxed) == CYCLES { arch::cycles() } else { slow_tick() }
 }
 
 #[cold]
@@ -28,7 +57,7 @@ fn slow_tick() -> u64 {
     if SOURCE.load(Relaxed) == UNDECIDED {
         let _errno = crate::guest::SavedErrno::now();
         SOURCE.store(if arch::cycles_are_steady() { CYCLES } else { MONOTONIC }, Relaxed);
-        return Instant::now().0;
+        return tick();
     }
     monotonic_ns()
 }
@@ -45,7 +74,7 @@ pub(crate) fn system_ns(clock: libc::clockid_t) -> u64 {
     time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
 }
 
-/// One instant on both the recorder's clock and `CLOCK_MONOTONIC`.
+/// One instant on both the unstopped ticks and `CLOCK_MONOTONIC`.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Fix {
     pub tick: u64,
@@ -53,12 +82,21 @@ pub(crate) struct Fix {
 }
 
 impl Fix {
+    /// The same instant on the recorder's clock, if that has not stopped or started since.
+    pub fn instant(self) -> Instant {
+        if is_stopped() {
+            Instant::now()
+        } else {
+            Instant(self.tick.wrapping_sub(SKIPPED.load(Relaxed)))
+        }
+    }
+
     /// The tightest of a few tries, since any one may be interrupted.
     pub fn now() -> Self {
         let attempt = |_| {
-            let before = Instant::now().0;
+            let before = tick();
             let ns = monotonic_ns();
-            let gap = Instant::now().0.wrapping_sub(before);
+            let gap = tick().wrapping_sub(before);
             (gap, before.wrapping_add(gap / 2), ns)
         };
         let (_, tick, ns) = (0..4).map(attempt).min().unwrap_or_default();

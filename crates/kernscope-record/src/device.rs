@@ -1,18 +1,35 @@
 //! Device times, which arrive late and on any thread.
 
+use std::collections::HashMap;
 use std::ptr::NonNull;
 
-use crate::format::{Device, Event};
+use crate::format::{Device, Event, Lane, Shape, Sizes};
 use crate::guest::lock;
 use crate::process::Process;
+use crate::storage::Writer;
+
+/// A kernel whose size follows its data would otherwise fill the recording.
+const MAX_SHAPES: usize = 16;
+
+/// What is shared by the threads that hand in device times.
+#[derive(Default)]
+pub(crate) struct DeviceTimes {
+    shapes: HashMap<u32, Vec<Shape>>,
+    writer: Writer,
+}
 
 /// Where the device's time for one launch goes. Dropping it leaves the launch untimed, which the
 /// report then says.
 #[must_use]
 pub struct DeviceSlot {
     pub(crate) process: &'static Process,
+    pub(crate) node: u32,
     pub(crate) tally: NonNull<Device>,
     pub(crate) event: Option<NonNull<Event>>,
+    /// The sizes of the launch, as far as they are known.
+    pub shape: Shape,
+    /// Where it runs, as far as that is known.
+    pub lane: Lane,
 }
 
 // SAFETY: the records are valid for ever, and the fields that a slot writes are written only
@@ -26,11 +43,20 @@ impl DeviceSlot {
         if !Process::started().is_some_and(|current| std::ptr::eq(current, self.process)) {
             return;
         }
-        let _held = lock(&self.process.device_times);
+        let DeviceTimes { shapes, writer } = &mut *lock(&self.process.device_times);
+        let known = shapes.entry(self.node).or_default();
+        if self.shape != Shape::default()
+            && known.len() < MAX_SHAPES
+            && !known.contains(&self.shape)
+        {
+            known.push(self.shape);
+            writer.write(self.process, Sizes { node: self.node.into(), shape: self.shape }, &[]);
+        }
         // SAFETY: see `Send` above.
         unsafe {
             (*self.tally.as_ptr()).timed.add(duration_ns);
             if let Some(event) = self.event {
+                ((*event.as_ptr()).shape, (*event.as_ptr()).lane) = (self.shape, self.lane);
                 (*event.as_ptr()).device_delay_ns = delay_ns;
                 (*event.as_ptr()).device_ns = duration_ns.saturating_add(1);
             }

@@ -35,12 +35,17 @@ pub(crate) struct Header {
     pub tick_length: u64,
     /// 0 unless the process called `exit`.
     pub exit_tick: u64,
+    /// The length of the pauses that are over. Ticks stand still during them.
+    pub paused_ns: u64,
+    /// When the present pause began, on `CLOCK_MONOTONIC`; else 0.
+    pub paused_since_ns: u64,
 }
 
 pub(crate) const SUPERVISED: u32 = 1;
 pub(crate) const TRACED: u32 = 2;
 pub(crate) const OUT_OF_SPACE: u32 = 4;
 pub(crate) const PANICKED: u32 = 8;
+pub(crate) const STARTED_PAUSED: u32 = 16;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -67,7 +72,9 @@ tags!(
     Memory = 6,
     Notice = 7,
     Metadata = 8,
-    Command = 9
+    Command = 9,
+    ScriptFrame = 10,
+    Sizes = 11
 );
 
 /// Running statistics of durations. Integers, so that the program's floating-point flags stay.
@@ -115,13 +122,23 @@ pub(crate) struct Module {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Pod, Zeroable)]
 #[repr(C)]
 pub struct Place {
-    /// The module's id.
+    /// The module's id. In a stack, 0 means that the offset is the id of a script's frame.
     pub module: u64,
     /// The address within it.
     pub offset: u64,
 }
 
-/// Tail: `depth` return addresses as [`Place`]s, innermost first, then a pragma's location text.
+/// Tail: the function, then the file.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct ScriptFrame {
+    pub id: u32,
+    pub line: u32,
+    pub function_size: u32,
+    pub is_plumbing: u32,
+}
+
+/// Tail: `depth` levels as [`Place`]s, innermost first, then a pragma's location text.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Stack {
@@ -152,7 +169,8 @@ pub(crate) struct Node {
     pub mark: u64,
     /// In ticks.
     pub host: Tally,
-    pub bytes: u64,
+    /// A copy's bytes, or a region's repetitions.
+    pub amount: u64,
 }
 
 pub(crate) const OPEN: u64 = 1 << 63;
@@ -171,12 +189,34 @@ pub(crate) struct Device {
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Shape {
-    /// OpenCL's global size, or OpenMP's teams.
+    /// CUDA's and HIP's blocks, OpenCL's global size, or OpenMP's teams.
     pub grid: [u64; 3],
-    /// OpenCL's local size, or OpenMP's threads.
+    /// The threads of a block, OpenCL's local size, or OpenMP's threads.
     pub block: [u32; 3],
-    /// The queue, numbered from 1.
+    /// For each thread.
+    pub registers: u32,
+    /// Static and dynamic, for each block.
+    pub shared_bytes: u32,
+    /// For each thread.
+    pub local_bytes: u32,
+}
+
+/// Where on the devices a launch ran. Each number is one more than its runtime's; 0 is unknown.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
+#[repr(C)]
+pub struct Lane {
+    /// The device.
+    pub device: u32,
+    /// The queue or stream.
     pub queue: u32,
+}
+
+/// One of the shapes that a node was launched in.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Sizes {
+    pub node: u64,
+    pub shape: Shape,
 }
 
 /// One launch, under `--trace`.
@@ -194,6 +234,7 @@ pub(crate) struct Event {
     pub device_ns: u64,
     pub bytes: u64,
     pub shape: Shape,
+    pub lane: Lane,
 }
 
 /// Tail: the memory space's name.

@@ -1,24 +1,52 @@
 //! What a runtime's hook calls. The first call starts the recording.
 
+use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::category::Category;
-use crate::clock::Instant;
-use crate::device::DeviceSlot;
-use crate::format::Shape;
+pub use crate::category::{Category, Kind, Role};
+pub use crate::clock::Instant;
+pub use crate::device::DeviceSlot;
+pub use crate::format::{Lane, Shape};
+pub use crate::guest::{ForkSafe, shielded};
+#[cfg(feature = "site-name")]
+pub use crate::site_name::{SiteName, name_site};
+pub use crate::stack::{Hint, Source, language};
+pub use crate::thread::{Context, Launch, Opened, Ticket, Token};
+
 use crate::guest::lock;
 use crate::ledger::Ledger;
 use crate::process::Process;
-use crate::thread::{Context, Launch, Opened, Token, local};
+use crate::thread::local;
+
+/// Hears of each scope, outside the recorder.
+pub trait Listener: Sync {
+    /// A scope has begun that is not just another kernel's work.
+    fn begun(&self, launch: Launch, token: Token);
+    /// A scope has ended, which may be one that it did not hear of.
+    fn ended(&self, token: Token);
+}
+
+static LISTENER: OnceLock<&'static dyn Listener> = OnceLock::new();
+
+/// Sets the one listener.
+pub fn listen(listener: &'static dyn Listener) {
+    let _ = LISTENER.set(listener);
+}
 
 /// Begins a scope on this thread, known by its label and the caller's stack.
 #[inline(always)]
 pub fn begin(launch: Launch) -> Opened {
-    local::with(
+    let opened = local::with(
         #[inline(always)]
         |thread| thread.begin(launch),
     )
-    .unwrap_or_default()
+    .unwrap_or_default();
+    if let Some(listener) =
+        LISTENER.get().filter(|_| !opened.is_absorbed && opened.token != Token::default())
+    {
+        listener.begun(launch, opened.token);
+    }
+    opened
 }
 
 /// Ends the scope of `token`, which must have begun on this thread.
@@ -27,6 +55,7 @@ pub fn end(token: Token) {
     let now = Instant::now();
     if token != Token::default() {
         local::with(|thread| thread.end(token, now));
+        LISTENER.get().inspect(|listener| listener.ended(token));
     }
 }
 
@@ -34,7 +63,34 @@ pub fn end(token: Token) {
 #[inline(always)]
 pub fn end_innermost(category: &'static Category) {
     let now = Instant::now();
-    local::with(|thread| thread.end_innermost(category, now));
+    let token = local::with(|thread| thread.end_innermost(category, now)).unwrap_or_default();
+    LISTENER.get().inspect(|listener| listener.ended(token));
+}
+
+/// Adds to the loop count of this thread's innermost region.
+pub fn repeat(count: u64) {
+    local::with(|thread| thread.repeat(count));
+}
+
+/// Leaves out what all threads do from now on.
+pub fn pause() {
+    local::with(|thread| crate::pause::pause(thread.process()));
+}
+
+/// Ends a pause.
+pub fn resume() {
+    local::with(|thread| crate::pause::resume(thread.process()));
+}
+
+/// This thread's place in the tree.
+pub fn context() -> Context {
+    local::with(|thread| thread.context()).unwrap_or_default()
+}
+
+/// Puts what this thread does at `context`, whatever it has open, until the token is ended.
+pub fn enter(context: Context) -> Token {
+    static ENTERED: Category = Category::new("", "", Kind::Mark);
+    local::with(|thread| thread.enter(&ENTERED, context)).unwrap_or_default()
 }
 
 /// Records something that began at `start` and has just ended.
@@ -50,14 +106,33 @@ pub fn mark(launch: Launch) {
 }
 
 /// Records that `call`, which ran from `start` to `end`, handed `work` to a device.
-pub fn enqueued(
-    call: Launch,
-    work: Launch,
-    shape: Shape,
-    start: Instant,
-    end: Instant,
-) -> Option<DeviceSlot> {
-    local::with(|thread| thread.enqueued(call, work, shape, start, end))
+pub fn enqueued(call: Launch, work: Launch, start: Instant, end: Instant) -> Option<DeviceSlot> {
+    local::with(|thread| thread.enqueued(call, work, start, end))?
+}
+
+/// Says that a device will time the work of an open scope.
+pub fn expect_device_time(token: Token) -> Option<DeviceSlot> {
+    local::with(|thread| thread.expect_device_time(token))?
+}
+
+/// The caller's place, for device work of which nothing is known yet. `None` during a pause.
+pub fn ticket() -> Option<Ticket> {
+    local::with(|thread| thread.ticket())?
+}
+
+/// The caller's stack, for [`Ticket::captured_at`]. It is known during a pause too.
+pub fn stack() -> Option<u32> {
+    local::with(|thread| thread.stack_id())
+}
+
+/// Records, on any thread, work that a device did for `ticket`.
+pub fn redeem(ticket: Ticket, work: Launch) -> Option<DeviceSlot> {
+    local::with(|thread| thread.redeem(ticket, work))
+}
+
+/// Says that a device times the work of kernels that delegate, so that they need no fence.
+pub fn devices_are_timed() {
+    local::with(|thread| thread.process().has_delegated.store(true, Relaxed));
 }
 
 /// Whether each launch is being kept, so that its sizes are worth asking for.
@@ -112,6 +187,11 @@ pub fn declare(key: &[u8], value: &[u8]) {
 /// Puts a sentence, without its full stop, among the report's warnings, with how often it came.
 pub fn warn(text: &'static str) {
     with_ledger(|ledger, process| ledger.warn(process, text));
+}
+
+/// Like [`warn`], for something that came several times.
+pub fn warn_times(text: &'static str, times: u64) {
+    with_ledger(|ledger, process| ledger.warn_times(process, text, times));
 }
 
 fn with_ledger(work: impl FnOnce(&mut Ledger, &Process)) {

@@ -30,9 +30,13 @@ impl Ledger {
     }
 
     pub fn warn(&mut self, process: &Process, text: &'static str) {
+        self.warn_times(process, text, 1);
+    }
+
+    pub fn warn_times(&mut self, process: &Process, text: &'static str, times: u64) {
         let write = || self.writer.write(process, Notice { count: 0 }, &[text.as_bytes()]);
         // SAFETY: as in `space`.
-        unsafe { self.notices.entry(text).or_insert_with(write).as_mut() }.count += 1;
+        unsafe { self.notices.entry(text).or_insert_with(write).as_mut() }.count += times;
     }
 
     pub fn declare(&mut self, process: &Process, key: &[u8], value: &[u8]) {

@@ -1,8 +1,32 @@
-//! kernscope's in-process recorder.
+//! Scopes for Rust programs, and kernscope's in-process recorder.
 //!
-//! It is a guest in someone else's job: no call here panics, blocks on the program, or fails.
-//! Each thread adds its launches to its own call tree, in place and without locks. The trees lie
-//! in a file mapping, so what was counted outlives the process; [`read`] gets it back.
+//! ```
+//! use kernscope_record::{Parent, kernel, region, scope};
+//!
+//! fn step(cells: &mut [f64]) {
+//!     scope!(); // labelled file::line::function
+//!     let parent = Parent::current();
+//!     std::thread::scope(|threads| {
+//!         for half in cells.chunks_mut(512) {
+//!             threads.spawn(move || {
+//!                 let _under = parent.enter();
+//!                 let _kernel = kernel!("halve");
+//!                 half.iter_mut().for_each(|cell| *cell /= 2.0);
+//!             });
+//!         }
+//!     });
+//! }
+//!
+//! region!("solve");
+//! step(&mut [1.0; 1024]);
+//! ```
+//!
+//! Scopes are recorded under `kernscope run`, or on their own when `KERNSCOPE_OUTPUT` names a
+//! folder. Otherwise each costs a load and a branch, and with the feature `off` nothing.
+//!
+//! The recorder is a guest in someone else's job: no call here panics, blocks on the program, or
+//! fails. Each thread adds its launches to its own call tree, in place and without locks. The trees
+//! lie in a file mapping, so what was counted outlives the process; [`read`] gets it back.
 
 mod arch;
 mod category;
@@ -10,21 +34,26 @@ mod clock;
 mod device;
 pub mod format;
 mod guest;
-mod hooks;
+pub mod hooks;
+pub mod interface;
 mod ledger;
 pub mod loaded;
 mod nodes;
+mod pause;
 mod process;
 pub mod read;
+mod scopes;
 pub mod settings;
+#[cfg(feature = "site-name")]
+mod site_name;
 mod stack;
 mod storage;
 mod thread;
 
-pub use category::{Category, Kind, Role};
-pub use clock::{Instant, monotonic_ns};
-pub use device::DeviceSlot;
-pub use guest::{ForkSafe, shielded};
-pub use hooks::*;
-pub use stack::Pragma;
-pub use thread::{Context, Launch, Opened, Token};
+pub use category::Kind;
+pub use clock::monotonic_ns;
+#[cfg(feature = "attribute")]
+pub use kernscope_macros::instrument;
+pub use scopes::{DeviceTime, Parent, Place, Scope, pause, pop, repetitions, resume};
+#[cfg(feature = "site-name")]
+pub use site_name::site_name;

@@ -49,7 +49,7 @@ impl NodeRef {
     }
 
     #[inline(always)]
-    fn label(self) -> &'static [u8] {
+    pub fn label(self) -> &'static [u8] {
         let size = self.with(|node| node.label_size) as usize;
         // SAFETY: the label follows the node, and never changes.
         unsafe { slice::from_raw_parts(self.0.add(1).cast().as_ptr(), size) }
@@ -80,8 +80,13 @@ impl NodeRef {
         });
     }
 
-    pub fn add_bytes(self, bytes: u64) {
-        self.with(|node| node.bytes = node.bytes.saturating_add(bytes));
+    pub fn add_amount(self, amount: u64) {
+        self.with(|node| node.amount = node.amount.saturating_add(amount));
+    }
+
+    /// Ends a call that does not count.
+    pub fn abandon(self, tick: u64) {
+        self.with(|node| node.mark = tick);
     }
 }
 
@@ -143,7 +148,7 @@ impl Nodes {
             leaf,
             mark: 0,
             host: Tally::default(),
-            bytes: 0,
+            amount: 0,
             runtime_size: category.runtime.len() as u16,
             kind: category.kind as u8,
             is_adopted: (parent != 0 && self.ids.binary_search(&parent).is_err()).into(),

@@ -9,19 +9,20 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 use std::{env, fs};
 
-use crate::clock::{Fix, Instant, system_ns};
+use crate::clock::{Fix, Instant, monotonic_ns, system_ns};
+use crate::device::DeviceTimes;
 use crate::format::{self, Header};
 use crate::guest::{SavedErrno, lock, watch_forks};
 use crate::ledger::Ledger;
-use crate::settings;
-use crate::stack::Modules;
+use crate::stack::modules::Modules;
 use crate::storage::{Room, Storage};
 use crate::thread::Thread;
+use crate::{pause, settings};
 
 static PROCESS: AtomicPtr<Process> = AtomicPtr::new(ptr::null_mut());
 static IS_STARTING: AtomicBool = AtomicBool::new(false);
 
-/// Lock order: `modules`, `ledger`, `storage`. The others are held alone.
+/// Lock order: `modules`, `ledger`, `device_times`, `storage`.
 pub(crate) struct Process {
     header: NonNull<Header>,
     /// `None` if the file could not be made.
@@ -35,7 +36,7 @@ pub(crate) struct Process {
     #[expect(clippy::vec_box, reason = "a state must not move")]
     pub idle: Mutex<Vec<Box<Thread>>>,
     /// Held to update device times, which arrive on any thread.
-    pub device_times: Mutex<()>,
+    pub device_times: Mutex<DeviceTimes>,
     /// The thread whose open region adopts the work of idle threads, and that region.
     pub lead_thread: AtomicU32,
     pub lead_region: AtomicU32,
@@ -96,11 +97,13 @@ impl Process {
                 flags,
                 pid,
                 parent_pid: std::os::unix::process::parent_id(),
-                start_tick: start.tick,
+                start_tick: start.instant().0,
                 start_monotonic_ns: start.ns,
                 start_unix_ns,
                 tick_length: start.tick_length(),
                 exit_tick: 0,
+                paused_ns: 0,
+                paused_since_ns: 0,
             });
         }
         // SAFETY: the library is never unloaded, so the handler stays callable.
@@ -120,6 +123,7 @@ impl Process {
             has_delegated: AtomicBool::new(false),
         };
         lock(&process.ledger).writer.write(&process, format::Command {}, &[&arguments]);
+        pause::configure(&process);
         process
     }
 
@@ -149,6 +153,25 @@ impl Process {
     fn flags(&self) -> &AtomicU32 {
         // SAFETY: the header is valid for ever, and this field is only accessed atomically.
         unsafe { AtomicU32::from_ptr(&raw mut (*self.header.as_ptr()).flags) }
+    }
+
+    /// Keeps the account of pauses. Calls that change nothing are ignored.
+    pub fn note_pause(&self, is_paused: bool) {
+        let header = self.header.as_ptr();
+        // SAFETY: as in `flags`.
+        let (total, since) = unsafe {
+            (
+                AtomicU64::from_ptr(&raw mut (*header).paused_ns),
+                AtomicU64::from_ptr(&raw mut (*header).paused_since_ns),
+            )
+        };
+        match (since.load(Relaxed), is_paused) {
+            (0, true) => since.store(monotonic_ns(), Relaxed),
+            (1.., false) => {
+                _ = total.fetch_add(monotonic_ns().saturating_sub(since.swap(0, Relaxed)), Relaxed)
+            }
+            _ => {}
+        }
     }
 
     fn calibrate(&self) {

@@ -8,7 +8,7 @@ use std::path::Path;
 use bytemuck::{Pod, pod_read_unaligned};
 
 use crate::category::Kind;
-use crate::format::{self, BLOCK, Head, Header, Place, Record, Shape, Tally};
+use crate::format::{self, BLOCK, Head, Header, Lane, Place, Record, Shape, Tally};
 
 /// Why a file is not a readable recording.
 #[derive(Debug, thiserror::Error)]
@@ -39,12 +39,18 @@ pub struct Recording<'a> {
     pub end_ns: u64,
     /// The time of day at `start_ns`.
     pub start_unix_ns: u64,
+    /// The length of the pauses that were over, which instants and times leave out.
+    pub paused_ns: u64,
+    /// When the pause began in which it ended, on the true `CLOCK_MONOTONIC`.
+    pub paused_since_ns: Option<u64>,
+    pub started_paused: bool,
     pub has_exited: bool,
     pub is_supervised: bool,
     pub ran_out_of_space: bool,
     pub has_panicked: bool,
     pub modules: Vec<Module<'a>>,
     pub stacks: HashMap<u32, Stack<'a>>,
+    pub script_frames: HashMap<u64, ScriptFrame<'a>>,
     /// Parents come before their children. A running process may have one that was not yet read.
     pub nodes: Vec<Node<'a>>,
     /// `None` unless it was traced.
@@ -67,11 +73,21 @@ pub struct Module<'a> {
     pub is_program: bool,
 }
 
+/// A frame that was named in the process.
+#[derive(Debug)]
+#[expect(missing_docs, reason = "the plain fields explain themselves")]
+pub struct ScriptFrame<'a> {
+    pub function: &'a str,
+    pub file: &'a str,
+    pub line: u32,
+    pub is_plumbing: bool,
+}
+
 /// A call stack.
 #[derive(Debug)]
 pub struct Stack<'a> {
-    /// Return addresses, innermost first.
-    pub returns: Vec<Place>,
+    /// Return addresses and scripts' frames, innermost first.
+    pub levels: Vec<Place>,
     /// An OpenMP construct's outlined function.
     pub body: Option<Place>,
     /// An OpenMP construct's location, as clang writes it.
@@ -92,7 +108,9 @@ pub struct Node<'a> {
     pub operation: &'a str,
     /// Whether its parent is on another thread.
     pub is_adopted: bool,
-    pub bytes: u64,
+    /// A copy's bytes, or a region's repetitions.
+    pub amount: u64,
+    pub shapes: Vec<Shape>,
     pub host: Times,
     /// When it began, if it never ended.
     pub open_since_ns: Option<u64>,
@@ -124,6 +142,7 @@ pub struct Event {
     pub device: Option<(u64, u64)>,
     pub bytes: u64,
     pub shape: Shape,
+    pub lane: Lane,
 }
 
 impl<'a> Recording<'a> {
@@ -159,6 +178,7 @@ struct Reader<'a> {
     header: Header,
     recording: Recording<'a>,
     devices: Vec<format::Device>,
+    sizes: Vec<format::Sizes>,
     last_tick: u64,
 }
 
@@ -170,6 +190,9 @@ impl<'a> Reader<'a> {
             parent_pid: header.parent_pid,
             start_ns: header.start_monotonic_ns,
             start_unix_ns: header.start_unix_ns,
+            paused_ns: header.paused_ns,
+            paused_since_ns: (header.paused_since_ns > 0).then_some(header.paused_since_ns),
+            started_paused: has(format::STARTED_PAUSED),
             has_exited: header.exit_tick != 0,
             is_supervised: has(format::SUPERVISED),
             ran_out_of_space: has(format::OUT_OF_SPACE),
@@ -181,6 +204,7 @@ impl<'a> Reader<'a> {
             header,
             recording,
             devices: Vec::new(),
+            sizes: Vec::new(),
             last_tick: header.exit_tick.max(header.start_tick),
         }
     }
@@ -192,6 +216,16 @@ impl<'a> Reader<'a> {
             format::Stack::TAG => self.recording.stacks.extend([stack(record)?]),
             format::Node::TAG => self.read_node(record)?,
             format::Device::TAG => self.devices.push(split(record)?.0),
+            format::Sizes::TAG => self.sizes.push(split(record)?.0),
+            format::ScriptFrame::TAG => {
+                let (frame, text) = split::<format::ScriptFrame>(record)?;
+                let (function, file) =
+                    str::from_utf8(text).ok()?.split_at_checked(frame.function_size as usize)?;
+                let (line, is_plumbing) = (frame.line, frame.is_plumbing != 0);
+                self.recording
+                    .script_frames
+                    .insert(frame.id.into(), ScriptFrame { function, file, line, is_plumbing });
+            }
             format::Event::TAG => self.read_event(split(record)?.0),
             format::Memory::TAG => {
                 let (space, name) = split::<format::Memory>(record)?;
@@ -232,7 +266,8 @@ impl<'a> Reader<'a> {
             runtime,
             operation,
             is_adopted: node.is_adopted != 0,
-            bytes: node.bytes,
+            amount: node.amount,
+            shapes: Vec::new(),
             host: times(&node.host, self.header.tick_length),
             open_since_ns: (node.mark != mark).then(|| self.instant(mark)),
             device: Vec::new(),
@@ -245,9 +280,9 @@ impl<'a> Reader<'a> {
         let host_ns =
             scale(event.end_tick.saturating_sub(event.start_tick), self.header.tick_length);
         if let Some(events) = self.recording.events.as_mut().filter(|_| event.end_tick != 0) {
-            let format::Event { node, thread, bytes, shape, .. } = event;
+            let format::Event { node, thread, bytes, shape, lane, .. } = event;
             let device = event.device_ns.checked_sub(1).map(|ns| (event.device_delay_ns, ns));
-            events.push(Event { node, thread, start_ns, host_ns, device, bytes, shape });
+            events.push(Event { node, thread, start_ns, host_ns, device, bytes, shape, lane });
         }
     }
 
@@ -269,6 +304,11 @@ impl<'a> Reader<'a> {
         for device in self.devices {
             if let Ok(at) = nodes.binary_search_by_key(&device.node, |node| node.id.into()) {
                 nodes[at].device.push((device.launched, times(&device.timed, 1 << 32)));
+            }
+        }
+        for sizes in self.sizes {
+            if let Ok(at) = nodes.binary_search_by_key(&sizes.node, |node| node.id.into()) {
+                nodes[at].shapes.push(sizes.shape);
             }
         }
         self.recording
@@ -294,11 +334,11 @@ fn module(record: &[u8]) -> Option<Module<'_>> {
 
 fn stack(record: &[u8]) -> Option<(u32, Stack<'_>)> {
     let (stack, tail) = split::<format::Stack>(record)?;
-    let (returns, location) = tail.split_at_checked(stack.depth as usize * size_of::<Place>())?;
-    let returns = returns.chunks_exact(size_of::<Place>()).map(pod_read_unaligned).collect();
+    let (levels, location) = tail.split_at_checked(stack.depth as usize * size_of::<Place>())?;
+    let levels = levels.chunks_exact(size_of::<Place>()).map(pod_read_unaligned).collect();
     let body = (stack.body.module != 0).then_some(stack.body);
     let location = str::from_utf8(location).ok().filter(|text| !text.is_empty());
-    Some((stack.id, Stack { returns, body, location }))
+    Some((stack.id, Stack { levels, body, location }))
 }
 
 fn scale(ticks: u64, tick_length: u64) -> u64 {

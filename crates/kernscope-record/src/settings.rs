@@ -8,10 +8,62 @@ pub const RECORDING: &str = "KERNSCOPE_RECORDING";
 pub const OUTPUT: &str = "KERNSCOPE_OUTPUT";
 /// Whether each launch is kept too.
 pub const TRACE: &str = "KERNSCOPE_TRACE";
+/// A [`Start`].
+pub const START: &str = "KERNSCOPE_RECORDING_START";
+/// The tools to pass events on to, one to a line: `nvtx`, `roctx` or the path of a Kokkos tool.
+pub const FORWARD: &str = "KERNSCOPE_RECORDING_FORWARD";
+/// The patterns to skip in naming forwarded kernels, separated by commas.
+pub const SKIP: &str = "KERNSCOPE_RECORDING_SKIP";
+/// The NVTX tool whose place in `NVTX_INJECTION64_PATH` the library has taken.
+pub const NVTX_TOOL: &str = "KERNSCOPE_RECORDING_NVTX_TOOL";
 /// The extension of one process's recording.
 pub const EXTENSION: &str = "ksr";
 
 /// Whether a switch's value means "on".
 pub fn is_on(value: &OsStr) -> bool {
     !["", "0", "n", "no", "f", "false", "off"].iter().any(|off| value.eq_ignore_ascii_case(off))
+}
+
+/// Whether a program that is only instrumented should record.
+pub fn is_recording_asked_for() -> bool {
+    [RECORDING, OUTPUT]
+        .iter()
+        .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+}
+
+/// When a recording that starts paused is to resume, if the program does not say so first.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Start {
+    /// Only when the program says.
+    Paused,
+    /// At this instant of `CLOCK_MONOTONIC`.
+    At(u64),
+    /// When a region or kernel has ended so many times.
+    After {
+        /// Its label, or the function of a `file::line::function` label.
+        name: String,
+        /// How many times.
+        entries: u64,
+    },
+}
+
+impl Start {
+    /// The value of [`START`].
+    pub fn encode(&self) -> String {
+        match self {
+            Start::Paused => "paused".into(),
+            Start::At(ns) => format!("at {ns}"),
+            Start::After { name, entries } => format!("{entries} {name}"),
+        }
+    }
+
+    pub(crate) fn decode(value: &str) -> Option<Start> {
+        match value.split_once(' ') {
+            None => (value == "paused").then_some(Start::Paused),
+            Some(("at", ns)) => ns.parse().ok().map(Start::At),
+            Some((entries, name)) => {
+                Some(Start::After { name: name.into(), entries: entries.parse().ok()? })
+            }
+        }
+    }
 }

@@ -24,6 +24,24 @@ pub struct Frame {
     pub doubt: Option<Doubt>,
 }
 
+impl Frame {
+    /// A frame that a script's runtime or a macro has named. Empty text and line 0 are unknown.
+    pub fn of_script(function: &str, file: &str, line: u32, is_plumbing: bool) -> Frame {
+        Frame {
+            function: (!function.is_empty()).then(|| function.to_owned()),
+            file: (!file.is_empty()).then(|| crate::paths::normalise(file)),
+            line: (line > 0).then_some(line),
+            wrapper: is_plumbing,
+            ..Frame::default()
+        }
+    }
+
+    /// Whether it has a source but no machine code, as in Python and Julia.
+    pub(crate) fn is_script(&self) -> bool {
+        self.module.is_none() && self.file.is_some()
+    }
+}
+
 /// Why a frame has no line.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

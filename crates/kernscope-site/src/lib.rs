@@ -7,6 +7,7 @@ pub mod debuginfo;
 pub mod demangle;
 mod frame;
 mod function;
+mod functor;
 mod kernel_name;
 mod label;
 mod origin;
@@ -16,6 +17,7 @@ pub mod short;
 mod site;
 
 pub use frame::{Doubt, Frame};
+pub use functor::kokkos_functor;
 pub use paths::{base_name, short_paths};
 pub use rules::{PatternError, Patterns, Rules};
 pub use site::Site;

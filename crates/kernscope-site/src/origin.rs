@@ -15,7 +15,7 @@ pub(crate) enum Origin {
 }
 
 /// Library names, up to the first `.` or `-` (a wheel renames `libgomp.so` to `libgomp-1a2b.so`).
-const RUNTIME_LIBRARIES: [&str; 18] = [
+const RUNTIME_LIBRARIES: &[&str] = &[
     "ld",
     "libc",
     "libpthread",
@@ -32,15 +32,47 @@ const RUNTIME_LIBRARIES: [&str; 18] = [
     "libOpenCL",
     "libpocl",
     "libkernscope",
+    "libcuda",
+    "libcudart",
+    "libcupti",
+    "libamdhip64",
+    "librocprofiler",
+    "libroctx64",
+    "libnvToolsExt",
+    "libcaliper",
+    "libRAJA",
+    "libjulia",
+    "sys",
     "libkokkoscore",
     "libtrilinos_kokkoscore",
 ];
 
-const RUNTIME_FUNCTIONS: [&str; 8] =
-    ["std::", "__gnu_cxx::", "Kokkos::", "RAJA::", "cl::", "GOMP_", "__kmp", "__libc_"];
+const RUNTIME_FUNCTIONS: &[&str] = &[
+    "std::",
+    "__gnu_cxx::",
+    "Kokkos::",
+    "RAJA::",
+    "cl::",
+    "GOMP_",
+    "__kmp",
+    "__libc_",
+    "cali::",
+    "cali_",
+    "nvtx",
+    "__device_stub_",
+    "__wrapper__device_stub_",
+    "__cudart",
+    "libcudart_static_",
+    "cudaLaunch",
+    "cudaMem",
+    "cudaGraph",
+    "kernscope_record::",
+    "__rust_try",
+    "kernscope_inject::",
+];
 
 /// Parts of the path of a toolchain's or a framework's sources, wherever they are kept.
-const RUNTIME_SOURCES: [&str; 10] = [
+const RUNTIME_SOURCES: &[&str] = &[
     "/include/c++/",
     "/lib/gcc/",
     "/lib/clang/",
@@ -49,11 +81,20 @@ const RUNTIME_SOURCES: [&str; 10] = [
     "/KokkosExp_",
     "/include/RAJA/",
     "/CL/cl.hpp",
+    "/nvtx3/",
+    "/cuda_runtime.h",
+    ".cudafe1.",
+    "/kernscope.h",
+    "/kernscope-record/src/",
+    "/kernscope.f90",
     "/CL/cl2.hpp",
     "/CL/opencl.hpp",
 ];
 
-const INSTALL_PREFIXES: [&str; 9] = [
+/// What Python calls code that the user typed. Other names in angle brackets are generated.
+const TYPED_SOURCES: &[&str] = &["<stdin", "<string>", "<python-input-", "<ipython-input-"];
+
+const INSTALL_PREFIXES: &[&str] = &[
     "/lib/",
     "/lib64/",
     "/usr/lib",
@@ -65,8 +106,15 @@ const INSTALL_PREFIXES: [&str; 9] = [
     "/nix/store/",
 ];
 
-const INSTALL_FOLDERS: [&str; 5] =
-    ["/site-packages/", "/dist-packages/", "/opt/spack/", "/.cargo/registry/", "/.julia/"];
+const INSTALL_FOLDERS: &[&str] = &[
+    "/site-packages/",
+    "/dist-packages/",
+    "/opt/spack/",
+    "/.cargo/registry/",
+    "/.cargo/git/",
+    "/.julia/artifacts/",
+    "/lib/python3",
+];
 
 impl Origin {
     pub fn of(frame: &Frame) -> Self {
@@ -75,7 +123,7 @@ impl Origin {
             frame.module.is_none() && frame.file.is_none() && frame.function.is_none();
         if frame.wrapper
             || is_anonymous
-            || library.is_some_and(is_runtime_library)
+            || frame.module.as_deref().is_some_and(|path| is_runtime_module(path, frame.in_program))
             || frame.file.as_deref().is_some_and(is_runtime_source)
             || frame.function.as_deref().is_some_and(is_runtime_function)
         {
@@ -90,13 +138,17 @@ impl Origin {
     }
 }
 
-pub(crate) fn is_runtime_library(path: &str) -> bool {
+/// The program itself is the user's, unless it is an interpreter.
+pub(crate) fn is_runtime_module(path: &str, is_program: bool) -> bool {
     let stem = base_name(path).split(['.', '-']).next().unwrap_or_default();
-    RUNTIME_LIBRARIES.contains(&stem)
+    // Julia's images of packages are named through Julia.
+    let is_library = RUNTIME_LIBRARIES.contains(&stem) || path.contains("/compiled/v1.");
+    matches!(stem, "python" | "python3" | "libpython3") || is_library && !is_program
 }
 
 pub(crate) fn is_runtime_source(path: &str) -> bool {
-    let is_generated = base_name(path).starts_with('<');
+    let is_typed = TYPED_SOURCES.iter().any(|prefix| path.starts_with(prefix));
+    let is_generated = base_name(path).starts_with('<') && !is_typed;
     is_generated || RUNTIME_SOURCES.iter().any(|part| path.contains(part))
 }
 
@@ -107,4 +159,14 @@ fn is_runtime_function(name: &str) -> bool {
 pub(crate) fn is_installed(path: &str) -> bool {
     INSTALL_PREFIXES.iter().any(|prefix| path.starts_with(prefix))
         || INSTALL_FOLDERS.iter().any(|folder| path.contains(folder))
+        || is_in_julia_depot(path)
+}
+
+/// A depot may be anywhere, but keeps each package in `packages/NAME/SLUG`.
+fn is_in_julia_depot(path: &str) -> bool {
+    let slug = path.split_once("/packages/").and_then(|(_, rest)| rest.split('/').nth(1));
+    path.ends_with(".jl")
+        && slug.is_some_and(|slug| {
+            slug.len() == 5 && slug.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        })
 }

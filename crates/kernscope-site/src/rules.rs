@@ -77,17 +77,22 @@ impl Rules {
     }
 
     fn users_frame<'a>(&self, stack: &[&'a Frame]) -> Option<&'a Frame> {
-        let mut innermost_installed = None;
-        for &frame in stack {
-            match self.origin(frame) {
-                Origin::Plumbing => {}
-                Origin::Installed => innermost_installed = innermost_installed.or(Some(frame)),
-                Origin::User if frame.file.is_some() => return Some(frame),
-                // A bare `main` above an installed library says less than the library does.
-                Origin::User => return innermost_installed.or(Some(frame)),
-            }
+        let of = |origin| stack.iter().copied().filter(move |frame| self.origin(frame) == origin);
+        let innermost = of(Origin::User).next();
+        if innermost.is_some_and(|frame| frame.file.is_some()) {
+            return innermost;
         }
-        innermost_installed
+        // With no debug info there, a script's line says more; and so does an installed library
+        // than the bare `main` above it.
+        let is_above = |frame: &&Frame| innermost.is_some_and(|user| std::ptr::eq(*frame, user));
+        let below = || {
+            let inner = stack.iter().copied().take_while(|frame| !is_above(frame));
+            inner.filter(|frame| self.origin(frame) == Origin::Installed)
+        };
+        (of(Origin::User).find(|frame| frame.is_script()))
+            .or_else(|| below().find(|frame| frame.line.is_some()))
+            .or_else(|| below().next())
+            .or(innermost)
     }
 
     fn origin(&self, frame: &Frame) -> Origin {

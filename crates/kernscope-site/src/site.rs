@@ -31,6 +31,27 @@ impl Site {
         self.file.is_none() && self.function.is_none() && self.module.is_none()
     }
 
+    /// The site as `file::line::function`, if it has a line.
+    pub fn label(&self) -> Option<String> {
+        Some(format!(
+            "{}::{}::{}",
+            base_name(self.file.as_ref()?),
+            self.line?,
+            self.function.as_deref().unwrap_or_default()
+        ))
+    }
+
+    /// The site as the identifier `function_FILE_path_Lline`, if it has a line. The path starts
+    /// at the folder above its last `src`, or else is the file's name.
+    pub fn identifier(&self) -> Option<String> {
+        let components: Vec<&str> = self.file.as_ref()?.split('/').collect();
+        let start = components.iter().rposition(|&name| name == "src").unwrap_or(components.len());
+        let path = components[start.saturating_sub(1)..].join("/");
+        let name =
+            format!("{}_FILE_{path}_L{}", self.function.as_deref().unwrap_or_default(), self.line?);
+        Some(name.replace(|c: char| !c.is_ascii_alphanumeric(), "_"))
+    }
+
     /// The module and offset, such as `app+0x1a2b`, for a site with no line.
     pub fn address(&self) -> Option<String> {
         let module = self.module.as_ref()?;

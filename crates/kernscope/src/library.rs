@@ -11,7 +11,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::bail;
 
-const BYTES: &[u8] = include_bytes!(env!("KERNSCOPE_LIBRARY_FILE"));
+/// The library.
+pub const BYTES: &[u8] = include_bytes!(env!("KERNSCOPE_LIBRARY_FILE"));
 const HASH: &str = env!("KERNSCOPE_LIBRARY_HASH");
 /// The naming rule knows the library's own frames by this name.
 pub const FILE_NAME: &str = "libkernscope.so";

@@ -6,9 +6,16 @@ module Kernscope
 
 using InteractiveUtils: InteractiveUtils
 
-export @code_for, @code_diff
+export @code_for, @code_diff, @region, kernel_name
 
 include("command.jl")
 include("code.jl")
+include("naming.jl")
+include("recording.jl")
+
+function __init__()
+    NAMES_KERNELS[] = read_switch(get(ENV, "KERNSCOPE_NAME_KERNELS", ""))
+    find_recorder()
+end
 
 end

@@ -32,7 +32,7 @@ struct Binding {
 }
 
 /// A loaded module that defines the function.
-struct Copy {
+struct Definition {
     module: Range<usize>,
     function: usize,
 }
@@ -56,6 +56,23 @@ impl Real {
     /// The function's address for the module that holds `caller`, which may be code or data.
     #[inline]
     pub fn for_caller(&self, caller: usize) -> usize {
+        Some(self.find(caller))
+            .filter(|&function| function != 0)
+            .unwrap_or_else(|| self.fail_as_the_loader_would())
+    }
+
+    /// The function, for an interface that works without it.
+    ///
+    /// # Safety
+    /// `Function` is its type.
+    pub unsafe fn optional<Function: Copy>(&self) -> Option<Function> {
+        // SAFETY: the caller's promise.
+        unsafe { function_at(self.find(0)) }
+    }
+
+    /// 0 if there is none.
+    #[inline]
+    fn find(&self, caller: usize) -> usize {
         let epoch = loaded::epoch();
         // SAFETY: bindings are leaked, and never changed once they are in the list.
         let follow = |binding: *const Binding| unsafe { binding.as_ref() };
@@ -67,7 +84,7 @@ impl Real {
 
     #[cold]
     fn bind(&self, caller: usize, epoch: u64) -> usize {
-        let function = self.resolve(caller).unwrap_or_else(|| self.fail_as_the_loader_would());
+        let function = self.resolve(caller).unwrap_or(0);
         let caller = loaded::at(caller, |module| module.extent()).unwrap_or(caller..caller + 1);
         let binding = Box::leak(Box::new(Binding { epoch, caller, function, older: ptr::null() }));
         let _ = self.bindings.fetch_update(AcqRel, Acquire, |newest| {
@@ -84,7 +101,8 @@ impl Real {
             let is_ours = module.extent().contains(&ptr::from_ref(self).addr());
             let function =
                 Dynamic::of(module).filter(|_| !is_ours).and_then(|it| it.function(self.name));
-            copies.extend(function.map(|function| Copy { module: module.extent(), function }));
+            copies
+                .extend(function.map(|function| Definition { module: module.extent(), function }));
             None::<()>
         });
         if copies.len() <= 1 {
@@ -129,4 +147,33 @@ impl Real {
         // SAFETY: it ends the process.
         unsafe { libc::_exit(127) }
     }
+}
+
+/// The function at `address`; `None` for 0.
+///
+/// # Safety
+/// `Function` is a function pointer, of that function's type.
+pub unsafe fn function_at<Function: Copy>(address: usize) -> Option<Function> {
+    const { assert!(size_of::<Option<Function>>() == size_of::<usize>()) };
+    // SAFETY: the caller's promise.
+    unsafe { std::mem::transmute_copy(&address) }
+}
+
+/// The address of what the first module to do so exports as `name`.
+pub fn exported(name: &CStr) -> Option<usize> {
+    loaded::find(|module| Dynamic::of(module)?.function(name))
+}
+
+/// Like [`exported`], for a function.
+///
+/// # Safety
+/// `Function` is its type.
+pub unsafe fn exported_function<Function: Copy>(name: &CStr) -> Option<Function> {
+    // SAFETY: the caller's promise.
+    unsafe { function_at(exported(name)?) }
+}
+
+/// Whether `module` exports `name`.
+pub fn exports(module: &loaded::Object, name: &CStr) -> bool {
+    Dynamic::of(module).and_then(|it| it.function(name)).is_some()
 }

@@ -7,7 +7,9 @@ use std::cell::Cell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use kernscope_record::{self as record, Token};
+use kernscope_record::hooks::{self as record, Token};
+
+use crate::forward::kokkos_tools::{self, pass_on};
 
 const FENCED: &str = "No device timing was to be had for Kokkos kernels on a device, so they were \
     fenced and timed on the host, which keeps them from overlapping";
@@ -15,6 +17,7 @@ const FENCED: &str = "No device timing was to be had for Kokkos kernels on a dev
 type Fence = unsafe extern "C" fn(device: u32);
 
 /// What Kokkos lets a tool do, passed by value.
+#[derive(Clone, Copy)]
 #[repr(C)]
 struct Interface {
     fence: Option<Fence>,
@@ -35,12 +38,13 @@ thread_local! {
 unsafe extern "C" fn kokkosp_request_tool_settings(count: u32, requires_global_fencing: *mut bool) {
     if count > 0 {
         // SAFETY: the settings are valid to write, and this is their first field.
-        unsafe { super::hand_back(requires_global_fencing, false) };
+        unsafe { super::hand_back(requires_global_fencing, kokkos_tools::any_needs_fences()) };
     }
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn kokkosp_provide_tool_programming_interface(count: u32, interface: Interface) {
+    pass_on!(kokkosp_provide_tool_programming_interface(count, interface));
     FENCE.store(interface.fence.filter(|_| count > 0).map_or(0, |fence| fence as usize), Relaxed);
 }
 

@@ -5,16 +5,16 @@
 
 mod fencing;
 mod sections;
-#[cfg_attr(test, allow(dead_code))]
 pub mod variables;
 
 use std::ffi::{c_char, c_int, c_void};
 
-use kernscope_record::{self as record, Category, Kind, Launch, Role, Token};
+use kernscope_record::hooks::{self as record, Category, Kind, Launch, Role, Token};
 
 use crate::bytes;
+use crate::forward::kokkos_tools::{self, pass_on};
 
-const KOKKOS: &str = "Kokkos";
+pub const KOKKOS: &str = "Kokkos";
 static FOR: Category = Category::kernel(KOKKOS, "parallel_for", Role::Delegates);
 static REDUCE: Category = Category::kernel(KOKKOS, "parallel_reduce", Role::Delegates);
 static SCAN: Category = Category::kernel(KOKKOS, "parallel_scan", Role::Delegates);
@@ -24,6 +24,7 @@ static FENCE: Category = Category::new(KOKKOS, "fence", Kind::Fence);
 static EVENT: Category = Category::new(KOKKOS, "event", Kind::Mark);
 
 /// A memory space, passed by value.
+#[derive(Clone, Copy)]
 #[repr(C)]
 struct Space([u8; 64]);
 
@@ -35,19 +36,21 @@ impl Space {
 
 #[unsafe(no_mangle)]
 extern "C" fn kokkosp_init_library(
-    _position: c_int,
+    position: c_int,
     version: u64,
     _devices: u32,
     _info: *mut c_void,
 ) {
     fencing::note_interface(version);
     record::lead();
+    record::shielded(|| kokkos_tools::initialise_for_kokkos(position, version));
     record::declare(b"Kokkos tool interface", version.to_string().as_bytes());
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn kokkosp_finalize_library() {
     sections::destroy_all();
+    kokkos_tools::finalise();
 }
 
 macro_rules! kernel_hooks {
@@ -77,6 +80,7 @@ unsafe fn begin_kernel(
     device: u32,
     id: *mut u64,
 ) {
+    kokkos_tools::note_device(device);
     let is_fenced = fencing::before_kernel(device);
     // SAFETY: see the module's rule.
     let token = record::begin(Launch::new(category, unsafe { bytes(name) })).token;
@@ -112,9 +116,10 @@ extern "C" fn kokkosp_pop_profile_region() {
 }
 
 #[unsafe(no_mangle)]
-unsafe extern "C" fn kokkosp_begin_fence(name: *const c_char, _device: u32, id: *mut u64) {
+unsafe extern "C" fn kokkosp_begin_fence(name: *const c_char, device: u32, id: *mut u64) {
     // SAFETY: see the module's rule.
     let name = unsafe { bytes(name) };
+    kokkos_tools::note_device(device);
     let token = match fencing::is_for_a_tool(name) {
         true => Token::default(),
         false => record::begin(Launch::new(&FENCE, name)).token,
@@ -132,12 +137,21 @@ extern "C" fn kokkosp_end_fence(id: u64) {
 unsafe extern "C" fn kokkosp_begin_deep_copy(
     to_space: Space,
     to: *const c_char,
-    _to_address: *const c_void,
+    to_address: *const c_void,
     from_space: Space,
     from: *const c_char,
-    _from_address: *const c_void,
+    from_address: *const c_void,
     size: u64,
 ) {
+    pass_on!(kokkosp_begin_deep_copy(
+        to_space,
+        to,
+        to_address,
+        from_space,
+        from,
+        from_address,
+        size
+    ));
     // SAFETY: see the module's rule.
     let (to, from) = unsafe { (bytes(to), bytes(from)) };
     let label =
@@ -149,36 +163,66 @@ unsafe extern "C" fn kokkosp_begin_deep_copy(
 #[unsafe(no_mangle)]
 extern "C" fn kokkosp_end_deep_copy() {
     record::end_innermost(&COPY);
+    pass_on!(kokkosp_end_deep_copy());
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn kokkosp_allocate_data(
     space: Space,
-    _label: *const c_char,
-    _address: *const c_void,
+    label: *const c_char,
+    address: *const c_void,
     size: u64,
 ) {
+    pass_on!(kokkosp_allocate_data(space, label, address, size));
     record::allocated(space.name(), size);
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn kokkosp_deallocate_data(
     space: Space,
-    _label: *const c_char,
-    _address: *const c_void,
+    label: *const c_char,
+    address: *const c_void,
     size: u64,
 ) {
+    pass_on!(kokkosp_deallocate_data(space, label, address, size));
     record::freed(space.name(), size);
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn kokkosp_declare_metadata(key: *const c_char, value: *const c_char) {
+    pass_on!(kokkosp_declare_metadata(key, value));
     // SAFETY: see the module's rule.
     unsafe { record::declare(bytes(key), bytes(value)) };
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn kokkosp_profile_event(name: *const c_char) {
+    pass_on!(kokkosp_profile_event(name));
     // SAFETY: see the module's rule.
     record::mark(Launch::new(&EVENT, unsafe { bytes(name) }));
+}
+
+// These are only for the tools after this one.
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_parse_args(count: c_int, arguments: *mut *mut c_char) {
+    pass_on!(kokkosp_parse_args(count, arguments));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_dual_view_sync(
+    label: *const c_char,
+    address: *const c_void,
+    on_device: bool,
+) {
+    pass_on!(kokkosp_dual_view_sync(label, address, on_device));
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kokkosp_dual_view_modify(
+    label: *const c_char,
+    address: *const c_void,
+    on_device: bool,
+) {
+    pass_on!(kokkosp_dual_view_modify(label, address, on_device));
 }

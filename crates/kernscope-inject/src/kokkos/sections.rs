@@ -3,9 +3,12 @@
 use std::collections::HashMap;
 use std::ffi::c_char;
 
-use kernscope_record::{self as record, Category, ForkSafe, Instant, Kind, Launch, shielded};
+use kernscope_record::hooks::{
+    self as record, Category, ForkSafe, Instant, Kind, Launch, shielded,
+};
 
 use crate::bytes;
+use crate::forward::kokkos_tools;
 
 static SECTION: Category = Category::new(super::KOKKOS, "section", Kind::Section);
 static SECTIONS: ForkSafe<Sections> = ForkSafe::new();
@@ -23,10 +26,21 @@ struct Section {
     name: Vec<u8>,
     /// Several threads may be in it at once.
     starts: Vec<Instant>,
+    /// Its id in each tool after this one.
+    passed_on: Vec<u32>,
 }
 
 impl Section {
+    fn start(&mut self) {
+        kokkos_tools::section("kokkosp_start_profile_section", &self.passed_on);
+        self.starts.push(Instant::now());
+    }
+
     fn stop(&mut self) -> Option<()> {
+        kokkos_tools::section(
+            "kokkosp_stop_profile_section",
+            self.passed_on.iter().filter(|_| !self.starts.is_empty()),
+        );
         self.starts.pop().map(|start| record::span(Launch::new(&SECTION, &self.name), start))
     }
 
@@ -34,6 +48,7 @@ impl Section {
         while self.stop().is_some() {
             record::warn(NOT_STOPPED);
         }
+        kokkos_tools::section("kokkosp_destroy_profile_section", &self.passed_on);
     }
 }
 
@@ -46,7 +61,11 @@ unsafe extern "C" fn kokkosp_create_profile_section(name: *const c_char, id: *mu
         unsafe {
             sections.by_id.insert(
                 sections.last_id,
-                Section { name: bytes(name).to_vec(), starts: Vec::new() },
+                Section {
+                    name: bytes(name).to_vec(),
+                    starts: Vec::new(),
+                    passed_on: kokkos_tools::create_section(name),
+                },
             );
             super::hand_back(id, sections.last_id);
         }
@@ -55,9 +74,7 @@ unsafe extern "C" fn kokkosp_create_profile_section(name: *const c_char, id: *mu
 
 #[unsafe(no_mangle)]
 extern "C" fn kokkosp_start_profile_section(id: u32) {
-    shielded(|| {
-        SECTIONS.lock().by_id.get_mut(&id).map(|section| section.starts.push(Instant::now()))
-    });
+    shielded(|| SECTIONS.lock().by_id.get_mut(&id).map(Section::start));
 }
 
 #[unsafe(no_mangle)]

@@ -3,7 +3,7 @@
 use std::mem::transmute;
 use std::sync::OnceLock;
 
-use kernscope_record::{self as record, Category, Kind, Launch, shielded};
+use kernscope_record::hooks::{self as record, Category, Kind, Launch, shielded};
 
 use super::calls::{Call, Effect};
 use super::{SUCCESS, enqueue, pending, queues};

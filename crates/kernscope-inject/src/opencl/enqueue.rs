@@ -2,12 +2,14 @@
 
 use std::slice;
 
-use kernscope_record::format::Shape;
-use kernscope_record::{self as record, Category, Instant, Kind, Launch, Role, shielded};
+use kernscope_record::hooks::Shape;
+use kernscope_record::hooks::{self as record, Category, Instant, Kind, Launch, Role, shielded};
 
 use super::calls::{Call, Size, Work, index};
 use super::dispatch::{API, below, succeeded};
 use super::{pending, queues};
+use crate::forward;
+use kernscope_record::hooks::Token;
 
 static KERNEL: Category = Category::kernel("OpenCL", "kernel", Role::CarriesOut);
 static COPY: Category = Category::new("OpenCL", "copy", Kind::Copy);
@@ -19,10 +21,13 @@ pub unsafe fn intercept(call: &Call, work: Work, arguments: &mut [usize]) -> usi
     let mut event = 0usize;
     let programs_event =
         std::mem::replace(&mut arguments[event_at], &raw mut event as usize) as *mut usize;
+    // SAFETY: the caller's promise.
+    let forwarded = unsafe { forward_kernel(work, arguments) };
     let start = Instant::now();
     // SAFETY: the caller's promise; the one argument that changed is valid to write.
     let result = unsafe { below(call.index, arguments) };
     let end = Instant::now();
+    forwarded.inspect(|&token| forward::end(token));
     let api = Launch::new(&API, call.name.as_bytes());
     if event == 0 {
         record::span(api, start);
@@ -39,9 +44,16 @@ pub unsafe fn intercept(call: &Call, work: Work, arguments: &mut [usize]) -> usi
         let queue = arguments[0];
         let mut buffer = NameBuffer::default();
         // SAFETY: the call succeeded, so its arguments were valid.
-        let (launch, mut shape) = unsafe { describe(work, arguments, &mut buffer) };
-        shape.queue = if record::is_traced() { queues::number(queue) } else { 0 };
-        let slot = record::enqueued(api, launch, shape, start, end);
+        let (launch, shape) = unsafe { describe(work, arguments, &mut buffer) };
+        let mut slot = record::enqueued(api, launch, start, end);
+        if let Some(slot) = &mut slot {
+            slot.shape = shape;
+            slot.lane.queue = if record::is_traced() {
+                queues::number(queue).map_or(0, |number| number + 1)
+            } else {
+                0
+            };
+        }
         // SAFETY: this reference to the event is ours.
         unsafe { pending::watch(queue, event, slot) };
         if launch.category.kind == Kind::Copy {
@@ -50,6 +62,19 @@ pub unsafe fn intercept(call: &Call, work: Work, arguments: &mut [usize]) -> usi
         }
     });
     result
+}
+
+/// Other tools get the kernel as a range around its call.
+///
+/// # Safety
+/// `arguments` are the program's own for a call that enqueues `work`.
+unsafe fn forward_kernel(work: Work, arguments: &[usize]) -> Option<Token> {
+    if !forward::is_on() || !matches!(work, Work::Range | Work::Task) {
+        return None;
+    }
+    let mut buffer = NameBuffer::default();
+    // SAFETY: the driver checks the kernel, as it will for the call itself.
+    Some(forward::begin(Launch::new(&KERNEL, unsafe { buffer.name_of(arguments[1]) }?)))
 }
 
 /// # Safety

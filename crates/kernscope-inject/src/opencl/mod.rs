@@ -13,6 +13,7 @@ use std::ffi::c_void;
 use std::{ptr, slice};
 
 use calls::CALLS;
+pub use pending::wait_for_all;
 
 const SUCCESS: i32 = 0;
 const INVALID_VALUE: i32 = -30;

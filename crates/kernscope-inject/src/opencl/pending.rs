@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
-use kernscope_record::{DeviceSlot, ForkSafe, shielded};
+use kernscope_record::hooks::{DeviceSlot, ForkSafe, shielded};
 
 use super::calls::index;
 use super::dispatch::{below, query, succeeded};

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::c_void;
 
-use kernscope_record::ForkSafe;
+use kernscope_record::hooks::ForkSafe;
 
 use super::answer;
 use super::calls::index;
@@ -38,9 +38,9 @@ fn register(queue: usize, asked: Option<Vec<usize>>) -> usize {
     queue
 }
 
-/// The queue's number in order of creation, from 1; 0 if an extension made it.
-pub fn number(queue: usize) -> u32 {
-    QUEUES.lock().by_handle.get(&queue).map_or(0, |queue| queue.number)
+/// The queue's number in order of creation, from 1; `None` if an extension made it.
+pub fn number(queue: usize) -> Option<u32> {
+    QUEUES.lock().by_handle.get(&queue).map(|queue| queue.number)
 }
 
 fn asked(queue: usize) -> Option<Vec<usize>> {

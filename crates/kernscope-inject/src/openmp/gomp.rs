@@ -8,7 +8,7 @@ use std::ffi::{c_int, c_long, c_uint, c_void};
 use std::mem::transmute;
 use std::ptr;
 
-use kernscope_record::{self as record, Category, Context, Launch, Pragma, Token};
+use kernscope_record::hooks::{self as record, Category, Context, Hint, Launch, Token};
 
 use super::{ANNOUNCED, Announced, PARALLEL, PARALLEL_NAME, TEAMS, TEAMS_NAME};
 use crate::interpose::real;
@@ -33,7 +33,7 @@ impl Team {
     #[inline(always)]
     fn begin(category: &'static Category, name: &[u8], body: Body, data: *mut c_void) -> Team {
         let opened = record::begin(Launch {
-            pragma: Pragma::outlined(body as usize),
+            hint: Hint::outlined(body as usize),
             ..Launch::new(category, name)
         });
         // libomp also offers these entry points, and would report the region again.

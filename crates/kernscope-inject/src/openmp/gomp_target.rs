@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::ffi::{c_int, c_uint, c_void};
 use std::mem::transmute;
 
-use kernscope_record::{self as record, Launch, Pragma};
+use kernscope_record::hooks::{self as record, Hint, Launch};
 
 use super::gomp::Body;
 use super::{ENTER_DATA_NAME, EXIT_DATA_NAME, TARGET, TARGET_CALL, TARGET_NAME, UPDATE_NAME};
@@ -70,7 +70,7 @@ fn target(body: Body, flags: c_uint) -> Launch<'static> {
         record::warn(DEFERRED);
         Launch::new(&TARGET_CALL, b"omp target nowait")
     };
-    Launch { pragma: Pragma::outlined(body as usize), ..launch }
+    Launch { hint: Hint::outlined(body as usize), ..launch }
 }
 
 fn data(name: &'static [u8]) -> Launch<'static> {

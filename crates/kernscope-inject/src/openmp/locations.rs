@@ -7,7 +7,7 @@
 use std::arch::naked_asm;
 use std::ffi::c_char;
 
-use kernscope_record::Pragma;
+use kernscope_record::hooks::Hint;
 
 use super::{ANNOUNCED, Announced};
 use crate::interpose::{Real, real};
@@ -26,7 +26,7 @@ struct Location {
 unsafe fn announce(real: &Real, location: *const Location, body: usize) -> usize {
     // SAFETY: the caller's promise. The text is a constant of the same module.
     let pragma =
-        unsafe { location.as_ref().map(|location| Pragma::outlined(body).at(location.text)) };
+        unsafe { location.as_ref().map(|location| Hint::outlined(body).at(location.text)) };
     // libomp calls some of these itself, on its way to the event that has been announced.
     let is_internal = body == 0
         && match ANNOUNCED.get() {

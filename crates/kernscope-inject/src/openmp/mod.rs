@@ -8,7 +8,7 @@ mod ompt;
 
 use std::cell::Cell;
 
-use kernscope_record::{Category, Kind, Pragma, Role};
+use kernscope_record::hooks::{Category, Hint, Kind, Role};
 
 static PARALLEL: Category = Category::kernel("OpenMP", "parallel", Role::CarriesOut);
 static TEAMS: Category = Category::kernel("OpenMP", "teams", Role::Both);
@@ -29,7 +29,7 @@ const UPDATE_NAME: &[u8] = b"omp target update";
 #[derive(Clone, Copy)]
 enum Announced {
     Nothing,
-    Pragma(Pragma),
+    Pragma(Hint),
     /// It is the runtime's own, or gcc's entry point has recorded it already.
     Ignore,
 }

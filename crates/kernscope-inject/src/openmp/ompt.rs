@@ -7,7 +7,7 @@ use std::cell::Cell;
 use std::ffi::{c_char, c_int, c_uint, c_void};
 use std::mem::transmute;
 
-use kernscope_record::{self as record, Category, Context, Launch, Pragma, Token};
+use kernscope_record::hooks::{self as record, Category, Context, Hint, Launch, Token};
 
 use super::*;
 
@@ -37,7 +37,7 @@ struct Tool {
 
 thread_local! {
     /// The pragma of the target construct that is open, for its data moves.
-    static TARGET_PRAGMA: Cell<Option<Pragma>> = const { Cell::new(None) };
+    static TARGET_PRAGMA: Cell<Option<Hint>> = const { Cell::new(None) };
 }
 
 #[unsafe(no_mangle)]
@@ -67,9 +67,9 @@ unsafe extern "C" fn initialize(look_up: LookUp, _initial_device: c_int, _: Data
 }
 
 /// The pragma of the event that is beginning; `None` if it is not to be recorded.
-fn take_announced() -> Option<Pragma> {
+fn take_announced() -> Option<Hint> {
     match ANNOUNCED.replace(Announced::Nothing) {
-        Announced::Nothing => Some(Pragma::default()),
+        Announced::Nothing => Some(Hint::default()),
         Announced::Pragma(pragma) => Some(pragma),
         Announced::Ignore => None,
     }
@@ -90,7 +90,8 @@ unsafe extern "C" fn parallel_begin(
     // SAFETY: see the module's rule.
     let Some(region) = (unsafe { region.as_mut() }) else { return };
     let (category, name) = construct(flags);
-    let begin = |pragma| record::begin(Launch { pragma, ..Launch::new(category, name) }).inside;
+    let begin =
+        |pragma| record::begin(Launch { hint: pragma, ..Launch::new(category, name) }).inside;
     *region = take_announced().map(begin).unwrap_or_default().into();
 }
 
@@ -149,7 +150,7 @@ unsafe extern "C" fn target(
     };
     let pragma = take_announced().unwrap_or_default();
     TARGET_PRAGMA.set(Some(pragma));
-    *construct = record::begin(Launch { pragma, ..Launch::new(category, name) }).token.0;
+    *construct = record::begin(Launch { hint: pragma, ..Launch::new(category, name) }).token.0;
 }
 
 unsafe extern "C" fn data_operation(
@@ -173,7 +174,11 @@ unsafe extern "C" fn data_operation(
     };
     if endpoint != END {
         let pragma = TARGET_PRAGMA.get().unwrap_or_default();
-        record::begin(Launch { pragma, bytes: bytes as u64, ..Launch::new(&TARGET_COPY, name) });
+        record::begin(Launch {
+            hint: pragma,
+            bytes: bytes as u64,
+            ..Launch::new(&TARGET_COPY, name)
+        });
     }
     if endpoint != BEGIN {
         record::end_innermost(&TARGET_COPY);

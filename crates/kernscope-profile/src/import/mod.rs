@@ -191,6 +191,6 @@ fn caught_up(mut saved: Profile) -> Profile {
          from its recording in {}.",
         recording.display()
     ));
-    let Profile { command, ending, patterns, environment, .. } = saved;
-    Profile { command, ending, patterns, environment, ..latest }
+    let Profile { command, ending, patterns, filter, environment, .. } = saved;
+    Profile { command, ending, patterns, filter, environment, ..latest }
 }

@@ -2,18 +2,23 @@
 
 mod accounting;
 mod doubts;
+mod functions;
 mod rows;
+mod sites;
 mod tree;
+mod variants;
 
 use std::collections::{HashMap, HashSet};
 
 use kernscope_site::short::short_names;
 use kernscope_site::{Rules, Site};
 
-use crate::model::{Node, Profile};
+use crate::model::Profile;
 pub use accounting::Accounting;
+pub use functions::{Entry, Function};
 pub use rows::{Clock, Row};
 pub use tree::Branch;
+pub use variants::{Uneven, uneven};
 
 /// A profile with a site and a short name for each node.
 pub struct Named<'a> {
@@ -26,20 +31,7 @@ pub struct Named<'a> {
 impl<'a> Named<'a> {
     /// Applies the naming rule to every node.
     pub fn new(profile: &'a Profile, rules: &Rules) -> Self {
-        let mut by_stack = HashMap::new();
-        let site = |node: &Node| {
-            let name = &node.identity.name;
-            let find = || rules.site(name, &profile.stack_of(node));
-            match Site::from_label(name) {
-                Some(_) => find(),
-                None => by_stack.entry(node.identity.stack).or_insert_with(find).clone(),
-            }
-        };
-        Named {
-            profile,
-            sites: profile.nodes.iter().map(site).collect(),
-            short_names: shorten(profile),
-        }
+        Named { profile, sites: sites::sites(profile, rules), short_names: shorten(profile) }
     }
 
     /// The site of the node at `index`.

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use kernscope_site::Site;
 
 use super::Named;
-use crate::model::{Kind, Node};
+use crate::model::{Kind, MAX_SHAPES, Node, Shape};
 use crate::stats::{Stats, either, sum};
 
 /// Which of the two clocks a time is from.
@@ -54,6 +54,8 @@ pub struct Row<'a> {
     pub time: Stats,
     /// The bytes that it moved.
     pub bytes: Option<u64>,
+    /// Some of the ways in which it was launched.
+    pub shapes: Vec<Shape>,
 }
 
 impl Row<'_> {
@@ -88,6 +90,10 @@ impl Named<'_> {
             match rows.get_mut(at) {
                 Some(row) => {
                     row.calls = sum(row.calls, node.calls);
+                    let new: Vec<Shape> =
+                        node.shapes.iter().filter(|it| !row.shapes.contains(it)).copied().collect();
+                    row.shapes
+                        .extend(new.into_iter().take(MAX_SHAPES.saturating_sub(row.shapes.len())));
                     row.time = row.time.merged(time);
                     row.bytes = either(row.bytes, node.bytes, u64::saturating_add);
                 }
@@ -99,6 +105,7 @@ impl Named<'_> {
                     calls: node.calls,
                     time,
                     bytes: node.bytes,
+                    shapes: node.shapes.clone(),
                 }),
             }
         }

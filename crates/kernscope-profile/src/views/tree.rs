@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use kernscope_site::Site;
 
 use super::Named;
-use crate::model::Kind;
+use crate::model::{Kind, Node};
 use crate::stats::{either, sum};
 
 /// One place in the tree.
@@ -35,6 +35,8 @@ pub struct Branch<'a> {
 struct Grower<'a> {
     named: &'a Named<'a>,
     children: Vec<Vec<usize>>,
+    places: Vec<usize>,
+    self_ns: Vec<Option<u64>>,
     has_device: bool,
 }
 
@@ -50,8 +52,44 @@ impl Named<'_> {
                 .map_or(&mut roots, |parent| &mut children[parent as usize])
                 .push(index);
         }
-        let has_device = nodes.iter().any(|node| node.device.is_some());
-        Grower { named: self, children, has_device }.branches(roots)
+        let has_device =
+            nodes.iter().any(|node| node.device.is_some() || node.filtered_device_ns.is_some());
+        Grower {
+            named: self,
+            children,
+            places: self.places(),
+            self_ns: self.self_times(),
+            has_device,
+        }
+        .branches(roots)
+    }
+
+    /// For each node, a number that it shares with the others of its place in the tree.
+    pub(crate) fn places(&self) -> Vec<usize> {
+        let (mut numbers, mut places) = (HashMap::new(), Vec::new());
+        for (index, identity) in self.profile.nodes.iter().map(|node| &node.identity).enumerate() {
+            // A region is its name. A launch is its name and site together.
+            let is_span = matches!(identity.kind, Kind::Region | Kind::Section | Kind::Subkernel);
+            let above: Option<usize> = identity.parent.map(|parent| places[parent as usize]);
+            let key = (above, identity.kind, &identity.name, (!is_span).then(|| self.site(index)));
+            places.push(*numbers.entry(key).or_insert(index));
+        }
+        places
+    }
+
+    /// For each node, its host time outside its children on the same thread.
+    pub(crate) fn self_times(&self) -> Vec<Option<u64>> {
+        let nodes = &self.profile.nodes;
+        let is_known = |node: &&Node| !self.profile.is_flat || node.identity.kind != Kind::Region;
+        let mut times: Vec<_> =
+            nodes.iter().map(|node| Some(Some(node).filter(is_known)?.host?.total_ns)).collect();
+        for node in nodes.iter().filter(|node| !node.identity.is_adopted) {
+            if let Some((parent, host)) = node.identity.parent.zip(node.host) {
+                times[parent as usize] =
+                    times[parent as usize].map(|left| left.saturating_sub(host.total_ns));
+            }
+        }
+        times
     }
 }
 
@@ -59,11 +97,7 @@ impl<'a> Grower<'a> {
     fn branches(&self, siblings: Vec<usize>) -> Vec<Branch<'a>> {
         let mut groups: HashMap<_, Vec<usize>> = HashMap::new();
         for index in siblings {
-            let identity = &self.named.profile.nodes[index].identity;
-            // A region is its name. A launch is its name and site together.
-            let is_span = matches!(identity.kind, Kind::Region | Kind::Section);
-            let site = (!is_span).then(|| self.named.site(index));
-            groups.entry((identity.kind, &identity.name, site)).or_default().push(index);
+            groups.entry(self.places[index]).or_default().push(index);
         }
         let mut branches: Vec<Branch> =
             groups.into_values().map(|group| self.branch(&group)).collect();
@@ -82,7 +116,8 @@ impl<'a> Grower<'a> {
         let add = |a, b| either(a, b, u64::saturating_add);
         let children =
             self.branches(group.iter().flat_map(|&index| &self.children[index]).copied().collect());
-        let own_device = nodes().map(|node| node.device.map(|device| device.total_ns));
+        let own_device = nodes()
+            .map(|node| add(node.device.map(|device| device.total_ns), node.filtered_device_ns));
         let site = self.named.site(group[0]);
         Branch {
             node: group[0],
@@ -90,26 +125,11 @@ impl<'a> Grower<'a> {
             site: group.iter().all(|&index| self.named.site(index) == site).then_some(site),
             calls: nodes().map(|node| node.calls).fold(Some(0), sum),
             total_ns: nodes().map(|node| node.host.map(|host| host.total_ns)).fold(None, add),
-            self_ns: group.iter().map(|&index| self.self_ns(index)).fold(None, add),
+            self_ns: group.iter().map(|&index| self.self_ns[index]).fold(None, add),
             device_ns: (own_device.chain(children.iter().map(|child| child.device_ns)))
                 .fold(self.has_device.then_some(0), add),
             is_adopted: nodes().any(|node| node.identity.is_adopted),
             children,
         }
-    }
-
-    fn self_ns(&self, index: usize) -> Option<u64> {
-        let nodes = &self.named.profile.nodes;
-        if self.named.profile.is_flat && nodes[index].identity.kind == Kind::Region {
-            return None;
-        }
-        let inside = self.children[index].iter().map(|&child| &nodes[child]);
-        let same_thread =
-            inside.filter(|child| !child.identity.is_adopted).filter_map(|child| child.host);
-        Some(
-            same_thread.fold(nodes[index].host?.total_ns, |left, child| {
-                left.saturating_sub(child.total_ns)
-            }),
-        )
     }
 }

@@ -9,16 +9,18 @@ use std::ops::Range;
 
 use foldhash::fast::FixedState;
 
-use super::Pragma;
+use super::Hint;
 
 /// Frames of varying size move the words about without end. At 8 MiB the memo starts over.
 const MAX_CHECKS: usize = 1 << 19;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Origin {
     pub pc: usize,
     pub sp: usize,
-    pub pragma: Pragma,
+    pub hint: Hint,
+    /// The fingerprint of the frames of Python and the like.
+    pub script: u64,
 }
 
 /// A word that an unwind read.
@@ -188,7 +190,7 @@ mod tests {
     #[test]
     fn recalls_exactly_the_stacks_that_it_was_given() {
         let words: [Cell<usize>; 4] = Default::default();
-        let origin = Origin { pc: 1, sp: 2, pragma: Pragma::default() };
+        let origin = Origin::default();
         let lay = |stack: u32| -> Vec<Check> {
             let digits = (0..).map(|place| (stack / 3u32.pow(place) % 3) as usize);
             let check = |(word, value): (&Cell<usize>, usize)| {

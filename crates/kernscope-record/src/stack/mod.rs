@@ -4,25 +4,22 @@
 //! reads. [`memo`] remembers those words, so a stack that has been seen costs one comparison a
 //! frame. Only a new one takes the [`walk`].
 
+mod hint;
+pub mod language;
 mod memo;
-mod modules;
+pub(crate) mod modules;
+mod recorded;
 mod step;
 mod walk;
 
-use std::collections::HashMap;
-use std::ffi::{CStr, c_char};
-
-use foldhash::fast::FixedState;
-
 use crate::arch::{self, Registers};
-use crate::format::{self, Place};
-use crate::guest::{SavedErrno, lock};
+use crate::guest::SavedErrno;
 use crate::loaded;
-use crate::process::Process;
-use crate::storage::Writer;
+pub use hint::{Hint, Source};
+use language::{Languages, ScriptFrame};
 pub(crate) use memo::Known;
 use memo::{Memo, Origin};
-pub(crate) use modules::Modules;
+pub(crate) use recorded::Recorded;
 use walk::Walker;
 
 const MAX_DEPTH: usize = 128;
@@ -32,79 +29,62 @@ const DEPTH_WHEN_MANY: usize = 12;
 const CUT_SHORT: &str = "Launches came from so many different stacks that only the innermost \
     frames of later ones were kept; a launch behind many wrappers may have no site";
 
-/// What an OpenMP runtime is told about a construct, which names it better than the stack does.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Pragma {
-    body: usize,
-    location: usize,
+/// One level of a stack.
+pub(crate) enum Level {
+    Return(usize),
+    Script(ScriptFrame),
 }
 
-impl Pragma {
-    /// A construct known by the address of its outlined function.
-    pub fn outlined(body: usize) -> Self {
-        Pragma { body, location: 0 }
-    }
-
-    /// Adds clang's location text.
-    ///
-    /// # Safety
-    /// `location` is null, or a string that stays unchanged for as long as its module is loaded.
-    pub unsafe fn at(self, location: *const c_char) -> Self {
-        Pragma { location: location as usize, ..self }
-    }
-
-    /// The construct as an entry point that is not given its function would know it.
-    pub fn without_body(self) -> Self {
-        Pragma { body: 0, ..self }
-    }
-
-    fn location(&self) -> &[u8] {
-        match self.location {
-            0 => &[],
-            // SAFETY: the contract of `at`.
-            text => unsafe { CStr::from_ptr(text as *const c_char) }.to_bytes(),
-        }
-    }
+/// Gives new stacks their ids.
+pub(crate) trait Registry {
+    /// The id of a stack, innermost level first. The same stack may come again.
+    fn register(&mut self, hint: Hint, levels: Vec<Level>) -> u32;
+    fn len(&self) -> usize;
+    /// A library has been unloaded, so addresses mean other things now.
+    fn forget_addresses(&mut self);
+    fn warn(&mut self, text: &'static str);
 }
 
 /// One thread's stacks.
-#[derive(Default)]
-pub(crate) struct Stacks {
+pub(crate) struct Stacks<Ids> {
     epoch: u64,
     memo: Memo,
     walker: Walker,
-    /// By body and return addresses, and location text. These outlast an epoch.
-    ids: HashMap<(Vec<Place>, Vec<u8>), u32, FixedState>,
-    writer: Writer,
+    languages: Languages,
+    pub ids: Ids,
 }
 
-impl Stacks {
+impl<Ids: Registry> Stacks<Ids> {
+    pub fn new(ids: Ids) -> Self {
+        Stacks {
+            epoch: 0,
+            memo: Memo::default(),
+            walker: Walker::default(),
+            languages: Languages::default(),
+            ids,
+        }
+    }
+
     /// The caller's stack, which is likely to be `guess`. `self` must not move between calls.
     #[inline(always)]
-    pub fn identify(&mut self, process: &Process, pragma: Pragma, guess: Known) -> Known {
+    pub fn identify(&mut self, hint: Hint, guess: Known) -> Known {
         let registers = arch::registers();
         self.walker.start_at(registers);
-        let origin = Origin { pc: registers.pc, sp: registers.sp, pragma };
+        let origin = match hint.source() {
+            Some(_) => Origin { hint, ..Origin::default() },
+            None => Origin {
+                pc: registers.pc,
+                sp: registers.sp,
+                hint,
+                script: self.languages.fingerprint(),
+            },
+        };
         // SAFETY: the origin is this very frame.
         if self.epoch == loaded::epoch() && unsafe { self.memo.confirms(&origin, guess) } {
             return guess;
         }
         // Not a tail call: the walk starts from this frame.
-        std::hint::black_box(self.recall_or_learn(process, registers, pragma))
-    }
-
-    #[inline(never)]
-    fn recall_or_learn(
-        &mut self,
-        process: &Process,
-        registers: Registers,
-        pragma: Pragma,
-    ) -> Known {
-        let origin = Origin { pc: registers.pc, sp: registers.sp, pragma };
-        // SAFETY: the origin is the caller's frame.
-        let recalled =
-            (self.epoch == loaded::epoch()).then(|| unsafe { self.memo.recall(&origin) });
-        recalled.flatten().unwrap_or_else(|| self.learn(process, registers, origin))
+        std::hint::black_box(self.recall_or_learn(registers, origin))
     }
 
     /// A new thread's stack may lie elsewhere.
@@ -112,31 +92,39 @@ impl Stacks {
         self.walker.change_thread();
     }
 
+    #[inline(never)]
+    fn recall_or_learn(&mut self, registers: Registers, origin: Origin) -> Known {
+        // SAFETY: the origin is the caller's frame.
+        let recalled =
+            (self.epoch == loaded::epoch()).then(|| unsafe { self.memo.recall(&origin) });
+        recalled.flatten().unwrap_or_else(|| self.learn(registers, origin))
+    }
+
     #[cold]
     #[inline(never)]
-    fn learn(&mut self, process: &Process, registers: Registers, origin: Origin) -> Known {
+    fn learn(&mut self, registers: Registers, mut origin: Origin) -> Known {
         let _errno = SavedErrno::now();
-        let (_, unloads) = loaded::poll();
-        if self.epoch != unloads {
+        let (loads, unloads) = loaded::poll();
+        let has_new_language = self.languages.refresh(loads + unloads, |text| self.ids.warn(text));
+        if self.epoch != unloads || has_new_language {
             self.epoch = unloads;
             self.memo.clear();
             self.walker.forget_code();
+            self.ids.forget_addresses();
         }
+        if let Some(source) = origin.hint.source() {
+            let id = self.ids.register(Hint::default(), vec![Level::Script(source.frame())]);
+            return self.memo.remember(origin, &[], id);
+        }
+        origin.script = self.languages.fingerprint();
         let depth = if self.ids.len() < MANY_STACKS { MAX_DEPTH } else { DEPTH_WHEN_MANY };
-        let body = self.walker.place_of(process, origin.pragma.body);
-        let mut places = vec![body];
         // SAFETY: the registers are the caller's, whose frame is live.
-        let checks = unsafe { self.walker.walk(process, registers, depth, &mut places) };
-        let key = (places, origin.pragma.location().to_vec());
-        let id = *self.ids.entry(key).or_insert_with_key(|(places, location)| {
-            let returns = &places[1..];
-            let record = format::Stack { id: process.new_id(), depth: returns.len() as u32, body };
-            self.writer.write(process, record, &[bytemuck::cast_slice(returns), location]);
-            record.id
-        });
-        if depth == MAX_DEPTH && self.ids.len() == MANY_STACKS {
+        let (returns, checks) =
+            unsafe { self.walker.walk(registers, depth, self.languages.have_jit()) };
+        let id = self.ids.register(origin.hint, self.languages.weave(&returns));
+        if depth == MAX_DEPTH && self.ids.len() >= MANY_STACKS {
             self.memo.clear();
-            lock(&process.ledger).warn(process, CUT_SHORT);
+            self.ids.warn(CUT_SHORT);
         }
         self.memo.remember(origin, &checks, id)
     }

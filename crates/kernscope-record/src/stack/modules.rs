@@ -21,11 +21,35 @@ pub(crate) struct Modules {
     ids: HashMap<(Vec<u8>, Vec<u8>, u64), u32>,
 }
 
-struct Loaded {
-    name: Vec<u8>,
-    build_id: Vec<u8>,
-    extent: Range<usize>,
-    bias: usize,
+/// An executable or library in this process.
+pub(crate) struct Loaded {
+    pub path: Vec<u8>,
+    pub build_id: Vec<u8>,
+    pub extent: Range<usize>,
+    pub bias: usize,
+    pub is_program: bool,
+}
+
+pub(crate) fn list() -> Vec<Loaded> {
+    let mut found: Vec<Loaded> = Vec::new();
+    loaded::find(|object| {
+        let (path, build_id) = (object.name().to_bytes().to_vec(), build_id(object).to_vec());
+        found.push(Loaded {
+            path,
+            build_id,
+            extent: object.extent(),
+            bias: object.bias(),
+            is_program: found.is_empty(),
+        });
+        None::<()>
+    });
+    // The program has no name here, and a relative one may be from before a `chdir`.
+    let maps = fs::read("/proc/self/maps").unwrap_or_default();
+    for module in found.iter_mut().filter(|module| !module.path.starts_with(b"/")) {
+        module.path =
+            mapped_path(&maps, module.extent.start).unwrap_or_else(|| fallback_path(&module.path));
+    }
+    found
 }
 
 impl Modules {
@@ -33,7 +57,7 @@ impl Modules {
         let counts = loaded::poll();
         if counts != self.listed_at {
             self.listed_at = counts;
-            self.list(process);
+            self.write_new(process);
         }
         let (module, id) =
             self.loaded.iter().find(|(module, _)| module.extent.contains(&address))?;
@@ -41,29 +65,14 @@ impl Modules {
     }
 
     /// All are written, since a tail call can hide one from every stack.
-    fn list(&mut self, process: &Process) {
-        let mut found = Vec::new();
-        loaded::find(|object| {
-            let (name, build_id) = (object.name().to_bytes().to_vec(), build_id(object).to_vec());
-            found.push(Loaded { name, build_id, extent: object.extent(), bias: object.bias() });
-            None::<()>
-        });
-        let mut maps = None;
+    fn write_new(&mut self, process: &Process) {
         self.loaded.clear();
-        for (index, module) in found.into_iter().enumerate() {
-            let path = if module.name.starts_with(b"/") {
-                module.name.clone()
-            } else {
-                // The program has no name here, and a relative one may be from before a `chdir`.
-                let maps =
-                    maps.get_or_insert_with(|| fs::read("/proc/self/maps").unwrap_or_default());
-                mapped_path(maps, module.extent.start)
-                    .unwrap_or_else(|| fallback_path(&module.name))
-            };
-            let modified_ns = if module.build_id.is_empty() { modified_ns(&path) } else { 0 };
-            let key = (path, module.build_id.clone(), modified_ns);
+        for module in list() {
+            let modified_ns =
+                if module.build_id.is_empty() { modified_ns(&module.path) } else { 0 };
+            let key = (module.path.clone(), module.build_id.clone(), modified_ns);
             let id = *self.ids.entry(key).or_insert_with_key(|(path, build_id, _)| {
-                let (build_id_size, is_program) = (build_id.len() as u16, (index == 0).into());
+                let (build_id_size, is_program) = (build_id.len() as u16, module.is_program.into());
                 let record =
                     format::Module { id: process.new_id(), build_id_size, is_program, modified_ns };
                 lock(&process.ledger).writer.write(process, record, &[build_id, path]);

@@ -8,20 +8,23 @@ use std::ptr;
 
 use foldhash::fast::FixedState;
 
+use super::language::Return;
 use super::memo::Check;
 use super::step::{Saved, Step, Top};
 use crate::arch::{self, Registers};
-use crate::format::Place;
-use crate::guest::lock;
 use crate::loaded;
-use crate::process::Process;
+
+/// Code with no module keeps a chain of frame pointers.
+const JIT_STEP: Step =
+    Step { top: Top::FromFp(16), return_address: -8, frame_pointer: Saved::AtTop(-16) };
 
 #[derive(Default)]
 pub(super) struct Walker {
     /// The frame pointer at the origin. Kept in memory, it can be checked like any stack word.
     first_fp: Cell<usize>,
     bounds: Option<Range<usize>>,
-    code: HashMap<usize, Option<(Place, Option<Step>)>, FixedState>,
+    /// `None` for an address outside every module.
+    code: HashMap<usize, Option<Option<Step>>, FixedState>,
 }
 
 impl Walker {
@@ -38,23 +41,16 @@ impl Walker {
         self.bounds = None;
     }
 
-    /// The place of a function's entry; the default for null.
-    pub fn place_of(&mut self, process: &Process, address: usize) -> Place {
-        let known = (address != 0).then(|| self.code_at(process, address)).flatten();
-        known.map(|(place, _)| place).unwrap_or_default()
-    }
-
-    /// Appends up to `depth` return addresses to `places`.
+    /// Up to `depth` frames, and the words that they depend on.
     ///
     /// # Safety
     /// `registers` are those of a live frame of this thread, as given to `start_at`.
     pub unsafe fn walk(
         &mut self,
-        process: &Process,
         registers: Registers,
         depth: usize,
-        places: &mut Vec<Place>,
-    ) -> Vec<Check> {
+        has_jit: bool,
+    ) -> (Vec<Return>, Vec<Check>) {
         let mut cursor = Cursor {
             sp: registers.sp,
             fp_at: Some(self.first_fp.as_ptr() as usize),
@@ -62,23 +58,24 @@ impl Walker {
             bounds: self.bounds.get_or_insert_with(stack_bounds).clone(),
             checks: Vec::new(),
         };
-        let mut step = self.code_at(process, registers.pc).and_then(|(_, step)| step);
-        for _ in 0..depth {
-            let Some(return_address) = step.and_then(|step| cursor.unwind(step)) else { break };
+        let mut returns = Vec::new();
+        let mut step = self.code_at(registers.pc).flatten();
+        while returns.len() < depth
+            && let Some(address) = step.and_then(|step| cursor.unwind(step)).map(arch::code_address)
+        {
             // The call is the instruction before, and may be the last of its function.
-            let call = arch::code_address(return_address).wrapping_sub(1);
-            let Some((place, next)) = self.code_at(process, call) else { break };
-            places.push(Place { offset: place.offset + 1, ..place });
-            step = next;
+            let code = self.code_at(address.wrapping_sub(1));
+            step = code.unwrap_or(has_jit.then_some(JIT_STEP));
+            returns.push(Return { address, sp: cursor.sp, is_jit: code.is_none() });
         }
-        cursor.checks
+        (returns, cursor.checks)
     }
 
-    fn code_at(&mut self, process: &Process, address: usize) -> Option<(Place, Option<Step>)> {
-        *self.code.entry(address).or_insert_with(|| {
-            let place = lock(&process.modules).place_of(process, address)?;
-            Some((place, loaded::at(address, |object| Step::at(object, address)).flatten()))
-        })
+    fn code_at(&mut self, address: usize) -> Option<Option<Step>> {
+        *self
+            .code
+            .entry(address)
+            .or_insert_with(|| loaded::at(address, |object| Step::at(object, address)))
     }
 }
 

@@ -1,6 +1,6 @@
 //! One thread's open scopes, and where in the tree each new one goes.
 
-mod enqueue;
+mod devices;
 pub(crate) mod local;
 
 use std::collections::HashMap;
@@ -13,11 +13,16 @@ use crate::format::{Device, Event, Shape};
 use crate::guest::lock;
 use crate::nodes::{Key, NodeRef, Nodes};
 use crate::process::Process;
-use crate::stack::{Known, Pragma, Stacks};
+use crate::stack::{Hint, Known, Recorded, Stacks};
 use crate::storage::Writer;
+use crate::{clock, pause};
+pub use devices::Ticket;
 
 /// Pushes that are never popped would otherwise make a tree too deep to show.
 const MAX_DEPTH: usize = 200;
+
+/// The token of each region past that depth.
+const LEFT_OUT: Token = Token(1);
 
 const EXTRA_POP: &str =
     "A region was popped when none was open on that thread; the pop was ignored";
@@ -34,8 +39,8 @@ pub struct Launch<'a> {
     pub category: &'static Category,
     /// Its name, in any bytes.
     pub label: &'a [u8],
-    /// For an OpenMP construct.
-    pub pragma: Pragma,
+    /// What the caller knows of its place.
+    pub hint: Hint,
     /// For a copy; else 0.
     pub bytes: u64,
 }
@@ -44,7 +49,7 @@ impl<'a> Launch<'a> {
     /// A launch with nothing but a name.
     #[inline(always)]
     pub fn new(category: &'static Category, label: &'a [u8]) -> Self {
-        Launch { category, label, pragma: Pragma::default(), bytes: 0 }
+        Launch { category, label, hint: Hint::default(), bytes: 0 }
     }
 }
 
@@ -79,6 +84,8 @@ pub struct Opened {
     pub token: Token,
     /// The place inside it.
     pub inside: Context,
+    /// Whether it is only another kernel's work.
+    pub is_absorbed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -92,6 +99,7 @@ struct Scope {
     inside: Context,
     /// The innermost region at or around it.
     region: u32,
+    began_paused: bool,
 }
 
 pub(crate) struct Thread {
@@ -102,7 +110,7 @@ pub(crate) struct Thread {
     open: Vec<Scope>,
     /// Regions pushed past [`MAX_DEPTH`] and not yet popped.
     regions_left_out: u64,
-    stacks: Stacks,
+    stacks: Stacks<Recorded>,
     nodes: Nodes,
     devices: HashMap<u32, NonNull<Device>>,
     /// Apart from the nodes, so that these stay close together.
@@ -120,7 +128,7 @@ impl Thread {
             last_token: 0,
             open: Vec::with_capacity(16),
             regions_left_out: 0,
-            stacks: Stacks::default(),
+            stacks: Stacks::new(Recorded::new(process)),
             nodes: Nodes::default(),
             devices: HashMap::new(),
             events: Writer::default(),
@@ -138,61 +146,103 @@ impl Thread {
         if self.open.len() >= MAX_DEPTH && category.kind == Kind::Region {
             self.regions_left_out += 1;
             self.warn(TOO_DEEP);
-            return Opened { token: Token::default(), inside: around };
+            return Opened { token: LEFT_OUT, inside: around, is_absorbed: true };
         }
-        self.last_token += 1;
-        let token = Token(self.last_token);
-        let mut region = self.open.last().map_or(0, |scope| scope.region);
         if category.role.carries_out() && around.owner != 0 {
-            self.open.push(Scope {
-                token,
-                category,
-                node: None,
-                event: None,
-                start: 0,
+            return Opened {
+                token: self.enter(category, around),
                 inside: around,
-                region,
-            });
-            return Opened { token, inside: around };
+                is_absorbed: true,
+            };
         }
-        let stack = self.stack(launch.pragma);
+        let is_paused = pause::leaves_out(self.process);
+        let stack = self.stack(launch.hint);
         let node = self.node(around.parent, stack, launch);
         let id = node.id();
         let owner = if category.role.delegates() { id } else { around.owner };
         let inside =
             Context { parent: if self.open.len() < MAX_DEPTH { id } else { around.parent }, owner };
+        let mut region = self.open.last().map_or(0, |scope| scope.region);
         if category.kind == Kind::Region {
             region = id;
             self.publish(region);
         }
-        let event = self.event(id, launch.bytes);
+        if launch.bytes > 0 && !is_paused {
+            node.add_amount(launch.bytes);
+        }
+        let event = if is_paused { None } else { self.event(id, launch.bytes) };
+        self.last_token += 1;
+        let token = Token(self.last_token);
         // Last, so that the look-up is not part of the time.
         let start = Instant::now().0;
         node.open(start);
-        self.open.push(Scope { token, category, node: Some(node), event, start, inside, region });
-        Opened { token, inside }
+        self.open.push(Scope {
+            token,
+            category,
+            node: Some(node),
+            event,
+            start,
+            inside,
+            region,
+            began_paused: is_paused,
+        });
+        Opened { token, inside, is_absorbed: false }
+    }
+
+    /// Opens a scope with no node, in which new ones go to `inside`.
+    pub fn enter(&mut self, category: &'static Category, inside: Context) -> Token {
+        self.last_token += 1;
+        let (token, region) =
+            (Token(self.last_token), self.open.last().map_or(0, |scope| scope.region));
+        self.open.push(Scope {
+            token,
+            category,
+            node: None,
+            event: None,
+            start: 0,
+            inside,
+            region,
+            began_paused: false,
+        });
+        token
+    }
+
+    /// Adds to the loop count of the innermost region.
+    pub fn repeat(&mut self, count: u64) {
+        let region = self.open.iter().rfind(|scope| scope.category.kind == Kind::Region);
+        if let Some(node) = region.and_then(|scope| scope.node).filter(|_| !clock::is_stopped()) {
+            node.add_amount(count);
+        }
     }
 
     #[inline(always)]
     pub fn end(&mut self, token: Token, now: Instant) {
-        self.close(|scope| scope.token == token, now, STRAY_END);
+        if token == LEFT_OUT {
+            self.regions_left_out = self.regions_left_out.saturating_sub(1);
+        } else {
+            self.close(|scope| scope.token == token, now, STRAY_END);
+        }
     }
 
+    /// Returns the token of the scope that it ended.
     #[inline(always)]
-    pub fn end_innermost(&mut self, category: &'static Category, now: Instant) {
+    pub fn end_innermost(&mut self, category: &'static Category, now: Instant) -> Token {
         let is_region = category.kind == Kind::Region;
         if is_region && self.regions_left_out > 0 {
             self.regions_left_out -= 1;
-            return;
+            return LEFT_OUT;
         }
         let complaint = if is_region { EXTRA_POP } else { STRAY_END };
-        self.close(|scope| ptr::eq(scope.category, category), now, complaint);
+        self.close(|scope| ptr::eq(scope.category, category), now, complaint)
     }
 
     /// Records a span that is over, at the root if it need not nest.
     pub fn span(&mut self, launch: Launch, start: Instant, end: Instant) {
+        if pause::leaves_out(self.process) && start.0 == end.0 {
+            return;
+        }
         let parent = if launch.category.kind == Kind::Section { 0 } else { self.context().parent };
-        let stack = self.stack(launch.pragma);
+        let stack = self.stack(launch.hint);
         self.finished(parent, stack, launch, start.0..end.0);
     }
 
@@ -236,18 +286,14 @@ impl Thread {
     }
 
     #[inline(always)]
-    fn stack(&mut self, pragma: Pragma) -> Known {
-        self.stacks.identify(self.process, pragma, self.nodes.likely_stack())
+    fn stack(&mut self, hint: Hint) -> Known {
+        self.stacks.identify(hint, self.nodes.likely_stack())
     }
 
     #[inline(always)]
     fn node(&mut self, parent: u32, stack: Known, launch: Launch) -> NodeRef {
         let key = Key { parent, stack, category: launch.category, label: launch.label };
-        let node = self.nodes.get(self.process, key);
-        if launch.bytes > 0 {
-            node.add_bytes(launch.bytes);
-        }
-        node
+        self.nodes.get(self.process, key)
     }
 
     fn finished(
@@ -258,6 +304,7 @@ impl Thread {
         ticks: std::ops::Range<u64>,
     ) -> (u32, Option<NonNull<Event>>) {
         let node = self.node(parent, stack, launch);
+        node.add_amount(launch.bytes);
         node.close(ticks.start, ticks.end);
         let event = self.event(node.id(), launch.bytes);
         stamp(event, ticks.start, ticks.end);
@@ -276,18 +323,35 @@ impl Thread {
     }
 
     #[inline(always)]
-    fn close(&mut self, is_it: impl Fn(&Scope) -> bool, now: Instant, complaint: &'static str) {
+    fn close(
+        &mut self,
+        is_it: impl Fn(&Scope) -> bool,
+        now: Instant,
+        complaint: &'static str,
+    ) -> Token {
         let closed = self.open.pop_if(|scope| is_it(scope));
         let Some(scope) = closed.or_else(|| self.take_out_of_turn(&is_it, complaint)) else {
-            return;
+            return Token::default();
         };
-        if let Some(node) = scope.node {
-            node.close(scope.start, now.0);
-            stamp(scope.event, scope.start, now.0);
+        match scope.node {
+            // A region that a pause cuts into keeps the rest of its time; part of a launch is no launch.
+            Some(node)
+                if scope.began_paused
+                    && (now.0 == scope.start || scope.category.kind != Kind::Region) =>
+            {
+                node.abandon(now.0);
+                pause::count_entry(self.process, node.label());
+            }
+            Some(node) => {
+                node.close(scope.start, now.0);
+                stamp(scope.event, scope.start, now.0);
+            }
+            None => {}
         }
         if scope.category.kind == Kind::Region {
             self.publish(self.open.last().map_or(0, |scope| scope.region));
         }
+        scope.token
     }
 
     /// The scopes inside it stay open, since their own ends may still come.

@@ -12,7 +12,7 @@ use super::files::Files;
 use super::symbols::Symbols;
 use crate::frame::{Doubt, Frame};
 use crate::function::FunctionName;
-use crate::origin::is_runtime_library;
+use crate::origin::is_runtime_module;
 
 pub(super) struct Binary<'files> {
     pub elf: object::File<'files>,
@@ -29,7 +29,7 @@ impl<'files> Binary<'files> {
             return Err(Doubt::ModuleChanged);
         }
         // A runtime is never the site, and unpacking libc's debug info would outlast a short run.
-        if !module.is_program && is_runtime_library(&module.path.to_string_lossy()) {
+        if is_runtime_module(&module.path.to_string_lossy(), module.is_program) {
             return Ok(Binary {
                 symbols: Symbols::of([&elf]),
                 elf,

@@ -37,6 +37,16 @@ impl<'files> Binary<'files> {
         self.decode(start, true).map_or(Target::Unknown, |(target, _)| target)
     }
 
+    /// What may be the long jumps in the function at `start`, found without parsing it.
+    pub fn jumps_in(&self, start: u64) -> Vec<(u64, Target<'files>)> {
+        let size = self.symbols.starting_at(start).map_or(0, |symbol| symbol.size as usize);
+        let code = self.code(start).and_then(|code| code.get(..size)).unwrap_or_default();
+        let is_jump =
+            |bytes: &[u8]| matches!(bytes, [0xe9, _] | [0x0f, 0x80..=0x8f] | [0xff, 0x25]);
+        let places = code.windows(2).zip(start..).filter(|(bytes, _)| is_jump(bytes));
+        places.map(|(_, at)| (at, self.target_at(at))).collect()
+    }
+
     /// The target and the instruction's length.
     fn decode(&self, start: u64, may_be_direct: bool) -> Option<(Target<'files>, u64)> {
         let (length, distance, is_direct) = match *self.code(start)? {

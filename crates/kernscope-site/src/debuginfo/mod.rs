@@ -44,6 +44,15 @@ pub struct Address {
     pub offset: u64,
 }
 
+/// One level of a recorded stack.
+#[derive(Debug, Clone)]
+pub enum Level {
+    /// A return address.
+    Return(Address),
+    /// A frame that has its name already.
+    Named(Frame),
+}
+
 /// Names addresses, opening each module once and only when it is needed.
 pub struct Symbolizer<'files> {
     files: &'files Files,
@@ -69,12 +78,19 @@ impl<'files> Symbolizer<'files> {
         })
     }
 
-    /// The frames of a stack of return addresses, innermost first, with inlined functions and
+    /// The frames of a stack, innermost first, with inlined functions and
     /// tail calls put back. The frame of the OpenMP `pragma`, if any, goes before them.
-    pub fn stack(&mut self, pragma: Pragma, returns: &[Address]) -> Vec<Frame> {
+    pub fn stack(&mut self, pragma: Pragma, levels: Vec<Level>) -> Vec<Frame> {
         let mut frames = Vec::new();
         let mut inner = None;
-        for &address in returns {
+        for level in levels {
+            let address = match level {
+                Level::Return(address) => address,
+                Level::Named(frame) => {
+                    frames.push(frame);
+                    continue;
+                }
+            };
             if !self.calls.contains_key(&(address, inner)) {
                 let mut found = self.tail_called_frames(address, inner);
                 found.extend(self.frames_at(address.module, address.offset.saturating_sub(1)));
@@ -84,6 +100,7 @@ impl<'files> Symbolizer<'files> {
             inner = Some(address);
         }
         name_lambdas_after_their_callers(&mut frames);
+        mark_device_stubs(&mut frames);
         if let Some(frame) = self.pragma_frame(pragma, &frames) {
             frames.insert(0, frame);
         }
@@ -124,5 +141,17 @@ fn name_lambdas_after_their_callers(frames: &mut [Frame]) {
             let host = frames[at + 1..].iter().find(is_host);
             frames[at].function = host.and_then(|outer| outer.function.clone());
         }
+    }
+}
+
+/// A `<<<...>>>` launch goes through a host function that has the kernel's own name and line.
+/// nvcc's calls a `__device_stub_`; clang's is one, under the kernel's scopes.
+fn mark_device_stubs(frames: &mut [Frame]) {
+    let has = |frame: &Frame, part| frame.function.as_ref().is_some_and(|name| name.contains(part));
+    let is_nvccs =
+        |frame: &Frame| has(frame, "__device_stub__Z") || has(frame, "__wrapper__device_stub_");
+    for at in 0..frames.len() {
+        frames[at].wrapper |=
+            has(&frames[at], "__device_stub_") || at > 0 && is_nvccs(&frames[at - 1]);
     }
 }

@@ -9,7 +9,7 @@ use object::{Object, ObjectSymbol, SymbolKind};
 pub(super) struct Symbol<'files> {
     pub name: &'files str,
     pub address: u64,
-    size: u64,
+    pub size: u64,
     is_global: bool,
 }
 

@@ -9,7 +9,7 @@ use super::entry::TailCall;
 use super::{Address, ModuleId, Symbolizer};
 use crate::frame::{Doubt, Frame};
 use crate::function::without_clone_suffix;
-use crate::origin::{is_installed, is_runtime_library};
+use crate::origin::{is_installed, is_runtime_module};
 
 /// The longest chain of tail calls that is followed.
 const MAX_CHAIN: usize = 6;
@@ -75,6 +75,13 @@ impl<'files> Symbolizer<'files> {
                 leads.push(Lead { jump, through: None, is_remote: target != Target::Unknown });
             }
         }
+        // Line tables list no calls, and clang leaves out those into its OpenMP runtime.
+        for (jump, target) in binary.jumps_in(function.offset) {
+            if self.is_function(function.module, target, inner) {
+                is_matched = true;
+                leads.push(Lead { jump, through: None, is_remote: false });
+            }
+        }
         leads.retain(|lead| !(is_matched && lead.is_remote));
         leads
     }
@@ -130,7 +137,7 @@ impl<'files> Symbolizer<'files> {
     fn is_users(&self, id: ModuleId) -> bool {
         let module = &self.modules[id.0];
         let path = module.path.to_string_lossy();
-        module.is_program || !(is_runtime_library(&path) || is_installed(&path))
+        !is_runtime_module(&path, module.is_program) && (module.is_program || !is_installed(&path))
     }
 }
 

@@ -4,6 +4,7 @@ mod bisect;
 mod code;
 mod env;
 mod export;
+mod filter_options;
 mod inputs;
 mod interrupt;
 mod lib;

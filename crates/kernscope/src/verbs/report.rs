@@ -1,11 +1,16 @@
 //! `kernscope report`: the views of a saved profile.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::PathBuf;
+
+use anyhow::ensure;
+use kernscope_profile::Profile;
+use kernscope_profile::reshape::Filter;
+use kernscope_profile::views::{self, Named};
 
 use super::view_options::ViewOptions;
 use super::{Outcome, inputs};
-use crate::render::report::View;
+use crate::render::report::{View, variants};
 use crate::render::terminal::Terminal;
 
 /// Show where the time went in a saved profile, kernscope's or another tool's
@@ -15,6 +20,7 @@ Examples:
   kernscope report app.ksp
   kernscope report app.ksp --view tree
   kernscope report app.ksp --skip 'launch_*' --json
+  kernscope report --check-variants seq.ksp cuda.ksp hip.ksp
   kernscope report report.nsys-rep
   kernscope report traces/
   nsys stats report.sqlite | kernscope report -
@@ -31,19 +37,68 @@ pub struct Arguments {
     #[arg(required = true, value_name = "PROFILE")]
     profiles: Vec<PathBuf>,
 
+    /// List the regions and subkernels that some of the profiles have and others lack; exit 1 if any
+    #[arg(long)]
+    check_variants: bool,
+
+    /// Show what the filters given to `kernscope run` left out
+    #[arg(long)]
+    unfiltered: bool,
+
     #[command(flatten)]
     options: ViewOptions,
 }
 
 pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
-    let Arguments { profiles: paths, options } = arguments;
-    let patterns = options.patterns()?;
-    let needs_trace = options.view == View::Trace;
-    let mut profile = inputs::open(&paths, needs_trace)?;
-    if needs_trace {
-        inputs::trace(&profile, &paths)?;
+    if arguments.check_variants {
+        return check_variants(&arguments);
     }
-    profile.patterns.overlay(&patterns);
-    options.show(&profile, None, io::stdout().lock(), Terminal::stdout())?;
+    let profile = arguments.open(&arguments.profiles)?;
+    arguments.options.show(profile, None, io::stdout().lock(), Terminal::stdout())?;
     Ok(Outcome::Fine)
+}
+
+impl Arguments {
+    fn open(&self, paths: &[PathBuf]) -> anyhow::Result<Profile> {
+        let (patterns, filter) = (self.options.patterns()?, self.options.filters.filter()?);
+        let needs_trace = self.options.view == View::Trace;
+        let mut profile = inputs::open(paths, needs_trace)?;
+        if needs_trace {
+            inputs::trace(&profile, paths)?;
+        }
+        profile.patterns.overlay(&patterns);
+        if self.unfiltered || filter != Filter::default() {
+            profile.filter = filter;
+        }
+        Ok(profile)
+    }
+}
+
+fn check_variants(arguments: &Arguments) -> anyhow::Result<Outcome> {
+    ensure!(
+        arguments.profiles.len() > 1,
+        "`--check-variants` needs a profile for each of two or more variants"
+    );
+    let mut profiles = Vec::new();
+    for path in arguments.profiles.chunks(1) {
+        let mut profile = arguments.open(path)?;
+        let rules = ViewOptions::prepare(&mut profile)?;
+        profiles.push((profile, rules));
+    }
+    let named: Vec<Named> =
+        profiles.iter().map(|(profile, rules)| Named::new(profile, rules)).collect();
+    let names: Vec<String> =
+        arguments.profiles.iter().map(|path| path.display().to_string()).collect();
+    let of_variant = |(name, it): (&String, &Named)| {
+        it.profile.warnings.iter().map(|text| format!("{name}: {text}")).collect::<Vec<_>>()
+    };
+    let warnings: Vec<String> = names.iter().zip(&named).flat_map(of_variant).collect();
+    let (found, terminal) = (views::uneven(&named), Terminal::stdout());
+    if arguments.options.json {
+        variants::json(io::stdout().lock(), &names, &found, &warnings)?;
+    } else {
+        let warnings: String = warnings.iter().map(|text| terminal.warning(text)).collect();
+        write!(io::stdout(), "{}{warnings}", variants::text(&names, &found, terminal))?;
+    }
+    Ok(if found.is_empty() { Outcome::Fine } else { Outcome::Different })
 }

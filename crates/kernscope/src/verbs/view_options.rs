@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::FalseyValueParser;
 use kernscope_profile::Profile;
+use kernscope_profile::reshape::insert_subkernels;
 use kernscope_profile::views::Named;
 use kernscope_site::{Patterns, Rules};
 
+use super::filter_options::FilterOptions;
 use crate::config;
 use crate::render::report::{self, Layout, View};
 use crate::render::terminal::Terminal;
@@ -33,6 +35,9 @@ pub struct ViewOptions {
     /// Print JSON instead of tables
     #[arg(long, value_parser = FalseyValueParser::new(), env = "KERNSCOPE_JSON")]
     pub json: bool,
+
+    #[command(flatten)]
+    pub filters: FilterOptions,
 }
 
 /// Which frames may name a launch.
@@ -73,15 +78,24 @@ impl ViewOptions {
         self.sites.patterns()
     }
 
-    /// Writes the report on `profile`, named by the profile's own patterns.
+    /// Gives `profile` its subkernels and applies its filter, and returns its naming rule.
+    pub fn prepare(profile: &mut Profile) -> anyhow::Result<Rules> {
+        let rules = Rules::new(&profile.patterns)?;
+        insert_subkernels(profile, &rules);
+        profile.filter.clone().apply(profile, &rules)?;
+        Ok(rules)
+    }
+
+    /// Writes the report on `profile`, by the profile's own patterns and filter.
     pub fn show(
         &self,
-        profile: &Profile,
+        mut profile: Profile,
         saved_at: Option<&Path>,
         out: impl Write,
         terminal: Terminal,
     ) -> anyhow::Result<()> {
-        let named = Named::new(profile, &Rules::new(&profile.patterns)?);
+        let rules = Self::prepare(&mut profile)?;
+        let named = Named::new(&profile, &rules);
         let mut warnings = [profile.warnings.clone(), named.doubts()].concat();
         if !profile.nodes.is_empty() {
             let given = self.sites.given_patterns();

@@ -43,6 +43,7 @@ fn read_summary(table: &Table, run: &mut Run) -> Result<(), Cause> {
         shares.add(&row, stats.total_ns);
         let mut node = summary::node(subject(table, &row)?, stats);
         node.add_shape(Shape {
+            local_bytes: None,
             grid: row.sizes([grid, None, None]),
             block: row.sizes([table.column(&["blockxyz"]), None, None]),
             ..Shape::default()
@@ -83,8 +84,13 @@ fn read_trace(table: &Table, run: &mut Run) -> Result<(), Cause> {
         }
         // Shared memory is in megabytes to three decimals, too coarse to keep.
         let registers = row.id(column("regtrd"));
-        let shape =
-            Shape { grid: row.sizes(grid), block: row.sizes(block), registers, shared_bytes: None };
+        let shape = Shape {
+            local_bytes: None,
+            grid: row.sizes(grid),
+            block: row.sizes(block),
+            registers,
+            shared_bytes: None,
+        };
         let (device, queue) = (row.id(column("device")), row.id(column("strm")));
         let bytes = row.bytes(column("bytes"), 1000.0).filter(|&bytes| bytes > 0);
         let identity = run.unique_if_cropped(names::kernel_or_copy(name, CUDA));

@@ -5,7 +5,8 @@ use std::fmt::Write;
 
 use kernscope_record::Kind;
 use kernscope_record::read::Node;
-use kernscope_site::demangle::{demangle, demangle_type};
+use kernscope_site::demangle::demangle;
+pub(crate) use kernscope_site::kokkos_functor;
 
 /// `bytes` as text. What is not UTF-8 becomes `\xNN`, so that different labels stay different.
 pub(crate) fn text(bytes: &[u8]) -> Cow<'_, str> {
@@ -37,24 +38,6 @@ pub(super) fn name(node: &Node) -> (String, bool) {
     }
 }
 
-/// Kokkos names an unlabelled kernel `Functor` or `Functor/Tag`: mangled up to 4.4, then readable.
-pub(crate) fn kokkos_functor(label: &str) -> Option<String> {
-    if label.contains("<lambda(") || label.contains("(lambda at ") {
-        return Some(label.to_owned());
-    }
-    // gcc marks the name of a type that is local to its file with a star.
-    let demangled =
-        label.split('/').map(|part| demangle_type(part.strip_prefix('*').unwrap_or(part)));
-    let is_template = label.ends_with('>')
-        && label
-            .split_once('<')
-            .is_some_and(|(name, _)| name.contains("::") && !name.contains(' '));
-    demangled
-        .collect::<Option<Vec<_>>>()
-        .map(|parts| parts.join("/"))
-        .or_else(|| is_template.then(|| label.to_owned()))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -65,13 +48,5 @@ mod tests {
             [text(b"a\xff"), text(b"a\xfe"), text("Δt".as_bytes())],
             [r"a\xff", r"a\xfe", "Δt"]
         );
-    }
-
-    #[test]
-    fn only_functor_types_are_demangled() {
-        assert_eq!(kokkos_functor("6Smooth/N6Smooth4PassE").unwrap(), "Smooth/Smooth::Pass");
-        for label in ["i", "d", "flux x/y", "x < y > z", "Kokkos::ViewFill-1D", ""] {
-            assert_eq!(kokkos_functor(label), None, "{label}");
-        }
     }
 }

@@ -124,7 +124,22 @@ fn convert(
     let last_ns = recordings.iter().map(|recording| recording.end_ns).max().unwrap_or(0);
     let (start_ns, end_ns) = run.map_or((first_ns, last_ns), |run| (run.start_ns, run.end_ns));
     let mut builder = Builder::default();
-    builder.profile.wall_ns = Some(end_ns.saturating_sub(start_ns));
+    let left_out = |recording: &Recording| {
+        let end_ns = if run.is_some() { end_ns } else { 0 };
+        let unfinished = recording.paused_since_ns.map_or(0, |since| end_ns.saturating_sub(since));
+        let before =
+            if recording.started_paused { recording.start_ns.saturating_sub(start_ns) } else { 0 };
+        recording.paused_ns.saturating_add(unfinished).saturating_add(before)
+    };
+    let paused_ns = recordings.iter().map(left_out).max().unwrap_or(0);
+    // A recording's own end leaves its pauses out already.
+    let wall_ns =
+        end_ns.saturating_sub(start_ns).saturating_sub(if run.is_some() { paused_ns } else { 0 });
+    (builder.profile.wall_ns, builder.profile.paused_ns) =
+        (Some(wall_ns), (paused_ns > 0).then_some(paused_ns));
+    if recordings.iter().any(|it| it.started_paused && it.paused_ns == 0) {
+        builder.warn("Recording started paused and was never resumed: the program did not get as far as `--start-after` asked, or did not call resume.");
+    }
     if let Some(first) = recordings.first() {
         builder.profile.command =
             first.arguments.iter().map(|bytes| labels::text(bytes).into_owned()).collect();
@@ -138,7 +153,10 @@ fn convert(
     let mut untimed = 0;
     for (at, recording) in recordings.iter().enumerate() {
         let is_cut_off = Some(at) == program && !recording.has_exited;
-        let lifetime = start_ns..if is_cut_off { end_ns } else { recording.end_ns };
+        let cut_off_ns =
+            recording.paused_since_ns.unwrap_or(end_ns).saturating_sub(recording.paused_ns);
+        let first_ns = if recording.started_paused { recording.start_ns } else { start_ns };
+        let lifetime = first_ns..if is_cut_off { cut_off_ns } else { recording.end_ns };
         process::add(recording, lifetime, &mut builder, symbolizer);
         for &(text, count) in &recording.notices {
             let total = notices.entry(text).or_default();

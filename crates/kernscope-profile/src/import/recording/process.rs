@@ -5,11 +5,13 @@ use std::ops::Range;
 
 use kernscope_record::format::Place;
 use kernscope_record::read::{self, Recording, Times};
-use kernscope_site::debuginfo::{Address, Module, ModuleId, Pragma, Symbolizer};
+use kernscope_site::debuginfo::{Address, Level, Module, ModuleId, Pragma, Symbolizer};
+
+use kernscope_site::Frame;
 
 use super::labels;
 use crate::builder::Builder;
-use crate::model::{Identity, Kind, Launch, Node, Span};
+use crate::model::{Identity, Kind, Launch, Node, Shape, Span};
 use crate::stats::Stats;
 
 /// More scopes than this left open are one mistake, repeated.
@@ -61,7 +63,10 @@ struct Placed {
 impl Process<'_, '_> {
     fn add_node(&mut self, recorded: &read::Node) {
         let above = self.placed.get(&recorded.parent).copied().unwrap_or_default();
-        let is_adopted = above.holder.is_some() && (recorded.is_adopted || above.adopts);
+        // Work that only a device timed is recorded by whichever thread hears of it.
+        let took_time = recorded.host.total_ns > 0 || recorded.device.is_empty();
+        let is_adopted =
+            above.holder.is_some() && took_time && (recorded.is_adopted || above.adopts);
         let (name, is_symbol) = labels::name(recorded);
         if str::from_utf8(recorded.label).is_err() {
             self.builder.warn("Some labels are not UTF-8; their other bytes are shown as \\xNN.");
@@ -86,13 +91,19 @@ impl Process<'_, '_> {
             };
             let device =
                 recorded.device.iter().map(|&(_, times)| stats(times)).reduce(Stats::merged);
-            let bytes = (recorded.bytes > 0).then_some(recorded.bytes);
+            let amount = (recorded.amount > 0).then_some(recorded.amount);
             self.builder.add(Node {
                 identity,
                 calls: host.count,
                 host: Some(host),
                 device,
-                bytes,
+                bytes: amount.filter(|_| kind != Kind::Region),
+                repetitions: amount.filter(|_| kind == Kind::Region),
+                shapes: recorded
+                    .shapes
+                    .iter()
+                    .map(|&sizes| shape(sizes, recorded.runtime))
+                    .collect(),
                 ..Node::default()
             })
         });
@@ -122,6 +133,7 @@ impl Process<'_, '_> {
             Recorded::Api => Kind::Api,
             Recorded::Section => Kind::Section,
             Recorded::Mark => Kind::Mark,
+            Recorded::Subkernel => Kind::Subkernel,
         }
     }
 
@@ -142,19 +154,37 @@ impl Process<'_, '_> {
             let address = |place: &Place| {
                 Some(Address { module: *self.modules.get(&place.module)?, offset: place.offset })
             };
-            let returns: Vec<Address> = stack.returns.iter().map_while(address).collect();
+            let level = |place: &Place| match self.recording.script_frames.get(&place.offset) {
+                Some(it) if place.module == 0 => Some(Level::Named(Frame::of_script(
+                    it.function,
+                    it.file,
+                    it.line,
+                    it.is_plumbing,
+                ))),
+                _ => address(place).map(Level::Return),
+            };
+            let levels = stack.levels.iter().map_while(level).collect();
             let pragma =
                 Pragma { body: stack.body.as_ref().and_then(address), location: stack.location };
-            self.builder.stack(self.symbolizer.stack(pragma, &returns))
+            self.builder.stack(self.symbolizer.stack(pragma, levels))
         })
     }
 
     fn add_trace(&mut self) {
         let Some(events) = &self.recording.events else { return };
+        // A kernel that a device carried out has the device's launches in place of its own.
+        let mut spare: HashMap<u32, i128> = self
+            .recording
+            .nodes
+            .iter()
+            .map(|node| (node.id, -i128::from(node.host.count)))
+            .collect();
+        events.iter().for_each(|event| *spare.entry(event.node).or_default() += 1);
+        let events =
+            events.iter().filter(|event| event.device.is_some() || spare[&event.node] <= 0);
         let launch = |event: &read::Event| {
             let start_ns = event.start_ns.saturating_sub(self.lifetime.start);
             Some(Launch {
-                device_id: None,
                 node: self.placed.get(&event.node)?.index?,
                 process: Some(self.recording.pid),
                 thread: Some(event.thread.into()),
@@ -162,13 +192,17 @@ impl Process<'_, '_> {
                 device: event
                     .device
                     .map(|(delay, ns)| Span { start_ns: start_ns.saturating_add(delay), ns }),
-                queue: (event.shape.queue > 0).then_some(event.shape.queue),
+                queue: event.lane.queue.checked_sub(1),
+                device_id: event.lane.device.checked_sub(1),
+                registers: known(event.shape.registers),
+                shared_bytes: known(event.shape.shared_bytes).map(u64::from),
+                local_bytes: known(event.shape.local_bytes).map(u64::from),
                 grid: event.shape.grid,
                 block: event.shape.block,
                 bytes: (event.bytes > 0).then_some(event.bytes),
             })
         };
-        self.builder.profile.trace.get_or_insert_default().extend(events.iter().filter_map(launch));
+        self.builder.profile.trace.get_or_insert_default().extend(events.filter_map(launch));
     }
 
     fn add_facts(&mut self) {
@@ -206,5 +240,28 @@ fn stats(times: Times) -> Stats {
         min_ns: Some(min_ns),
         max_ns: Some(max_ns),
         scatter: Some(scatter),
+    }
+}
+
+fn known(figure: u32) -> Option<u32> {
+    (figure > 0).then_some(figure)
+}
+
+fn shape(sizes: kernscope_record::format::Shape, runtime: &str) -> Shape {
+    let mut grid = sizes.grid;
+    if runtime == "OpenCL" {
+        let groups = |(global, local): (u64, u32)| {
+            if local == 0 { 0 } else { global.div_ceil(local.into()) }
+        };
+        grid = std::array::from_fn(|axis| groups((sizes.grid[axis], sizes.block[axis])));
+    }
+    // Every kernel has registers, so where they are known, no memory means none.
+    let memory = |bytes: u32| known(sizes.registers).map(|_| bytes.into());
+    Shape {
+        grid,
+        block: sizes.block,
+        registers: known(sizes.registers),
+        shared_bytes: memory(sizes.shared_bytes),
+        local_bytes: memory(sizes.local_bytes),
     }
 }

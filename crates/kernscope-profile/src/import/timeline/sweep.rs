@@ -199,6 +199,9 @@ impl Sweep<'_> {
                 device_id: work.device,
                 queue: work.queue,
                 grid: work.shape.grid,
+                registers: work.shape.registers,
+                shared_bytes: work.shape.shared_bytes,
+                local_bytes: work.shape.local_bytes,
                 block: work.shape.block,
                 bytes: work.bytes,
             });

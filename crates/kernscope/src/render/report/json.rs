@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
-use kernscope_profile::views::{Accounting, Branch, Named, Row};
-use kernscope_profile::{Ending, Kind, Launch};
+use kernscope_profile::views::{Accounting, Branch, Entry, Function, Named, Row};
+use kernscope_profile::{Ending, Kind, Launch, Shape};
 use kernscope_site::Site;
 use serde::Serialize;
 
@@ -16,6 +16,7 @@ use super::{View, trace};
 struct Report<'a> {
     command: &'a [String],
     wall_ns: Option<u64>,
+    paused_ns: Option<u64>,
     exit_code: Option<u8>,
     signal: Option<u8>,
     ranks: usize,
@@ -28,6 +29,7 @@ struct Report<'a> {
     fences: Vec<JsonRow<'a>>,
     api_calls: Vec<JsonRow<'a>>,
     tree: Vec<JsonBranch<'a>>,
+    functions: Vec<JsonFunction<'a>>,
     memory: Vec<JsonSpace<'a>>,
     metadata: &'a BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -61,6 +63,27 @@ struct JsonRow<'a> {
     min_ns: Option<u64>,
     max_ns: Option<u64>,
     bytes: Option<u64>,
+    shapes: Vec<Shape>,
+}
+
+#[derive(Serialize)]
+struct JsonFunction<'a> {
+    file: Option<&'a str>,
+    function: Option<&'a str>,
+    total_ns: Option<u64>,
+    kernel_ns: Option<u64>,
+    device_ns: Option<u64>,
+    entries: Vec<JsonEntry<'a>>,
+}
+
+#[derive(Serialize)]
+struct JsonEntry<'a> {
+    #[serde(flatten)]
+    subject: Subject<'a>,
+    calls: Option<u64>,
+    total_ns: Option<u64>,
+    self_ns: Option<u64>,
+    device_ns: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -92,7 +115,11 @@ struct JsonLaunch<'a> {
     host_ns: Option<u64>,
     device_start_ns: Option<u64>,
     device_ns: Option<u64>,
+    device: Option<u32>,
     queue: Option<u32>,
+    registers: Option<u32>,
+    shared_bytes: Option<u64>,
+    local_bytes: Option<u64>,
     grid: Option<Vec<u64>>,
     block: Option<Vec<u64>>,
     bytes: Option<u64>,
@@ -116,6 +143,7 @@ pub fn write(
     let report = Report {
         command: &profile.command,
         wall_ns: profile.wall_ns,
+        paused_ns: profile.paused_ns,
         exit_code,
         signal,
         ranks: profile.rank_count(),
@@ -127,6 +155,7 @@ pub fn write(
         fences: rows(Kind::Fence),
         api_calls: rows(Kind::Api),
         tree: branches(named, &named.tree()),
+        functions: named.functions().iter().map(|it| function(named, it)).collect(),
         memory: (profile.memory.iter())
             .map(|(space, usage)| JsonSpace {
                 space,
@@ -170,6 +199,7 @@ fn row<'a>(named: &'a Named, row: &Row<'a>) -> JsonRow<'a> {
         min_ns: per_call.min_ns,
         max_ns: per_call.max_ns,
         bytes: row.bytes,
+        shapes: row.shapes.clone(),
     }
 }
 
@@ -196,9 +226,28 @@ fn launch<'a>(named: &'a Named, launch: &Launch) -> JsonLaunch<'a> {
         host_ns: launch.host.map(|span| span.ns),
         device_start_ns: launch.device.map(|span| span.start_ns),
         device_ns: launch.device.map(|span| span.ns),
+        device: launch.device_id,
         queue: launch.queue,
+        registers: launch.registers,
+        shared_bytes: launch.shared_bytes,
+        local_bytes: launch.local_bytes,
         grid: trace::dimensions(launch.grid),
         block: trace::dimensions(launch.block),
         bytes: launch.bytes,
+    }
+}
+
+fn function<'a>(named: &'a Named, function: &Function<'a>) -> JsonFunction<'a> {
+    let entry = |&Entry { node, site, calls, total_ns, self_ns, device_ns, .. }: &Entry<'a>| {
+        JsonEntry { subject: subject(named, node, Some(site)), calls, total_ns, self_ns, device_ns }
+    };
+    let Function { file, name, total_ns, kernel_ns, device_ns, .. } = *function;
+    JsonFunction {
+        file,
+        function: name,
+        total_ns,
+        kernel_ns,
+        device_ns,
+        entries: function.entries.iter().map(entry).collect(),
     }
 }

@@ -1,11 +1,13 @@
 //! The views of a profile, as text and JSON.
 
 mod accounting;
+mod functions;
 pub mod json;
 mod kernels;
 mod names;
 mod trace;
 mod tree;
+pub mod variants;
 
 use std::collections::HashSet;
 
@@ -22,6 +24,8 @@ pub enum View {
     /// One row for each site and kernel
     #[default]
     Kernels,
+    /// Each function's time, with the kernels and regions in it
+    Functions,
     /// Regions and what they launch, with host and device time
     Tree,
     /// One row for each launch
@@ -62,10 +66,8 @@ pub fn text(named: &Named, layout: Layout, warnings: &[String]) -> String {
     let names = Names::new(named, layout);
     let mut parts = vec![layout.paragraph(HEADING, &headline(named))];
     match layout.view {
-        // Some tools time only regions, and an empty table would hide them.
-        View::Kernels
-            if named.profile.source.is_some() && named.rows(&[Kind::Kernel]).is_empty() =>
-        {
+        // Some programs and tools time only regions, and an empty table would hide them.
+        View::Kernels if named.rows(&[Kind::Kernel]).is_empty() => {
             let has_regions = named
                 .profile
                 .nodes
@@ -75,6 +77,7 @@ pub fn text(named: &Named, layout: Layout, warnings: &[String]) -> String {
             parts.extend(kernels::tables(&names, layout));
         }
         View::Kernels => parts.extend(kernels::tables(&names, layout)),
+        View::Functions => parts.extend(functions::tables(&names, layout)),
         View::Tree => parts.push(tree::table(&names, layout)),
         View::Trace => parts.push(trace::table(&names, layout)),
     }
@@ -99,6 +102,9 @@ fn headline(named: &Named) -> String {
     }
     if let ranks @ 2.. = named.profile.rank_count() {
         counts += &format!(", summed over {} ranks", units::count(ranks as u64));
+    }
+    if let Some(ns) = named.profile.paused_ns {
+        counts += &format!(", not counting {} paused", units::duration(ns as f64));
     }
     format!("{}: {counts}", story(named.profile))
 }

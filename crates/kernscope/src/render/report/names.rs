@@ -24,7 +24,7 @@ impl<'a> Names<'a> {
 
     /// `hydro.c:859 fluxes`, or with a `~` what is known of an approximate site.
     pub fn site(&self, site: &Site) -> Cell {
-        let file = site.file.as_deref().map(|path| self.paths.get(path).copied().unwrap_or(path));
+        let file = site.file.as_deref().map(|path| self.path(path));
         let function = site.function.as_deref();
         if let Some(line) = site.line {
             let place = format!("{}:{line}", file.unwrap_or("?"));
@@ -42,6 +42,10 @@ impl<'a> Names<'a> {
                 },
             );
         Cell::styled(format!("~{}", words([file, function, address.as_deref()])), WARM)
+    }
+
+    pub fn path<'path>(&'path self, path: &'path str) -> &'path str {
+        self.paths.get(path).copied().unwrap_or(path)
     }
 
     pub fn name(&self, node: usize) -> &str {

@@ -22,12 +22,16 @@ pub fn launches(profile: &Profile) -> impl Iterator<Item = &Launch> {
 pub fn table(names: &Names, layout: Layout) -> String {
     let profile = names.named.profile;
     let mut table = Table::new([
-        Column::right("Start (ms)"),
+        Column::right("Start (ms)").droppable(4),
         Column::right("Host"),
         Column::right("Device"),
         Column::right("Thread").droppable(2),
+        Column::right("GPU").droppable(1),
         Column::right("Queue").droppable(1),
         Column::left("Size").droppable(3),
+        Column::right("Regs").droppable(0),
+        Column::right("Shared").droppable(0),
+        Column::right("Local").droppable(0),
         Column::left("Site"),
         names.column("Kernel"),
     ]);
@@ -37,6 +41,10 @@ pub fn table(names: &Names, layout: Layout) -> String {
         threads.entry((launch.process, launch.thread)).or_insert(next);
     }
     let has_queues = launches(profile).any(|launch| launch.queue > Some(1));
+    let has_devices = launches(profile).any(|launch| launch.device_id > Some(0));
+    let memory = |bytes: Option<u64>| {
+        Cell::from(bytes.filter(|&bytes| bytes > 0).map(units::bytes).unwrap_or_default())
+    };
     let limit = layout.limit(0);
     for launch in launches(profile).take(limit) {
         let node = launch.node as usize;
@@ -49,11 +57,21 @@ pub fn table(names: &Names, layout: Layout) -> String {
                 .map(|ns| format!("{:.3}", ns as f64 / 1e6))
                 .unwrap_or_default()
                 .into(),
-            time(launch.host.map(|span| span.ns)).into(),
+            time(launch.host.map(|span| span.ns).filter(|&ns| ns > 0 || launch.device.is_none()))
+                .into(),
             time(launch.device.map(|span| span.ns)).into(),
             thread.unwrap_or_default().into(),
+            launch
+                .device_id
+                .filter(|_| has_devices)
+                .map(|id| id.to_string())
+                .unwrap_or_default()
+                .into(),
             queue.unwrap_or_default().into(),
             Cell::from(size(launch, profile.nodes[node].identity.runtime.as_deref())),
+            launch.registers.map(|count| count.to_string()).unwrap_or_default().into(),
+            memory(launch.shared_bytes),
+            memory(launch.local_bytes),
             names.site(names.named.site(node)),
             names.kernel(node),
         ]);
@@ -83,6 +101,11 @@ fn size(launch: &Launch, runtime: Option<&str>) -> String {
         (None, None, _) => launch.bytes.map(units::bytes).unwrap_or_default(),
         (Some(global), Some(local), Some("OpenCL")) => format!("global {global}, local {local}"),
         (Some(global), None, Some("OpenCL")) => format!("global {global}"),
+        (Some(grid), Some(block), runtime)
+            if !runtime.is_some_and(|name| name.starts_with("OpenMP")) =>
+        {
+            format!("grid {grid}, block {block}")
+        }
         (Some(teams), Some(threads), _) => {
             format!("{} of {}", counted(teams, "team"), counted(threads, "thread"))
         }

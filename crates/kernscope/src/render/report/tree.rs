@@ -2,6 +2,7 @@
 
 use kernscope_profile::Kind;
 use kernscope_profile::views::Branch;
+use kernscope_site::Site;
 
 use super::names::Names;
 use super::{Layout, time};
@@ -49,8 +50,19 @@ impl Printer<'_> {
         let (shown, hidden) = branches.split_at(branches.len().min(self.layout.limit(50)));
         for (at, branch) in shown.iter().enumerate() {
             trail.push(at + 1 < branches.len());
-            self.add_row(branch, &indent(trail));
-            self.add(&branch.children, trail);
+            // A subkernel that is just one kernel shares its row.
+            let lone = match &branch.children[..] {
+                [only]
+                    if branch.kind == Kind::Subkernel
+                        && only.kind == Kind::Kernel
+                        && only.total_ns == branch.total_ns =>
+                {
+                    Some(only)
+                }
+                _ => None,
+            };
+            self.add_row(branch, lone, &indent(trail));
+            self.add(&lone.unwrap_or(branch).children, trail);
             trail.pop();
         }
         if !hidden.is_empty() {
@@ -61,26 +73,39 @@ impl Printer<'_> {
         }
     }
 
-    fn add_row(&mut self, branch: &Branch, indent: &str) {
+    fn name(&self, branch: &Branch) -> String {
         let identity = &self.names.named.profile.nodes[branch.node].identity;
-        let name = match &identity.operation {
-            _ if self.layout.full_names || !self.names.is_its_site(branch.node) => {
-                self.names.name(branch.node)
-            }
+        let as_site = Site::from_label(&identity.name).filter(|_| !self.layout.full_names);
+        let name = match (&as_site, &identity.operation) {
             // The site column has the rest.
-            _ if branch.kind == Kind::Region => {
-                branch.site.and_then(|site| site.function.as_deref()).unwrap_or(&identity.name)
+            (Some(site), _) if branch.kind == Kind::Subkernel => site.function.as_deref(),
+            (Some(site), _)
+                if branch.kind == Kind::Region && self.names.is_its_site(branch.node) =>
+            {
+                branch.site.unwrap_or(site).function.as_deref()
             }
-            operation => operation.as_deref().unwrap_or(&identity.name),
+            (Some(_), operation) if self.names.is_its_site(branch.node) => operation.as_deref(),
+            _ => None,
         };
-        let name = text::printable(name);
-        let name = text::crop(&name, if self.layout.full_names { usize::MAX } else { MAX_NAME });
-        let label = format!("{indent}{name}{}", if branch.is_adopted { " ∥" } else { "" });
-        let is_timed = branch.kind != Kind::Mark;
+        let name = text::printable(name.unwrap_or(self.names.name(branch.node)));
+        text::crop(&name, if self.layout.full_names { usize::MAX } else { MAX_NAME }).into_owned()
+    }
+
+    fn add_row(&mut self, branch: &Branch, kernel: Option<&Branch>, indent: &str) {
+        let kernel_name =
+            kernel.map(|kernel| format!(": {}", self.name(kernel))).unwrap_or_default();
+        let label = format!(
+            "{indent}{}{kernel_name}{}",
+            self.name(branch),
+            if branch.is_adopted { " ∥" } else { "" }
+        );
+        // What only a device timed took no time of the host's.
+        let is_timed =
+            branch.kind != Kind::Mark && (branch.total_ns > Some(0) || branch.device_ns <= Some(0));
         self.has_adopted |= branch.is_adopted;
         self.table.push([
             time(branch.total_ns.filter(|_| is_timed)).into(),
-            time(branch.self_ns.filter(|_| is_timed)).into(),
+            time(kernel.unwrap_or(branch).self_ns.filter(|_| is_timed)).into(),
             time(branch.device_ns.filter(|&ns| ns > 0)).into(),
             branch.calls.map(units::count).unwrap_or_default().into(),
             Cell::styled(branch.kind.name(), FAINT),

@@ -5,6 +5,7 @@
 
 mod child;
 mod output;
+mod recording_options;
 mod scratch;
 mod silence;
 mod snapshot;
@@ -18,7 +19,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use clap::builder::FalseyValueParser;
 use kernscope_profile::import::recording::{self, Supervised};
 use kernscope_profile::{Ending, Profile};
 use kernscope_record::settings;
@@ -32,6 +32,7 @@ use crate::render::terminal::Terminal;
 use crate::render::text::printable;
 use child::{Child, Event};
 use output::Output;
+use recording_options::RecordingOptions;
 use scratch::Scratch;
 use snapshot::Snapshot;
 
@@ -50,9 +51,8 @@ pub struct Arguments {
     #[arg(short, long, value_name = "PROFILE", env = settings::OUTPUT)]
     output: Option<OsString>,
 
-    /// Also keep each launch, for `--view trace`
-    #[arg(long, value_parser = FalseyValueParser::new(), env = settings::TRACE)]
-    trace: bool,
+    #[command(flatten)]
+    recording: RecordingOptions,
 
     /// The program and its arguments
     #[arg(required = true, trailing_var_arg = true)]
@@ -63,11 +63,12 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
-    let Arguments { output, trace, command: words, options } = arguments;
+    let Arguments { output, mut recording, command: words, options } = arguments;
     let inherited = child::Inherited::take();
     let mut outline = Profile {
         command: words.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
         patterns: options.patterns()?,
+        filter: options.filters.filter()?,
         ..Profile::default()
     };
     let mut output = Output::choose(
@@ -79,8 +80,9 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
     command.args(&words[1..]);
     let scratch = library::unpack().and_then(|library| {
         let scratch = Scratch::create()?;
-        let is_traced = trace || options.view == View::Trace;
-        outline.warnings = variables::set(&mut command, &library, scratch.path(), is_traced);
+        recording.trace |= options.view == View::Trace;
+        variables::set_recording(&mut command, scratch.path(), &recording, &outline.patterns);
+        outline.warnings = variables::set_hooks(&mut command, &library);
         Ok(scratch)
     });
     let scratch = scratch
@@ -102,7 +104,7 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
             let (ending, profile) = supervise(&mut child, &scratch, &outline, &mut output);
             let saved_at = output.save(&profile, scratch);
             child.release_signals();
-            print(&profile, saved_at, &options);
+            print(profile, saved_at, &options);
             ending
         }
         None => child.wait(),
@@ -148,7 +150,7 @@ fn collect(
     outline: &Profile,
     symbolizer: &mut Symbolizer,
 ) -> Profile {
-    let Profile { command, patterns, environment, mut warnings, .. } = outline.clone();
+    let Profile { command, patterns, filter, environment, mut warnings, .. } = outline.clone();
     let collected = recording::collect(folder, run, symbolizer).unwrap_or_else(|error| {
         warnings.push(format!("The recording in {} was lost: {error}.", folder.display()));
         recording::Collected::default()
@@ -161,11 +163,11 @@ fn collect(
         }
         warnings.extend(silence::explain(&recorded, &command[0]));
     }
-    Profile { command, patterns, environment, warnings, ending: Some(ending), ..recorded }
+    Profile { command, patterns, filter, environment, warnings, ending: Some(ending), ..recorded }
 }
 
 /// A closed standard error is no reason to change the exit status.
-fn print(profile: &Profile, saved_at: Option<PathBuf>, options: &ViewOptions) {
+fn print(profile: Profile, saved_at: Option<PathBuf>, options: &ViewOptions) {
     if !options.json {
         let _ = writeln!(io::stderr());
     }

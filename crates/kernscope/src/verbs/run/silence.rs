@@ -9,11 +9,13 @@ use kernscope_profile::{Kind, Profile};
 use object::read::ReadCache;
 use object::{Object, ObjectSymbol};
 
-const RUNTIMES: &str = "kernscope sees Kokkos, OpenMP and OpenCL kernels";
+const RUNTIMES: &str = "kernscope sees CUDA, HIP, OpenCL, OpenMP, Kokkos and RAJA kernels";
 
 /// A warning, if `profile` has no kernel.
 pub fn explain(profile: &Profile, program: &str) -> Option<String> {
-    if profile.nodes.iter().any(|node| node.identity.kind == Kind::Kernel) {
+    // A program with regions alone has been seen, and one that was paused has said why.
+    let is_work = |kind| matches!(kind, Kind::Kernel | Kind::Region | Kind::Subkernel);
+    if profile.nodes.iter().any(|node| is_work(node.identity.kind)) || profile.paused_ns.is_some() {
         return None;
     }
     let reason = from_recording(profile)

@@ -1,0 +1,198 @@
+//! CUPTI's activity records. Each version adds fields at the end, so these prefixes serve all.
+
+use std::ffi::c_char;
+
+use kernscope_record::hooks::{Category, Kind, Lane, Launch, Role, Shape};
+
+use crate::gpu::calls::Work;
+
+static KERNEL: Category = Category::kernel("CUDA", "kernel", Role::CarriesOut);
+static COPY: Category = Category::new("CUDA", "copy", Kind::Copy);
+
+const MEMCPY: u32 = 1;
+const MEMSET: u32 = 2;
+const CONCURRENT_KERNEL: u32 = 10;
+const PEER_MEMCPY: u32 = 22;
+pub const KINDS: [u32; 4] = [CONCURRENT_KERNEL, MEMCPY, MEMSET, PEER_MEMCPY];
+
+#[repr(C)]
+struct Kernel {
+    kind: u32,
+    caches: u16,
+    registers: u16,
+    partitions: [u32; 2],
+    start: u64,
+    end: u64,
+    completed: u64,
+    device: u32,
+    context: u32,
+    stream: u32,
+    grid: [u32; 3],
+    block: [u32; 3],
+    static_shared: u32,
+    dynamic_shared: u32,
+    local: u32,
+    local_total: u32,
+    correlation: u32,
+    grid_id: u64,
+    name: *const c_char,
+    unused: [u64; 4],
+    graph_node: u64,
+}
+
+/// A copy or a set. One between peers has four more words before its correlation id.
+#[repr(C)]
+struct Transfer<const BEFORE: usize, const AFTER: usize> {
+    kind: u32,
+    direction: u8,
+    unused: [u8; 3],
+    bytes: u64,
+    start: u64,
+    end: u64,
+    device: u32,
+    context: u32,
+    stream: u32,
+    peers: [u32; BEFORE],
+    correlation: u32,
+    reserved: [u64; AFTER],
+    graph_node: u64,
+}
+
+type Plain = Transfer<0, 2>;
+type BetweenPeers = Transfer<4, 1>;
+
+/// The work in a record, and its graph node or 0.
+///
+/// # Safety
+/// `record` is one that `cuptiActivityGetNextRecord` gave.
+pub unsafe fn read<'a>(record: *const u8) -> Option<(Work<'a>, u64)> {
+    // SAFETY: the caller's promise; the kind says which it is.
+    unsafe {
+        match record.cast::<u32>().read() {
+            CONCURRENT_KERNEL => Some(kernel(&*record.cast())),
+            MEMCPY | MEMSET => Some((*record.cast::<Plain>()).work()),
+            PEER_MEMCPY => Some((*record.cast::<BetweenPeers>()).work()),
+            _ => None,
+        }
+    }
+}
+
+fn lane(device: u32, stream: u32) -> Lane {
+    Lane { device: device.wrapping_add(1), queue: stream.wrapping_add(1) }
+}
+
+unsafe fn kernel<'a>(record: &Kernel) -> (Work<'a>, u64) {
+    let work = Work {
+        correlation: record.correlation.into(),
+        // SAFETY: CUPTI keeps the name for as long as the record.
+        launch: Launch::new(&KERNEL, unsafe { crate::bytes(record.name) }),
+        start_ns: record.start,
+        end_ns: record.end,
+        shape: Shape {
+            grid: record.grid.map(u64::from),
+            block: record.block,
+            registers: record.registers.into(),
+            shared_bytes: record.static_shared.saturating_add(record.dynamic_shared),
+            local_bytes: record.local,
+        },
+        lane: lane(record.device, record.stream),
+        captured_at: None,
+    };
+    (work, record.graph_node)
+}
+
+impl<const BEFORE: usize, const AFTER: usize> Transfer<BEFORE, AFTER> {
+    fn work(&self) -> (Work<'static>, u64) {
+        // Arrays are on the device.
+        let name = match (self.kind, self.direction) {
+            (MEMSET, _) => "set memory",
+            (_, 1 | 3) => "copy host to device",
+            (_, 2 | 4) => "copy device to host",
+            (_, 5..=8) => "copy device to device",
+            (_, 9) => "copy host to host",
+            (_, 10) => "copy peer to peer",
+            _ => "copy",
+        };
+        let work = Work {
+            correlation: self.correlation.into(),
+            launch: Launch { bytes: self.bytes, ..Launch::new(&COPY, name.as_bytes()) },
+            start_ns: self.start,
+            end_ns: self.end,
+            shape: Shape::default(),
+            lane: lane(self.device, self.stream),
+            captured_at: None,
+        };
+        (work, self.graph_node)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::mem::offset_of;
+
+    use super::super::cupti::*;
+    use super::*;
+    use crate::header_check::assert_in_c;
+
+    macro_rules! offsets {
+        ($facts:ident, $theirs:expr, $ours:ty: $($field:ident = $name:ident),*) => {
+            $($facts.push((format!("offsetof({}, {})", $theirs, stringify!($name)), offset_of!($ours, $field)));)*
+        };
+    }
+
+    #[test]
+    fn layouts_and_constants_agree_with_cuda_12_and_13() {
+        let packages = crate::header_check::python_packages().join("nvidia");
+        let versions = [
+            (
+                ["cuda_cupti", "cuda_runtime", "cuda_nvcc"]
+                    .map(|it| packages.join(it).join("include"))
+                    .to_vec(),
+                [9, 6, 4, 4],
+            ),
+            (vec![packages.join("cu13/include")], [13, 7, 5, 5]),
+        ];
+        for (folders, [kernel, copy, set, peer]) in versions {
+            let mut facts = Vec::new();
+            offsets!(facts, format!("CUpti_ActivityKernel{kernel}"), Kernel: registers = registersPerThread, start = start, end = end,
+                device = deviceId, stream = streamId, grid = gridX, block = blockX, static_shared = staticSharedMemory,
+                dynamic_shared = dynamicSharedMemory, local = localMemoryPerThread, correlation = correlationId, name = name,
+                graph_node = graphNodeId);
+            for theirs in
+                [format!("CUpti_ActivityMemcpy{copy}"), format!("CUpti_ActivityMemset{set}")]
+            {
+                offsets!(facts, theirs, Plain: bytes = bytes, start = start, end = end, device = deviceId, stream = streamId,
+                    correlation = correlationId, graph_node = graphNodeId);
+            }
+            offsets!(facts, format!("CUpti_ActivityMemcpy{copy}"), Plain: direction = copyKind);
+            offsets!(facts, format!("CUpti_ActivityMemcpyPtoP{peer}"), BetweenPeers: direction = copyKind, bytes = bytes, start = start,
+                end = end, device = deviceId, stream = streamId, correlation = correlationId, graph_node = graphNodeId);
+            offsets!(facts, "CUpti_CallbackData", CallbackData: site = callbackSite, function_name = functionName, correlation = correlationId);
+            offsets!(facts, "CUpti_ResourceData", ResourceData: descriptor = resourceDescriptor);
+            offsets!(facts, "CUpti_GraphData", GraphData: node = node, original_node = originalNode);
+            let directions =
+                "HTOD DTOH HTOA ATOH ATOA ATOD DTOA DTOD HTOH PTOP".split(' ').zip(1..);
+            facts.extend(
+                directions
+                    .map(|(name, value)| (format!("CUPTI_ACTIVITY_MEMCPY_KIND_{name}"), value)),
+            );
+            let constants = [
+                ("ACTIVITY_KIND_MEMCPY", MEMCPY),
+                ("ACTIVITY_KIND_MEMSET", MEMSET),
+                ("ACTIVITY_KIND_CONCURRENT_KERNEL", CONCURRENT_KERNEL),
+                ("ACTIVITY_KIND_MEMCPY2", PEER_MEMCPY),
+                ("SUCCESS", SUCCESS as u32),
+                ("ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED", MULTIPLE_SUBSCRIBERS as u32),
+                ("CB_DOMAIN_DRIVER_API", DOMAIN_DRIVER as u32),
+                ("CB_DOMAIN_RUNTIME_API", DOMAIN_RUNTIME as u32),
+                ("CB_DOMAIN_RESOURCE", DOMAIN_RESOURCE as u32),
+                ("CBID_RESOURCE_GRAPHNODE_CREATED", NODE_CREATED),
+                ("CBID_RESOURCE_GRAPHNODE_CLONED", NODE_CLONED),
+                ("API_ENTER", API_ENTER as u32),
+                ("ACTIVITY_FLAG_FLUSH_FORCED", FLUSH_FORCED),
+            ];
+            facts.extend(constants.map(|(name, value)| (format!("CUPTI_{name}"), value as usize)));
+            assert_in_c(&folders, "#include <cupti.h>", &facts);
+        }
+    }
+}

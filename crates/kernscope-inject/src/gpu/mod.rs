@@ -1,0 +1,12 @@
+//! CUDA and HIP. Both report API calls as they happen, and the device's work later, on another
+//! thread and in any order. A correlation id joins the two.
+
+mod calls;
+mod cuda;
+mod hip;
+mod recent;
+
+pub fn flush() {
+    cuda::flush();
+    hip::flush();
+}

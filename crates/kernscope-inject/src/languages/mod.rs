@@ -1,0 +1,27 @@
+//! The frames of Python and Julia, read from the calling thread's own memory.
+
+mod julia;
+mod python;
+
+use kernscope_record::hooks::language;
+
+pub fn look_for_all() {
+    language::look_for(&[python::find, julia::find]);
+}
+
+/// A field of a runtime's object.
+///
+/// # Safety
+/// The object has a `T` at that offset.
+#[inline(always)]
+unsafe fn field<T: Copy>(object: usize, offset: usize) -> T {
+    // SAFETY: the caller's promise.
+    unsafe { ((object + offset) as *const T).read() }
+}
+
+/// Folds a word into a fingerprint.
+#[inline(always)]
+fn mix(hash: u64, word: u64) -> u64 {
+    let product = u128::from(hash ^ word ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
+    product as u64 ^ (product >> 64) as u64
+}

@@ -1,0 +1,355 @@
+//! CPython's frames, read without the GIL.
+//!
+//! A thread's frames cannot change while it is in a launch, and they keep their code objects and
+//! those their strings alive. That, and the layout of the running version, is the rule of the
+//! `unsafe` blocks here.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::slice;
+use std::sync::OnceLock;
+
+use foldhash::fast::FixedState;
+use kernscope_record::hooks::language::{Language, Return, ScriptFrame};
+use kernscope_record::loaded;
+
+use super::{field, mix};
+use crate::interpose::{exported, exported_function};
+
+const UNKNOWN: &str = "This Python's frames cannot be read, so launches are named by native code; \
+    kernscope knows the standard builds of CPython 3.10 to 3.15";
+const MAX_FRAMES: usize = 100;
+
+/// Offsets in one minor version. The tests assert each against that version's headers.
+#[derive(Clone, Copy)]
+struct Layout {
+    /// From the thread state to its frame, through a `_PyCFrame` if there are two.
+    thread_frame: &'static [usize],
+    frame_previous: usize,
+    frame_code: usize,
+    /// An index in 3.10, and then a pointer.
+    frame_instruction: usize,
+    /// Owners from 3 up are the interpreter's own shims.
+    frame_owner: Option<usize>,
+    code_instructions: Option<usize>,
+    code_version: Option<usize>,
+    code_first_line: usize,
+    code_file: usize,
+    code_name: usize,
+    code_qualified_name: Option<usize>,
+    code_line_table: usize,
+    ascii_header: usize,
+    compact_header: usize,
+}
+
+const V10: Layout = Layout {
+    thread_frame: &[24],
+    frame_previous: 24,
+    frame_code: 32,
+    frame_instruction: 96,
+    frame_owner: None,
+    code_instructions: None,
+    code_version: None,
+    code_first_line: 40,
+    code_file: 104,
+    code_name: 112,
+    code_qualified_name: None,
+    code_line_table: 120,
+    ascii_header: 48,
+    compact_header: 72,
+};
+const V11: Layout = Layout {
+    thread_frame: &[56, 8],
+    frame_previous: 48,
+    frame_instruction: 56,
+    frame_owner: Some(69),
+    code_instructions: Some(184),
+    code_first_line: 72,
+    code_file: 112,
+    code_name: 120,
+    code_qualified_name: Some(128),
+    code_line_table: 136,
+    ..V10
+};
+const V12: Layout = Layout {
+    thread_frame: &[56, 0],
+    frame_previous: 8,
+    frame_code: 0,
+    frame_owner: Some(70),
+    code_instructions: Some(192),
+    code_version: Some(92),
+    code_first_line: 68,
+    ascii_header: 40,
+    compact_header: 56,
+    ..V11
+};
+const V13: Layout = Layout { thread_frame: &[72], code_instructions: Some(200), ..V12 };
+const V14: Layout = Layout { frame_owner: Some(74), code_instructions: Some(208), ..V13 };
+
+const OBJECT_TYPE: usize = 8;
+const OBJECT_LENGTH: usize = 16;
+const BYTES_DATA: usize = 32;
+const STRING_STATE: usize = 32;
+
+struct Python {
+    layout: Layout,
+    module: Range<usize>,
+    code_type: usize,
+    is_initialised: unsafe extern "C" fn() -> c_int,
+    this_thread: unsafe extern "C" fn() -> usize,
+    line_at: unsafe extern "C" fn(code: usize, offset: c_int) -> c_int,
+}
+
+pub fn find() -> Option<Result<&'static dyn Language, &'static str>> {
+    static PYTHON: OnceLock<Option<Python>> = OnceLock::new();
+    let code_type = exported(c"PyCode_Type")?;
+    let python = PYTHON.get_or_init(|| Python::new(code_type)).as_ref();
+    Some(
+        python
+            .filter(|python| python.code_type == code_type)
+            .map(|python| python as _)
+            .ok_or(UNKNOWN),
+    )
+}
+
+fn layout_of(version: &str) -> Option<Layout> {
+    let (minor, patch) = version.strip_prefix("3.")?.split(' ').next()?.split_once('.')?;
+    // Layouts change until the first release candidate.
+    match minor.parse().ok().filter(|_| !patch.contains(['a', 'b']))? {
+        10 => Some(V10),
+        11 => Some(V11),
+        12 => Some(V12),
+        13 => Some(V13),
+        14 | 15 => Some(V14),
+        _ => None,
+    }
+}
+
+impl Python {
+    fn new(code_type: usize) -> Option<Python> {
+        // Free-threaded builds, and those that trace references, have larger objects.
+        if [c"_Py_DecRefShared", c"PyModule_Create2TraceRefs"]
+            .into_iter()
+            .any(|name| exported(name).is_some())
+        {
+            return None;
+        }
+        // SAFETY: the C API gives the functions these types, and none needs the GIL.
+        unsafe {
+            let version =
+                exported_function::<unsafe extern "C" fn() -> *const c_char>(c"Py_GetVersion")?();
+            Some(Python {
+                layout: layout_of(CStr::from_ptr(version).to_str().ok()?)?,
+                module: loaded::at(exported(c"Py_GetVersion")?, |module| module.extent())?,
+                code_type,
+                is_initialised: exported_function(c"Py_IsInitialized")?,
+                this_thread: exported_function(c"PyGILState_GetThisThreadState")?,
+                line_at: exported_function(c"PyCode_Addr2Line")?,
+            })
+        }
+    }
+
+    /// Each frame's code object, and the offset of its instruction in bytes.
+    fn places(&self) -> impl Iterator<Item = (usize, c_int)> {
+        let layout = self.layout;
+        // SAFETY: see the module's rule. At shutdown, other threads' states are freed under them.
+        let thread = unsafe { if (self.is_initialised)() == 0 { 0 } else { (self.this_thread)() } };
+        let non_null = |pointer: usize| (pointer != 0).then_some(pointer);
+        // SAFETY: see the module's rule.
+        let follow = move |object: usize, offset: usize| non_null(unsafe { field(object, offset) });
+        let first = layout
+            .thread_frame
+            .iter()
+            .fold(non_null(thread), |object, &offset| follow(object?, offset));
+        let frames =
+            std::iter::successors(first, move |&frame| follow(frame, layout.frame_previous));
+        // SAFETY: see the module's rule.
+        frames.take(MAX_FRAMES).filter_map(move |frame| unsafe {
+            let is_shim = layout.frame_owner.is_some_and(|owner| field::<u8>(frame, owner) >= 3);
+            // From 3.14 the low bits are a tag.
+            let code =
+                non_null(if is_shim { 0 } else { field::<usize>(frame, layout.frame_code) & !3 })?;
+            let offset = match layout.code_instructions {
+                Some(start) => field::<usize>(frame, layout.frame_instruction)
+                    .wrapping_sub(code + start) as c_int,
+                None => field::<c_int>(frame, layout.frame_instruction).wrapping_mul(2),
+            };
+            (field::<usize>(code, OBJECT_TYPE) == self.code_type).then_some((code, offset))
+        })
+    }
+
+    /// The characters of the string at `offset` in a code object, and their width.
+    unsafe fn characters(&self, code: usize, offset: usize) -> (&[u8], usize) {
+        // SAFETY: see the module's rule.
+        unsafe {
+            let string: usize = field(code, offset);
+            let state: u8 = field(string, STRING_STATE);
+            let (width, is_compact, is_ascii) =
+                (usize::from(state >> 2 & 7), state & 32 != 0, state & 64 != 0);
+            let header =
+                if is_ascii { self.layout.ascii_header } else { self.layout.compact_header };
+            let length = if is_compact { field::<usize>(string, OBJECT_LENGTH) * width } else { 0 };
+            (slice::from_raw_parts((string + header) as *const u8, length), width.max(1))
+        }
+    }
+
+    unsafe fn text(&self, code: usize, offset: usize) -> String {
+        // SAFETY: see the module's rule.
+        let (bytes, width) = unsafe { self.characters(code, offset) };
+        let unit = |bytes: &[u8]| bytes.iter().rfold(0, |unit, &byte| unit << 8 | u32::from(byte));
+        bytes.chunks(width).map(|bytes| char::from_u32(unit(bytes)).unwrap_or('\u{fffd}')).collect()
+    }
+
+    /// An address will not do: a notebook's next cell gets that of the last one's code.
+    unsafe fn identity(&self, code: usize) -> u64 {
+        let layout = &self.layout;
+        // SAFETY: see the module's rule.
+        unsafe {
+            if let Some(version @ 1..) =
+                layout.code_version.map(|offset| field::<u32>(code, offset))
+            {
+                return mix(code as u64, version.into());
+            }
+            let table: usize = field(code, layout.code_line_table);
+            let lines = slice::from_raw_parts(
+                (table + BYTES_DATA) as *const u8,
+                field(table, OBJECT_LENGTH),
+            );
+            let names =
+                [layout.code_file, layout.code_name].map(|offset| self.characters(code, offset).0);
+            FixedState::default().hash_one((
+                field::<c_int>(code, layout.code_first_line),
+                names[0],
+                names[1],
+                lines,
+            ))
+        }
+    }
+
+    /// A lambda or comprehension takes the name of the function around it, where that is known.
+    unsafe fn function(&self, code: usize) -> String {
+        // SAFETY: see the module's rule.
+        let text = |offset| unsafe { self.text(code, offset) };
+        let name = text(self.layout.code_name);
+        if !name.starts_with('<') || name == "<module>" {
+            return name;
+        }
+        let qualified = self.layout.code_qualified_name.map(text).unwrap_or_default();
+        qualified.rsplit('.').find(|scope| !scope.starts_with('<')).unwrap_or_default().to_owned()
+    }
+}
+
+impl Language for Python {
+    fn has_jit(&self) -> bool {
+        false
+    }
+
+    fn fingerprint(&self) -> u64 {
+        // SAFETY: see the module's rule.
+        let identity = |code| unsafe { self.identity(code) };
+        self.places().fold(0, |hash, (code, offset)| mix(mix(hash, identity(code)), offset as u64))
+    }
+
+    fn frames(&self, returns: &[Return]) -> Vec<(usize, ScriptFrame)> {
+        let at = returns
+            .iter()
+            .position(|frame| self.module.contains(&frame.address))
+            .unwrap_or(returns.len());
+        // SAFETY: see the module's rule.
+        let frame = |(code, offset)| unsafe {
+            let line = (self.line_at)(code, offset).max(0) as u32;
+            ScriptFrame {
+                function: self.function(code),
+                file: self.text(code, self.layout.code_file),
+                line,
+                is_plumbing: false,
+            }
+        };
+        let mut frames: Vec<ScriptFrame> = self.places().map(frame).collect();
+        // `<string>` is the user's under `python -c`, and generated anywhere else.
+        let is_command = frames.last().is_some_and(|outermost| outermost.file == "<string>");
+        frames
+            .iter_mut()
+            .for_each(|frame| frame.is_plumbing = frame.file == "<string>" && !is_command);
+        frames.into_iter().map(|frame| (at, frame)).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::header_check::{assert_in_c, tools};
+
+    #[test]
+    fn layouts_agree_with_each_versions_headers() {
+        for minor in 10..=15 {
+            let layout = layout_of(&format!("3.{minor}.1 (main)")).unwrap();
+            let (thread, frame, code, instruction) = match minor {
+                10 => (&["PyThreadState, frame"][..], "PyFrameObject", "f_code", "f_lasti"),
+                11 | 12 => (
+                    &["PyThreadState, cframe", "_PyCFrame, current_frame"][..],
+                    "_PyInterpreterFrame",
+                    "f_code",
+                    "prev_instr",
+                ),
+                _ => (
+                    &["PyThreadState, current_frame"][..],
+                    "_PyInterpreterFrame",
+                    "f_executable",
+                    "instr_ptr",
+                ),
+            };
+            let mut offsets: Vec<(String, Option<usize>)> = vec![
+                (
+                    format!("{frame}, {}", if minor == 10 { "f_back" } else { "previous" }),
+                    Some(layout.frame_previous),
+                ),
+                (format!("{frame}, {code}"), Some(layout.frame_code)),
+                (format!("{frame}, {instruction}"), Some(layout.frame_instruction)),
+                (format!("{frame}, owner"), layout.frame_owner),
+                ("PyCodeObject, co_code_adaptive".into(), layout.code_instructions),
+                ("PyCodeObject, co_version".into(), layout.code_version),
+                ("PyCodeObject, co_firstlineno".into(), Some(layout.code_first_line)),
+                ("PyCodeObject, co_filename".into(), Some(layout.code_file)),
+                ("PyCodeObject, co_name".into(), Some(layout.code_name)),
+                ("PyCodeObject, co_qualname".into(), layout.code_qualified_name),
+                ("PyCodeObject, co_linetable".into(), Some(layout.code_line_table)),
+                ("PyObject, ob_type".into(), Some(OBJECT_TYPE)),
+                ("PyASCIIObject, length".into(), Some(OBJECT_LENGTH)),
+                ("PyASCIIObject, state".into(), Some(STRING_STATE)),
+                ("PyBytesObject, ob_sval".into(), Some(BYTES_DATA)),
+            ];
+            offsets.extend(
+                thread
+                    .iter()
+                    .zip(layout.thread_frame)
+                    .map(|(&field, &at)| (field.into(), Some(at))),
+            );
+            let mut facts: Vec<_> = offsets
+                .into_iter()
+                .filter_map(|(field, at)| Some((format!("offsetof({field})"), at?)))
+                .collect();
+            facts.push(("sizeof(PyASCIIObject)".into(), layout.ascii_header));
+            facts.push(("sizeof(PyCompactUnicodeObject)".into(), layout.compact_header));
+            let internal = match minor {
+                10 => "frameobject.h",
+                11..=13 => "internal/pycore_frame.h",
+                _ => "internal/pycore_interpframe_structs.h",
+            };
+            let folder = tools().join(format!("python3{minor}/include/python3.{minor}"));
+            let preamble =
+                format!("#define Py_BUILD_CORE\n#include <Python.h>\n#include <{internal}>");
+            assert_in_c(&[folder.join("internal"), folder], &preamble, &facts);
+        }
+    }
+
+    #[test]
+    fn other_versions_are_refused() {
+        assert!(
+            ["3.9.18 (main)", "3.16.0 (main)", "3.15.0a2 (main)", "2.7.18", ""]
+                .iter()
+                .all(|it| layout_of(it).is_none())
+        );
+    }
+}

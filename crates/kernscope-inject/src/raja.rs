@@ -1,0 +1,80 @@
+//! RAJA's plugin interface: a C++ object, laid out here by hand.
+
+use std::ffi::{c_char, c_int};
+
+use kernscope_record::hooks::{self as record, Category, Launch, Role};
+use kernscope_record::loaded;
+use memchr::memmem;
+
+use crate::interpose::real;
+
+static KERNEL: Category = Category::kernel("RAJA", "kernel", Role::Delegates);
+pub const UNNAMED: &[u8] = b"RAJA kernel";
+
+const UNTIMED: &str = "No device timing was to be had for RAJA kernels on a device, so their time \
+    is that of the launch, unless their policy waits";
+
+/// `RAJA::util::PluginContext`. In libstdc++ a string begins with a pointer to its text.
+#[repr(C)]
+struct Context {
+    platform: c_int,
+    name: *const c_char,
+}
+
+type Hook = unsafe extern "C" fn(&Plugin, *const Context);
+
+/// `RAJA::util::PluginStrategy`.
+#[repr(C)]
+struct Plugin {
+    /// Two destructors, `init`, `preCapture`, `postCapture`, `preLaunch`, `postLaunch`, `finalize`.
+    methods: &'static [Hook; 8],
+    reads_names: bool,
+}
+
+static METHODS: [Hook; 8] =
+    [ignore, ignore, ignore, ignore, ignore, before_launch, after_launch, ignore];
+static NAMED: Plugin = Plugin { methods: &METHODS, reads_names: true };
+static NAMELESS: Plugin = Plugin { methods: &METHODS, reads_names: false };
+
+extern "C" fn ignore(_: &Plugin, _: *const Context) {}
+
+unsafe extern "C" fn before_launch(plugin: &Plugin, context: *const Context) {
+    // SAFETY: a RAJA that asks for the named plugin has the name there.
+    let name = if plugin.reads_names { unsafe { crate::bytes((*context).name) } } else { b"" };
+    record::begin(Launch::new(&KERNEL, if name.is_empty() { UNNAMED } else { name }));
+}
+
+unsafe extern "C" fn after_launch(_: &Plugin, context: *const Context) {
+    const HOST: c_int = 1;
+    record::end_innermost(&KERNEL);
+    // SAFETY: every RAJA's context begins with the platform.
+    if unsafe { (*context).platform } > HOST && !record::device_times_delegated_work() {
+        record::warn(UNTIMED);
+    }
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn RAJAGetPlugin() -> &'static Plugin {
+    let is_libcxx = |module: &loaded::Object| memmem::find(module.name().to_bytes(), b"/libc++.so");
+    if loaded::find(is_libcxx).is_some() { &NAMELESS } else { &NAMED }
+}
+
+/// What RAJA asked for before its context was sure to have a name. The name is common enough that
+/// a program may have a function of its own by it, which then gets the call.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn getPlugin(
+    a: usize,
+    b: usize,
+    c: usize,
+    d: usize,
+    e: usize,
+    f: usize,
+) -> usize {
+    type Theirs = unsafe extern "C" fn(usize, usize, usize, usize, usize, usize) -> usize;
+    // SAFETY: the arguments that are in registers are passed on as they came.
+    unsafe {
+        real!(getPlugin)
+            .optional::<Theirs>()
+            .map_or(&raw const NAMELESS as usize, |theirs| theirs(a, b, c, d, e, f))
+    }
+}

@@ -1,0 +1,235 @@
+//! Takes nodes out of the tree, and leaves every time where it was spent.
+//!
+//! An excluded node's children move up, and its own time on each clock stays with its parent.
+//! Where it has no parent on its thread, a node called [`FILTERED`] stands in for one.
+
+use std::collections::HashMap;
+
+use kernscope_site::{Rules, base_name};
+use regex::Regex;
+use serde::{Deserialize, Serialize};
+
+use super::{push, replace_nodes};
+use crate::model::{Identity, Kind, Node, Profile};
+use crate::stats::{Stats, either};
+use crate::views::Named;
+
+const FILTERED: &str = "(filtered out)";
+
+/// Which nodes to show. A pattern is held against a node's name, its path of names joined by `/`,
+/// and the file of its site.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Filter {
+    /// Kinds to take out.
+    pub exclude_kinds: Vec<Kind>,
+    /// Globs of nodes to take out.
+    pub exclude: Vec<String>,
+    /// The same, as regular expressions that match anywhere.
+    pub exclude_regex: Vec<String>,
+    /// Globs of the only nodes to keep, with those around and inside them.
+    pub include: Vec<String>,
+    /// The same, as regular expressions.
+    pub include_regex: Vec<String>,
+    /// The name of a region to treat as the whole run.
+    pub within: Option<String>,
+}
+
+/// A pattern that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("`{pattern}` is not a valid pattern: {cause}")]
+pub struct FilterError {
+    pattern: String,
+    cause: String,
+}
+
+enum Pattern {
+    Glob(glob::Pattern),
+    Regex(Regex),
+}
+
+impl Pattern {
+    fn compile(globs: &[String], expressions: &[String]) -> Result<Vec<Pattern>, FilterError> {
+        let error =
+            |pattern: &String, cause: String| FilterError { pattern: pattern.clone(), cause };
+        let globs = globs.iter().map(|text| {
+            glob::Pattern::new(text).map(Pattern::Glob).map_err(|it| error(text, it.msg.into()))
+        });
+        let expressions = expressions.iter().map(|text| {
+            Regex::new(text).map(Pattern::Regex).map_err(|it| error(text, it.to_string()))
+        });
+        globs.chain(expressions).collect()
+    }
+
+    fn text(&self) -> &str {
+        match self {
+            Pattern::Glob(glob) => glob.as_str(),
+            Pattern::Regex(regex) => regex.as_str(),
+        }
+    }
+
+    /// Only a pattern with a slash is for paths, or `*solve*` would match all inside `solve`.
+    fn matches(&self, named: &Named, index: usize) -> bool {
+        let nodes = &named.profile.nodes;
+        let is_match = |text: &str| match self {
+            Pattern::Glob(glob) => glob.as_str() == text || glob.matches(text),
+            Pattern::Regex(regex) => regex.is_match(text),
+        };
+        let file = named.site(index).file.as_deref();
+        if [
+            Some(nodes[index].identity.name.as_str()),
+            Some(named.short_name(index)),
+            file.map(base_name),
+        ]
+        .into_iter()
+        .flatten()
+        .any(is_match)
+        {
+            return true;
+        }
+        let path = || {
+            let chain = std::iter::successors(Some(index), |&at| {
+                nodes[at].identity.parent.map(|parent| parent as usize)
+            });
+            // A path may leave out the subkernels that the program did not name.
+            let chain = chain.filter(|&at| at == index || !super::is_automatic(&nodes[at]));
+            let mut names: Vec<&str> = chain.map(|at| named.short_name(at)).collect();
+            names.reverse();
+            names.join("/")
+        };
+        self.text().contains('/') && (file.is_some_and(is_match) || is_match(&path()))
+    }
+}
+
+impl Filter {
+    /// Checks the patterns.
+    pub fn check(&self) -> Result<(), FilterError> {
+        Pattern::compile(&self.exclude, &self.exclude_regex)
+            .and(Pattern::compile(&self.include, &self.include_regex))
+            .map(drop)
+    }
+
+    /// Filters `profile`, with a warning for each part that matches nothing.
+    pub fn apply(&self, profile: &mut Profile, rules: &Rules) -> Result<(), FilterError> {
+        if let Some(name) = &self.within {
+            narrow(profile, name);
+        }
+        if *self == (Filter { within: self.within.clone(), ..Filter::default() }) {
+            return Ok(());
+        }
+        let named = Named::new(profile, rules);
+        let (nodes, mut idle) = (&profile.nodes, Vec::new());
+        let mut matching = |patterns: &[Pattern]| {
+            let mut any = vec![false; nodes.len()];
+            for pattern in patterns {
+                let found: Vec<usize> =
+                    (0..nodes.len()).filter(|&index| pattern.matches(&named, index)).collect();
+                idle.extend(found.is_empty().then(|| pattern.text().to_owned()));
+                found.into_iter().for_each(|index| any[index] = true);
+            }
+            any
+        };
+        let mut is_excluded = matching(&Pattern::compile(&self.exclude, &self.exclude_regex)?);
+        let includes = Pattern::compile(&self.include, &self.include_regex)?;
+        let is_included = with_relatives(nodes, matching(&includes));
+        for (index, node) in nodes.iter().enumerate() {
+            is_excluded[index] |= self.exclude_kinds.contains(&node.identity.kind)
+                || !includes.is_empty() && !is_included[index];
+        }
+        let is_absent = |kind: &&Kind| !nodes.iter().any(|node| node.identity.kind == **kind);
+        idle.extend(self.exclude_kinds.iter().filter(is_absent).map(|kind| kind.name().to_owned()));
+        let self_ns = named.self_times();
+        profile
+            .warnings
+            .extend(idle.iter().map(|text| format!("The filter `{text}` matches nothing.")));
+        fold(profile, &is_excluded, &self_ns);
+        Ok(())
+    }
+}
+
+/// The chosen nodes, with their ancestors and descendants.
+fn with_relatives(nodes: &[Node], chosen: Vec<bool>) -> Vec<bool> {
+    let (mut below, mut above) = (chosen.clone(), chosen);
+    let links = || {
+        nodes
+            .iter()
+            .enumerate()
+            .filter_map(|(child, node)| Some((child, node.identity.parent? as usize)))
+    };
+    links().for_each(|(child, parent)| below[child] |= below[parent]);
+    links().rev().for_each(|(child, parent)| above[parent] |= above[child]);
+    below.into_iter().zip(above).map(|(below, above)| below || above).collect()
+}
+
+fn fold(profile: &mut Profile, is_excluded: &[bool], self_ns: &[Option<u64>]) {
+    let old = std::mem::take(&mut profile.nodes);
+    let (mut nodes, mut moved) = (Vec::new(), Vec::new());
+    // For each old node: the parent of its children, and whether they are off that one's thread.
+    let mut holders: Vec<(Option<u32>, bool)> = Vec::new();
+    let mut stand_ins = HashMap::new();
+    for (index, mut node) in old.into_iter().enumerate() {
+        let (parent, is_off_thread) =
+            node.identity.parent.map_or((None, false), |parent| holders[parent as usize]);
+        let is_adopted = parent.is_some() && (is_off_thread || node.identity.is_adopted);
+        if !is_excluded[index] {
+            (node.identity.parent, node.identity.is_adopted) = (parent, is_adopted);
+            moved.push(Some(push(&mut nodes, node)));
+            holders.push((moved[index], false));
+            continue;
+        }
+        moved.push(None);
+        holders.push((parent, is_adopted));
+        let device_ns = either(
+            node.device.map(|device| device.total_ns),
+            node.filtered_device_ns,
+            u64::saturating_add,
+        );
+        // A section's time is counted in the other roots.
+        let is_orphan = (parent.is_none() || is_adopted) && node.identity.kind != Kind::Section;
+        let host_ns = self_ns[index].filter(|&ns| is_orphan && ns > 0);
+        let heir = match parent {
+            Some(parent) if host_ns.is_none() => parent,
+            None if host_ns.or(device_ns).is_none() => continue,
+            _ => *stand_ins.entry(parent).or_insert_with(|| {
+                let identity =
+                    Identity { parent, name: FILTERED.into(), is_adopted, ..Identity::default() };
+                push(
+                    &mut nodes,
+                    Node {
+                        identity,
+                        host: Some(Stats { count: None, ..Stats::EMPTY }),
+                        ..Node::default()
+                    },
+                )
+            }),
+        };
+        let heir: &mut Node = &mut nodes[heir as usize];
+        heir.filtered_device_ns = either(heir.filtered_device_ns, device_ns, u64::saturating_add);
+        if let Some((host, ns)) = heir.host.as_mut().zip(host_ns) {
+            host.total_ns = host.total_ns.saturating_add(ns);
+        }
+    }
+    replace_nodes(profile, nodes, &moved);
+}
+
+/// Keeps only the regions called `name` and what is inside them.
+fn narrow(profile: &mut Profile, name: &str) {
+    let old = std::mem::take(&mut profile.nodes);
+    let (mut nodes, mut moved) = (Vec::new(), Vec::<Option<u32>>::new());
+    for mut node in old {
+        node.identity.parent = node.identity.parent.and_then(|parent| moved[parent as usize]);
+        node.identity.is_adopted &= node.identity.parent.is_some();
+        let is_kept = node.identity.parent.is_some()
+            || node.identity.kind == Kind::Region && node.identity.name == name;
+        moved.push(is_kept.then(|| push(&mut nodes, node)));
+    }
+    let roots = nodes.iter().filter(|node| node.identity.parent.is_none());
+    profile.wall_ns =
+        roots.filter_map(|root| Some(root.host?.total_ns)).reduce(u64::saturating_add);
+    (profile.command, profile.ending, profile.paused_ns) = (vec![name.to_owned()], None, None);
+    if nodes.is_empty() {
+        profile.warnings.push(format!("There is no region called `{name}`."));
+    }
+    replace_nodes(profile, nodes, &moved);
+    profile.ranks.iter_mut().for_each(|rank| rank.wall_ns = None);
+}

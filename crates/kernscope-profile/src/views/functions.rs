@@ -1,0 +1,191 @@
+//! The view by function: each one's time, and the kernels and regions that it holds.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use kernscope_site::Site;
+
+use super::{Clock, Named};
+use crate::model::Kind;
+use crate::reshape::is_automatic;
+use crate::stats::{either, sum};
+
+/// One function of one file. Overloads are one function.
+#[derive(Debug, Clone)]
+pub struct Function<'a> {
+    /// Both are `None` for what has no site.
+    pub file: Option<&'a str>,
+    /// Its name.
+    pub name: Option<&'a str>,
+    /// Host time in its regions and kernels, with nesting and recursion counted once.
+    pub total_ns: Option<u64>,
+    /// The part of that spent in host kernels, its callees' included.
+    pub kernel_ns: Option<u64>,
+    /// The device time of all that it launched, its callees' included.
+    pub device_ns: Option<u64>,
+    /// In order of their lines.
+    pub entries: Vec<Entry<'a>>,
+}
+
+/// A kernel or region of a function.
+#[derive(Debug, Clone)]
+pub struct Entry<'a> {
+    /// The index of the first of its nodes.
+    pub node: usize,
+    /// What it is.
+    pub kind: Kind,
+    /// Where it is.
+    pub site: &'a Site,
+    /// How often it ran.
+    pub calls: Option<u64>,
+    /// Host time, with recursion counted once.
+    pub total_ns: Option<u64>,
+    /// Host time outside the kernels and regions inside it.
+    pub self_ns: Option<u64>,
+    /// Its own device time.
+    pub device_ns: Option<u64>,
+}
+
+fn add(total: &mut Option<u64>, ns: Option<u64>) {
+    *total = either(*total, ns, u64::saturating_add);
+}
+
+/// What is inside one node.
+#[derive(Clone, Copy, Default)]
+struct Inside {
+    /// Host time of the nearest entries on the same thread.
+    entries_ns: u64,
+    kernel_ns: u64,
+    device_ns: Option<u64>,
+}
+
+impl Named<'_> {
+    /// The functions, largest first.
+    pub fn functions(&self) -> Vec<Function<'_>> {
+        let nodes = &self.profile.nodes;
+        let inside = self.inside();
+        let key =
+            |index: usize| (self.site(index).file.as_deref(), self.site(index).function.as_deref());
+        let entry_key = |index: usize| {
+            (nodes[index].identity.kind, &nodes[index].identity.name, self.site(index))
+        };
+        let mut functions: HashMap<_, Function> = HashMap::new();
+        let mut positions = HashMap::new();
+        for (index, node) in nodes.iter().enumerate().filter(|&(index, _)| self.is_entry(index)) {
+            let (file, name) = key(index);
+            let new = || Function {
+                file,
+                name,
+                total_ns: None,
+                kernel_ns: None,
+                device_ns: None,
+                entries: Vec::new(),
+            };
+            let function = functions.entry((file, name)).or_insert_with(new);
+            let around = || {
+                let parent = |at: &usize| nodes[*at].identity.parent.map(|parent| parent as usize);
+                std::iter::successors(parent(&index), parent).filter(|&outer| self.is_entry(outer))
+            };
+            let host_ns = node.host.map(|host| host.total_ns);
+            if !around().any(|outer| key(outer) == (file, name)) {
+                add(&mut function.total_ns, host_ns);
+                add(&mut function.kernel_ns, Some(inside[index].kernel_ns));
+                add(&mut function.device_ns, inside[index].device_ns);
+            }
+            let at = *positions.entry(entry_key(index)).or_insert_with(|| {
+                let (kind, _, site) = entry_key(index);
+                function.entries.push(Entry {
+                    node: index,
+                    kind,
+                    site,
+                    calls: Some(0),
+                    total_ns: None,
+                    self_ns: None,
+                    device_ns: None,
+                });
+                function.entries.len() - 1
+            });
+            let entry = &mut function.entries[at];
+            entry.calls = sum(entry.calls, node.calls);
+            add(
+                &mut entry.total_ns,
+                host_ns.filter(|_| !around().any(|outer| entry_key(outer) == entry_key(index))),
+            );
+            add(&mut entry.self_ns, host_ns.map(|ns| ns.saturating_sub(inside[index].entries_ns)));
+            add(&mut entry.device_ns, node.device.map(|device| device.total_ns));
+        }
+        let mut functions: Vec<Function> = functions.into_values().collect();
+        for function in &mut functions {
+            function.entries.sort_by_key(|entry| (entry.site.line, entry.kind, entry.node));
+            if self.profile.is_flat {
+                function.infer_nesting();
+            }
+        }
+        let has_site = |it: &Function| it.file.or(it.name).is_some();
+        functions.sort_by_key(|it| {
+            (!has_site(it), Reverse(it.total_ns.max(it.device_ns)), it.file, it.name)
+        });
+        functions
+    }
+
+    fn is_entry(&self, index: usize) -> bool {
+        let node = &self.profile.nodes[index];
+        matches!(node.identity.kind, Kind::Region | Kind::Kernel | Kind::Subkernel)
+            && !is_automatic(node)
+    }
+
+    fn inside(&self) -> Vec<Inside> {
+        let nodes = &self.profile.nodes;
+        let mut inside = vec![Inside::default(); nodes.len()];
+        for (index, node) in nodes.iter().enumerate().rev() {
+            let host_ns = node.host.map_or(0, |host| host.total_ns);
+            let own = &mut inside[index];
+            add(&mut own.device_ns, node.device.map(|device| device.total_ns));
+            add(&mut own.device_ns, node.filtered_device_ns);
+            if node.identity.kind == Kind::Kernel && Clock::of(node).0 == Clock::Host {
+                own.kernel_ns = host_ns;
+            }
+            let own = *own;
+            let Some(parent) = node.identity.parent.map(|parent| &mut inside[parent as usize])
+            else {
+                continue;
+            };
+            let entries_ns = if self.is_entry(index) { host_ns } else { own.entries_ns };
+            parent.entries_ns = parent.entries_ns.saturating_add(if node.identity.is_adopted {
+                0
+            } else {
+                entries_ns
+            });
+            parent.kernel_ns = parent.kernel_ns.saturating_add(own.kernel_ns);
+            add(&mut parent.device_ns, own.device_ns);
+        }
+        inside
+    }
+}
+
+impl Function<'_> {
+    /// For a source that lists totals alone. A region is taken to hold the entries that follow it
+    /// for as long as their times fit in its own, which gives the least that the function took.
+    fn infer_nesting(&mut self) {
+        let mut room: Vec<u64> = Vec::new();
+        (self.total_ns, self.kernel_ns) = (None, None);
+        for entry in &mut self.entries {
+            let Some(ns) = entry.total_ns else { continue };
+            while room.pop_if(|left| *left < ns).is_some() {}
+            match room.last_mut() {
+                Some(left) => *left -= ns,
+                None => add(&mut self.total_ns, Some(ns)),
+            }
+            if entry.kind == Kind::Kernel {
+                add(&mut self.kernel_ns, Some(ns));
+            } else {
+                room.push(ns);
+                entry.self_ns = None;
+            }
+        }
+        // What has no site has no order to go by.
+        if self.file.is_none() {
+            self.total_ns = None;
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Gives each node its site.
+
+use std::collections::{HashMap, HashSet};
+
+use kernscope_site::{Rules, Site};
+
+use crate::model::{Kind, Node, Profile};
+use crate::reshape::is_automatic;
+
+pub(super) fn sites(profile: &Profile, rules: &Rules) -> Vec<Site> {
+    let mut by_stack = HashMap::new();
+    let site = |node: &Node| {
+        let name = if is_automatic(node) { "" } else { &node.identity.name };
+        let find = || rules.site(name, &profile.stack_of(node));
+        match Site::from_label(name) {
+            Some(_) => find(),
+            None => by_stack.entry(node.identity.stack).or_insert_with(find).clone(),
+        }
+    };
+    let mut sites: Vec<Site> = profile.nodes.iter().map(site).collect();
+    see_through_guards(profile, rules, &mut sites);
+    for (index, node) in profile.nodes.iter().enumerate().rev() {
+        if let Some(parent) =
+            node.identity.parent.filter(|&parent| is_automatic(&profile.nodes[parent as usize]))
+        {
+            sites[parent as usize] = sites[index].clone();
+        }
+    }
+    sites
+}
+
+/// A constructor that opens regions of several names is a scope guard, and they are its callers'.
+fn see_through_guards(profile: &Profile, rules: &Rules, sites: &mut [Site]) {
+    let is_constructor = |site: &Site| {
+        let mut scopes = site.function.as_deref().unwrap_or_default().rsplit("::");
+        scopes.next() == scopes.next()
+    };
+    let regions =
+        || profile.nodes.iter().enumerate().filter(|(_, node)| node.identity.kind == Kind::Region);
+    let mut names: HashMap<Site, HashSet<&str>> = HashMap::new();
+    for (_, node) in regions() {
+        let opener = rules.site("", &profile.stack_of(node));
+        if is_constructor(&opener) {
+            names.entry(opener).or_default().insert(&node.identity.name);
+        }
+    }
+    for (index, node) in regions() {
+        if names.get(&sites[index]).is_some_and(|names| names.len() > 1) {
+            let mut stack = profile.stack_of(node);
+            stack.retain(|frame| frame.function != sites[index].function);
+            sites[index] = rules.site("", &stack);
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! Leaves part of a run out, by stopping the clock.
+//!
+//! A region that spans a pause then has only the time outside it, with no bookkeeping.
+
+use std::env;
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use crate::clock::{self, monotonic_ns};
+use crate::format;
+use crate::guest::lock;
+use crate::process::Process;
+use crate::settings::{self, Start};
+
+const NEVER_PAUSED: &str = "The program asked to start profiling, which was on already; with \
+    `--start-paused`, what came before is left out";
+
+static START: OnceLock<Option<Start>> = OnceLock::new();
+static WAS_EVER_PAUSED: AtomicBool = AtomicBool::new(false);
+/// Until the condition of `START` is met, or the program resumes by itself.
+static IS_WARMING_UP: AtomicBool = AtomicBool::new(false);
+static ENTRIES: AtomicU64 = AtomicU64::new(0);
+
+/// Applies the settings to a new recording. A forked child carries on as its parent was.
+pub(crate) fn configure(process: &Process) {
+    START.get_or_init(|| {
+        let start = Start::decode(&env::var(settings::START).ok()?)?;
+        if !matches!(start, Start::At(ns) if ns <= monotonic_ns()) {
+            IS_WARMING_UP.store(true, Relaxed);
+            WAS_EVER_PAUSED.store(true, Relaxed);
+            process.raise(format::STARTED_PAUSED);
+            clock::stop();
+        }
+        Some(start)
+    });
+    process.note_pause(clock::is_stopped());
+}
+
+pub(crate) fn pause(process: &Process) {
+    let _held = lock(&process.ledger);
+    WAS_EVER_PAUSED.store(true, Relaxed);
+    clock::stop();
+    process.note_pause(true);
+}
+
+pub(crate) fn resume(process: &Process) {
+    let mut ledger = lock(&process.ledger);
+    if !WAS_EVER_PAUSED.swap(true, Relaxed) {
+        ledger.warn(process, NEVER_PAUSED);
+    }
+    IS_WARMING_UP.store(false, Relaxed);
+    clock::restart();
+    process.note_pause(false);
+}
+
+fn awaited() -> Option<&'static Start> {
+    START.get()?.as_ref().filter(|_| IS_WARMING_UP.load(Relaxed))
+}
+
+/// Whether something that begins now is left out.
+#[inline(always)]
+pub(crate) fn leaves_out(process: &Process) -> bool {
+    #[cold]
+    fn is_still_paused(process: &Process) -> bool {
+        if matches!(awaited(), Some(&Start::At(ns)) if ns <= monotonic_ns()) {
+            resume(process);
+        }
+        clock::is_stopped()
+    }
+    clock::is_stopped() && is_still_paused(process)
+}
+
+/// Counts a region or kernel that ended during a pause.
+pub(crate) fn count_entry(process: &Process, label: &[u8]) {
+    let Some(Start::After { name, entries }) = awaited() else { return };
+    let is_it = label
+        .strip_suffix(name.as_bytes())
+        .is_some_and(|rest| rest.is_empty() || rest.ends_with(b"::"));
+    if is_it && ENTRIES.fetch_add(1, Relaxed) + 1 >= *entries {
+        resume(process);
+    }
+}

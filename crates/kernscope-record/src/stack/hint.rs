@@ -1,0 +1,96 @@
+//! What a caller knows about its own place in the source, beyond its stack.
+
+use std::ffi::{CStr, c_char};
+
+use super::language::ScriptFrame;
+
+/// A place that a macro has written down. It is `kernscope_source` in the C header.
+#[derive(Debug)]
+#[repr(C)]
+pub struct Source {
+    /// The file, as the compiler was given it.
+    pub file: *const c_char,
+    /// The function.
+    pub function: *const c_char,
+    /// The line.
+    pub line: u32,
+}
+
+impl Source {
+    pub(super) fn frame(&self) -> ScriptFrame {
+        let text =
+            |pointer: *const c_char| String::from_utf8_lossy(text_at(pointer.addr())).into_owned();
+        ScriptFrame {
+            function: text(self.function),
+            file: text(self.file),
+            line: self.line,
+            is_plumbing: false,
+        }
+    }
+}
+
+/// What a caller knows about its own place in the source. The default is nothing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Hint {
+    /// An outlined function, or [`DECLARED`].
+    body: usize,
+    location: usize,
+}
+
+/// In place of a body: the location is a [`Source`].
+const DECLARED: usize = usize::MAX;
+
+impl Hint {
+    /// An OpenMP construct, known by the address of its outlined function.
+    pub fn outlined(body: usize) -> Self {
+        Hint { body, location: 0 }
+    }
+
+    /// Adds clang's location text for an OpenMP construct.
+    ///
+    /// # Safety
+    /// `location` is null, or a string that stays unchanged for as long as its module is loaded.
+    pub unsafe fn at(self, location: *const c_char) -> Self {
+        Hint { location: location as usize, ..self }
+    }
+
+    /// A place that stands in for the whole stack.
+    ///
+    /// # Safety
+    /// `source` is null, or it and its strings stay unchanged for as long as its module is loaded.
+    #[inline(always)]
+    pub unsafe fn declared(source: *const Source) -> Self {
+        if source.is_null() {
+            Hint::default()
+        } else {
+            Hint { body: DECLARED, location: source as usize }
+        }
+    }
+
+    /// The construct as an entry point that is not given its function would know it.
+    pub fn without_body(self) -> Self {
+        Hint { body: 0, ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn source(&self) -> Option<&Source> {
+        // SAFETY: the contract of `declared`.
+        (self.body == DECLARED).then(|| unsafe { &*(self.location as *const Source) })
+    }
+
+    pub(crate) fn body(&self) -> Option<usize> {
+        Some(self.body).filter(|&body| body != 0 && body != DECLARED)
+    }
+
+    pub(crate) fn location(&self) -> &[u8] {
+        text_at(if self.body == DECLARED { 0 } else { self.location })
+    }
+}
+
+fn text_at<'a>(address: usize) -> &'a [u8] {
+    match address {
+        0 => &[],
+        // SAFETY: the contracts of `at` and `declared`.
+        text => unsafe { CStr::from_ptr(text as *const c_char) }.to_bytes(),
+    }
+}

@@ -1,0 +1,84 @@
+//! Writes each new stack to the recording.
+
+use std::collections::HashMap;
+
+use foldhash::fast::FixedState;
+
+use super::language::ScriptFrame;
+use super::{Hint, Level, Registry};
+use crate::format::{self, Place};
+use crate::guest::lock;
+use crate::process::Process;
+use crate::storage::Writer;
+
+pub(crate) struct Recorded {
+    process: &'static Process,
+    places: HashMap<usize, Option<Place>, FixedState>,
+    script_frames: HashMap<ScriptFrame, Place, FixedState>,
+    /// By body and levels, and location text. These outlast the addresses.
+    ids: HashMap<(Vec<Place>, Vec<u8>), u32, FixedState>,
+    writer: Writer,
+}
+
+impl Recorded {
+    pub fn new(process: &'static Process) -> Self {
+        let (places, script_frames, ids, writer) = Default::default();
+        Recorded { process, places, script_frames, ids, writer }
+    }
+
+    fn place_of(&mut self, address: usize) -> Option<Place> {
+        *self
+            .places
+            .entry(address)
+            .or_insert_with(|| lock(&self.process.modules).place_of(self.process, address))
+    }
+
+    fn place_of_script(&mut self, frame: ScriptFrame) -> Place {
+        *self.script_frames.entry(frame).or_insert_with_key(|frame| {
+            let record = format::ScriptFrame {
+                id: self.process.new_id(),
+                line: frame.line,
+                function_size: frame.function.len() as u32,
+                is_plumbing: frame.is_plumbing.into(),
+            };
+            self.writer.write(
+                self.process,
+                record,
+                &[frame.function.as_bytes(), frame.file.as_bytes()],
+            );
+            Place { module: 0, offset: record.id.into() }
+        })
+    }
+}
+
+impl Registry for Recorded {
+    fn register(&mut self, hint: Hint, levels: Vec<Level>) -> u32 {
+        let body = hint.body().and_then(|body| self.place_of(body)).unwrap_or_default();
+        let place = |level| match level {
+            Level::Return(address) => self.place_of(address),
+            Level::Script(frame) => Some(self.place_of_script(frame)),
+        };
+        let places = [body].into_iter().chain(levels.into_iter().filter_map(place)).collect();
+        *self.ids.entry((places, hint.location().to_vec())).or_insert_with_key(
+            |(places, location)| {
+                let levels = &places[1..];
+                let record =
+                    format::Stack { id: self.process.new_id(), depth: levels.len() as u32, body };
+                self.writer.write(self.process, record, &[bytemuck::cast_slice(levels), location]);
+                record.id
+            },
+        )
+    }
+
+    fn len(&self) -> usize {
+        self.ids.len()
+    }
+
+    fn forget_addresses(&mut self) {
+        self.places.clear();
+    }
+
+    fn warn(&mut self, text: &'static str) {
+        lock(&self.process.ledger).warn(self.process, text);
+    }
+}

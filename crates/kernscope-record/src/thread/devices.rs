@@ -1,0 +1,117 @@
+//! Work handed to a device: a call that the host times, and a launch that the device will.
+
+use std::ptr::NonNull;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Context, Launch, Thread, Token, stamp};
+use crate::clock::Instant;
+use crate::device::DeviceSlot;
+use crate::format::{Device, Event, Tally};
+use crate::pause;
+use crate::stack::{Hint, Known};
+
+/// The place of a call whose device work is known only once the device reports it.
+#[derive(Debug, Clone, Copy)]
+pub struct Ticket {
+    around: Context,
+    stack: u32,
+    thread: u32,
+    tick: u64,
+}
+
+impl Ticket {
+    /// The same place in the tree, with the stack at which a graph's node was made.
+    pub fn captured_at(self, stack: u32) -> Ticket {
+        Ticket { stack, ..self }
+    }
+
+    /// For work whose call was never seen: at the root, with no stack.
+    pub fn unknown() -> Ticket {
+        Ticket { around: Context::default(), stack: 0, thread: 0, tick: Instant::now().0 }
+    }
+}
+
+impl Thread {
+    /// Records `work` with the `call` that enqueued it as its child.
+    pub fn enqueued(
+        &mut self,
+        call: Launch,
+        work: Launch,
+        start: Instant,
+        end: Instant,
+    ) -> Option<DeviceSlot> {
+        if pause::leaves_out(self.process) {
+            pause::count_entry(self.process, work.label);
+            return None;
+        }
+        let (around, stack) = (self.context(), self.stack(work.hint));
+        let (slot, holder) = self.device_work(around, stack, work, start.0..end.0);
+        self.finished(holder, stack, call, start.0..end.0);
+        Some(slot)
+    }
+
+    pub fn ticket(&mut self) -> Option<Ticket> {
+        let is_paused = pause::leaves_out(self.process);
+        (!is_paused).then(|| Ticket {
+            around: self.context(),
+            stack: self.stack_id(),
+            thread: self.id,
+            tick: Instant::now().0,
+        })
+    }
+
+    pub fn stack_id(&mut self) -> u32 {
+        self.stack(Hint::default()).stack
+    }
+
+    pub fn redeem(&mut self, ticket: Ticket, work: Launch) -> DeviceSlot {
+        let stack = Known { stack: ticket.stack, leaf: 0 };
+        let (slot, _) = self.device_work(ticket.around, stack, work, ticket.tick..ticket.tick);
+        if let Some(event) = slot.event {
+            // SAFETY: the record is valid for ever, and only this thread writes this field.
+            unsafe { (*event.as_ptr()).thread = ticket.thread };
+        }
+        slot
+    }
+
+    pub fn expect_device_time(&mut self, token: Token) -> Option<DeviceSlot> {
+        let scope = *self.open.iter().rfind(|scope| scope.token == token && !scope.began_paused)?;
+        Some(self.slot(scope.node?.id(), scope.event))
+    }
+
+    /// The slot, and the parent for what is inside the work. In a kernel that delegates, the work
+    /// is that kernel's.
+    fn device_work(
+        &mut self,
+        around: Context,
+        stack: Known,
+        work: Launch,
+        ticks: std::ops::Range<u64>,
+    ) -> (DeviceSlot, u32) {
+        if !work.category.role.carries_out() || around.owner == 0 {
+            let (node, event) = self.finished(around.parent, stack, work, ticks);
+            return (self.slot(node, event), node);
+        }
+        self.process.has_delegated.store(true, Relaxed);
+        let event = self.event(around.owner, work.bytes);
+        stamp(event, ticks.start, ticks.end);
+        (self.slot(around.owner, event), around.parent)
+    }
+
+    fn slot(&mut self, node: u32, event: Option<NonNull<Event>>) -> DeviceSlot {
+        let tally = *self.devices.entry(node).or_insert_with(|| {
+            let record = Device { node: node.into(), launched: 0, timed: Tally::default() };
+            self.nodes.writer.write(self.process, record, &[])
+        });
+        // SAFETY: the record is valid for ever, and only this thread writes this field.
+        unsafe { (*tally.as_ptr()).launched += 1 };
+        DeviceSlot {
+            process: self.process,
+            node,
+            tally,
+            event,
+            shape: Default::default(),
+            lane: Default::default(),
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! The functions view.
+
+use kernscope_profile::views::Function;
+
+use super::names::Names;
+use super::{Layout, time};
+use crate::render::table::{Cell, Column, Table};
+use crate::render::terminal::{FAINT, HEADING};
+use crate::render::units;
+
+const FLAT: &str = "This file does not say what ran inside a region, so a function's time is the least that its \
+    lines allow, and its kernel time leaves out its callees'.";
+
+pub fn tables(names: &Names, layout: Layout) -> Vec<String> {
+    let functions = names.named.functions();
+    let (shown, hidden) = functions.split_at(functions.len().min(layout.limit(50)));
+    let mut tables: Vec<String> =
+        shown.iter().map(|function| table(names, function, layout)).collect();
+    if !hidden.is_empty() {
+        tables.push(layout.more_rows(&format!("{} more", units::count(hidden.len() as u64))));
+    }
+    if names.named.profile.is_flat {
+        tables.push(layout.paragraph(FAINT, FLAT));
+    }
+    tables
+}
+
+fn share(part: Option<u64>, whole: Option<u64>) -> String {
+    part.zip(whole)
+        .map(|(part, whole)| units::percent(part as f64, whole as f64))
+        .unwrap_or_default()
+}
+
+/// `1.20 ms (3.4% of the run)`, or as much of it as is known.
+fn amount(ns: u64, whole: Option<u64>, of_what: &str) -> String {
+    match share(Some(ns), whole) {
+        share if share.is_empty() => time(Some(ns)),
+        share => format!("{} ({share} of {of_what})", time(Some(ns))),
+    }
+}
+
+fn table(names: &Names, function: &Function, layout: Layout) -> String {
+    let mut heading = match (function.file.map(|file| names.path(file)), function.name) {
+        (Some(file), Some(name)) => format!("{file}::{name}"),
+        (file, name) => file.or(name).unwrap_or("With no site").to_owned(),
+    };
+    if let Some(ns) = function.total_ns.filter(|&ns| ns > 0 || function.device_ns.is_none()) {
+        heading += &format!(": {}", amount(ns, names.named.profile.summed_wall_ns(), "the run"));
+    }
+    let mut table = Table::new([
+        Column::right("  Line"),
+        Column::left("Kind").droppable(3),
+        Column::right("Calls").droppable(2),
+        Column::right("Total").droppable(1),
+        Column::right("Self"),
+        Column::right("Share"),
+        Column::right("Device"),
+        names.column("Name"),
+    ]);
+    for entry in function.entries.iter().take(layout.limit(50)) {
+        // What only a device timed took no time of the host's.
+        let on_host =
+            |ns: Option<u64>| ns.filter(|_| entry.total_ns > Some(0) || entry.device_ns.is_none());
+        table.push([
+            entry.site.line.map(|line| line.to_string()).unwrap_or_default().into(),
+            Cell::styled(entry.kind.name(), FAINT),
+            entry.calls.map(units::count).unwrap_or_default().into(),
+            time(on_host(entry.total_ns)).into(),
+            time(on_host(entry.self_ns)).into(),
+            share(on_host(entry.self_ns), function.total_ns).into(),
+            time(entry.device_ns).into(),
+            names.kernel(entry.node),
+        ]);
+    }
+    let mut out = layout.paragraph(HEADING, &heading) + &table.render(layout.terminal);
+    if let hidden @ 1.. = function.entries.len().saturating_sub(layout.limit(50)) {
+        out += &layout.more_rows(&format!("{hidden} more"));
+    }
+    let on_host = function.kernel_ns.filter(|&ns| ns > 0 || function.device_ns.is_none());
+    let kernels = [
+        on_host.map(|ns| amount(ns, function.total_ns, "the function")),
+        function.device_ns.map(|ns| format!("{} on the device", time(Some(ns)))),
+    ];
+    let kernels: Vec<String> = kernels.into_iter().flatten().collect();
+    if !kernels.is_empty() {
+        out += &layout
+            .paragraph(anstyle::Style::new(), &format!("  In kernels: {}", kernels.join(", and ")));
+    }
+    out
+}
