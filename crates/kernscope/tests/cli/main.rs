@@ -3,4 +3,6 @@
 mod code;
 mod export;
 mod import;
+mod run;
+mod sandbox;
 mod versions;

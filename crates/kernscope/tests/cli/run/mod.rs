@@ -1,0 +1,11 @@
+mod files;
+mod forwarding;
+mod gpu;
+mod instrumentation;
+mod kokkos;
+mod languages;
+mod lifetime;
+mod naming;
+mod opencl;
+mod openmp;
+mod reports;
