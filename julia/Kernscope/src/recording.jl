@@ -97,7 +97,7 @@ function start_profile()
     return (name, open_region(name))
 end
 
-function finish_profile((name, opened), io; options...)
+function finish_profile((name, opened); io=stdout, options...)
     close_region(opened)
     IS_ATTACHED[] && pause()
     ccall(exported("kernscope_flush"), Cvoid, ())
@@ -112,6 +112,6 @@ Prints kernscope's tables for one expression, and gives its value. Keywords are 
 """
 macro profile(arguments...)
     options = [Expr(:kw, pair.args[1], esc(pair.args[2])) for pair in arguments[1:end-1]]
-    finish = :(((; io=stdout, rest...) -> finish_profile(started, io; rest...))(; $(options...)))
+    finish = :(finish_profile(started; $(options...)))
     return Expr(:block, __source__, :(local started = start_profile()), Expr(:tryfinally, esc(arguments[end]), finish))
 end
