@@ -44,6 +44,7 @@ static ON_LOAD: extern "C" fn() = {
         // The program's standard error is not ours; the report tells of a panic.
         #[cfg(not(test))]
         std::panic::set_hook(Box::new(|_| {}));
+        kernscope_record::settings::remember();
         languages::look_for_all();
         kernscope_record::hooks::shielded(forward::configure);
         kernscope_record::hooks::shielded(kokkos::variables::hide_deprecated);

@@ -41,9 +41,10 @@ pub(crate) fn stop() {
     SKIPPED.store(Instant::now().0 | STOPPED, Relaxed);
 }
 
-pub(crate) fn restart() {
+/// As if it had been done `ticks_ago`.
+pub(crate) fn restart(ticks_ago: u64) {
     if is_stopped() {
-        SKIPPED.store(tick().saturating_sub(Instant::now().0), Relaxed);
+        SKIPPED.store(tick().saturating_sub(ticks_ago).saturating_sub(Instant::now().0), Relaxed);
     }
 }
 
@@ -55,7 +56,7 @@ fn tick() -> u64 {
 #[cold]
 fn slow_tick() -> u64 {
     if SOURCE.load(Relaxed) == UNDECIDED {
-        let _errno = crate::guest::SavedErrno::now();
+        let _unnoticed = crate::guest::Unnoticed::begin();
         SOURCE.store(if arch::cycles_are_steady() { CYCLES } else { MONOTONIC }, Relaxed);
         return tick();
     }

@@ -92,7 +92,9 @@ pub fn find<T>(mut visit: impl FnMut(&Object) -> Option<T>) -> Option<T> {
         if answer.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     // SAFETY: `step` outlives the iteration.
-    unsafe { libc::dl_iterate_phdr(Some(forward), (&raw mut step).cast()) };
+    crate::guest::apart_from_forks(|| unsafe {
+        libc::dl_iterate_phdr(Some(forward), (&raw mut step).cast())
+    });
     answer
 }
 

@@ -2,7 +2,6 @@
 //!
 //! A region that spans a pause then has only the time outside it, with no bookkeeping.
 
-use std::env;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -25,7 +24,7 @@ static ENTRIES: AtomicU64 = AtomicU64::new(0);
 /// Applies the settings to a new recording. A forked child carries on as its parent was.
 pub(crate) fn configure(process: &Process) {
     START.get_or_init(|| {
-        let start = Start::decode(&env::var(settings::START).ok()?)?;
+        let start = Start::decode(settings::variable(settings::START)?.to_str()?)?;
         if !matches!(start, Start::At(ns) if ns <= monotonic_ns()) {
             IS_WARMING_UP.store(true, Relaxed);
             WAS_EVER_PAUSED.store(true, Relaxed);
@@ -34,24 +33,32 @@ pub(crate) fn configure(process: &Process) {
         }
         Some(start)
     });
-    process.note_pause(clock::is_stopped());
+    process.note_pause(clock::is_stopped(), monotonic_ns());
 }
 
+/// From here on only the program resumes, so that no warm-up ends in the middle of its pause.
 pub(crate) fn pause(process: &Process) {
+    leaves_out(process);
     let _held = lock(&process.ledger);
     WAS_EVER_PAUSED.store(true, Relaxed);
+    IS_WARMING_UP.store(false, Relaxed);
     clock::stop();
-    process.note_pause(true);
+    process.note_pause(true, monotonic_ns());
 }
 
 pub(crate) fn resume(process: &Process) {
+    leaves_out(process);
+    resume_at(process, monotonic_ns());
+}
+
+fn resume_at(process: &Process, at_ns: u64) {
     let mut ledger = lock(&process.ledger);
     if !WAS_EVER_PAUSED.swap(true, Relaxed) {
         ledger.warn(process, NEVER_PAUSED);
     }
     IS_WARMING_UP.store(false, Relaxed);
-    clock::restart();
-    process.note_pause(false);
+    clock::restart(process.ticks_in(monotonic_ns().saturating_sub(at_ns)));
+    process.note_pause(false, at_ns);
 }
 
 fn awaited() -> Option<&'static Start> {
@@ -63,8 +70,11 @@ fn awaited() -> Option<&'static Start> {
 pub(crate) fn leaves_out(process: &Process) -> bool {
     #[cold]
     fn is_still_paused(process: &Process) -> bool {
-        if matches!(awaited(), Some(&Start::At(ns)) if ns <= monotonic_ns()) {
-            resume(process);
+        // No thread waits for the deadline, so whoever comes next dates the resume back to it.
+        if let Some(&Start::At(ns)) = awaited()
+            && ns <= monotonic_ns()
+        {
+            resume_at(process, ns);
         }
         clock::is_stopped()
     }

@@ -9,11 +9,12 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 use std::{env, fs};
 
-use crate::clock::{Fix, Instant, monotonic_ns, system_ns};
+use crate::clock::{Fix, Instant, system_ns};
 use crate::device::DeviceTimes;
 use crate::format::{self, Header};
-use crate::guest::{SavedErrno, lock, watch_forks};
+use crate::guest::{Unnoticed, lock, watch_forks};
 use crate::ledger::Ledger;
+use crate::settings::variable;
 use crate::stack::modules::Modules;
 use crate::storage::{Room, Storage};
 use crate::thread::Thread;
@@ -75,7 +76,7 @@ impl Process {
     }
 
     fn start() -> Process {
-        let _errno = SavedErrno::now();
+        let _unnoticed = Unnoticed::begin();
         let start = Fix::now();
         let start_unix_ns = system_ns(libc::CLOCK_REALTIME);
         let arguments = fs::read("/proc/self/cmdline").unwrap_or_default();
@@ -133,7 +134,7 @@ impl Process {
 
     /// Room for records. When the file cannot grow, the program goes on unrecorded.
     pub fn blocks(&self, size: usize) -> Room {
-        let _errno = SavedErrno::now();
+        let _unnoticed = Unnoticed::begin();
         self.calibrate();
         let room = lock(&self.storage).as_mut().and_then(|storage| storage.blocks(size).ok());
         room.unwrap_or_else(|| {
@@ -156,7 +157,7 @@ impl Process {
     }
 
     /// Keeps the account of pauses. Calls that change nothing are ignored.
-    pub fn note_pause(&self, is_paused: bool) {
+    pub fn note_pause(&self, is_paused: bool, at_ns: u64) {
         let header = self.header.as_ptr();
         // SAFETY: as in `flags`.
         let (total, since) = unsafe {
@@ -166,12 +167,17 @@ impl Process {
             )
         };
         match (since.load(Relaxed), is_paused) {
-            (0, true) => since.store(monotonic_ns(), Relaxed),
+            (0, true) => since.store(at_ns, Relaxed),
             (1.., false) => {
-                _ = total.fetch_add(monotonic_ns().saturating_sub(since.swap(0, Relaxed)), Relaxed)
+                _ = total.fetch_add(at_ns.saturating_sub(since.swap(0, Relaxed)), Relaxed)
             }
             _ => {}
         }
+    }
+
+    /// How many ticks make `ns`.
+    pub fn ticks_in(&self, ns: u64) -> u64 {
+        ((u128::from(ns) << 32) / u128::from(self.start.tick_length().max(1))) as u64
     }
 
     fn calibrate(&self) {
@@ -184,14 +190,11 @@ impl Process {
 extern "C" fn at_exit() {
     if let Some(process) = Process::started() {
         process.calibrate();
+        pause::leaves_out(process);
         // SAFETY: as in `flags`.
         let exit = unsafe { AtomicU64::from_ptr(&raw mut (*process.header.as_ptr()).exit_tick) };
         exit.store(Instant::now().0, Relaxed);
     }
-}
-
-fn variable(name: &str) -> Option<OsString> {
-    env::var_os(name).filter(|value| !value.is_empty())
 }
 
 /// The one case in which the recorder prints: with no file, nothing else can say what happened.

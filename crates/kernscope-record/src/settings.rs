@@ -1,6 +1,7 @@
 //! The environment variables that steer the recorder.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
+use std::sync::OnceLock;
 
 /// The folder in which `kernscope run` collects the recordings of its program.
 pub const RECORDING: &str = "KERNSCOPE_RECORDING";
@@ -26,9 +27,7 @@ pub fn is_on(value: &OsStr) -> bool {
 
 /// Whether a program that is only instrumented should record.
 pub fn is_recording_asked_for() -> bool {
-    [RECORDING, OUTPUT]
-        .iter()
-        .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+    [RECORDING, OUTPUT].iter().any(|name| variable(name).is_some())
 }
 
 /// When a recording that starts paused is to resume, if the program does not say so first.
@@ -66,4 +65,17 @@ impl Start {
             }
         }
     }
+}
+
+static AT_LOAD: OnceLock<[(&str, Option<OsString>); 3]> = OnceLock::new();
+
+/// Keeps what `kernscope run` has set, for a program that clears its environment.
+pub fn remember() {
+    AT_LOAD.get_or_init(|| [RECORDING, TRACE, START].map(|name| (name, std::env::var_os(name))));
+}
+
+/// A variable that is set and not empty.
+pub(crate) fn variable(name: &str) -> Option<OsString> {
+    let remembered = || AT_LOAD.get()?.iter().find(|(known, _)| *known == name)?.1.clone();
+    std::env::var_os(name).or_else(remembered).filter(|value| !value.is_empty())
 }

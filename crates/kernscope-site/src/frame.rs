@@ -28,7 +28,17 @@ impl Frame {
     /// A frame that a script's runtime or a macro has named. Empty text and line 0 are unknown.
     pub fn of_script(function: &str, file: &str, line: u32, is_plumbing: bool) -> Frame {
         Frame {
-            function: (!function.is_empty()).then(|| function.to_owned()),
+            // C++ macros give the whole signature, and after it the template's arguments.
+            function: match function.contains('(') {
+                true => {
+                    crate::function::FunctionName::of_text(
+                        function.split(" [").next().unwrap_or(function),
+                    )
+                    .plain
+                }
+                false => (!function.is_empty()).then(|| function.to_owned()),
+            },
+            doubt: (line == 0).then_some(Doubt::MergedCalls),
             file: (!file.is_empty()).then(|| crate::paths::normalise(file)),
             line: (line > 0).then_some(line),
             wrapper: is_plumbing,

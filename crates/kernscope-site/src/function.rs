@@ -115,7 +115,7 @@ const LAMBDAS: [&str; 9] = [
     "[lambda",
     "<lambda(",
     "'lambda",
-    "(lambda at ",
+    "(lambda",
     "(anonymous class)",
     "$_",
     "{{closure}}",

@@ -142,7 +142,9 @@ impl Origin {
 pub(crate) fn is_runtime_module(path: &str, is_program: bool) -> bool {
     let stem = base_name(path).split(['.', '-']).next().unwrap_or_default();
     // Julia's images of packages are named through Julia.
-    let is_library = RUNTIME_LIBRARIES.contains(&stem) || path.contains("/compiled/v1.");
+    let is_library = RUNTIME_LIBRARIES.contains(&stem)
+        || path.contains("/compiled/v1.")
+        || path.contains("/lib-dynload/");
     matches!(stem, "python" | "python3" | "libpython3") || is_library && !is_program
 }
 

@@ -58,6 +58,13 @@ impl Rules {
         if matches_any(&self.skip, &as_frame) && !stack.is_empty() {
             return from_stack();
         }
+        // A macro's own frame has the scopes that its label lacks.
+        if let [only] = stack
+            && only.is_script()
+            && only.line == site.line
+        {
+            site.function = only.function.clone().or(site.function);
+        }
         // `__func__` in a lambda does not name the function around it, but the stack does.
         if site.function.as_deref() == Some("operator()") {
             let file = site.file.as_deref().map(base_name);

@@ -139,7 +139,7 @@ template <class Text> auto kernscope_c_str_(const Text &name) -> decltype(name.c
 /* The name is evaluated only when it is recorded. */
 #define KERNSCOPE_BEGIN_(sort, name)                                                               \
   (__extension__({                                                                                 \
-    static const kernscope_source kernscope_here_ = {__FILE__, __func__, __LINE__};                \
+    static const kernscope_source kernscope_here_ = {__FILE__, __PRETTY_FUNCTION__, __LINE__};     \
     kernscope_recorder_() ? kernscope_begin_(&kernscope_here_, sort, kernscope_c_str_(name)) : 0;  \
   }))
 #define KERNSCOPE_SCOPE_(sort, name)                                                               \

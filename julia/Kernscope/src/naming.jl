@@ -24,7 +24,8 @@ The innermost line of the user's own code above this call, as the identifier
 
 Base, the standard library and installed packages are never the user's. Nor are `modules` and
 their submodules, `functions` (or their names as symbols), and files whose path holds one of
-`paths` (strings or regular expressions).
+`paths` (strings or regular expressions). The line is 0 where the compiler has merged the calls of
+several lines, as it may in the branches of an `if`.
 """
 @noinline function kernel_name(; modules=(), functions=(), paths=())
     NAMES_KERNELS[] || return nothing
@@ -72,7 +73,7 @@ end
 
 function is_users(frame, skip)
     file = string(frame.file)
-    (frame.from_c || frame.line <= 0 || is_library_file(file)) && return false
+    (frame.from_c || is_library_file(file)) && return false
     any(path -> occursin(path, file), skip.paths) && return false
     name = authors_name(frame.func)
     any(f -> string(f isa Symbol ? f : nameof(f)) == name, skip.functions) && return false
@@ -123,5 +124,5 @@ function identifier(frame, outer_frames)
     components = splitpath(string(frame.file))
     start = something(findlast(==("src"), components), length(components) + 1) - 1
     path = join(components[max(start, 1):end], '/')
-    return replace("$(name)_FILE_$(path)_L$(frame.line)", r"[^A-Za-z0-9]" => "_")
+    return replace("$(name)_FILE_$(path)_L$(max(frame.line, 0))", r"[^A-Za-z0-9]" => "_")
 end

@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use kernscope_record::hooks::{self as record, Category, Kind};
 
-use crate::interpose::function_at;
+use crate::interpose::{function_at, keep_own_hooks};
 use crate::library::Library;
 
 const UNLOADABLE: &str =
@@ -70,6 +70,7 @@ impl Tool {
         let hooks =
             HOOKS.split_whitespace().filter(|_| !library.is_kernscope()).filter_map(find).collect();
         let tool = Tool { hooks, gets_everything };
+        tool.hooks.values().take(1).for_each(|&hook| keep_own_hooks(hook));
         // SAFETY: see the module's rule.
         unsafe {
             tool.hook::<unsafe extern "C" fn(c_int, u64, u32, usize)>("kokkosp_init_library")

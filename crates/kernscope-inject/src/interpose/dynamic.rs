@@ -59,6 +59,40 @@ impl<'a> Dynamic<'a> {
         })
     }
 
+    /// Points each of the module's calls to where `target` says, if it says.
+    pub fn redirect(&self, target: impl Fn(&CStr) -> Option<usize>) -> Option<()> {
+        let (symbols, strings) = (self.table(DT_SYMTAB)?, self.table(DT_STRTAB)?);
+        for relocation in
+            self.table(DT_JMPREL)?.get(..self.value(DT_PLTRELSZ)?)?.chunks_exact(RELOCATION_SIZE)
+        {
+            let symbol = symbols.get((word(relocation, 1)? >> 32) * SYMBOL_SIZE..)?;
+            let name = CStr::from_bytes_until_nul(strings.get(half_word(symbol, 0)?..)?).ok()?;
+            if let Some(function) = target(name) {
+                self.fill(self.module.bias().wrapping_add(word(relocation, 0)?), function);
+            }
+        }
+        Some(())
+    }
+
+    fn fill(&self, slot: usize, function: usize) {
+        // SAFETY: the slot is a word of the module that the loader itself writes. Where the loader
+        // has since made its page read-only, that is undone for the moment.
+        unsafe {
+            let page_size = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            let page = slot / page_size * page_size;
+            let is_sealed = self
+                .module
+                .segments(libc::PT_GNU_RELRO)
+                .any(|(range, _)| range.start <= slot && page + page_size <= range.end);
+            let protect =
+                |access| !is_sealed || libc::mprotect(page as *mut _, page_size, access) == 0;
+            if *(slot as *const usize) != function && protect(libc::PROT_READ | libc::PROT_WRITE) {
+                (slot as *mut usize).write_volatile(function);
+                protect(libc::PROT_READ);
+            }
+        }
+    }
+
     /// The indices of the symbols that could be `name`.
     fn candidates(&self, name: &CStr) -> Option<std::ops::Range<usize>> {
         let Some(table) = self.table(DT_GNU_HASH) else {

@@ -5,6 +5,7 @@
 //! calls go to, or its threads would ask one runtime about a team that another started.
 
 mod dynamic;
+mod redirect;
 
 use std::ffi::{CStr, CString};
 use std::io::Write;
@@ -16,6 +17,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use kernscope_record::loaded;
 
 use dynamic::Dynamic;
+pub use redirect::keep_own_hooks;
 
 /// A function of a runtime, and the copy of it that each calling module uses.
 pub struct Real {
@@ -112,6 +114,11 @@ impl Real {
         let already_bound =
             || loaded::at(caller, |module| Dynamic::of(module)?.imports().find_map(holding))?;
         let chosen = (holding(caller).or_else(already_bound))
+            .or_else(|| {
+                redirect::BINDS_DEEPLY
+                    .load(Acquire)
+                    .then(|| holding(self.among_dependencies(caller)?))?
+            })
             .or_else(|| holding(self.look_up(libc::RTLD_NEXT)))
             .or_else(|| holding(self.among_dependencies(caller)?));
         Some(chosen.unwrap_or(&copies[0]).function)

@@ -15,7 +15,7 @@ impl Named<'_> {
             if let Some(doubt) = row.site.doubt {
                 let (launches, modules) = causes.entry(doubt).or_default();
                 *launches = launches.saturating_add(row.calls.unwrap_or(0));
-                modules.extend(row.site.module.as_deref());
+                modules.extend(row.site.module.as_deref().or(row.site.file.as_deref()));
             }
         }
         let warning = |(doubt, (launches, modules)): (Doubt, (u64, BTreeSet<&str>))| {
@@ -39,7 +39,7 @@ fn remedy(doubt: Doubt) -> &'static str {
             "for want of debug info. Rebuild with `-g` to get file and line; optimisation can stay on."
         }
         Doubt::MergedCalls => {
-            "as the compiler merged calls from several lines. With clang, `-mllvm -simplifycfg-sink-common=false -mllvm -simplifycfg-hoist-common=false -mllvm -enable-tail-merge=false` keeps them apart."
+            "as the compiler merged calls from several lines. With clang, `-mllvm -simplifycfg-sink-common=false -mllvm -simplifycfg-hoist-common=false -mllvm -enable-tail-merge=false` keeps them apart; so does linking without `--icf`, or `-O0` for Julia."
         }
         Doubt::TailCall => {
             "as the function ends in a tail call. Rebuild with `-fno-optimize-sibling-calls` to get it."

@@ -1,7 +1,8 @@
 //! The view by function: each one's time, and the kernels and regions that it holds.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 
 use kernscope_site::Site;
 
@@ -50,6 +51,25 @@ fn add(total: &mut Option<u64>, ns: Option<u64>) {
     *total = either(*total, ns, u64::saturating_add);
 }
 
+/// For each text of a group: the one other that ends in it after a `separator`, or else itself.
+fn completions<'a, Group: Copy + Eq + Hash>(
+    texts: impl Iterator<Item = (Group, &'a str)>,
+    separator: &str,
+) -> HashMap<(Group, &'a str), &'a str> {
+    let texts: HashSet<_> = texts.collect();
+    let mut longer: HashMap<(Group, &str), Vec<&str>> = HashMap::new();
+    for &(group, text) in &texts {
+        for (at, found) in text.match_indices(separator) {
+            longer.entry((group, &text[at + found.len()..])).or_default().push(text);
+        }
+    }
+    let complete = |key: (Group, &'a str)| match longer.get(&key).map(Vec::as_slice) {
+        Some(&[only]) => (key, only),
+        _ => (key, key.1),
+    };
+    texts.into_iter().map(complete).collect()
+}
+
 /// What is inside one node.
 #[derive(Clone, Copy, Default)]
 struct Inside {
@@ -63,9 +83,8 @@ impl Named<'_> {
     /// The functions, largest first.
     pub fn functions(&self) -> Vec<Function<'_>> {
         let nodes = &self.profile.nodes;
-        let inside = self.inside();
-        let key =
-            |index: usize| (self.site(index).file.as_deref(), self.site(index).function.as_deref());
+        let (inside, keys) = (self.inside(), self.function_keys());
+        let key = |index: usize| keys[index];
         let entry_key = |index: usize| {
             (nodes[index].identity.kind, &nodes[index].identity.name, self.site(index))
         };
@@ -126,6 +145,22 @@ impl Named<'_> {
             (!has_site(it), Reverse(it.total_ns.max(it.device_ns)), it.file, it.name)
         });
         functions
+    }
+
+    /// Each node's file and function. A label or macro may spell them shorter than debug info does,
+    /// and then gets the one longer spelling that ends like its own.
+    fn function_keys(&self) -> Vec<(Option<&str>, Option<&str>)> {
+        let files = completions(
+            self.sites().iter().filter_map(|site| Some(((), site.file.as_deref()?))),
+            "/",
+        );
+        let file = |site: &'_ Site| files.get(&((), site.file.as_deref()?)).copied();
+        let names = completions(
+            self.sites().iter().filter_map(|site| Some((file(site), site.function.as_deref()?))),
+            "::",
+        );
+        let name = |site: &'_ Site| names.get(&(file(site), site.function.as_deref()?)).copied();
+        self.sites().iter().map(|site| (file(site), name(site))).collect()
     }
 
     fn is_entry(&self, index: usize) -> bool {

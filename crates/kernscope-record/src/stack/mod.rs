@@ -13,7 +13,7 @@ mod step;
 mod walk;
 
 use crate::arch::{self, Registers};
-use crate::guest::SavedErrno;
+use crate::guest::Unnoticed;
 use crate::loaded;
 pub use hint::{Hint, Source};
 use language::{Languages, ScriptFrame};
@@ -103,7 +103,7 @@ impl<Ids: Registry> Stacks<Ids> {
     #[cold]
     #[inline(never)]
     fn learn(&mut self, registers: Registers, mut origin: Origin) -> Known {
-        let _errno = SavedErrno::now();
+        let _unnoticed = Unnoticed::begin();
         let (loads, unloads) = loaded::poll();
         let has_new_language = self.languages.refresh(loads + unloads, |text| self.ids.warn(text));
         if self.epoch != unloads || has_new_language {

@@ -10,6 +10,14 @@ use crate::loaded::Object;
 
 type Section<'a> = EhFrame<EndianSlice<'a, NativeEndian>>;
 
+/// Room for the registers that a function saves. gimli's default takes 24 KiB of the program's stack.
+struct Small;
+
+impl gimli::UnwindContextStorage<usize> for Small {
+    type Rules = [(Register, RegisterRule<usize>); 24];
+    type Stack = [gimli::UnwindTableRow<usize, Small>; 3];
+}
+
 /// The rule for one instruction. The frame's top is the caller's stack pointer.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Step {
@@ -50,7 +58,7 @@ impl Step {
         let entry = (index.table()?)
             .fde_for_address(&section, &bases, address as u64, EhFrame::cie_from_offset)
             .ok()?;
-        let mut context = UnwindContext::new();
+        let mut context = UnwindContext::<usize, Small>::new_in();
         let row =
             entry.unwind_info_for_address(&section, &bases, &mut context, address as u64).ok()?;
         let decode = |expression| operations(&section, expression, entry.cie().encoding());

@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 
 use super::{Context, Scope, Thread};
-use crate::guest::{SavedErrno, lock, shielded};
+use crate::guest::{Unnoticed, lock, shielded};
 use crate::process::Process;
 
 /// Marks a thread that is inside the recorder, or that panicked there. A hook reached from a
@@ -54,7 +54,7 @@ pub(crate) fn forked() {
 
 #[cold]
 fn attach() -> *mut Thread {
-    let _errno = SavedErrno::now();
+    let _unnoticed = Unnoticed::begin();
     let process = Process::current();
     let idle = lock(&process.idle).pop();
     let mut thread = idle.unwrap_or_else(|| Box::new(Thread::new(process)));

@@ -333,6 +333,9 @@ impl Thread {
         let Some(scope) = closed.or_else(|| self.take_out_of_turn(&is_it, complaint)) else {
             return Token::default();
         };
+        let is_overdue =
+            scope.began_paused && now.0 == scope.start && !pause::leaves_out(self.process);
+        let now = if is_overdue { Instant::now() } else { now };
         match scope.node {
             // A region that a pause cuts into keeps the rest of its time; part of a launch is no launch.
             Some(node)

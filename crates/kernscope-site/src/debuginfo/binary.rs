@@ -51,6 +51,11 @@ impl<'files> Binary<'files> {
         if frames.is_empty() {
             frames.push(Frame { doubt: Some(Doubt::NoDebugInfo), ..Frame::default() });
         }
+        if self.symbols.is_folded(offset) {
+            for frame in frames.iter_mut().filter(|frame| frame.line.is_some()) {
+                (frame.line, frame.doubt) = (None, Some(Doubt::MergedCalls));
+            }
+        }
         // Line tables alone give a function no scope, and sometimes no name.
         if let (Some(outermost), Some(symbol)) =
             (frames.last_mut(), self.symbols.containing(offset))

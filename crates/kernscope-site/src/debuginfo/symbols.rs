@@ -49,6 +49,20 @@ impl<'files> Symbols<'files> {
             .copied()
     }
 
+    /// Whether a linker has folded different functions into the one at `address`.
+    pub fn is_folded(&self, address: u64) -> bool {
+        let Some(one) = self.containing(address) else { return false };
+        let first = self.by_address.partition_point(|symbol| symbol.address < one.address);
+        let mut others =
+            self.by_address[first..].iter().take_while(|symbol| symbol.address == one.address);
+        let plain = |symbol: &Symbol| crate::function::FunctionName::of_symbol(symbol.name).plain;
+        others.any(|other| {
+            other.name != one.name
+                && other.size == one.size
+                && (other.name.contains("._omp_fn.") || plain(other) != plain(&one))
+        })
+    }
+
     pub fn starting_at(&self, address: u64) -> Option<Symbol<'files>> {
         self.containing(address).filter(|symbol| symbol.address == address)
     }

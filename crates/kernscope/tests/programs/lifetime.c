@@ -17,13 +17,24 @@ static void launch(const char *label, long times) {
   for (uint64_t id; times-- > 0;) begin(label, 0, &id), end(id);
 }
 
-static void *work(void *times) { return launch("thread", (long)times), NULL; }
-static void count(int signal) { signals += signal > 0; }
-static void ready(void) { printf("%d\n", getpid()), fflush(stdout); }
-
 static void many_labels(long count) {
   for (char label[40]; count-- > 0; launch(label, 1)) sprintf(label, "label %ld", count);
 }
+
+static void *work(void *times) { return launch("thread", (long)times), NULL; }
+static void *cancelled(void *unused) { return pthread_cancel(pthread_self()), many_labels(20000), pthread_testcancel(), unused; }
+
+// Each new size is a new unwind, which asks the loader.
+static void *varying(void *unused) {
+  for (long i = 0; !signals; i++) {
+    volatile char room[1 + i % 40000 * 16];
+    room[0] = 0, launch("varying", 1);
+  }
+  return unused;
+}
+
+static void count(int signal) { signals += signal > 0; }
+static void ready(void) { printf("%d\n", getpid()), fflush(stdout); }
 
 static long peak_kib(void) {
   struct rusage usage;
@@ -33,6 +44,7 @@ static long peak_kib(void) {
 int main(int argc, char **argv) {
   begin = hook("begin_parallel_for"), end = hook("end_parallel_for");
   void (*pop)(void) = hook("pop_profile_region"), (*push)(const char *) = hook("push_profile_region");
+  if (argc > 2) clearenv();
   errno = EDOM;
   feclearexcept(FE_ALL_EXCEPT);
   push("all");
@@ -62,6 +74,18 @@ int main(int argc, char **argv) {
       if (!fork()) launch("child", 2), pop(), exit(0);
     while (wait(NULL) > 0) {}
     pthread_join(threads[0], NULL);
+  }
+  if (IS("cancel")) pthread_create(threads, NULL, cancelled, NULL), pthread_join(threads[0], NULL);
+  if (IS("small")) {
+    pthread_attr_t small;
+    pthread_attr_init(&small), pthread_attr_setstacksize(&small, 20 << 10);
+    pthread_create(threads, &small, work, (void *)1), pthread_join(threads[0], NULL);
+  }
+  if (IS("racing")) {
+    pthread_create(threads, NULL, varying, NULL);
+    for (int i = 0; i < 300; i++)
+      if (fork() ? wait(NULL), 0 : 1) alarm(20), launch("child", 1), pop(), _exit(0);
+    signals = 1, pthread_join(threads[0], NULL);
   }
   if (IS("grow")) {
     long peaks[2];

@@ -9,6 +9,7 @@ void kokkosp_begin_parallel_for(const char *name, uint32_t device, uint64_t *id)
 void kokkosp_end_parallel_for(uint64_t id) { printf("end %lu\n", id); }
 void kokkosp_push_profile_region(const char *name) { printf("push %s\n", name); }
 void kokkosp_pop_profile_region(void) { puts("pop"); }
+void kokkosp_profile_event(const char *name) { kokkosp_push_profile_region(name); }
 void kokkosp_declare_metadata(const char *key, const char *value) { printf("%s is %s\n", key, value); }
 int roctxRangePushA(const char *name) { return printf("push %s\n", name); }
 int roctxRangePop(void) { return puts("pop"); }

@@ -63,7 +63,16 @@ struct JsonRow<'a> {
     min_ns: Option<u64>,
     max_ns: Option<u64>,
     bytes: Option<u64>,
-    shapes: Vec<Shape>,
+    shapes: Vec<JsonShape>,
+}
+
+#[derive(Serialize)]
+struct JsonShape {
+    grid: Option<Vec<u64>>,
+    block: Option<Vec<u64>>,
+    registers: Option<u32>,
+    shared_bytes: Option<u64>,
+    local_bytes: Option<u64>,
 }
 
 #[derive(Serialize)]
@@ -199,7 +208,7 @@ fn row<'a>(named: &'a Named, row: &Row<'a>) -> JsonRow<'a> {
         min_ns: per_call.min_ns,
         max_ns: per_call.max_ns,
         bytes: row.bytes,
-        shapes: row.shapes.clone(),
+        shapes: row.shapes.iter().map(shape).collect(),
     }
 }
 
@@ -249,5 +258,15 @@ fn function<'a>(named: &'a Named, function: &Function<'a>) -> JsonFunction<'a> {
         kernel_ns,
         device_ns,
         entries: function.entries.iter().map(entry).collect(),
+    }
+}
+
+fn shape(&Shape { grid, block, registers, shared_bytes, local_bytes }: &Shape) -> JsonShape {
+    JsonShape {
+        grid: trace::dimensions(grid),
+        block: trace::dimensions(block),
+        registers,
+        shared_bytes,
+        local_bytes,
     }
 }

@@ -93,6 +93,9 @@ fn headline(named: &Named) -> String {
     let sites: HashSet<_> =
         rows.iter().map(|row| row.site).filter(|site| !site.is_unknown()).collect();
     let mut counts = match launches {
+        Some(0) if named.profile.filter != Default::default() => {
+            "no launches left by the filters".into()
+        }
         Some(0) => "no launches".into(),
         Some(launches) => units::counted(launches, "launch", "launches"),
         None => units::counted(rows.len() as u64, "kernel", "kernels"),

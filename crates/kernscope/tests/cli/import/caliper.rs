@@ -29,7 +29,8 @@ fn a_trace_and_split_json_give_the_same_tree() {
 #[test]
 fn a_region_keeps_the_name_of_its_attribute() {
     let report = Report::of(fixture("api.trace.cali"));
-    assert_eq!(pick(report.branch(&SECOND_LOOP), &["operation", "calls"]), json!(["subkernel", 5]));
+    let seen = pick(report.branch(&SECOND_LOOP), &["kind", "operation", "calls"]);
+    assert_eq!(seen, json!(["subkernel", "subkernel", 5]));
 }
 
 #[test]

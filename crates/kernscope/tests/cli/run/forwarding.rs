@@ -27,6 +27,10 @@ fn a_kokkos_tool_that_was_set_sees_what_it_would_have() {
         );
         assert_eq!(sandbox.report("p.ksp").calls("labelled"), 1);
     }
+    let own_call = sandbox.ok(
+        "(head -1 log; echo event e) | KOKKOS_TOOLS_LIBS=./tool.so kernscope run -o p.ksp ./replay",
+    );
+    assert_eq!(own_call.out, "init 1\npush e\n");
     sandbox
         .with("KOKKOS_TOOLS_LIBS", "./absent.so")
         .profile("./replay < log")

@@ -246,6 +246,30 @@ fn a_functions_time_counts_recursion_and_callees_once() {
 }
 
 #[test]
+fn a_macro_and_debug_info_agree_on_what_a_function_is() {
+    let sandbox = Sandbox::new();
+    let method = |name| {
+        format!(
+            "struct {name} {{ void run() {{ KERNSCOPE_INSTRUMENT\n#pragma omp parallel\n{{ sched_yield(); }} }} }};\n"
+        )
+    };
+    sandbox.write("a.cpp", format!("#include <kernscope.h>\n#include <sched.h>\n{}{}int main() {{ A().run(); B().run(); }}", method("A"), method("B")));
+    sandbox.ok("kernscope lib --prefix . && g++ -g -fopenmp -Iinclude a.cpp -o app");
+    let report = sandbox.profile("./app");
+    assert_eq!(report.list("functions").len(), 2);
+    assert_eq!(function(&report, "B::run")["entries"].as_array().unwrap().len(), 2);
+}
+
+#[test]
+fn a_timed_warm_up_ends_on_time_even_if_nothing_happens_then() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("gcc -fopenmp $PROGRAMS/replay.c -o replay");
+    let report = sandbox.profile("--start-after 1s ./replay <<< $'push long\\nsleep 2000\\npop'");
+    assert!(number(&report.node(&["long"])["total_ns"]) >= 1_000_000_000);
+    report.warns(&[]);
+}
+
+#[test]
 fn a_flat_timer_report_gives_no_share_over_the_whole() {
     let sandbox = Sandbox::new();
     let entry = |(name, kind, seconds): (&str, &str, f64)| {

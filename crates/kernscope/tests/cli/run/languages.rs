@@ -84,6 +84,12 @@ fn check_julia(folder: &str) {
     assert_eq!(report.list("kernels").len(), sites.len());
     report.warns(&[]);
 
+    // Julia binds a library to its own dependencies first, past whatever is preloaded.
+    sandbox.ok("gcc -O2 -g -fopenmp -fPIC -shared -Wl,-z,now $PROGRAMS/plugin.c -o plugin.so");
+    sandbox
+        .profile(&format!("{julia} -e 'exit(3 - @ccall \"./plugin.so\".plugin()::Cint)'"))
+        .site("plugin.c", "plugin", "plugin", 1);
+
     let script = programs().join("script.jl");
     sandbox.write(
         "typed",

@@ -169,3 +169,16 @@ fn memory_does_not_grow_from_a_million_launches_to_ten_million() {
     assert!(grown_kib <= 512, "{grown_kib} KiB");
     assert_eq!(sandbox.report("p.ksp").calls("label 7"), 100_000);
 }
+
+#[test]
+fn cancellation_a_small_stack_a_racing_fork_and_a_cleared_environment_do_no_harm() {
+    let sandbox = built();
+    for (mode, kernel, calls) in [
+        ("cancel", "label 0", 1),
+        ("small", "thread", 1),
+        ("racing", "child", 300),
+        ("plain cleared", "before", 5),
+    ] {
+        assert_eq!(sandbox.profile(&format!("./app {mode}")).calls(kernel), calls, "{mode}");
+    }
+}

@@ -186,3 +186,12 @@ fn a_binary_that_changed_gives_no_line() {
         sandbox.profile("sh -c './app && rm app'").warns(&["could not be read"]);
     }
 }
+
+#[test]
+fn functions_that_the_linker_folded_have_no_line() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("gcc -O2 -g -fopenmp -fno-ipa-icf -ffunction-sections -fuse-ld=gold -Wl,--icf=all $PROGRAMS/openmp.c -o app");
+    let report = sandbox.profile("./app");
+    report.row("kernels", json!({ "calls": 4, "approximate": true }));
+    report.site("openmp.c", "dynamic", "main", 1);
+}

@@ -104,9 +104,10 @@ impl Tally {
                     .find(|kind| attribute.strip_prefix("kernscope.") == Some(kind.name()));
                 let operation =
                     (kind.is_none() && attribute != "path").then(|| attribute.to_owned());
+                let scope = if attribute == "subkernel" { Kind::Subkernel } else { Kind::Region };
                 Identity {
                     operation,
-                    ..names::labelled(kind.unwrap_or(Kind::Region), label, Some("Caliper"))
+                    ..names::labelled(kind.unwrap_or(scope), label, Some("Caliper"))
                 }
             }
         };
