@@ -34,3 +34,6 @@ thread.join()
 # As in a notebook, where each cell's code gets the addresses of the last.
 for cell in range(1, 21):
     exec(compile("\n" * (cell % 2) + "launch(b'cell')", f"cell{cell % 4}.py", "exec"))
+
+# The lambda and exec are what is under test.
+# ruff: noqa: PLC3002, S102
