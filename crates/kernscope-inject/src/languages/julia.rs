@@ -218,7 +218,8 @@ fn frame(function: &[u8], file: &[u8], line: i32) -> ScriptFrame {
     let is_plumbing = is_base
         || file.is_empty()
         || file.contains("/share/julia/")
-        || file.contains("/Kernscope/src/");
+        || file.contains("/Kernscope/src/")
+        || file.contains("/packages/Kernscope/");
     ScriptFrame {
         function: authors_name(&String::from_utf8_lossy(function)).into(),
         file,

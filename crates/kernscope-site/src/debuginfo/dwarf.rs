@@ -147,11 +147,14 @@ fn section<'files>(
     Ok(Reader::new(files.section(elf, name), LittleEndian))
 }
 
+/// `None` also when a linker has folded functions, so that several sequences of rows claim `address`.
 fn first_line_in(unit: UnitRef<Reader>, address: u64) -> Option<(String, u32)> {
     let mut rows = unit.line_program.clone()?.rows();
-    loop {
-        let (header, row) = rows.next_row().ok()??;
-        if row.address() == address && !row.end_sequence() && row.is_stmt() {
+    let (mut found, mut is_sequence_read) = (None, false);
+    while let Ok(Some((header, row))) = rows.next_row() {
+        if row.end_sequence() {
+            is_sequence_read = false;
+        } else if row.address() == address && row.is_stmt() && !is_sequence_read {
             let file = row.file(header)?;
             let text = |value| Some(unit.attr_string(value).ok()?.to_string_lossy().into_owned());
             let mut path = PathBuf::new();
@@ -160,7 +163,12 @@ fn first_line_in(unit: UnitRef<Reader>, address: u64) -> Option<(String, u32)> {
                 file.directory(header).filter(|_| file.directory_index() > 0).and_then(text),
             );
             path.push(text(file.path_name())?);
-            return Some((normalise(&path.to_string_lossy()), row.line()?.get().try_into().ok()?));
+            let line = (normalise(&path.to_string_lossy()), row.line()?.get().try_into().ok()?);
+            if found.as_ref().is_some_and(|earlier| *earlier != line) {
+                return None;
+            }
+            (found, is_sequence_read) = (Some(line), true);
         }
     }
+    found
 }

@@ -45,23 +45,17 @@ impl Symbolizer<'_> {
     fn outlined_frame(&mut self, body: Address) -> Option<Frame> {
         let frame = self.frames_at(body.module, body.offset).pop()?;
         let Ok(binary) = self.binary(body.module) else { return Some(frame) };
-        Some(
-            match binary
-                .debug
-                .as_ref()
-                .filter(|_| !binary.symbols.is_folded(body.offset))
-                .and_then(|debug| debug.first_line(body.offset))
-            {
-                Some((file, line)) => {
-                    Frame { file: Some(file), line: Some(line), doubt: None, ..frame }
-                }
-                None => Frame {
-                    line: None,
-                    doubt: frame.doubt.or(Some(crate::Doubt::MergedCalls)),
-                    ..frame
-                },
+        let debug = binary.debug.as_ref().filter(|_| !binary.symbols.is_folded(body.offset));
+        Some(match debug.and_then(|debug| debug.first_line(body.offset)) {
+            Some((file, line)) => {
+                Frame { file: Some(file), line: Some(line), doubt: None, ..frame }
+            }
+            None => Frame {
+                line: None,
+                doubt: frame.doubt.or(Some(crate::Doubt::MergedCalls)),
+                ..frame
             },
-        )
+        })
     }
 }
 

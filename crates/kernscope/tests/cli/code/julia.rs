@@ -5,14 +5,14 @@ use super::{Folder, repository};
 fn test_package(julia: &str) {
     let (julia, package) =
         (repository().join("target/tools").join(julia), repository().join("julia/Kernscope"));
-    // A copy, since Pkg writes a manifest; and a registry that is there but empty, so none is
-    // fetched.
+    // A copy laid out as Pkg installs it, since Pkg writes a manifest; and a registry that is there
+    // but empty, so none is fetched.
     let log = Folder::new().shell(&format!(
-        "cp -r '{}' package; rm -f package/Manifest.toml
+        "mkdir -p packages/Kernscope; cp -r '{}' packages/Kernscope/slug; rm -f packages/*/*/Manifest.toml
          mkdir -p depot/registries/Empty
          printf 'name = \"Empty\"\\nuuid = \"00000000-0000-4000-8000-000000000000\"\\n[packages]\\n' >depot/registries/Empty/Registry.toml
          export JULIA_DEPOT_PATH=$PWD/depot: JULIA_PKG_OFFLINE=true JULIA_PKG_SERVER=
-         '{}/bin/julia' --startup-file=no --project=package -e 'using Pkg; Pkg.test(julia_args=[\"--check-bounds=auto\"])'",
+         '{}/bin/julia' --startup-file=no --project=packages/Kernscope/slug -e 'using Pkg; Pkg.test(julia_args=[\"--check-bounds=auto\"])'",
         package.display(),
         julia.display()
     ));

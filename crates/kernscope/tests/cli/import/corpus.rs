@@ -166,7 +166,11 @@ fn the_other_kokkos_files_give_their_totals() {
 }
 
 fn count(level: &[Value]) -> usize {
-    level.iter().map(|branch| 1 + count(branch["children"].as_array().unwrap())).sum()
+    let is_in_file = |branch: &Value| usize::from(branch["kind"] != "subkernel");
+    level
+        .iter()
+        .map(|branch| is_in_file(branch) + count(branch["children"].as_array().unwrap()))
+        .sum()
 }
 
 #[test]
