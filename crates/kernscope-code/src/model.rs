@@ -305,4 +305,6 @@ pub struct Unit {
     pub remainder: Vec<Line>,
     /// Whether the code is raw bytes, for want of a disassembler.
     pub is_raw: bool,
+    /// Whether it comes from a listing of objdump, which leaves all data out.
+    pub lacks_data: bool,
 }

@@ -15,7 +15,7 @@ use serde::Serialize;
 
 pub use self::gate::{Gate, Regression};
 pub use self::hunks::{Hunk, Row};
-use crate::model::{Class, ItemKind, Role};
+use crate::model::{Class, Item, ItemKind, Role};
 use crate::stats::Launch;
 use crate::{Error, Function, Language, Pattern, Program};
 
@@ -225,13 +225,21 @@ fn blind_spots(kernels: &[Pair]) -> Vec<String> {
                 crate::lex::contains_any(&line.text, &["c[0x3]", "c[0x4]", "c[0x2]", "@lo("])
             })
     };
-    let has_addresses = |kernel: Function| {
-        kernel
-            .item()
-            .compared()
-            .flat_map(|line| &line.marks)
-            .any(|mark| mark.role == Role::Local(Class::ADDRESS))
+    let has_addresses = |item: &Item| {
+        item.compared().any(|line| {
+            // Julia 1.12 gives each object a numbered name, which says no more than an address.
+            line.text.contains("jl_global#")
+                || line.marks.iter().any(|mark| mark.role == Role::Local(Class::ADDRESS))
+        })
     };
+    // One walk for each module, as its kernels may share most of what they use.
+    let uses_addresses = |kernels: &[Function]| {
+        let module = kernels[0].module();
+        let starts: Vec<u32> = kernels.iter().map(|kernel| kernel.index).collect();
+        module.reach(&starts, |_| false).into_iter().any(|index| has_addresses(module.item(index)))
+    };
+    let mut by_module: Vec<Function> = same().collect();
+    by_module.sort_by_key(|kernel| kernel.module);
     let mut warnings = Vec::new();
     if same().any(reads_unlisted_constants) {
         warnings.push(
@@ -239,7 +247,13 @@ fn blind_spots(kernels: &[Pair]) -> Vec<String> {
              Compare the binaries, or the full output of nvdisasm.",
         );
     }
-    if same().any(has_addresses) {
+    if same().any(|kernel| kernel.module().lacks_data) {
+        warnings.push(
+            "Listings from objdump hold code only, so a change in strings, constant tables or other data would not \
+             show. Compare the binaries.",
+        );
+    }
+    if by_module.chunk_by(|a, b| a.module == b.module).any(uses_addresses) {
         warnings.push(
             "Julia's heap addresses were ignored. The objects behind them are not in the listing, so a change there \
              would not show; the typed IR names them.",

@@ -159,8 +159,7 @@ impl<'a> Parser<'a> {
         if let Some(open) = self.function.filter(|_| brackets.into_iter().any(outnumbers)) {
             return Err(Error::truncated(self.language, &self.unit.items[open].key));
         }
-        let is_julia = self.frames.function.is_some()
-            || lex::contains_any(text, &["julia_", "japi1_", "ijl_"]);
+        let is_julia = self.frames.function.is_some() || julia::wrote(text);
         let mut unit = self.unit;
         merge_jump_tables(&mut unit.items, self.language);
         let keys: FxHashSet<String> = unit.items.iter().map(|item| item.key.clone()).collect();

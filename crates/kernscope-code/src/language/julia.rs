@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use kernscope_site::demangle::without_julia_counter;
 use rustc_hash::FxHashSet;
 
 use crate::model::{Class, Line, Role};
@@ -38,6 +39,31 @@ impl Frames {
         self.current = Location::choose(self.stack.iter().rev().flatten().cloned());
         true
     }
+}
+
+/// Whether Julia wrote the listing. The word alone proves nothing: many kernels draw Julia sets.
+pub fn wrote(text: &str) -> bool {
+    const BANNERS: [&str; 3] = ["clang version", "NVIDIA NVVM Compiler", "\"GCC: ("];
+    const RUNTIME: [&str; 4] =
+        ["@julia.get_pgcstack", "\"julia.fsig\"", "jl_global#", "CuDeviceArray"];
+    let symbols = |prefix: &'static str| {
+        let starts = text.match_indices(prefix).map(|(at, _)| at);
+        let starts = starts.filter(|&at| !text[..at].ends_with(char::is_alphanumeric));
+        // The limit keeps the search linear on a line with no breaks.
+        starts.map(|at| {
+            let rest = text[at..].char_indices().take(1024);
+            let symbol = rest.take_while(|&(_, c)| !c.is_whitespace() && !"\"(),:;".contains(c));
+            &text[at..at + symbol.last().map_or(0, |(last, c)| last + c.len_utf8())]
+        })
+    };
+    let is_numbered = |symbol: &str| {
+        // PTX numbers the parameters of every function.
+        without_julia_counter(symbol).is_some_and(|name| !name.ends_with("_param"))
+    };
+    let has_signs = lex::contains_any(text, &RUNTIME)
+        || symbols("ijl_").next().is_some()
+        || ["julia_", "japi1_", "japi3_"].into_iter().flat_map(symbols).any(is_numbered);
+    has_signs && !lex::contains_any(text, &BANNERS)
 }
 
 /// Whether a number lies where Linux maps a heap, and looks like no one's constant.

@@ -87,7 +87,7 @@ fn parse_module(text: &str) -> Result<Unit, Error> {
     let keys =
         unit.items.iter().filter(|item| matches!(item.kind, ItemKind::Value | ItemKind::Note));
     let names = Names { keys: keys.map(|item| item.key.clone()).collect(), metadata: &metadata };
-    let is_julia = lex::contains_any(text, &["julia_", "japi1_", "ijl_", "julia."]);
+    let is_julia = julia::wrote(text);
     unit.items.par_iter_mut().for_each(|item| {
         names.mark(&mut item.lines);
         if is_julia {

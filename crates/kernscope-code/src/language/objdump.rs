@@ -45,7 +45,7 @@ pub fn parse(text: &str, name_data: Option<Namer>) -> (Language, Unit) {
     } else {
         Language::Host
     };
-    let mut unit = Unit::default();
+    let mut unit = Unit { lacks_data: name_data.is_none(), ..Unit::default() };
     let functions = read_functions(text, language, &mut unit.remainder);
     let starts: FxHashMap<u64, &str> =
         functions.iter().map(|function| (function.start, function.symbol)).collect();

@@ -64,7 +64,7 @@ fn parse_module(text: &str) -> Result<Unit, Error> {
         unit.remainder.push(Line::new(LineKind::Directive, &unfinished));
     }
     let keys: FxHashSet<String> = unit.items.iter().map(|item| item.key.clone()).collect();
-    let is_julia = lex::contains_any(text, &["julia_", "CuDeviceArray"]);
+    let is_julia = julia::wrote(text);
     unit.items.par_iter_mut().for_each(|item| {
         mark_names(&mut item.lines, &keys);
         item.demote_unused_labels();

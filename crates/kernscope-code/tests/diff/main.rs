@@ -1,5 +1,6 @@
 //! What is the same and what is not, in every language. Nothing here needs an outside tool.
 
+mod blind_spots;
 mod generated;
 mod mutated;
 mod pairs;
