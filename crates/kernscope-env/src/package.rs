@@ -158,6 +158,9 @@ pub struct Package {
     /// Hashes of the code, each as `kind:digits`. Only hashes of one kind compare.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub code: Vec<String>,
+    /// The hash of each of a release's files by its name, where a lock file lists them.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: BTreeMap<String, String>,
     /// How it was built: conda's build string, Spack's variants and compiler.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub build: BTreeMap<String, String>,
@@ -173,6 +176,7 @@ impl Package {
             origin: Origin::Unknown,
             id: None,
             code: Vec::new(),
+            files: BTreeMap::new(),
             build: BTreeMap::new(),
         }
     }

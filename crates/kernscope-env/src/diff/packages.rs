@@ -121,6 +121,11 @@ fn code_difference(old: &Package, new: &Package) -> Option<([String; 2], Option<
     if let Some((a, b)) = builds.filter(|(a, b)| a != b) {
         return Some(([a.clone(), b.clone()], origins));
     }
+    for (name, a) in &old.files {
+        if let Some(b) = new.files.get(name).filter(|&b| a != b) {
+            return Some((hash_marks(a, b), origins.or_else(|| Some(name.clone()))));
+        }
+    }
     match compare_hashes(old, new) {
         Some(None) => None,
         Some(Some(marks)) => Some((marks, build_difference(old, new).or(origins))),
@@ -130,19 +135,39 @@ fn code_difference(old: &Package, new: &Package) -> Option<([String; 2], Option<
 
 /// Nothing if no kind of hash is on both sides; else the two that differ, if they do.
 fn compare_hashes(old: &Package, new: &Package) -> Option<Option<[String; 2]>> {
+    // The text form of a snapshot shortens hashes.
+    let is_in =
+        |all: &[&String], a: &str| all.iter().any(|b| a.starts_with(*b) || b.starts_with(a));
+    // Files that are known by name may come and go: those of one name have been compared.
+    let are_named = !old.files.is_empty() && !new.files.is_empty();
+    let kinds: BTreeSet<&str> =
+        old.code.iter().filter_map(|h| h.split_inclusive(':').next()).collect();
     let mut different = None;
-    for (kind, a) in old.code.iter().filter_map(|hash| hash.split_once(':')) {
-        for (_, b) in new.code.iter().filter_map(|h| h.split_once(':')).filter(|h| h.0 == kind) {
-            // The text form of a snapshot shortens hashes.
-            if a.starts_with(b) || b.starts_with(a) {
-                return Some(None);
-            }
-            let shared = a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count();
-            let short = |hash: &str| hash.chars().take(7.max(shared + 1)).collect::<String>();
-            different.get_or_insert([a, b].map(|hash| format!("{kind} {}", short(hash))));
+    for kind in kinds {
+        let [a, b] = [old, new].map(|side| {
+            let all = side.code.iter().chain(side.files.values());
+            all.filter(|hash| hash.starts_with(kind)).collect::<Vec<_>>()
+        });
+        if b.is_empty() {
+            continue;
+        }
+        if are_named && a.iter().any(|hash| is_in(&b, hash)) {
+            return Some(None);
+        }
+        match (a.iter().find(|hash| !is_in(&b, hash)), b.iter().find(|hash| !is_in(&a, hash))) {
+            (Some(a), Some(b)) => different = different.or_else(|| Some(hash_marks(a, b))),
+            _ => return Some(None),
         }
     }
     different.map(Some)
+}
+
+/// Two hashes of one kind, just long enough to tell apart.
+fn hash_marks(a: &str, b: &str) -> [String; 2] {
+    let [(kind, a), (_, b)] = [a, b].map(|hash| hash.split_once(':').unwrap_or(("hash", hash)));
+    let shared = a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count();
+    let short = |hash: &str| hash.chars().take(7.max(shared + 1)).collect::<String>();
+    [a, b].map(|hash| format!("{kind} {}", short(hash)))
 }
 
 fn origin_difference(old: &Package, new: &Package) -> Option<String> {
@@ -174,5 +199,43 @@ fn build_difference(old: &Package, new: &Package) -> Option<String> {
         }
         true => Some("built with other dependencies".to_owned()),
         false => Some(changes.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Source, managers};
+
+    fn locked(sdist: bool, wheels: &[(&str, &str)]) -> Package {
+        let file = |(name, hash): &(&str, &str)| {
+            format!("{{ url = \"https://example.org/{name}\", hash = \"sha256:{hash}\" }}")
+        };
+        let sdist = if sdist { format!("sdist = {}", file(&("t.tgz", "00"))) } else { "".into() };
+        let wheels = wheels.iter().map(file).collect::<Vec<_>>().join(",");
+        let text =
+            format!("[[package]]\nname = \"t\"\nversion = \"1\"\n{sdist}\nwheels = [{wheels}]");
+        let source = Source::new("uv.lock", text);
+        managers::of(Ecosystem::Python).read_lock(&source).unwrap().packages.remove(0)
+    }
+
+    #[test]
+    fn a_replaced_wheel_is_other_code_but_wheels_may_come_and_go() {
+        for sdist in [false, true] {
+            let old = locked(sdist, &[("a.whl", "aa"), ("b.whl", "ff")]);
+            assert!(!is_same_code(&old, &locked(sdist, &[("a.whl", "bb"), ("b.whl", "ff")])));
+            assert!(is_same_code(&old, &locked(sdist, &[("c.whl", "cc"), ("b.whl", "ff")])));
+        }
+    }
+
+    #[test]
+    fn nameless_hashes_differ_when_each_side_has_its_own() {
+        let listed = |hashes: &[&str]| Package {
+            code: hashes.iter().map(|hash| format!("sha256:{hash}")).collect(),
+            ..Package::new(Ecosystem::Python, "t", Some("1"))
+        };
+        assert!(!is_same_code(&listed(&["aa", "ff"]), &listed(&["bb", "ff"])));
+        assert!(is_same_code(&listed(&["aa", "ff"]), &listed(&["ff"])));
+        assert!(is_same_code(&listed(&["aa"]), &locked(true, &[("a.whl", "aa")])));
     }
 }

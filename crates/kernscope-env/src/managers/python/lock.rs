@@ -116,25 +116,33 @@ fn read_origin(package: &mut Package, entry: &Table) {
         };
 }
 
-/// The source archive stands for the release. Wheels come and go, so they count only without one.
+/// The source archive stands for the release. Wheels come and go, so they do only without one,
+/// but each is kept by its name to tell when it has been replaced.
 fn read_hashes(package: &mut Package, entry: &Table) {
     fn hash(file: &dyn TableLike) -> Option<&str> {
         let plain =
             file.get("hash").and_then(Item::as_str).and_then(|hash| hash.strip_prefix("sha256:"));
         plain.or_else(|| file.get("hashes")?.get("sha256")?.as_str())
     }
-    package.add_hash("sha256", entry.get("sdist").and_then(Item::as_table_like).and_then(hash));
-    if package.code.is_empty() {
-        let wheels = entry
-            .get("wheels")
-            .or_else(|| entry.get("files"))
-            .and_then(Item::as_array)
-            .into_iter()
-            .flatten();
-        for wheel in wheels.filter_map(|wheel| wheel.as_inline_table()) {
-            package.add_hash("sha256", hash(wheel));
-        }
+    fn name(file: &dyn TableLike) -> Option<&str> {
+        let keys = ["name", "file", "filename", "url", "path"];
+        let place = keys.iter().find_map(|key| file.get(key)?.as_str())?;
+        place.split(['?', '#']).next()?.rsplit('/').next()
     }
+    let sdist = entry.get("sdist").and_then(Item::as_table_like);
+    let list = entry.get("wheels").or_else(|| entry.get("files"));
+    let inline = list.and_then(Item::as_array).into_iter().flatten();
+    let tables = list.and_then(Item::as_array_of_tables).into_iter().flatten();
+    let wheels: Vec<&dyn TableLike> = inline
+        .filter_map(|wheel| Some(wheel.as_inline_table()? as &dyn TableLike))
+        .chain(tables.map(|wheel| wheel as &dyn TableLike))
+        .collect();
+    package.add_hash("sha256", sdist.and_then(hash));
+    if package.code.is_empty() {
+        wheels.iter().for_each(|&wheel| package.add_hash("sha256", hash(wheel)));
+    }
+    let named = |file| Some((name(file)?.to_owned(), format!("sha256:{}", hash(file)?)));
+    package.files = sdist.into_iter().chain(wheels).filter_map(named).collect();
 }
 
 fn read_table(source: &Source) -> Result<Environment, InputError> {
