@@ -34,6 +34,20 @@ impl Case<'_> {
         self.version().map(dotted::next_patch)
     }
 
+    /// The first later version that a claim names and allows: the start of a union's next member.
+    fn beyond_gap(&self, claim: &Claim) -> Option<String> {
+        let (held, ecosystem) = (self.version()?, self.package.ecosystem);
+        let named = claim.range.as_ref()?.text.split(|c: char| !c.is_ascii_digit() && c != '.');
+        let in_full = |text| {
+            let mut numbers = dotted::numbers(text);
+            numbers.resize(numbers.len().max(3), 0);
+            dotted::join(&numbers)
+        };
+        (named.filter(|text| text.starts_with(|c: char| c.is_ascii_digit())).map(in_full))
+            .filter(|later| ecosystem.compare(later, held).is_gt() && claim.allows(later))
+            .min_by(|a, b| ecosystem.compare(a, b))
+    }
+
     fn lets_next_in(&self, claim: &Claim) -> bool {
         self.next().is_some_and(|next| claim.allows(&next))
     }
@@ -165,7 +179,8 @@ impl Case<'_> {
         };
         let text = &range.text;
         let later = self.sign.as_ref().map(|sign| sign.later.clone()).or_else(|| self.next());
-        match (&range.shape, later.filter(|later| claim.allows(later))) {
+        let past_gap = || self.beyond_gap(claim).filter(|_| range.shape == Shape::Capped);
+        match (&range.shape, later.filter(|later| claim.allows(later)).or_else(past_gap)) {
             (Shape::Union { .. }, _) => reasons.push(format!(
                 "In \"{text}\" the comma means \"or\", so its upper limit keeps nothing out."
             )),
@@ -200,5 +215,43 @@ impl Case<'_> {
         );
         places.push(Place { file, line, text: String::new() });
         self.sign.iter().map(|sign| sign.evidence.clone()).chain([reason]).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use crate::pins::{Hold, Options, check};
+
+    fn judged(package: &str, files: &[(&str, &str)]) -> Hold {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in files {
+            fs::write(folder.path().join(name), text).unwrap();
+        }
+        let options = Options { package: Some(package.to_owned()), ..Options::default() };
+        check(folder.path(), &options).unwrap().holds.remove(0)
+    }
+
+    #[test]
+    fn a_later_member_of_a_union_is_pointed_out() {
+        let uuid = "\"61eb1bfa-7361-4325-ad38-22787b887f55\"";
+        let manifest =
+            format!("manifest_format = \"2.0\"\n[[deps.G]]\nuuid = {uuid}\nversion = \"0.16.4\"\n");
+        let reasons = |compat: &str| {
+            let project = format!("[deps]\nG = {uuid}\n[compat]\nG = \"{compat}\"\n");
+            judged("G", &[("Project.toml", &project), ("Manifest.toml", &manifest)])
+                .reasons
+                .concat()
+        };
+        assert!(reasons("=0.16.4, 0.18, 0.17").contains("would still allow 0.17.0"));
+        assert!(!reasons("0.15, =0.16.4").contains("would still allow"));
+    }
+
+    #[test]
+    fn a_requirement_with_a_marker_reaches_some_users() {
+        let project = "[project]\nname = 'x'\ndependencies = ['t==2.1.0; os_name == \"nt\"']\n";
+        let hold = judged("t", &[("pyproject.toml", project)]);
+        assert_eq!((hold.survives_update, hold.reaches_users), (true, None));
     }
 }

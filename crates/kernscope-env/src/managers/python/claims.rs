@@ -8,6 +8,7 @@ use crate::pins::{Claim, Reach};
 use crate::{InputError, Source};
 
 const EXTRA: &str = "It binds only the users who ask for that extra.";
+const MARKER: &str = "It binds only the users whose platform or Python matches its marker.";
 const URL: &str =
     "It binds those who install from source, but PyPI refuses a package that depends on a URL.";
 const GROUP: &str = "Dependency groups are not published with a package.";
@@ -48,6 +49,9 @@ fn claim(source: &Source, Declared { requirement, place, line, .. }: &Declared) 
     let claim = Claim::new(source, *line, &requirement.name, requirement.range());
     match place {
         Place::Dependencies if requirement.url.is_some() => claim.reaching(Reach::SomeUsers, URL),
+        Place::Dependencies if !requirement.marker.is_empty() => {
+            claim.reaching(Reach::SomeUsers, MARKER)
+        }
         Place::Dependencies => claim,
         Place::Extra => claim.reaching(Reach::SomeUsers, EXTRA),
         Place::Group => claim.reaching(Reach::Project, GROUP),
