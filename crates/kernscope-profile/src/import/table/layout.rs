@@ -65,6 +65,15 @@ impl Layout {
         cells.into_iter().map(|cell| Cow::Borrowed(cell.trim())).collect()
     }
 
+    /// Whether the end of `line` shows that its last cell is whole, or that it is cropped.
+    pub fn closes(&self, line: &str) -> bool {
+        match *self {
+            Layout::Delimited(_) => line.ends_with('"'),
+            Layout::Boxed(bar) => bar == '│' || line.ends_with(bar),
+            _ => false,
+        }
+    }
+
     /// Whether `line` ends inside a quoted cell.
     pub fn is_unclosed(&self, line: &str) -> bool {
         matches!(*self, Layout::Delimited(separator) if delimited(line, separator).1)

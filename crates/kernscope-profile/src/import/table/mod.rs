@@ -8,6 +8,7 @@ mod row;
 mod run;
 mod scan;
 pub mod summary;
+mod sums;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
@@ -71,6 +72,8 @@ static DIALECTS: [Dialect; 11] = [
 struct Record<'a> {
     number: u64,
     text: Cow<'a, str>,
+    /// Whether the text stops in its last cell, with nothing to show that the cell is whole.
+    may_be_cut: bool,
 }
 
 pub struct Table<'a> {
@@ -86,6 +89,9 @@ pub struct Table<'a> {
     mark: OnceCell<Option<Mark>>,
     /// The line of a last row that is not whole.
     cut_at: Option<u64>,
+    may_have_sums: bool,
+    /// The line of a row that was taken for a sum, though it repeats the only other row.
+    doubtful_sum: Option<u64>,
 }
 
 impl<'a> Table<'a> {
@@ -200,9 +206,21 @@ fn add(table: &Table, run: &mut Run) -> Result<(), Cause> {
         )),
         (false, None) => {}
     }
+    let path = table.path.display();
+    if let Some(Record { number, .. }) = table.records.last().filter(|last| last.may_be_cut) {
+        run.notes.warn(format!(
+            "{path} stops in line {number} with no line end, so the last cell there may be cut \
+             short. If the row is whole, end it with a line break."
+        ));
+    }
+    if let Some(line) = table.doubtful_sum {
+        run.notes.warn(format!(
+            "Line {line} of {path} was taken for a row of sums and left out; if it is a kernel, \
+             give it another name."
+        ));
+    }
     run.family = table.family();
     (table.dialect.read)(table, run)?;
-    let path = table.path.display();
     if run.preferred.take().is_some_and(|family| !family.starts_with(&format!("{path} "))) {
         run.notes.warn(format!(
             "The kernels in {path} are left out, as another file of the same run lists them."

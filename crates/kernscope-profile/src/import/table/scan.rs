@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::path::Path;
 
-use super::layout::{Cells, Layout, is_figure, is_ruler};
-use super::{DIALECTS, Header, Record, Table};
+use super::layout::{Layout, is_figure, is_ruler};
+use super::{DIALECTS, Header, Record, Table, sums};
 use crate::import::Cause;
 use crate::import::text::{Line, after};
 
@@ -33,14 +33,15 @@ pub fn tables<'a>(path: &'a Path, lines: &'a [Line<'a>]) -> Result<Vec<Table<'a>
     let (mut is_open, mut title) = (false, "");
     let last = lines.iter().rposition(|line| !line.text.trim().is_empty());
     let mut at = 0;
-    while let Some(&Line { number, text }) = lines.get(at) {
+    while let Some(&Line { number, text, .. }) = lines.get(at) {
         at += 1;
         let below = lines.get(at).map_or("", |line| line.text);
         let mut open = tables.last_mut().filter(|_| is_open);
         if let Some(table) = &mut open {
             let (text, extra_lines) = whole_record(&table.layout, text, &lines[at..]);
             let is_last = last == Some(at - 1 + extra_lines);
-            if table.accept(Record { number, text }, is_last)? {
+            let may_be_cut = lines[at - 1 + extra_lines].is_open && !table.layout.closes(&text);
+            if table.accept(Record { number, text, may_be_cut }, is_last)? {
                 at += extra_lines;
                 continue;
             }
@@ -56,6 +57,7 @@ pub fn tables<'a>(path: &'a Path, lines: &'a [Line<'a>]) -> Result<Vec<Table<'a>
             is_open = false;
         }
     }
+    tables.iter_mut().filter(|table| table.may_have_sums).for_each(sums::remove);
     Ok(tables)
 }
 
@@ -105,8 +107,20 @@ fn recognise<'a>(
         while cells.pop_if(|last| last.is_empty()).is_some() {}
         let header = Header::new(&cells);
         let dialect = DIALECTS.iter().find(|dialect| (dialect.matches)(&header))?;
-        let (records, mark, cut_at) = (Vec::new(), Default::default(), None);
-        Some(Table { path, above, title, header, dialect, layout, records, mark, cut_at })
+        let (records, mark, cut_at, may_have_sums, doubtful_sum) = Default::default();
+        Some(Table {
+            path,
+            above,
+            title,
+            header,
+            dialect,
+            layout,
+            records,
+            mark,
+            cut_at,
+            may_have_sums,
+            doubtful_sum,
+        })
     })
 }
 
@@ -147,13 +161,16 @@ impl<'a> Table<'a> {
             self.cut_at = Some(record.number);
             return Ok(true);
         }
-        if !is_row || is_sum(&cells) {
+        let is_misshapen = is_short || cells.iter().skip(columns).any(|cell| !cell.is_empty());
+        let may_be_sum = sums::is_named_like_sum(&cells);
+        if !is_row || may_be_sum && is_misshapen {
             return Ok(false);
         }
-        if is_short || cells.iter().skip(columns).any(|cell| !cell.is_empty()) {
+        if is_misshapen {
             let what = format!("the row has {} cells, and its header {columns}", cells.len());
             return Err(Cause::at_line(record.number, what));
         }
+        self.may_have_sums |= may_be_sum;
         self.records.push(record);
         Ok(true)
     }
@@ -171,11 +188,4 @@ impl<'a> Table<'a> {
             && self.layout.split(below, usize::MAX).len() == count
             && (count != self.header.keys.len() || shared >= 2)
     }
-}
-
-/// A row of sums that someone added in a spreadsheet.
-fn is_sum(cells: &Cells) -> bool {
-    let mut words = cells.iter().filter(|cell| !cell.is_empty() && !is_figure(cell));
-    words.next().is_some_and(|word| matches!(&**word, "Total" | "TOTAL" | "Totals" | "Grand Total"))
-        && words.next().is_none()
 }

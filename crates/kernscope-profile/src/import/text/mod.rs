@@ -16,6 +16,8 @@ pub struct Line<'a> {
     /// From 1, as an editor counts.
     pub number: u64,
     pub text: &'a str,
+    /// Whether the text stops here with no line end, and so may have been cut within the line.
+    pub is_open: bool,
 }
 
 /// A whole text, in UTF-8 with plain line feeds and no terminal colours.
@@ -52,7 +54,10 @@ impl Text {
 
     /// The lines, without the prefix that a launcher or a log put on each.
     pub fn lines(&self) -> Vec<Line<'_>> {
-        let numbered = self.0.lines().zip(1..).map(|(text, number)| Line { number, text });
+        let numbered = self.0.split_inclusive('\n').zip(1..).map(|(line, number)| {
+            let whole = line.strip_suffix('\n');
+            Line { number, text: whole.unwrap_or(line), is_open: whole.is_none() }
+        });
         prefix::strip(numbered.collect())
     }
 }

@@ -133,3 +133,35 @@ fn the_text_says_what_a_cut_paste_lacks() {
         "{shown}"
     );
 }
+
+#[test]
+fn a_last_cell_that_may_be_cut_brings_a_warning() {
+    let csv = "Name,Calls,TotalDurationNs\na,1,500\nb,2,1234";
+    let text = fixture_text("nvprof_trace.txt");
+    for cut in [csv, &csv[..csv.len() - 2], &text[..text.rfind("stencil").unwrap() + 4]] {
+        assert!(Report::piped(cut).warns("may be cut short"), "{cut}");
+    }
+    for whole in ["\n", "\r\n", "\nDone", "\nc,1,\"7\""] {
+        assert_eq!(Report::piped(format!("{csv}{whole}")).0["warnings"], json!([]), "{whole}");
+    }
+}
+
+#[test]
+fn a_row_named_total_is_a_kernel_unless_it_is_a_sum() {
+    let header = "Name,Calls,TotalDurationNs,AverageNs";
+    for (rows, totals, warnings) in [
+        ("Total,3,900,300", (3, 900), 0),
+        ("a,1,500,500|b,2,100,50|Total,3,900,300", (6, 1500), 0),
+        ("sum,3,900,300|a,1,500,500|Total,4,1400,350", (4, 1400), 1),
+        ("a,1,500,500|b,2,100,50|Total,3,600,200", (3, 600), 0),
+        ("TOTAL,3,600,550|a,1,500,500|b,2,100,50", (3, 600), 0),
+        ("a,1,500,500|Total,1,900,900|Total:,,1400,", (2, 1400), 0),
+        ("a,1,500,500|Total,1,500,500", (1, 500), 1),
+    ] {
+        let report = Report::piped(format!("{header}\n{}\n", rows.replace('|', "\n")));
+        let found = (report.totals("kernels"), report.list("warnings").len());
+        assert_eq!(found, (totals, warnings), "{rows}");
+    }
+    let trace = "Kernel_Name,Start_Timestamp,End_Timestamp\nk,10,20\nTotal,30,45\nTotal,50,55\n";
+    assert_eq!(Report::piped(trace).totals("kernels"), (3, 30));
+}
