@@ -237,6 +237,8 @@ pub struct Item {
     pub digest: u128,
     /// A hash of the scheduling bits of its SASS, where the listing has encodings.
     pub schedule: Option<u64>,
+    /// Whether it may depend on data that its listing, from objdump, leaves out.
+    pub lacks_data: bool,
     pub resources: Resources,
 }
 
@@ -252,6 +254,7 @@ impl Item {
             uses: Vec::new(),
             digest: 0,
             schedule: None,
+            lacks_data: false,
             resources: Resources::default(),
         }
     }
@@ -305,6 +308,4 @@ pub struct Unit {
     pub remainder: Vec<Line>,
     /// Whether the code is raw bytes, for want of a disassembler.
     pub is_raw: bool,
-    /// Whether it comes from a listing of objdump, which leaves all data out.
-    pub lacks_data: bool,
 }

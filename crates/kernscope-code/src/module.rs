@@ -23,8 +23,6 @@ pub struct Module {
     pub roots: Vec<u32>,
     /// Whether the code is raw bytes, for want of a disassembler.
     pub is_raw: bool,
-    /// Whether it comes from a listing of objdump, which leaves all data out.
-    pub lacks_data: bool,
     /// Of each root with all that it calls. Only a large call graph needs them.
     pub deep_digests: OnceLock<FxHashMap<u32, u128>>,
     labels: OnceLock<Vec<String>>,
@@ -32,23 +30,15 @@ pub struct Module {
 
 impl Module {
     pub fn link(language: Language, unit: Unit) -> Result<Self, Error> {
-        let Unit { arch, mut items, remainder, is_raw, lacks_data } = unit;
+        let Unit { arch, mut items, remainder, is_raw } = unit;
         let mut remainder = Item::new(ItemKind::Remainder, "(module)").with_lines(remainder);
         remainder.lines.iter_mut().for_each(|line| line.depth = 0);
         let index = declare_missing(&mut items, &remainder);
         items.push(remainder);
         items.par_iter_mut().try_for_each(|item| resolve(item, &index))?;
         let (labels, deep_digests) = Default::default();
-        let mut module = Module {
-            language,
-            arch,
-            items,
-            roots: Vec::new(),
-            is_raw,
-            lacks_data,
-            deep_digests,
-            labels,
-        };
+        let mut module =
+            Module { language, arch, items, roots: Vec::new(), is_raw, deep_digests, labels };
         module.find_roots();
         Ok(module)
     }

@@ -91,6 +91,10 @@ fn read_raw(file: &File, arch: String) -> Result<Unit, Error> {
         records
             .iter()
             .for_each(|(attribute, values)| nv_info::apply(*attribute, values, &mut resources));
+        let attributes = records.iter().filter(|(it, _)| !nv_info::INCIDENTAL.contains(it));
+        item.lines.extend(attributes.map(|(attribute, values)| {
+            Line::new(LineKind::Attribute, &format!(".info {attribute:#x} {values:x?}"))
+        }));
         let values = |wanted| {
             records
                 .iter()

@@ -5,6 +5,7 @@
 //! from a search for a good such replacement, which can only affect how short they are.
 
 mod align;
+mod blind_spots;
 pub(crate) mod digest;
 mod gate;
 mod hunks;
@@ -15,7 +16,7 @@ use serde::Serialize;
 
 pub use self::gate::{Gate, Regression};
 pub use self::hunks::{Hunk, Row};
-use crate::model::{Class, Item, ItemKind, Role};
+use crate::model::ItemKind;
 use crate::stats::Launch;
 use crate::{Error, Function, Language, Pattern, Program};
 
@@ -211,53 +212,5 @@ pub fn compare<'a>(
             pattern.select(kernels, |pair| pair.before.into_iter().chain(pair.after).collect())?;
     }
     kernels.sort_by_key(|pair| (pair.verdict, pair.latest.module, pair.latest.index));
-    Ok(Comparison { warnings: blind_spots(&kernels), kernels })
-}
-
-/// Warns where "same" rests on a listing that leaves out what the code refers to.
-fn blind_spots(kernels: &[Pair]) -> Vec<String> {
-    let same =
-        || kernels.iter().filter(|pair| !pair.verdict.is_difference()).map(|pair| pair.latest);
-    let reads_unlisted_constants = |kernel: Function| {
-        kernel.language() == Language::Sass
-            && kernel.item().resources.constant_bytes.is_none()
-            && kernel.item().instructions().any(|line| {
-                crate::lex::contains_any(&line.text, &["c[0x3]", "c[0x4]", "c[0x2]", "@lo("])
-            })
-    };
-    let has_addresses = |item: &Item| {
-        item.compared().any(|line| {
-            // Julia 1.12 gives each object a numbered name, which says no more than an address.
-            line.text.contains("jl_global#")
-                || line.marks.iter().any(|mark| mark.role == Role::Local(Class::ADDRESS))
-        })
-    };
-    // One walk for each module, as its kernels may share most of what they use.
-    let uses_addresses = |kernels: &[Function]| {
-        let module = kernels[0].module();
-        let starts: Vec<u32> = kernels.iter().map(|kernel| kernel.index).collect();
-        module.reach(&starts, |_| false).into_iter().any(|index| has_addresses(module.item(index)))
-    };
-    let mut by_module: Vec<Function> = same().collect();
-    by_module.sort_by_key(|kernel| kernel.module);
-    let mut warnings = Vec::new();
-    if same().any(reads_unlisted_constants) {
-        warnings.push(
-            "These listings hold code only, so a change in the strings or constant tables that it reads would not show. \
-             Compare the binaries, or the full output of nvdisasm.",
-        );
-    }
-    if same().any(|kernel| kernel.module().lacks_data) {
-        warnings.push(
-            "Listings from objdump hold code only, so a change in strings, constant tables or other data would not \
-             show. Compare the binaries.",
-        );
-    }
-    if by_module.chunk_by(|a, b| a.module == b.module).any(uses_addresses) {
-        warnings.push(
-            "Julia's heap addresses were ignored. The objects behind them are not in the listing, so a change there \
-             would not show; the typed IR names them.",
-        );
-    }
-    warnings.into_iter().map(str::to_owned).collect()
+    Ok(Comparison { warnings: blind_spots::warnings(&kernels), kernels })
 }

@@ -66,9 +66,13 @@ pub fn wrote(text: &str) -> bool {
     has_signs && !lex::contains_any(text, &BANNERS)
 }
 
-/// Whether a number lies where Linux maps a heap, and looks like no one's constant.
+/// Whether `value` lies where Linux maps heaps and libraries.
+fn is_mapped(value: u64) -> bool {
+    value >> 44 == 0x7 || value >> 40 == 0xff
+}
+
+/// Whether a number lies there, and looks like no one's constant.
 fn could_be_address(word: &str) -> bool {
-    let is_mapped = |value: u64| matches!(value >> 44, 0x7) || matches!(value >> 40, 0xff);
     let is_round =
         |value: u64| value.is_multiple_of(100_000) || matches!(value >> 4 & 0xfffff, 0 | 0xfffff);
     lex::number(word)
@@ -86,20 +90,55 @@ fn mark_addresses(
     });
 }
 
-/// Marks the numbers that are used as pointers or as type tags.
+/// Whether the frames just above a line say that it reads or writes through a `Ptr`.
+fn is_raw_access(lines: &[Line], at: usize) -> bool {
+    let mut frames = lines[..at].iter().rev().take_while(|line| !line.kind.is_compared());
+    frames.any(|line| {
+        let mut texts = [&*line.text].into_iter().chain(line.comment.as_deref());
+        texts.any(|text| lex::contains_any(text, &["`unsafe_load`", "`unsafe_store!`"]))
+    })
+}
+
+/// The type that `word` is cast to, and the rest of the line, if it is made a pointer.
+fn pointer_cast<'a>(text: &'a str, word: lex::Token) -> Option<&'a str> {
+    let is_cast = text[..word.start].ends_with("inttoptr (i64 ");
+    text[word.range().end..].strip_prefix(" to ").filter(|_| is_cast)
+}
+
+/// Whether `word` is cast to one of Julia's objects or to a function, wherever those may lie.
+fn is_object(text: &str, word: lex::Token) -> bool {
+    let is_evident = |target: &str| {
+        lex::starts_with_any(target, &["{}", "%jl_value_t", "ptr)("])
+            || target.split_once("*)").is_some_and(|(_, rest)| rest.starts_with('('))
+            || lex::contains_any(text, &[" alias ", "@ijl_", "@jl_", "addrspace(10)"])
+    };
+    pointer_cast(text, word).is_some_and(is_evident)
+        && lex::number(word.text).is_some_and(|value| value >> 20 > 0 && value.count_ones() > 4)
+}
+
+/// Whether `word` is used as only the value of a `Ptr` is. With opaque pointers, from Julia 1.12
+/// on, an object's fields are reached through its name.
+fn is_raw_pointer(text: &str, word: lex::Token) -> bool {
+    let is_stored = text.starts_with("store ") && !text[..word.start].contains(',');
+    let uses = [" = load ", "store ", "getelementptr ", "atomicrmw ", "@jlplt_"];
+    text.starts_with("ret ")
+        || pointer_cast(text, word).is_some_and(|target| target.starts_with("ptr"))
+            && lex::contains_any(text, &uses)
+            && !is_stored
+}
+
+/// Marks the numbers that are used as pointers or as type tags, short of the program's own `Ptr`s.
 pub fn mark_addresses_in_ir(lines: &mut [Line]) {
     let is_evident = |text: &str, word: lex::Token| {
-        let is_pointer = text[..word.start].ends_with("inttoptr (i64 ");
         let is_tag =
             lex::contains_any(text, &["_gc_", "store atomic", "typeof", "exactly_isa", " alias "]);
-        is_pointer
-            && lex::number(word.text).is_some_and(|value| value >> 20 > 0 && value.count_ones() > 4)
-            || is_tag && could_be_address(word.text)
+        (is_tag || pointer_cast(text, word).is_some()) && could_be_address(word.text)
     };
-    let mut addresses = FxHashSet::default();
+    let (mut addresses, mut objects, mut constants): (FxHashSet<_>, FxHashSet<_>, FxHashSet<_>) =
+        Default::default();
     // A tag is compared with a word whose low bits were masked off.
     let mut tags = FxHashSet::default();
-    for line in lines.iter() {
+    for (at, line) in lines.iter().enumerate() {
         let text = line.text.as_str();
         if text.contains(" = and i64 ") && text.contains(", -16") {
             tags.insert(lex::split_word(text).0);
@@ -107,10 +146,18 @@ pub fn mark_addresses_in_ir(lines: &mut [Line]) {
         let words = || lex::words(text, Language::Llvm);
         let tests_tag = lex::contains_any(text, &["icmp ", "switch "])
             && words().any(|word| tags.contains(word.text));
-        let found = words()
-            .filter(|&word| is_evident(text, word) || tests_tag && could_be_address(word.text));
-        addresses.extend(found.map(|word| word.text.to_owned()));
+        for word in words().filter(|word| lex::is_digits(word.text)) {
+            if is_object(text, word) {
+                objects.insert(word.text.to_owned());
+            } else if !could_be_address(word.text) {
+            } else if is_raw_pointer(text, word) || is_raw_access(lines, at) {
+                constants.insert(word.text.to_owned());
+            } else if tests_tag || is_evident(text, word) {
+                addresses.insert(word.text.to_owned());
+            }
+        }
     }
+    let addresses = &(&addresses - &constants) | &objects;
     for line in lines.iter_mut().filter(|_| !addresses.is_empty()) {
         mark_addresses(line, Language::Llvm, |_, word| addresses.contains(word.text));
     }
@@ -137,14 +184,15 @@ pub fn mark_addresses_in_assembly(lines: &mut [Line], language: Language) {
                 lex::words(&line.text, language).any(|word| word.text == register.text)
             })
         });
-        let is_constant = next_use.is_some_and(|line| {
-            // LLVM reaches one object by adding a number to the address of another.
-            let adds_number = lex::words(&line.text, language)
-                .any(|word| lex::is_digits(word.text.trim_start_matches('$')));
-            lex::starts_with_any(&line.text, &ARITHMETIC)
-                && !line.text.contains(['[', '('])
-                && !adds_number
-        });
+        let is_constant = is_raw_access(lines, at)
+            || next_use.is_some_and(|line| {
+                // LLVM reaches one object by adding a number to the address of another.
+                let adds_number = lex::words(&line.text, language)
+                    .any(|word| lex::is_digits(word.text.trim_start_matches('$')));
+                lex::starts_with_any(&line.text, &ARITHMETIC)
+                    && !line.text.contains(['[', '('])
+                    && !adds_number
+            });
         if !is_constant {
             let is_candidate = |word: &str| could_be_address(word.trim_start_matches('$'));
             mark_addresses(&mut lines[at], language, |_, word| is_candidate(word.text));
@@ -152,12 +200,11 @@ pub fn mark_addresses_in_assembly(lines: &mut [Line], language: Language) {
     }
 }
 
-/// Marks the addresses in typed IR's `Ptr{Nothing} @0x00007f…` and `Ptr{Nothing}(0x00007f…)`.
+/// Marks the addresses in typed IR's `Ptr{Nothing} @0x00007f…` and `Ptr{Nothing}(0x00007f…)`, which
+/// is how it shows C functions. A pointer to data, or one outside the heap, is a constant.
 pub fn mark_addresses_in_typed(line: &mut Line) {
     mark_addresses(line, Language::Typed, |text, word| {
-        let is_pointer = word.text.starts_with("@0x")
-            || text[..word.start].ends_with("}(") && text.contains("Ptr{");
-        is_pointer
-            && lex::number(word.text.trim_start_matches('@')).is_some_and(|value| value >> 20 > 0)
+        let is_opaque = text[..word.start].trim_end_matches([' ', '(']).ends_with("Ptr{Nothing}");
+        is_opaque && lex::number(word.text.trim_start_matches('@')).is_some_and(is_mapped)
     });
 }

@@ -12,6 +12,10 @@ pub const BARRIER_COUNT: u8 = 0x4c;
 /// Pairs of a kind and a code offset. Kind 1 is a spill or a refill.
 pub const ANNOTATIONS: u8 = 0x55;
 
+/// Records that hold indices of symbols (parameter bank, externs), or name the toolchain and its
+/// options (register cap, workarounds, versions, language).
+pub const INCIDENTAL: [u8; 8] = [0x0a, 0x0f, 0x1b, 0x35, 0x36, CUDA_VERSION, 0x5f, 0x66];
+
 /// The oldest CUDA that is known to annotate its spills, as [`CUDA_VERSION`] writes it.
 pub const ANNOTATES_SPILLS: u64 = 126;
 

@@ -33,6 +33,8 @@ struct Place<'a> {
     address: Option<u64>,
     bytes: u64,
     comment: &'a str,
+    /// On the host, its bytes in hexadecimal, if the listing has them.
+    encoding: &'a str,
     relocations: Vec<&'a str>,
 }
 
@@ -45,7 +47,7 @@ pub fn parse(text: &str, name_data: Option<Namer>) -> (Language, Unit) {
     } else {
         Language::Host
     };
-    let mut unit = Unit { lacks_data: name_data.is_none(), ..Unit::default() };
+    let mut unit = Unit::default();
     let functions = read_functions(text, language, &mut unit.remainder);
     let starts: FxHashMap<u64, &str> =
         functions.iter().map(|function| (function.start, function.symbol)).collect();
@@ -60,10 +62,16 @@ pub fn parse(text: &str, name_data: Option<Namer>) -> (Language, Unit) {
         .iter()
         .map(|function| ((function.section, function.start), function.symbol))
         .collect();
-    unit.items = functions
-        .into_par_iter()
-        .map(|function| function.finish(language, &name, &placed))
-        .collect();
+    // An AMD kernel always depends on its descriptor, and other processors' ways are not known.
+    let shows_references = (text.lines().take(8)).any(|line| {
+        line.contains("file format") && lex::contains_any(line, &["x86-64", "aarch64"])
+    });
+    let finish = |function: Raw| {
+        let lacks_data =
+            name_data.is_none() && (!shows_references || function.may_use_data(is_linked));
+        Item { lacks_data, ..function.finish(language, &name, &placed) }
+    };
+    unit.items = functions.into_par_iter().map(finish).collect();
     // What comes before the first symbol goes by the name of its section, and is mostly padding.
     unit.items.retain(|item| !item.key.starts_with('.') || item.instructions().next().is_some());
     (language, unit)
@@ -134,16 +142,22 @@ fn read_functions<'a>(
                         && word.bytes().all(|byte| byte.is_ascii_hexdigit())
                 })
             };
-            let code = match rest.split_once('\t') {
-                Some((encoding, code)) if is_encoding(encoding) => code,
+            let (encoding, code) = match rest.split_once('\t') {
+                Some((encoding, code)) if is_encoding(encoding) => (encoding, code),
                 // GNU objdump wraps a long encoding onto a line of its own.
-                None if is_encoding(rest) => continue,
-                _ => rest,
+                None if is_encoding(rest) => {
+                    function.places.last_mut().into_iter().for_each(|place| place.encoding = "");
+                    continue;
+                }
+                _ => ("", rest),
             };
             let (code, comment) = lex::split_comment(code, |rest| {
                 matches!(rest, [b'#', b' ', ..] | [b'/', b'/', ..])
             });
-            (Line::new(LineKind::Instruction, code), Place { address, comment, ..Place::default() })
+            (
+                Line::new(LineKind::Instruction, code),
+                Place { address, comment, encoding, ..Place::default() },
+            )
         } else {
             (Line::new(LineKind::Directive, line), Place::default())
         };
@@ -202,6 +216,31 @@ fn relative_operand(text: &str) -> Option<Range<usize>> {
 }
 
 impl Raw<'_> {
+    /// Whether any instruction could take the address of data, on x86-64 or AArch64.
+    fn may_use_data(&self, is_linked: bool) -> bool {
+        /// Where a program lies that is not position-independent.
+        const FIXED: Range<u64> = 0x20_0000..0x4000_0000;
+        let may_use = |(line, place): (&Line, &Place)| {
+            let (opcode, operands) = lex::split_word(&line.text);
+            let is_branch = lex::starts_with_any(opcode, &["j", "call"]) && operands.ends_with('>');
+            let is_fixed_address = |word: lex::Token| {
+                lex::number(word.text.trim_start_matches('$')).is_some_and(|it| FIXED.contains(&it))
+            };
+            // In an object, zeros stand where the linker will write an address.
+            let has_blank = place.encoding.is_empty() || place.encoding.contains("00 00 00 00");
+            place.address.is_some()
+                && !line.text.contains("nop")
+                && (operands.contains("rip")
+                    || opcode.starts_with("adr")
+                    || opcode.starts_with("ld") && operands.ends_with('>')
+                    || !is_linked && has_blank && (!is_branch || place.relocations.is_empty())
+                    || FIXED.contains(&self.start)
+                        && !is_branch
+                        && lex::words(operands, Language::Host).any(is_fixed_address))
+        };
+        self.lines.iter().zip(&self.places).any(may_use)
+    }
+
     fn finish(mut self, language: Language, name: Namer, placed: &Placed) -> Item {
         let own: FxHashSet<u64> = self.places.iter().filter_map(|place| place.address).collect();
         let mut labelled = FxHashSet::default();

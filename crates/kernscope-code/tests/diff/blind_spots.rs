@@ -6,8 +6,12 @@ use super::{changes, read};
 
 #[track_caller]
 fn warnings(listing: &str) -> String {
-    let program = read(listing);
-    diff::compare(&program, &program, None).unwrap().warnings.concat()
+    warnings_between(listing, listing)
+}
+
+#[track_caller]
+fn warnings_between(before: &str, after: &str) -> String {
+    diff::compare(&read(before), &read(after), None).unwrap().warnings.concat()
 }
 
 #[test]
@@ -26,22 +30,73 @@ fn julia_objects_bring_a_warning() {
 }
 
 #[test]
-fn objdump_listings_bring_a_warning() {
-    for (format, code) in [
-        ("x86-64", "    1600:\tc3                   \tret"),
-        ("amdgpu", "\ts_endpgm      // 000000001600: BF810000"),
+fn objdump_listings_bring_a_warning_if_the_code_may_use_data() {
+    for (warns, format, start, code) in [
+        (false, "x86-64", 0x1600, "8d 04 37\tlea (%rdi,%rsi,1),%eax"),
+        (false, "x86-64", 0x1600, "b8 00 00 00 00\tmov $0x0,%eax"),
+        (false, "x86-64", 0, "b8 01 00 00 00\tmov $0x1,%eax"),
+        (false, "x86-64", 0x401600, "e8 00 01 00 00\tcall 401705 <puts@plt>"),
+        (false, "littleaarch64", 0x1600, "0b010000\tadd w0, w0, w1"),
+        (true, "x86-64", 0x1600, "48 8d 05 f9 09 00 00\tlea 0x9f9(%rip),%rax # 2000 <table>"),
+        (true, "x86-64", 0x401600, "bf 04 20 40 00\tmov $0x402004,%edi"),
+        (true, "x86-64", 0, "bf 00 00 00 00\tmov $0x0,%edi"),
+        (true, "littleaarch64", 0x1600, "90000000\tadrp x0, 2000 <table>"),
+        (true, "powerpcle", 0x1600, "20 00 80 4e\tblr"),
+        (true, "amdgpu", 0x1600, "s_endpgm // 000000001600: BF810000"),
     ] {
+        let address = if format == "amdgpu" { String::new() } else { format!("{start:x}:") };
         let listing = format!(
             "\na:     file format elf64-{format}\n\nDisassembly of section .text:\n\n\
-             0000000000001600 <f>:\n{code}\n"
+             {start:016x} <f>:\n{address}\t{code}\n"
         );
-        assert!(warnings(&listing).contains("hold code only"), "{listing}");
+        assert_eq!(warnings(&listing).contains("hold code only"), warns, "{listing}");
+    }
+}
+
+#[test]
+fn either_file_can_bring_the_warning() {
+    let listing = |banner| {
+        format!("{banner}Disassembly of section .text:\n\n0000000000001600 <f>:\n1600:\tc3\tret\n")
+    };
+    let (known, unknown) = (listing("a:     file format elf64-x86-64\n"), listing(""));
+    assert_eq!(warnings(&known), "");
+    for (before, after) in [(&known, &unknown), (&unknown, &known)] {
+        assert!(warnings_between(before, after).contains("hold code only"));
+    }
+}
+
+/// The lines are as Julia 1.10 and 1.12 print `unsafe_load`, `unsafe_store!` and `ccall`.
+#[test]
+fn a_ptr_in_the_source_is_a_constant() {
+    let ir = |body: &str| format!("define i64 @julia_f_12() {{\ntop:\n{body}\n  ret i64 0\n}}\n");
+    let typed = |pointer| format!("CodeInfo(\n1 ─     return $(QuoteNode({pointer}))\n) => Any\n");
+    let frame = "; ┌ @ pointer.jl:111 within `unsafe_load` @ pointer.jl:111";
+    for (is_constant, listing) in [
+        (true, ir("%0 = load i64, i64* inttoptr (i64 305421080 to i64*), align 8")),
+        (true, ir("store i64 1, ptr inttoptr (i64 139716164221080 to ptr), align 8")),
+        (true, ir("ret ptr inttoptr (i64 139716164221080 to ptr)")),
+        (true, ir("call i64 @jlplt_strlen_16_got.jit(ptr inttoptr (i64 139716164221080 to ptr))")),
+        (
+            true,
+            ir("store i64 1, i64* inttoptr (i64 139716164221080 to i64*)\nret i64 139716164221080"),
+        ),
+        (true, ir(&format!("{frame}\n%0 = load i64, i64* inttoptr (i64 139716164221080 to i64*)"))),
+        (true, format!("\t.text\njulia_f_12:\n{frame}\n\tmovabs\trax, 139716164221080\n\tret\n")),
+        (true, typed("Ptr{Int64} @0x00007f1234561080")),
+        (true, typed("Ptr{Nothing}(0x0000000012341080)")),
+        (false, typed("Ptr{Nothing}(0x00007f1234561080)")),
+        (false, ir("%0 = load i64, i64* inttoptr (i64 139716164221080 to i64*), align 16")),
+        (false, ir("%0 = call i64 inttoptr (i64 305421080 to i64 (i64)*)(i64 0)")),
+        (false, ir("store {}* inttoptr (i64 305421080 to {}*), {}** null, align 8")),
+    ] {
+        let differs = changes(&listing, &listing.replace("1080", "1096")).is_some();
+        assert_eq!(differs, is_constant, "{listing}");
     }
 }
 
 #[test]
 fn only_julia_has_heap_addresses() {
-    let ir = "define void @NAME() {\n  store i32 0, ptr inttoptr (i64 134532269157960 to ptr)\n  ret void\n}\n";
+    let ir = "define void @NAME() {\n  store i32 0, i32* inttoptr (i64 134532269157960 to i32*)\n  ret void\n}\n";
     let ptx = ".version 7.0\n.target sm_80\n.visible .entry NAME(\n.param .u64 NAME_param_10\n)\n{\n\
                .reg .b64 %rd<4>;\nld.param.u64 %rd2, [NAME_param_10];\n\
                mov.u64 %rd3, 134532269157960;\nst.global.u64 [%rd2], %rd3;\nret;\n}\n";

@@ -100,6 +100,28 @@ fn nvcc() {
 }
 
 #[test]
+fn launch_attributes_count_without_a_disassembler() {
+    let folder = Folder::new();
+    folder.shell(
+        "build() {
+           echo \".version 8.0 .target sm_90 .address_size 64 .visible .entry k($2) $3 { ret; }\" >k.ptx
+           ptxas -arch=sm_90 $4 k.ptx -o $1
+         }
+         build base '.param .u64 p' '.maxntid 64,2,1'
+         build lines '.param .u64 p' '.maxntid 64,2,1' -lineinfo
+         build required '.param .u64 p' '.reqntid 64,2,1'
+         build turned '.param .u64 p' '.maxntid 2,64,1'
+         build clustered '.param .u64 p' '.maxntid 64,2,1 .reqnctapercluster 2'
+         build split '.param .u32 p, .param .u32 q' '.maxntid 64,2,1'",
+    );
+    for (file, code) in
+        [("lines", 0), ("required", 1), ("turned", 1), ("clustered", 1), ("split", 1)]
+    {
+        assert_eq!(folder.code_without_tools(&format!("diff base {file}")).code, code, "{file}");
+    }
+}
+
+#[test]
 fn clang_for_amd() {
     let folder = build(
         "kernels.cpp",
