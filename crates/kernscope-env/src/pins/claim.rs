@@ -53,6 +53,8 @@ pub(crate) struct Claim {
     pub reach: Reach,
     /// Why it reaches no further, as a sentence.
     pub why: &'static str,
+    /// Python's environment marker, where that alone keeps it from some users.
+    pub marker: Option<String>,
     /// Nothing where it names other code, such as a branch or a patch, and not versions.
     pub range: Option<Range>,
     /// Whether it wins over the project's other claims.
@@ -74,6 +76,7 @@ impl Claim {
             text: text.to_owned(),
             reach: Reach::Users,
             why: "",
+            marker: None,
             overrides: range.is_none(),
             range,
             is_meant_to_hold: above.into_iter().chain(beside).any(speaks_of_holding),

@@ -1,6 +1,7 @@
 //! Weighs all that a project says of one package.
 
 use super::{Allowed, Claim, Hold, Pin, Place, Project, Reach, Shape};
+use crate::managers::python::marker;
 use crate::{Package, dotted};
 
 /// A sign that the lock file holds a package back.
@@ -122,7 +123,9 @@ impl Case<'_> {
             deciding.iter().any(|claim| reaches.contains(&claim.reach) && self.holds(claim))
         };
         let survives_update = any(&[Reach::Users, Reach::SomeUsers, Reach::Project]);
-        let reaches_users = match any(&[Reach::Users]) {
+        let holding = deciding.iter().filter(|claim| self.holds(claim));
+        let markers: Vec<&str> = holding.filter_map(|claim| claim.marker.as_deref()).collect();
+        let reaches_users = match any(&[Reach::Users]) || marker::cover_everyone(&markers) {
             false if any(&[Reach::SomeUsers]) => None,
             reaches => Some(reaches),
         };
@@ -253,5 +256,38 @@ mod tests {
         let project = "[project]\nname = 'x'\ndependencies = ['t==2.1.0; os_name == \"nt\"']\n";
         let hold = judged("t", &[("pyproject.toml", project)]);
         assert_eq!((hold.survives_update, hold.reaches_users), (true, None));
+    }
+
+    #[test]
+    fn holds_under_opposite_markers_reach_all_users() {
+        for (other, reaches) in [("t==2.0.1", Some(true)), ("t>=2", None)] {
+            let project = format!(
+                "[project]\nname = 'x'\n\
+                 dependencies = ['t==2.1.0; os_name == \"nt\"', '{other}; os_name != \"nt\"']\n"
+            );
+            assert_eq!(judged("t", &[("pyproject.toml", &project)]).reaches_users, reaches);
+        }
+    }
+
+    #[test]
+    fn spacks_alternatives_hold_only_what_they_all_hold() {
+        for (specs, survives) in [
+            (r#""cuda@=11.8", "cuda@=12.1""#, true),
+            (r#""cuda@=11.8", "+openmp""#, false),
+            (r#""cuda@=11.8", "cuda@11:""#, false),
+            (r#""cuda@12:", "cuda@11:""#, false),
+        ] {
+            for key in ["any_of", "one_of"] {
+                let own = specs.replace("cuda", "");
+                let yaml = format!(
+                    "spack:\n  packages:\n    cuda:\n      require:\n      - {key}: [{own}]\n"
+                );
+                let recipe = format!("import spack\nrequires({specs}, policy=\"{key}\")\n");
+                let recipe = recipe.replace("cuda", "^cuda");
+                for file in [("spack.yaml", yaml.as_str()), ("package.py", &recipe)] {
+                    assert_eq!(judged("cuda", &[file]).survives_update, survives, "{file:?}");
+                }
+            }
+        }
     }
 }

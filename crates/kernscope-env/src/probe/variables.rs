@@ -48,7 +48,7 @@ const HOST: &str = "
 const SECRET_MARKS: [&str; 6] = ["token", "secret", "passw", "key", "credential", "auth"];
 
 /// Marks that count only as a whole part of a name, since PATH and BYPASS are harmless.
-const SECRET_PARTS: [&str; 3] = ["pass", "passphrase", "pat"];
+const SECRET_PARTS: [&str; 6] = ["pass", "passphrase", "passin", "pat", "pw", "pwd"];
 
 /// How the tokens of well-known services start.
 const TOKEN_PREFIXES: &str =
@@ -117,18 +117,25 @@ fn word_end(text: &str) -> usize {
 fn is_secret_name(name: &str) -> bool {
     let name = name.trim_start_matches(['"', '\'']);
     let name = name.strip_prefix("-D").unwrap_or(name).to_lowercase();
-    // LLVM's options speak of its passes: `-fpass-plugin`, `-Rpass`, `-print-pass-numbers`.
+    // LLVM's options speak of its passes: `-fpass-plugin`, `-print-pass-numbers`, `-run-pass`.
     let is_compiler_option = name.starts_with('-') && !name.starts_with("--");
-    let mut parts = name.split(['-', '_', '.']);
+    let parts = name.rsplit(['-', '_', '.']);
+    let mut telling = parts.take(if is_compiler_option { 1 } else { usize::MAX });
     SECRET_MARKS.iter().any(|mark| name.contains(mark))
-        || !is_compiler_option && parts.any(|part| SECRET_PARTS.contains(&part))
+        || !matches!(&*name, "-debug-pass" | "-run-pass")
+            && telling.any(|part| SECRET_PARTS.contains(&part))
 }
 
 /// Whether the next word is a secret. A definition or a path, as in `-I/opt/keys`, takes none.
 fn ends_in_secret_flag(text: &str) -> bool {
     let flag = text.rsplit(char::is_whitespace).next().unwrap_or(text).trim_matches(['"', '\'']);
+    let opens = |starts: &[&str]| starts.iter().any(|start| flag.starts_with(start));
+    // `-ftp-password` is no compiler's.
+    let ends_secretly = flag
+        .rsplit_once('-')
+        .is_some_and(|(start, last)| !start.is_empty() && is_secret_name(last));
     let is_complete =
-        ["-D", "-U", "-I", "-L", "-l", "-W", "-f"].iter().any(|p| flag.starts_with(p));
+        opens(&["-D", "-U", "-I", "-L", "-W"]) || opens(&["-l", "-f"]) && !ends_secretly;
     flag.starts_with('-') && !is_complete && !flag.contains(['=', '/']) && is_secret_name(flag)
 }
 
@@ -147,6 +154,8 @@ mod tests {
         for (flags, shown) in [
             ("--password hunter4 -O2", "--password HIDDEN -O2"),
             ("--pass 'a b' -O2", "--pass HIDDEN -O2"),
+            ("-pass a -pass=b -pwd c", "-pass HIDDEN -pass=HIDDEN -pwd HIDDEN"),
+            ("-db-pass a -ftp-password b", "-db-pass HIDDEN -ftp-password HIDDEN"),
             ("-DDB_PASS=hunter3 -DPAT=x", "-DDB_PASS=HIDDEN -DPAT=HIDDEN"),
             (r#"-DAPI_KEY="a b" -g"#, "-DAPI_KEY=HIDDEN -g"),
             (r#"-DAPI_KEY=\"a b\" -g"#, "-DAPI_KEY=HIDDEN -g"),
@@ -163,7 +172,7 @@ mod tests {
     #[test]
     fn harmless_flags_stay() {
         let flags = "-DMY_PATH=/x -fpass-plugin=a.so -Rpass=inline -Rpass -DUSE_AUTH -lkeyutils \
-                     -I/opt/keys -DBYPASS=1 -C passes=x  -O2";
+                     -I/opt/keys -DBYPASS=1 -C passes=x -print-pass-numbers -debug-pass=Structure  -O2";
         assert_eq!(without_secrets(flags), flags);
     }
 }

@@ -50,7 +50,8 @@ fn claim(source: &Source, Declared { requirement, place, line, .. }: &Declared) 
     match place {
         Place::Dependencies if requirement.url.is_some() => claim.reaching(Reach::SomeUsers, URL),
         Place::Dependencies if !requirement.marker.is_empty() => {
-            claim.reaching(Reach::SomeUsers, MARKER)
+            let marker = Some(requirement.marker.clone());
+            Claim { marker, ..claim.reaching(Reach::SomeUsers, MARKER) }
         }
         Place::Dependencies => claim,
         Place::Extra => claim.reaching(Reach::SomeUsers, EXTRA),

@@ -4,6 +4,7 @@ mod claims;
 mod declared;
 pub(crate) mod installed;
 mod lock;
+pub(crate) mod marker;
 mod pip;
 pub(super) mod requirement;
 mod uv;

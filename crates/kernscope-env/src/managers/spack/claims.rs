@@ -1,5 +1,6 @@
 //! What a spack.yaml and a package.py say about versions, and the lines that would pin one.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use yaml_rust2::Yaml;
@@ -13,6 +14,8 @@ const ENVIRONMENT: &str =
     "spack.yaml binds this environment alone; those who install the package follow its package.py.";
 const PREFERENCE: &str =
     "`version:` and `prefer:` are wishes that the concretizer may overrule; only `require:` binds.";
+const ALTERNATIVE: &str =
+    "It is one of several alternatives, and the concretizer may take another that leaves it free.";
 const CONDITIONAL: &str = "It binds only the builds that its `when` describes.";
 
 pub(super) fn recipe(folder: &Path) -> Option<PathBuf> {
@@ -35,7 +38,17 @@ pub(super) fn read(folder: &Path) -> Result<Vec<Claim>, InputError> {
     Ok(claims)
 }
 
-/// The specs in a list, a matrix, a group, or a `one_of`.
+/// Each entry of a setting, as its alternatives.
+fn entries_in(yaml: &Yaml) -> Vec<Vec<String>> {
+    let alternatives = specs_in(&yaml["any_of"]).into_iter().chain(specs_in(&yaml["one_of"]));
+    match (yaml, Vec::from_iter(alternatives)) {
+        (Yaml::Array(items), _) => items.iter().flat_map(entries_in).collect(),
+        (_, alternatives) if !alternatives.is_empty() => vec![alternatives],
+        _ => specs_in(yaml).into_iter().map(|spec| vec![spec]).collect(),
+    }
+}
+
+/// The specs in a list, a matrix or a group.
 fn specs_in(yaml: &Yaml) -> Vec<String> {
     match yaml {
         Yaml::String(text) | Yaml::Real(text) => vec![text.clone()],
@@ -71,6 +84,38 @@ fn claims_of(
     claims.collect()
 }
 
+/// The claims of specs of which any one will do: a package is bound only if each of them binds it.
+fn claims_of_any(
+    source: &Source,
+    line: Option<usize>,
+    specs: &[String],
+    own: &str,
+) -> Result<Vec<Claim>, InputError> {
+    if let [only] = specs {
+        return claims_of(source, line, only, own);
+    }
+    let mut named: BTreeMap<String, Vec<(usize, Claim)>> = BTreeMap::new();
+    for (at, spec) in specs.iter().enumerate() {
+        for claim in claims_of(source, line, spec, own)? {
+            named.entry(claim.package.clone()).or_default().push((at, claim));
+        }
+    }
+    let unite = |mut found: Vec<(usize, Claim)>| {
+        found.dedup_by_key(|(at, _)| *at);
+        let ranges = || found.iter().filter_map(|(_, claim)| claim.range.as_ref());
+        let text = ranges().map(|range| range.text.as_str()).collect::<Vec<_>>().join(",");
+        let is_free =
+            found.len() < specs.len() || ranges().any(|range| range.shape == Shape::Floor);
+        let first = found.swap_remove(0).1;
+        if is_free {
+            return Ok(first.reaching(Reach::Nobody, ALTERNATIVE));
+        }
+        let range = spec::range(&text).map_err(|message| source.error(line, message))?;
+        Ok(Claim { range: Some(range), ..first })
+    };
+    named.into_values().map(unite).collect()
+}
+
 fn read_environment(source: &Source, claims: &mut Vec<Claim>) -> Result<(), InputError> {
     let yaml = source.yaml()?;
     let settings = &yaml["spack"];
@@ -85,10 +130,12 @@ fn read_environment(source: &Source, claims: &mut Vec<Claim>) -> Result<(), Inpu
         let name = name.as_str().unwrap_or_default().trim_end_matches(':');
         let start = source.line_with(&format!("{name}:"), 1).unwrap_or(1);
         for key in ["require", "prefer", "version", "conflict"] {
-            for text in specs_in(&package[key]) {
-                let spec = if key == "version" { format!("@{text}") } else { text.clone() };
-                let found = claims_of(source, source.line_with(&text, start), &spec, name)?;
+            for mut specs in entries_in(&package[key]) {
+                let line = source.line_with(&specs[0], start);
+                specs.iter_mut().filter(|_| key == "version").for_each(|it| it.insert(0, '@'));
+                let found = claims_of_any(source, line, &specs, name)?;
                 claims.extend(found.into_iter().map(|claim| match key {
+                    _ if claim.reach == Reach::Nobody => claim,
                     "require" => claim.reaching(Reach::Project, ENVIRONMENT),
                     "conflict" => excluding(claim).reaching(Reach::Project, ENVIRONMENT),
                     _ => Claim {
@@ -135,17 +182,13 @@ fn read_recipe(source: &Source, claims: &mut Vec<Claim>) -> Result<(), InputErro
                 .ok_or_else(|| source.error(number, "this directive's bracket is never closed"))?;
             call.push_str(without_comment(next));
         }
-        let [_, text, after] = call.splitn(3, ['"', '\'']).collect::<Vec<_>>()[..] else {
-            continue;
-        };
-        let is_computed = text.contains('{') || !after.trim_start().starts_with([',', ')']);
-        if is_computed {
-            continue;
-        }
-        let is_conditional = condition_depth.is_some() || call.contains("when=");
-        for claim in claims_of(source, Some(number), text, "")? {
+        let Some(mut specs) = leading_strings(&call) else { continue };
+        // Only `requires` has alternatives. The others' second argument is `when`.
+        let has_when = !call.starts_with("requires(") && specs.drain(1..).count() > 0;
+        let is_conditional = has_when || condition_depth.is_some() || call.contains("when=");
+        for claim in claims_of_any(source, Some(number), &specs, "")? {
             let claim = if is_conflict { excluding(claim) } else { claim };
-            claims.push(if is_conditional {
+            claims.push(if is_conditional && claim.reach != Reach::Nobody {
                 claim.reaching(Reach::SomeUsers, CONDITIONAL)
             } else {
                 claim
@@ -153,6 +196,17 @@ fn read_recipe(source: &Source, claims: &mut Vec<Claim>) -> Result<(), InputErro
         }
     }
     Ok(())
+}
+
+/// The strings with which a call's arguments begin; nothing if one of them is computed.
+fn leading_strings(call: &str) -> Option<Vec<String>> {
+    let (mut rest, mut strings) = (call.split_once('(')?.1.trim_start(), Vec::new());
+    while let Some(inside) = rest.strip_prefix(['"', '\'']) {
+        let (text, after) = inside.split_once(['"', '\''])?;
+        rest = after.trim_start().strip_prefix([',', ')'])?.trim_start();
+        strings.push((!text.contains('{')).then(|| text.to_owned())?);
+    }
+    Some(strings).filter(|strings| !strings.is_empty())
 }
 
 pub(super) fn pin_lines(folder: &Path, pin: &Pin) -> Vec<PinLine> {
