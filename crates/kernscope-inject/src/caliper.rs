@@ -96,12 +96,15 @@ fn close_region(key: Key) {
 }
 
 /// Calls the real function, if there is one.
-fn pass_on<Function: Copy, Output: Default>(
+///
+/// # Safety
+/// `Function` is its type.
+unsafe fn pass_on<Function: Copy, Output: Default>(
     real: &Real,
     call: impl FnOnce(Function) -> Output,
 ) -> Output {
     let was_inside = IS_INSIDE.replace(true);
-    // SAFETY: see the module's rule.
+    // SAFETY: the caller's promise.
     let output = unsafe { real.optional::<Function>() }.map(call).unwrap_or_default();
     IS_INSIDE.set(was_inside);
     output
@@ -124,7 +127,7 @@ macro_rules! interposed {
             let is_end = stringify!($when) == "ends";
             is_end.then(note);
             // SAFETY: see the module's rule.
-            pass_on(real!($name), |real: unsafe extern "C-unwind" fn($($type),*)| unsafe { real($($argument),*) });
+            unsafe { pass_on(real!($name), |real: unsafe extern "C-unwind" fn($($type),*)| real($($argument),*)) };
             (!is_end).then(note);
         }
     };

@@ -14,11 +14,26 @@ pub const UNNAMED: &[u8] = b"RAJA kernel";
 const UNTIMED: &str = "No device timing was to be had for RAJA kernels on a device, so their time \
     is that of the launch, unless their policy waits";
 
-/// `RAJA::util::PluginContext`. In libstdc++ a string begins with a pointer to its text.
+/// `RAJA::util::PluginContext`, with the three first words of libstdc++'s string.
 #[repr(C)]
 struct Context {
     platform: c_int,
     name: *const c_char,
+    length: usize,
+    /// Or the start of a short text.
+    capacity: usize,
+}
+
+impl Context {
+    /// Whether the string is libstdc++'s. A libc++ that is linked statically cannot be told in
+    /// advance, and has a size or the text itself where the pointer would be.
+    fn has_name(&self) -> bool {
+        let (address, is_short) = (self.name.addr(), self.length < 16);
+        is_short && address == (&raw const self.capacity).addr()
+            || address.is_multiple_of(8)
+                && (1 << 16..1 << 56).contains(&address)
+                && (self.length.max(16)..1 << 24).contains(&self.capacity)
+    }
 }
 
 type Hook = unsafe extern "C" fn(&Plugin, *const Context);
@@ -39,8 +54,14 @@ static NAMELESS: Plugin = Plugin { methods: &METHODS, reads_names: false };
 extern "C" fn ignore(_: &Plugin, _: *const Context) {}
 
 unsafe extern "C" fn before_launch(plugin: &Plugin, context: *const Context) {
-    // SAFETY: a RAJA that asks for the named plugin has the name there.
-    let name = if plugin.reads_names { unsafe { crate::bytes((*context).name) } } else { b"" };
+    // SAFETY: a RAJA that asks for the named plugin has a string there, of three words or more.
+    let name = unsafe {
+        if plugin.reads_names && (*context).has_name() {
+            crate::bytes((*context).name)
+        } else {
+            b""
+        }
+    };
     record::begin(Launch::new(&KERNEL, if name.is_empty() { UNNAMED } else { name }));
 }
 
@@ -76,5 +97,23 @@ unsafe extern "C" fn getPlugin(
         real!(getPlugin)
             .optional::<Theirs>()
             .map_or(&raw const NAMELESS as usize, |theirs| theirs(a, b, c, d, e, f))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_string_of_libcxx_is_not_followed() {
+        let heap = 0x5555_0000_1000;
+        let has_name = |[name, length, capacity]: [usize; 3]| {
+            Context { platform: 1, name: name as _, length, capacity }.has_name()
+        };
+        assert!(has_name([heap, 20, 30]));
+        let short = |text: &[u8; 8]| [usize::from_le_bytes(*text), 0, 0];
+        for words in [short(b"\x08axpy\0\0\0"), short(b"\x06add\0\0\0\0"), [49, 30, heap], [0; 3]] {
+            assert!(!has_name(words), "{words:x?}");
+        }
     }
 }

@@ -93,7 +93,7 @@ impl Process {
         // SAFETY: the room is aligned, large enough and not yet shared.
         unsafe {
             header.write(Header {
-                magic: format::MAGIC,
+                magic: Default::default(),
                 version: format::VERSION,
                 flags,
                 pid,
@@ -106,6 +106,9 @@ impl Process {
                 paused_ns: 0,
                 paused_since_ns: 0,
             });
+            // Last, so that a kill before this leaves what reads as no recording, not as a wrong one.
+            std::sync::atomic::fence(Release);
+            (&raw mut (*header.as_ptr()).magic).write_volatile(format::MAGIC);
         }
         // SAFETY: the library is never unloaded, so the handler stays callable.
         unsafe { libc::atexit(at_exit) };

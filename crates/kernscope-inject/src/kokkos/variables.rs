@@ -28,7 +28,8 @@ pub fn hide_deprecated() {
     if loaded::find(|module| (may_be_kokkos(module) && mentions_new_name(module)).then_some(()))
         .is_some()
     {
-        // SAFETY: a preloaded library's constructor runs before the program has a second thread.
+        // SAFETY: this library has no thread yet, but another's constructor may have started one.
+        // glibc's `unsetenv` takes the lock that `setenv` does, and frees nothing that is read.
         unsafe { env::remove_var(OLD) };
     }
 }

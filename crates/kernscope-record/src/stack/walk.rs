@@ -51,11 +51,12 @@ impl Walker {
         depth: usize,
         has_jit: bool,
     ) -> (Vec<Return>, Vec<Check>) {
+        let bounds = self.bounds.get_or_insert_with(stack_bounds).clone();
         let mut cursor = Cursor {
             sp: registers.sp,
             fp_at: Some(self.first_fp.as_ptr() as usize),
             first_fp: self.first_fp.as_ptr() as usize,
-            bounds: self.bounds.get_or_insert_with(stack_bounds).clone(),
+            bounds: bounds.contains(&registers.sp).then_some(bounds),
             checks: Vec::new(),
         };
         let mut returns = Vec::new();
@@ -85,7 +86,8 @@ struct Cursor {
     /// frames the register holds whatever the compiler likes, and would never match again.
     fp_at: Option<usize>,
     first_fp: usize,
-    bounds: Range<usize>,
+    /// The thread's own stack, unless the walk began on a fiber's.
+    bounds: Option<Range<usize>>,
     checks: Vec<Check>,
 }
 
@@ -111,9 +113,14 @@ impl Cursor {
     }
 
     fn read(&mut self, address: usize) -> Option<usize> {
-        let is_on_stack = self.bounds.contains(&self.sp) && self.bounds.contains(&address);
+        // The memo reads each word again with no test, so one that a stray frame pointer found
+        // off the stack will not do: it may be unmapped by then.
+        let is_lasting = || match &self.bounds {
+            Some(bounds) => bounds.contains(&address),
+            None => is_readable(address),
+        };
         if !address.is_multiple_of(size_of::<usize>())
-            || !(is_on_stack || address == self.first_fp || is_readable(address))
+            || !(address == self.first_fp || is_lasting())
         {
             return None;
         }
@@ -144,4 +151,21 @@ fn is_readable(address: usize) -> bool {
     // SAFETY: the call fails either way, and writes nothing.
     unsafe { libc::syscall(libc::SYS_rt_sigprocmask, NO_SUCH_OPERATION, address, 0usize, 8usize) };
     address != 0 && std::io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_walk_from_a_fiber_reads_outside_the_threads_stack() {
+        let (local, boxed) = (7usize, Box::new(9usize));
+        let addresses = [&raw const local, &raw const *boxed].map(|word| word as usize);
+        let read = |bounds| {
+            let mut cursor = Cursor { sp: 0, fp_at: None, first_fp: 0, bounds, checks: Vec::new() };
+            addresses.map(|address| cursor.read(address))
+        };
+        assert_eq!(read(Some(stack_bounds())), [Some(7), None]);
+        assert_eq!(read(None), [Some(7), Some(9)]);
+    }
 }

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use kernscope_record::format::MAGIC;
 use kernscope_record::read::{ReadError, Recording};
 use kernscope_record::settings::EXTENSION;
 use kernscope_site::debuginfo::{Files, Symbolizer};
@@ -87,13 +88,18 @@ fn parse_all(contents: &Contents) -> (Vec<Recording<'_>>, Vec<OpenError>) {
         match bytes.as_deref().map(|bytes| (Recording::parse(bytes), bytes)) {
             Ok((Ok(recording), _)) => recordings.push(recording),
             // Its process had not written the header yet, so it has counted nothing.
-            Ok((Err(ReadError::Foreign), bytes)) if bytes.iter().all(|&byte| byte == 0) => {}
+            Ok((Err(ReadError::Foreign), bytes)) if is_unstarted(bytes) => {}
             Ok((Err(error), _)) => failures.push(OpenError::at(path, error)),
             Err(error) => failures.push(OpenError::at(path, io::Error::from(error.kind()))),
         }
     }
     recordings.sort_by_key(|recording| recording.start_unix_ns);
     (recordings, failures)
+}
+
+/// The header's magic is written last.
+fn is_unstarted(bytes: &[u8]) -> bool {
+    bytes.iter().zip(MAGIC).all(|(&byte, magic)| byte == 0 || byte == magic)
 }
 
 /// With no supervisor, a folder collects run after run. A process is of the same run as an
