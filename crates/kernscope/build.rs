@@ -3,6 +3,8 @@
 //! The library is a one-line `cdylib` package, written to `OUT_DIR`, around `kernscope-inject`.
 //! The crates in it are also dependencies of this one, so cargo has fetched all that they need,
 //! and each has told this script where its source is.
+//!
+//! `KERNSCOPE_LIBRARY_BUILD_DIR` names a folder to use instead, which several builds can share.
 
 use std::error::Error;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -20,20 +22,29 @@ unsafe extern "C" {}
 "#;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let package = PathBuf::from(env::var("OUT_DIR")?).join("library");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    let package = env::var_os("KERNSCOPE_LIBRARY_BUILD_DIR").map_or(out.join("library"), PathBuf::from);
     fs::create_dir_all(&package)?;
-    write_if_changed(&package.join("Cargo.toml"), &manifest()?)?;
-    write_if_changed(&package.join("lib.rs"), SOURCE)?;
+    let turn = fs::File::create(package.join("lock"))?;
+    // Some clusters' file systems have no locks, and cargo goes on without one too.
+    let _ = turn.lock();
+    let manifest = manifest()?;
+    write_if_changed(&package.join("Cargo.toml"), &manifest)?;
+    // Every build leaves the library under one name, so other sources must never pass for fresh.
+    write_if_changed(&package.join("lib.rs"), &format!("{SOURCE}const _: &str = {manifest:?};\n"))?;
 
     let here = PathBuf::from(env::var("CARGO_MANIFEST_DIR")?);
     let lock =
         here.ancestors().find_map(|folder| fs::read_to_string(folder.join("Cargo.lock")).ok());
     write_if_changed(&package.join("Cargo.lock"), &lock.unwrap_or_default())?;
     // Without `--locked`, `cargo install` may have fetched other versions than the lock names.
-    let library = build(&package).or_else(|_| {
+    let built = build(&package).or_else(|_| {
         fs::remove_file(package.join("Cargo.lock"))?;
         build(&package)
     })?;
+
+    let library = out.join("libkernscope.so");
+    fs::copy(built, &library)?;
 
     let mut hasher = DefaultHasher::new();
     fs::read(&library)?.hash(&mut hasher);
