@@ -75,6 +75,8 @@ int main(int argc, char **argv) {
     while (wait(NULL) > 0) {}
     pthread_join(threads[0], NULL);
   }
+  for (int i = 0; IS("forks") && i < 5; i++)
+    if (fork() ? wait(NULL), 0 : 1) launch("child", 2), pop(), exit(0);
   if (IS("cancel")) pthread_create(threads, NULL, cancelled, NULL), pthread_join(threads[0], NULL);
   if (IS("small")) {
     pthread_attr_t small;

@@ -9,3 +9,4 @@ mod naming;
 mod opencl;
 mod openmp;
 mod reports;
+mod stress;

@@ -13,6 +13,19 @@ fn with_fixture() -> Sandbox {
 }
 
 #[test]
+fn a_stored_profile_of_every_format_opens() {
+    for version in 1..=kernscope_profile::file::VERSION {
+        let fixture = format!("$PROGRAMS/../fixtures/format-{version}.ksp");
+        let sandbox = Sandbox::new();
+        assert_eq!(
+            sandbox.ok(&format!("head -1 {fixture}")).out,
+            format!("kernscope profile {version}\n")
+        );
+        assert!(!sandbox.report(&fixture).list("kernels").is_empty());
+    }
+}
+
+#[test]
 fn each_view_of_a_format_1_profile() {
     let sandbox = with_fixture();
     for view in ["kernels", "functions", "tree", "trace"] {
