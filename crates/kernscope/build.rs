@@ -23,7 +23,8 @@ unsafe extern "C" {}
 
 fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let package = env::var_os("KERNSCOPE_LIBRARY_BUILD_DIR").map_or(out.join("library"), PathBuf::from);
+    let package =
+        env::var_os("KERNSCOPE_LIBRARY_BUILD_DIR").map_or(out.join("library"), PathBuf::from);
     fs::create_dir_all(&package)?;
     let turn = fs::File::create(package.join("lock"))?;
     // Some clusters' file systems have no locks, and cargo goes on without one too.

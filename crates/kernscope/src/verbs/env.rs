@@ -44,6 +44,11 @@ pub struct Arguments {
 #[derive(Subcommand)]
 enum Action {
     /// Compare two snapshots, profiles, lock files or pasted reports; exits 1 if they differ
+    #[command(after_help = "\
+Examples:
+  kernscope env diff laptop.json ci.json
+  kernscope env diff before.ksp after.ksp
+  kernscope env diff old/Manifest.toml Manifest.toml --json")]
     Diff {
         /// A file, a project's folder, or `-` for standard input
         before: PathBuf,
@@ -54,6 +59,9 @@ enum Action {
         json: bool,
     },
     /// List the OpenCL devices
+    #[command(after_help = "\
+Examples:
+  kernscope env opencl")]
     Opencl,
 }
 

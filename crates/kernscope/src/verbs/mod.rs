@@ -2,12 +2,16 @@
 
 mod bisect;
 mod code;
+mod completions;
 mod env;
+#[cfg(test)]
+mod examples;
 mod export;
 mod filter_options;
 mod inputs;
 mod interrupt;
 mod lib;
+mod man;
 mod pins;
 mod report;
 mod run;
@@ -21,6 +25,14 @@ use clap::{Parser, Subcommand};
 /// Names every GPU and HPC kernel by the source line that launches it.
 #[derive(Parser)]
 #[command(name = "kernscope", version, max_term_width = 110)]
+#[command(after_help = "\
+Examples:
+  kernscope run -- ./app input.txt
+  kernscope report report.nsys-rep --view tree
+  kernscope code diff before.cubin after.cubin
+  kernscope bisect --package GPUCompiler --good 0.16.4 --bad 0.17.1 -- julia test.jl
+
+Exits with 0 if all is fine, 1 on a difference or a failed gate, and 2 on trouble; `run` exits as its program did.")]
 pub struct Cli {
     #[command(subcommand)]
     verb: Verb,
@@ -36,6 +48,8 @@ enum Verb {
     Pins(pins::Arguments),
     Bisect(Box<bisect::Arguments>),
     Lib(lib::Arguments),
+    Completions(completions::Arguments),
+    Man(man::Arguments),
 }
 
 impl Cli {
@@ -49,6 +63,8 @@ impl Cli {
             Verb::Pins(arguments) => pins::execute(arguments),
             Verb::Bisect(arguments) => bisect::execute(*arguments),
             Verb::Lib(arguments) => lib::execute(arguments),
+            Verb::Completions(arguments) => completions::execute(arguments),
+            Verb::Man(arguments) => man::execute(arguments),
         }
     }
 }

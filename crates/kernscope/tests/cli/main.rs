@@ -2,6 +2,7 @@
 
 mod code;
 mod export;
+mod help;
 mod import;
 mod run;
 mod sandbox;

@@ -18,7 +18,13 @@ use crate::verbs::Outcome;
 const WIDE: usize = 140;
 
 #[derive(clap::Args)]
-#[command(after_help = "Exits with 0 if all code is the same, 1 if any differs, and 2 on trouble.")]
+#[command(after_help = "\
+Examples:
+  kernscope code diff old.cubin new.cubin
+  kernscope code diff old.ptx new.ptx --kernel sweep --side-by-side
+  kernscope code diff baseline.hsaco new.hsaco --fail-on registers,spills
+
+Exits with 0 if all code is the same, 1 if any differs, and 2 on trouble.")]
 pub struct Arguments {
     /// The first build: a listing or a binary
     before: PathBuf,

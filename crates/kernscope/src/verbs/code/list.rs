@@ -9,6 +9,10 @@ use crate::render::json;
 use crate::render::terminal::Terminal;
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  kernscope code list libsolver.so
+  kernscope code list app --arch sm_90 --all")]
 pub struct Arguments {
     /// A listing or a binary; `-` is standard input
     file: PathBuf,

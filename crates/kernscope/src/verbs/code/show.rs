@@ -12,6 +12,10 @@ use crate::render::json;
 use crate::render::terminal::Terminal;
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  kernscope code show kernels.ptx --kernel sweep
+  kernscope code show app --arch sm_90 --level ptx --debug source")]
 pub struct Arguments {
     /// A listing or a binary; `-` is standard input
     file: PathBuf,

@@ -11,6 +11,10 @@ use crate::render::json;
 use crate::render::terminal::Terminal;
 
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  kernscope code stats kernels.cubin
+  kernscope code stats app --kernel sweep --block-size 128")]
 pub struct Arguments {
     /// A listing or a binary; `-` is standard input
     file: PathBuf,

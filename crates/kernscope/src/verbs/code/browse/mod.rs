@@ -15,7 +15,12 @@ use super::options::{Cleaning, Launching, Which};
 use crate::render::terminal::Terminal;
 
 #[derive(clap::Args)]
-#[command(after_help = "Press ? in the browser for its keys.")]
+#[command(after_help = "\
+Examples:
+  kernscope code browse libsolver.so
+  kernscope code browse app --arch sm_90
+
+Press ? in the browser for its keys.")]
 pub struct Arguments {
     /// A listing or a binary; `-` is standard input
     file: PathBuf,
