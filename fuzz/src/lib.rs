@@ -1,0 +1,51 @@
+//! What the fuzz targets share.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::{fs, io};
+
+use kernscope_profile::export::{self, Sheet};
+use kernscope_profile::views::{Clock, Named};
+use kernscope_profile::{Profile, import, reshape};
+use kernscope_site::Rules;
+use tempfile::TempDir;
+
+/// A folder of this process's own.
+pub fn folder() -> &'static Path {
+    static FOLDER: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
+    FOLDER.path()
+}
+
+/// The path of a file there that holds `bytes`.
+pub fn stored(name: &str, bytes: &[u8]) -> PathBuf {
+    let path = folder().join(name);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(&path, bytes).unwrap();
+    path
+}
+
+/// Opens `bytes` as `kernscope report` does.
+pub fn open(bytes: &[u8]) {
+    let options = import::Options { keeps_trace: true, ..Default::default() };
+    match import::open_all(&[stored("input", bytes)], options) {
+        Ok(profile) => show(profile),
+        Err(error) => assert!(!error.to_string().is_empty()),
+    }
+}
+
+/// Whatever was read must be sound, and fit for every view and export.
+pub fn show(mut profile: Profile) {
+    profile.check().unwrap();
+    let rules = Rules::new(&profile.patterns).unwrap_or_default();
+    reshape::insert_subkernels(&mut profile, &rules);
+    _ = profile.filter.clone().apply(&mut profile, &rules);
+    let named = Named::new(&profile, &rules);
+    _ = (named.functions(), named.doubts(), named.accounting());
+    let launches = profile.trace.as_deref().unwrap_or_default();
+    for sheet in [Sheet::kernels(&named), Sheet::tree(&named), Sheet::trace(&named, launches)] {
+        _ = export::csv::write(io::sink(), &sheet);
+    }
+    _ = export::cali::write(io::sink(), &named);
+    _ = export::folded::write(io::sink(), &named, Clock::Host);
+    _ = export::perfetto::write(io::sink(), &named, launches);
+}
