@@ -47,8 +47,14 @@ fn man(command: &Command) -> Man {
 fn page(command: &Command) -> io::Result<String> {
     let mut roff = Vec::new();
     man(command).render(&mut roff)?;
-    // What follows the options in `--help` has no better heading by default.
-    Ok(String::from_utf8_lossy(&roff).replace(".SH EXTRA\nExamples:\n", ".SH EXAMPLES\n"))
+    let roff = String::from_utf8_lossy(&roff);
+    // By default the examples have no heading of their own, and are filled like prose.
+    let Some((above, rest)) = roff.split_once(".SH EXTRA\nExamples:\n") else {
+        return Ok(roff.into());
+    };
+    let lines = rest.split_inclusive('\n').take_while(|line| line.starts_with("  "));
+    let (examples, below) = rest.split_at(lines.map(str::len).sum());
+    Ok(format!("{above}.SH EXAMPLES\n.nf\n{examples}.fi\n{below}"))
 }
 
 fn write_all(command: &Command, folder: &Path) -> io::Result<()> {
