@@ -48,6 +48,7 @@ impl Builder {
             known.bytes = either(known.bytes, node.bytes, u64::saturating_add);
             known.rank_min_ns = known.rank_min_ns.zip(node.rank_min_ns).map(|(a, b)| a.min(b));
             known.rank_max_ns = known.rank_max_ns.zip(node.rank_max_ns).map(|(a, b)| a.max(b));
+            node.code.into_iter().for_each(|code| known.add_code(code));
             node.shapes.into_iter().for_each(|shape| known.add_shape(shape));
             return index;
         }
@@ -55,6 +56,22 @@ impl Builder {
         self.nodes.insert(node.identity.clone(), index);
         self.profile.nodes.push(node);
         index
+    }
+
+    /// Moves the nodes of `part` in, with their stacks, and returns each one's new index.
+    pub(crate) fn add_tree(&mut self, part: &mut Profile) -> Vec<u32> {
+        let intern = |stack: &Vec<u32>| {
+            self.stack(stack.iter().map(|&frame| part.frames[frame as usize].clone()))
+        };
+        let stacks: Vec<Option<u32>> = part.stacks.iter().map(intern).collect();
+        let mut nodes: Vec<u32> = Vec::with_capacity(part.nodes.len());
+        for mut node in part.nodes.drain(..) {
+            let identity = &mut node.identity;
+            identity.parent = identity.parent.map(|parent| nodes[parent as usize]);
+            identity.stack = identity.stack.and_then(|stack| stacks[stack as usize]);
+            nodes.push(self.add(node));
+        }
+        nodes
     }
 
     /// Adds a warning, unless it is there already.

@@ -1,11 +1,13 @@
 //! The [`Profile`] that every source of measurements becomes, its [`mod@file`], and the [`views`] of it.
 
 mod builder;
+pub mod code;
 pub mod export;
 pub mod file;
 pub mod import;
 mod model;
 pub mod reshape;
+pub mod runs;
 mod stats;
 pub mod views;
 

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use kernscope_site::{Frame, Patterns};
 use serde::{Deserialize, Serialize};
 
+use crate::code::{Code, Module};
 use crate::reshape::Filter;
 use crate::stats::Stats;
 
@@ -40,6 +41,15 @@ pub struct Profile {
     pub patterns: Patterns,
     /// The filter that `kernscope run` was given. It is applied at each report.
     pub filter: Filter,
+    /// The modules that hold the kernels' code, by the hash of their content.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub code: BTreeMap<String, Module>,
+    /// The later runs of `run --repeat`; see [`crate::runs`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub repeats: Vec<Profile>,
+    /// How many runs it is the mean of, if several.
+    #[serde(skip)]
+    pub mean_of: Option<u64>,
     /// The machine and packages.
     pub environment: Option<serde_json::Value>,
     /// What went wrong while recording or importing.
@@ -227,6 +237,9 @@ pub struct Node {
     /// The different ways in which it was launched, up to [`MAX_SHAPES`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub shapes: Vec<Shape>,
+    /// A kernel's code. It has several if one name stood for several builds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub code: Vec<Code>,
     /// The least host time of a rank, from a source that lacks each rank's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rank_min_ns: Option<u64>,
@@ -239,6 +252,13 @@ pub struct Node {
 pub const MAX_SHAPES: usize = 16;
 
 impl Node {
+    /// Notes that it ran this code.
+    pub fn add_code(&mut self, code: Code) {
+        if !self.code.contains(&code) {
+            self.code.push(code);
+        }
+    }
+
     /// Notes that it was launched in this shape.
     pub fn add_shape(&mut self, shape: Shape) {
         let is_new = shape != Shape::default() && !self.shapes.contains(&shape);
@@ -331,6 +351,10 @@ impl Profile {
 
     /// Checks what the views rely on: every index is in range, and the tree is not too deep.
     pub fn check(&self) -> Result<(), String> {
+        if self.repeats.iter().any(|run| !run.repeats.is_empty()) {
+            return Err("a repeated run holds runs of its own".into());
+        }
+        self.repeats.iter().try_for_each(Profile::check)?;
         if self.stacks.iter().flatten().any(|&frame| frame as usize >= self.frames.len()) {
             return Err("a stack refers to a frame that is not there".into());
         }

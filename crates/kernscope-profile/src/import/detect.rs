@@ -33,7 +33,8 @@ pub fn read(path: &Path, options: Options) -> Result<Content, Cause> {
     let profile = if head.trim_ascii().is_empty() {
         return Err(Cause::Empty);
     } else if opens_with(file::MAGIC.as_bytes()) {
-        super::caught_up(file::read(BufReader::new(input))?)
+        let saved = super::caught_up(file::read(BufReader::new(input))?);
+        if options.keeps_runs { saved } else { crate::runs::mean(crate::runs::split(saved)) }
     } else if opens_with(&kernscope_record::format::MAGIC) {
         on_disk(stored, input, "recording", |path| {
             recording::open(path).map_err(|error| error.cause)
@@ -79,7 +80,7 @@ fn on_disk(
     read(&copy)
 }
 
-fn read_database(path: &Path, Options { keeps_trace, host }: Options) -> Result<Profile, Cause> {
+fn read_database(path: &Path, Options { keeps_trace, host, .. }: Options) -> Result<Profile, Cause> {
     let database = Database::open(path, host)?;
     if nsys::sqlite::is_in(&database)? {
         nsys::sqlite::read(&database, keeps_trace)

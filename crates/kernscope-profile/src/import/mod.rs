@@ -61,13 +61,15 @@ impl Host for () {}
 pub struct Options<'a> {
     /// Whether to keep each launch of another tool's trace, which takes memory in proportion.
     pub keeps_trace: bool,
+    /// Whether the runs of a repeated command stay apart. If not, their mean is given.
+    pub keeps_runs: bool,
     /// See [`Host`].
     pub host: &'a dyn Host,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Options { keeps_trace: false, host: &() }
+        Options { keeps_trace: false, keeps_runs: false, host: &() }
     }
 }
 

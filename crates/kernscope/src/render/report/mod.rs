@@ -106,6 +106,9 @@ fn headline(named: &Named) -> String {
     if let ranks @ 2.. = named.profile.rank_count() {
         counts += &format!(", summed over {} ranks", units::count(ranks as u64));
     }
+    if let Some(runs) = named.profile.mean_of {
+        counts += &format!(", as the mean of {} runs", units::count(runs));
+    }
     if let Some(ns) = named.profile.paused_ns {
         counts += &format!(", not counting {} paused", units::duration(ns as f64));
     }

@@ -72,6 +72,13 @@ impl Inherited {
         }
     }
 
+    /// Lets signals end this process again, once the profile is safe.
+    pub fn release(self) {
+        while next_signal(Duration::ZERO).is_some() {}
+        // SAFETY: the set is valid.
+        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.mask, ptr::null_mut()) };
+    }
+
     fn restore(&self) {
         let on_pipe = if IGNORED_SIGPIPE.load(Relaxed) { libc::SIG_IGN } else { libc::SIG_DFL };
         // SAFETY: these are the settings that the process began with.
@@ -94,7 +101,8 @@ pub struct Child {
     witness: Witness,
     start_ns: u64,
     end_ns: Option<u64>,
-    inherited: Inherited,
+    /// Whether someone has asked the program to end, whatever it made of that.
+    pub was_told_to_stop: bool,
 }
 
 impl Child {
@@ -108,7 +116,7 @@ impl Child {
         };
         let witness = Witness::start();
         let start_ns = monotonic_ns();
-        Ok(Child { process: command.spawn()?, witness, start_ns, end_ns: None, inherited })
+        Ok(Child { process: command.spawn()?, witness, start_ns, end_ns: None, was_told_to_stop: false })
     }
 
     pub fn supervised(&self) -> Supervised {
@@ -147,6 +155,8 @@ impl Child {
                 continue;
             };
             self.pass_on(signal);
+            self.was_told_to_stop |=
+                matches!(signal, libc::SIGHUP | libc::SIGINT | libc::SIGQUIT | libc::SIGTERM);
             if signal == libc::SIGTERM {
                 deadline = deadline.min(Instant::now() + TIME_TO_DIE);
             }
@@ -163,13 +173,6 @@ impl Child {
                 libc::kill(pid, signal);
             }
         }
-    }
-
-    /// Lets signals end this process again, once the profile is safe.
-    pub fn release_signals(self) {
-        while next_signal(Duration::ZERO).is_some() {}
-        // SAFETY: the set is valid.
-        unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.inherited.mask, ptr::null_mut()) };
     }
 }
 

@@ -7,6 +7,7 @@ mod child;
 mod output;
 mod recording_options;
 mod scratch;
+mod series;
 mod silence;
 mod snapshot;
 mod variables;
@@ -20,7 +21,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use kernscope_profile::import::recording::{self, Supervised};
-use kernscope_profile::{Ending, Profile};
+use kernscope_profile::{Ending, Profile, runs};
 use kernscope_record::settings;
 use kernscope_site::debuginfo::{Files, Symbolizer};
 
@@ -30,10 +31,11 @@ use crate::library;
 use crate::render::report::View;
 use crate::render::terminal::Terminal;
 use crate::render::text::printable;
-use child::{Child, Event};
+use child::{Child, Event, Inherited};
 use output::Output;
 use recording_options::RecordingOptions;
 use scratch::Scratch;
+use series::Series;
 use snapshot::Snapshot;
 
 const SAVE_EVERY: Duration = Duration::from_secs(60);
@@ -44,12 +46,18 @@ const SAVE_EVERY: Duration = Duration::from_secs(60);
 Examples:
   kernscope run -- ./app input.txt
   kernscope run -o app.ksp --view tree -- ./app
+  kernscope run --repeat 5 -o before.ksp -- ./app
   kernscope run --trace --view trace -- ./app
   kernscope run --skip 'launch_*' -- ./app")]
 pub struct Arguments {
     /// Where to save the profile [default: kernscope-PROGRAM-TIME.ksp]
     #[arg(short, long, value_name = "PROFILE", env = settings::OUTPUT)]
     output: Option<OsString>,
+
+    /// Run it this many times, so that `compare` can tell a change from noise
+    #[arg(long, value_name = "N", default_value_t = 1, env = "KERNSCOPE_REPEAT")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..))]
+    repeat: u32,
 
     #[command(flatten)]
     recording: RecordingOptions,
@@ -63,9 +71,10 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
-    let Arguments { output, mut recording, command: words, options } = arguments;
-    let inherited = child::Inherited::take();
-    let mut outline = Profile {
+    let Arguments { output, repeat, mut recording, command: words, options } = arguments;
+    let inherited = Inherited::take();
+    recording.trace |= options.view == View::Trace;
+    let outline = Profile {
         command: words.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
         patterns: options.patterns()?,
         filter: options.filters.filter()?,
@@ -75,40 +84,30 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
         output.filter(|path| !path.is_empty()).map(PathBuf::from),
         Path::new(&words[0]),
     )?;
-
-    let mut command = Command::new(&words[0]);
-    command.args(&words[1..]);
-    let scratch = library::unpack().and_then(|library| {
-        let scratch = Scratch::create()?;
-        recording.trace |= options.view == View::Trace;
-        variables::set_recording(&mut command, scratch.path(), &recording, &outline.patterns);
-        outline.warnings = variables::set_hooks(&mut command, &library);
-        Ok(scratch)
-    });
-    let scratch = scratch
-        .inspect_err(|error| say(format_args!("{error:#}; the program runs unprofiled")))
-        .ok();
-    let mut child = match Child::spawn(command, inherited) {
-        Ok(child) => child,
-        Err(error) => {
-            say(format_args!("cannot run {}: {error}", words[0].display()));
-            return Ok(Outcome::Program(if error.kind() == io::ErrorKind::NotFound {
-                127
-            } else {
-                126
-            }));
+    let plan = Plan { words: &words, recording: &recording, outline, inherited };
+    let mut series = Series::of(repeat);
+    let (ending, scratch) = loop {
+        let drafts = series.is_at_start().then_some(&mut output);
+        let ran = match plan.run_once(drafts) {
+            Ok(ran) => ran,
+            Err(error) => {
+                say(format_args!("cannot run {}: {error}", words[0].display()));
+                let is_missing = error.kind() == io::ErrorKind::NotFound;
+                return Ok(Outcome::Program(if is_missing { 127 } else { 126 }));
+            }
+        };
+        let Some((profile, scratch)) = ran.recorded else { break (ran.ending, None) };
+        if !series.add(profile, ran.was_told_to_stop) {
+            break (ran.ending, Some(scratch));
         }
+        output.save_draft(&series.so_far());
     };
-    let ending = match scratch {
-        Some(scratch) => {
-            let (ending, profile) = supervise(&mut child, &scratch, &outline, &mut output);
-            let saved_at = output.save(&profile, scratch);
-            child.release_signals();
-            print(profile, saved_at, &options);
-            ending
-        }
-        None => child.wait(),
-    };
+    if let Some(scratch) = scratch {
+        let profile = series.finish();
+        let saved_at = output.save(&profile, scratch);
+        inherited.release();
+        print(runs::mean(runs::split(profile)), saved_at, &options);
+    }
     Ok(Outcome::Program(match ending {
         Ending::Signalled(signal) => 128u8.saturating_add(signal),
         Ending::Exited(code) => code,
@@ -116,18 +115,63 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
     }))
 }
 
+/// What to run, and how to record it.
+struct Plan<'a> {
+    words: &'a [OsString],
+    recording: &'a RecordingOptions,
+    /// What is known of the profile before the program starts.
+    outline: Profile,
+    inherited: Inherited,
+}
+
+struct Ran {
+    ending: Ending,
+    was_told_to_stop: bool,
+    /// Nothing if there was nowhere to record.
+    recorded: Option<(Profile, Scratch)>,
+}
+
+impl Plan<'_> {
+    /// Fails only if the program cannot be started. The first run saves `drafts` as it goes.
+    fn run_once(&self, drafts: Option<&mut Output>) -> io::Result<Ran> {
+        let mut outline = self.outline.clone();
+        let mut command = Command::new(&self.words[0]);
+        command.args(&self.words[1..]);
+        let scratch = library::unpack().and_then(|library| {
+            let scratch = Scratch::create()?;
+            variables::set_recording(&mut command, scratch.path(), self.recording, &outline.patterns);
+            outline.warnings = variables::set_hooks(&mut command, &library);
+            Ok(scratch)
+        });
+        let scratch = scratch
+            .inspect_err(|error| say(format_args!("{error:#}; the program runs unprofiled")))
+            .ok();
+        let mut child = Child::spawn(command, self.inherited)?;
+        let (ending, recorded) = match scratch {
+            Some(scratch) => {
+                let (ending, profile) = supervise(&mut child, &scratch, &outline, drafts);
+                (ending, Some((profile, scratch)))
+            }
+            None => (child.wait(), None),
+        };
+        Ok(Ran { ending, was_told_to_stop: child.was_told_to_stop, recorded })
+    }
+}
+
 /// Waits for the program, saving as it goes in case this process is killed along with it.
 fn supervise(
     child: &mut Child,
     scratch: &Scratch,
     outline: &Profile,
-    output: &mut Output,
+    mut drafts: Option<&mut Output>,
 ) -> (Ending, Profile) {
-    let mut snapshot = Snapshot::start(&outline.command);
+    // Later runs have the first one's environment, and are not disturbed by another look at it.
+    let mut snapshot = drafts.is_some().then(|| Snapshot::start(&outline.command));
+    let mut save_draft = |profile: &Profile| drafts.iter_mut().for_each(|it| it.save_draft(profile));
     let files = Files::default();
     let mut symbolizer = Symbolizer::new(&files);
     let running = Ending::Running { recording: scratch.path().to_owned() };
-    output.save_draft(&Profile { ending: Some(running.clone()), ..outline.clone() });
+    save_draft(&Profile { ending: Some(running.clone()), ..outline.clone() });
     loop {
         let ending = match child.next_event(SAVE_EVERY) {
             Event::Ended(ending) => ending,
@@ -135,11 +179,11 @@ fn supervise(
         };
         let mut profile =
             collect(scratch.path(), child.supervised(), ending.clone(), outline, &mut symbolizer);
-        profile.environment = snapshot.so_far();
+        profile.environment = snapshot.as_mut().and_then(Snapshot::so_far);
         if ending != running {
             return (ending, profile);
         }
-        output.save_draft(&profile);
+        save_draft(&profile);
     }
 }
 

@@ -1,0 +1,47 @@
+//! The code that a profile keeps of its kernels.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// Where a kernel's code is.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Code {
+    /// A key of [`Profile::code`](crate::Profile::code): the hash of the module's bytes.
+    pub module: String,
+    /// The kernel's name in that module.
+    pub symbol: String,
+    /// The compiler and its flags, as far as they are known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub built_with: Option<String>,
+    /// A hash of a host function that stays the same when the function only moves.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
+    /// Whether some of the functions that it calls were too many to keep.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_partial: bool,
+}
+
+/// A binary or a listing, as `kernscope code` reads it. It is stored as Base64.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Module(pub Vec<u8>);
+
+impl std::fmt::Debug for Module {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} bytes", self.0.len())
+    }
+}
+
+impl Serialize for Module {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&BASE64_STANDARD.encode(&self.0))
+    }
+}
+
+impl<'de> Deserialize<'de> for Module {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        BASE64_STANDARD.decode(text).map(Module).map_err(serde::de::Error::custom)
+    }
+}

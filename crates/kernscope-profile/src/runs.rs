@@ -1,0 +1,148 @@
+//! A profile of several runs of one command, and their mean.
+
+use std::collections::BTreeMap;
+use std::mem::take;
+
+use crate::builder::Builder;
+use crate::model::{Gaps, Node, Profile, Rank, Share};
+use crate::stats::{Stats, either, sum};
+
+/// One profile that keeps each of `runs` apart. What they share is stored once, with the first.
+pub fn join(runs: Vec<Profile>) -> Profile {
+    let mut runs = runs.into_iter();
+    let mut first = runs.next().unwrap_or_default();
+    for mut run in runs {
+        first.code.append(&mut run.code);
+        run.environment = None;
+        first.repeats.push(run);
+    }
+    first
+}
+
+/// Each run of `profile`. The first has the environment and the code of all.
+pub fn split(mut profile: Profile) -> Vec<Profile> {
+    let repeats = take(&mut profile.repeats);
+    [profile].into_iter().chain(repeats).collect()
+}
+
+/// The mean of a run. The statistics of a call are those of all runs, and the trace is the first's.
+pub fn mean(mut runs: Vec<Profile>) -> Profile {
+    if runs.len() <= 1 {
+        return runs.pop().unwrap_or_default();
+    }
+    let count = runs.len() as u64;
+    let (mut builder, mut warnings) = (Builder::default(), Vec::new());
+    let mut ranks: Vec<(Rank, BTreeMap<u32, Share>)> = Vec::new();
+    for run in &mut runs {
+        let nodes = builder.add_tree(run);
+        run.trace.iter_mut().flatten().for_each(|launch| launch.node = nodes[launch.node as usize]);
+        for (at, rank) in take(&mut run.ranks).into_iter().enumerate() {
+            let shares = rank.shares.iter().map(|it| Share { node: nodes[it.node as usize], ..*it });
+            let shares: Vec<Share> = shares.collect();
+            match ranks.get_mut(at) {
+                Some((known, _)) => known.wall_ns = sum(known.wall_ns, rank.wall_ns),
+                None => ranks.push((rank, BTreeMap::new())),
+            }
+            shares.into_iter().for_each(|share| add_share(&mut ranks[at].1, share));
+        }
+        warnings.append(&mut run.warnings);
+    }
+    warnings.into_iter().for_each(|warning| builder.warn(warning));
+    let Profile { frames, stacks, mut nodes, warnings, .. } = builder.profile;
+    nodes.iter_mut().for_each(|node| divide_node(node, count));
+    let part = |total: Option<u64>| total.map(|total| divided(total, count));
+    let mean_of = |figure: fn(&Profile) -> Option<u64>| {
+        part(runs.iter().map(figure).fold(None, |a, b| either(a, b, u64::saturating_add)))
+    };
+    let of_rank = |(rank, shares): (Rank, BTreeMap<u32, Share>)| {
+        let share = |it: Share| Share {
+            calls: part(it.calls),
+            host_ns: part(it.host_ns),
+            device_ns: part(it.device_ns),
+            ..it
+        };
+        let shares = shares.into_values().map(share).collect();
+        Rank { wall_ns: part(rank.wall_ns), shares, ..rank }
+    };
+    Profile {
+        wall_ns: mean_of(|run| run.wall_ns),
+        paused_ns: mean_of(|run| run.paused_ns),
+        gaps: Gaps {
+            without_launch_ns: mean_of(|run| run.gaps.without_launch_ns),
+            in_graphs_ns: mean_of(|run| run.gaps.in_graphs_ns),
+            whole_graphs_ns: mean_of(|run| run.gaps.whole_graphs_ns),
+            missing_ns: mean_of(|run| run.gaps.missing_ns),
+            outside_regions_ns: mean_of(|run| run.gaps.outside_regions_ns),
+        },
+        ranks: ranks.into_iter().map(of_rank).collect(),
+        code: runs.iter_mut().flat_map(|run| take(&mut run.code)).collect(),
+        mean_of: Some(count),
+        frames,
+        stacks,
+        nodes,
+        warnings,
+        ..runs.swap_remove(0)
+    }
+}
+
+fn add_share(shares: &mut BTreeMap<u32, Share>, share: Share) {
+    let add = |known: &mut Share| {
+        known.calls = sum(known.calls, share.calls);
+        known.host_ns = either(known.host_ns, share.host_ns, u64::saturating_add);
+        known.device_ns = either(known.device_ns, share.device_ns, u64::saturating_add);
+    };
+    shares.entry(share.node).and_modify(add).or_insert(share);
+}
+
+fn divided(total: u64, runs: u64) -> u64 {
+    total.saturating_add(runs / 2) / runs
+}
+
+fn divide_node(node: &mut Node, runs: u64) {
+    for figure in [&mut node.bytes, &mut node.repetitions, &mut node.filtered_device_ns] {
+        *figure = figure.map(|total| divided(total, runs));
+    }
+    // What ran in only some runs must not look as if it never did.
+    node.calls = node.calls.map(|calls| divided(calls, runs).max(calls.min(1)));
+    for stats in [&mut node.host, &mut node.device].into_iter().flatten() {
+        *stats = divide_stats(*stats, runs);
+    }
+}
+
+fn divide_stats(all: Stats, runs: u64) -> Stats {
+    // A count that rounding moves by more than 1% would give a wrong time per call.
+    let count = all.count.map(|count| (count, divided(count, runs)));
+    let count = count.filter(|&(all, one)| all.abs_diff(one.saturating_mul(runs)) <= all / 100);
+    let count = count.map(|(_, one)| one);
+    let scatter = all.sd_ns().zip(count).map(|(sd, count)| sd * sd * count.saturating_sub(1) as f64);
+    Stats { count, total_ns: divided(all.total_ns, runs), scatter, ..all }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Identity;
+
+    fn run(wall_ns: u64, kernels: &[(&str, &[u64])]) -> Profile {
+        let node = |&(name, times): &(&str, &[u64])| Node {
+            identity: Identity { name: name.into(), ..Identity::default() },
+            calls: Some(times.len() as u64),
+            host: times.iter().map(|&ns| Stats::of(ns)).reduce(Stats::merged),
+            ..Node::default()
+        };
+        let nodes = kernels.iter().map(node).collect();
+        Profile { wall_ns: Some(wall_ns), nodes, ..Profile::default() }
+    }
+
+    #[test]
+    fn the_mean_has_one_runs_totals_and_all_runs_spread() {
+        let runs = vec![run(100, &[("a", &[2, 4])]), run(200, &[("b", &[10]), ("a", &[6, 8])])];
+        assert_eq!(split(join(runs.clone())), runs);
+        let mean = mean(runs);
+        assert_eq!((mean.wall_ns, mean.mean_of), (Some(150), Some(2)));
+        let [a, b] = [0, 1].map(|at| (mean.nodes[at].calls, mean.nodes[at].host.unwrap()));
+        assert_eq!((a.0, a.1.total_ns, a.1.min_ns, a.1.max_ns), (Some(2), 10, Some(2), Some(8)));
+        assert!((a.1.sd_ns().unwrap() - (20.0f64 / 3.0).sqrt()).abs() < 1e-9);
+        assert_eq!((b.0, b.1.total_ns, b.1.mean_ns()), (Some(1), 5, None));
+    }
+}
