@@ -2,6 +2,7 @@
 
 mod builder;
 pub mod code;
+pub mod compare;
 pub mod export;
 pub mod file;
 pub mod import;

@@ -111,6 +111,9 @@ pub struct Shape {
     pub grid: [u64; 3],
     /// Threads in a block.
     pub block: [u32; 3],
+    /// OpenCL's global size, where the driver chooses the blocks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub global: Option<[u64; 3]>,
     /// For each thread; vector registers on AMD.
     pub registers: Option<u32>,
     /// Static and dynamic, for each block.

@@ -37,7 +37,8 @@ pub fn mean(mut runs: Vec<Profile>) -> Profile {
         let nodes = builder.add_tree(run);
         run.trace.iter_mut().flatten().for_each(|launch| launch.node = nodes[launch.node as usize]);
         for (at, rank) in take(&mut run.ranks).into_iter().enumerate() {
-            let shares = rank.shares.iter().map(|it| Share { node: nodes[it.node as usize], ..*it });
+            let shares =
+                rank.shares.iter().map(|it| Share { node: nodes[it.node as usize], ..*it });
             let shares: Vec<Share> = shares.collect();
             match ranks.get_mut(at) {
                 Some((known, _)) => known.wall_ns = sum(known.wall_ns, rank.wall_ns),
@@ -114,7 +115,8 @@ fn divide_stats(all: Stats, runs: u64) -> Stats {
     let count = all.count.map(|count| (count, divided(count, runs)));
     let count = count.filter(|&(all, one)| all.abs_diff(one.saturating_mul(runs)) <= all / 100);
     let count = count.map(|(_, one)| one);
-    let scatter = all.sd_ns().zip(count).map(|(sd, count)| sd * sd * count.saturating_sub(1) as f64);
+    let scatter =
+        all.sd_ns().zip(count).map(|(sd, count)| sd * sd * count.saturating_sub(1) as f64);
     Stats { count, total_ns: divided(all.total_ns, runs), scatter, ..all }
 }
 

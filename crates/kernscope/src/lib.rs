@@ -4,6 +4,7 @@ mod config;
 mod library;
 pub mod render;
 mod verbs;
+pub mod why;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -219,7 +219,7 @@ fn frame(function: &[u8], file: &[u8], line: i32) -> ScriptFrame {
         || file.is_empty()
         || file.contains("/share/julia/")
         || file.contains("/Kernscope/src/")
-        || file.contains("/packages/Kernscope/");
+        || file.split_once("/packages/Kernscope/").is_some_and(|(_, rest)| rest.contains("/src/"));
     ScriptFrame {
         function: authors_name(&String::from_utf8_lossy(function)).into(),
         file,

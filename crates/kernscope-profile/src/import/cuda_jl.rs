@@ -57,6 +57,7 @@ fn read_trace(table: &Table, run: &mut Run) -> Result<(), Cause> {
             continue;
         }
         let shape = Shape {
+            global: None,
             local_bytes: None,
             grid: row.sizes([column("blocks"), None, None]),
             block: row.sizes([column("threads"), None, None]),

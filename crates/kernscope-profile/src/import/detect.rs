@@ -80,7 +80,10 @@ fn on_disk(
     read(&copy)
 }
 
-fn read_database(path: &Path, Options { keeps_trace, host, .. }: Options) -> Result<Profile, Cause> {
+fn read_database(
+    path: &Path,
+    Options { keeps_trace, host, .. }: Options,
+) -> Result<Profile, Cause> {
     let database = Database::open(path, host)?;
     if nsys::sqlite::is_in(&database)? {
         nsys::sqlite::read(&database, keeps_trace)

@@ -48,7 +48,14 @@ fn read(table: &Table, run: &mut Run) -> Result<(), Cause> {
             let grid = row.sizes([column("gridsize"), None, None]);
             let block = row.sizes([column("blocksize"), None, None]);
             let registers = row.id(column("launchregistersperthread"));
-            let shape = Shape { local_bytes: None, grid, block, registers, shared_bytes: None };
+            let shape = Shape {
+                global: None,
+                local_bytes: None,
+                grid,
+                block,
+                registers,
+                shared_bytes: None,
+            };
             let time = row.time(column("gputimedurationsum"), None)?.map(Stats::of);
             entries.push(Entry { name: row.name(column("kernelname"))?.to_owned(), time, shape });
         }

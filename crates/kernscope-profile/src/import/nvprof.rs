@@ -83,6 +83,7 @@ fn read_trace(table: &Table, run: &mut Run) -> Result<(), Cause> {
             let shared = [["ssmem", "staticsmem"], ["dsmem", "dynamicsmem"]];
             let [fixed, dynamic] = shared.map(|keys| row.bytes(table.column(&keys), 1024.0));
             let shape = Shape {
+                global: None,
                 local_bytes: None,
                 grid: sizes.0,
                 block: sizes.1,

@@ -4,6 +4,7 @@ mod accounting;
 mod doubts;
 mod functions;
 mod rows;
+mod selector;
 mod sites;
 mod tree;
 mod variants;
@@ -17,6 +18,7 @@ use crate::model::Profile;
 pub use accounting::Accounting;
 pub use functions::{Entry, Function};
 pub use rows::{Clock, Row};
+pub use selector::Selector;
 pub use tree::Branch;
 pub use variants::{Uneven, uneven};
 

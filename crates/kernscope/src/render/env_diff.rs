@@ -18,14 +18,7 @@ pub fn changes(diff: &Diff, terminal: Terminal) -> String {
     ];
     let mut out = String::new();
     for (title, changes) in groups.iter().filter(|(_, changes)| !changes.is_empty()) {
-        let mut table = Table::new([
-            Column::left(*title),
-            Column::left("Before"),
-            Column::left("After"),
-            Column::left(""),
-        ]);
-        changes.iter().for_each(|change| table.push(row(change)));
-        out += &(table.render(terminal) + "\n");
+        out += &(table(title, changes).render(terminal) + "\n");
     }
     let differences = (diff.machine.len() + diff.packages.len()) as u64;
     let summary = match (differences, diff.unknown.is_empty()) {
@@ -44,6 +37,13 @@ pub fn changes(diff: &Diff, terminal: Terminal) -> String {
         out += &prose::paragraph(&unknown, 0, terminal);
     }
     out
+}
+
+/// One row for each change, under `title`.
+pub fn table(title: &str, changes: &[&Change]) -> Table {
+    let mut table = Table::new([title, "Before", "After", ""].map(Column::left));
+    changes.iter().for_each(|change| table.push(row(change)));
+    table
 }
 
 fn row(change: &Change) -> [Cell; 4] {

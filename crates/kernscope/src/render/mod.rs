@@ -2,13 +2,16 @@
 
 pub mod bisect;
 pub mod code;
+pub mod compare;
 pub mod env;
 pub mod env_diff;
 pub mod json;
+mod markdown;
 pub mod pins;
 pub mod progress;
 mod prose;
 pub mod report;
+pub mod site;
 pub mod table;
 pub mod terminal;
 pub mod text;

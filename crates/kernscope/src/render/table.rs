@@ -7,7 +7,7 @@
 use anstyle::Style;
 
 use super::terminal::{HEADING, Terminal};
-use super::text;
+use super::{markdown, text};
 
 const GAP: usize = 2;
 
@@ -18,12 +18,19 @@ pub struct Column {
     right_aligned: bool,
     drop_order: Option<u8>,
     crop_to: Option<usize>,
+    is_verbatim: bool,
 }
 
 impl Column {
     /// A column of text.
     pub fn left(heading: impl Into<String>) -> Self {
-        Column { heading: heading.into(), right_aligned: false, drop_order: None, crop_to: None }
+        Column {
+            heading: heading.into(),
+            right_aligned: false,
+            drop_order: None,
+            crop_to: None,
+            is_verbatim: false,
+        }
     }
 
     /// A column of numbers.
@@ -34,6 +41,11 @@ impl Column {
     /// Lets the column be dropped; the lowest `order` goes first.
     pub fn droppable(self, order: u8) -> Self {
         Column { drop_order: Some(order), ..self }
+    }
+
+    /// Makes its cells code in Markdown.
+    pub fn verbatim(self) -> Self {
+        Column { is_verbatim: true, ..self }
     }
 
     /// Lets the column be cropped, to no less than `width`.
@@ -102,6 +114,27 @@ impl Table {
         let mut out = String::new();
         for row in has_headings.then_some(&headings).into_iter().chain(&self.rows) {
             self.render_row(row, &slots, terminal, &mut out);
+        }
+        out
+    }
+
+    /// The same as GitHub's Markdown.
+    pub fn markdown(&self) -> String {
+        if self.is_empty() {
+            return String::new();
+        }
+        let slots = self.fit(usize::MAX);
+        let line = |cell: &dyn Fn(usize, &Column) -> String| {
+            let cells = slots.iter().map(|slot| cell(slot.index, &self.columns[slot.index]));
+            format!("| {} |\n", cells.collect::<Vec<_>>().join(" | "))
+        };
+        let mut out = line(&|_, column| markdown::words(&column.heading));
+        out += &line(&|_, column| if column.right_aligned { "--:" } else { ":--" }.into());
+        for row in &self.rows {
+            out += &line(&|at, column| match column.is_verbatim {
+                true => markdown::code(&row[at].text),
+                false => markdown::words(row[at].text.trim()),
+            });
         }
         out
     }

@@ -69,6 +69,18 @@ pub fn wrap(text: &str, room: usize) -> Vec<String> {
     lines
 }
 
+/// The lines before a name in a tree. `trail` says, for each level, whether more siblings follow.
+pub fn tree_indent(trail: &[bool]) -> String {
+    // Deeper levels are marked by number, so that they leave room for the name.
+    const MAX_INDENT: usize = 16;
+    let Some((&has_more, above)) = trail[1..].split_last() else { return String::new() };
+    let lines: String =
+        above.iter().take(MAX_INDENT).map(|&more| if more { "│ " } else { "  " }).collect();
+    let level =
+        if above.len() > MAX_INDENT { format!("({}) ", trail.len()) } else { String::new() };
+    format!("{lines}{}{level}", if has_more { "├ " } else { "└ " })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,7 +13,10 @@ use crate::render::units;
 
 /// The sum of the profiles in `paths`. Another tool's trace is kept only if `keeps_trace`.
 pub fn open(paths: &[PathBuf], keeps_trace: bool) -> anyhow::Result<Profile> {
-    Ok(import::open_all(paths, Options { keeps_trace, keeps_runs: false, host: &Progress::start() })?)
+    Ok(import::open_all(
+        paths,
+        Options { keeps_trace, keeps_runs: false, host: &Progress::start() },
+    )?)
 }
 
 /// The launches of a profile that was opened from `paths`.

@@ -2,6 +2,7 @@
 
 mod bisect;
 mod code;
+mod compare;
 mod completions;
 mod env;
 #[cfg(test)]
@@ -42,6 +43,7 @@ pub struct Cli {
 enum Verb {
     Run(run::Arguments),
     Report(report::Arguments),
+    Compare(compare::Arguments),
     Export(export::Arguments),
     Code(code::Arguments),
     Env(env::Arguments),
@@ -57,6 +59,7 @@ impl Cli {
         match self.verb {
             Verb::Run(arguments) => run::execute(arguments),
             Verb::Report(arguments) => report::execute(arguments),
+            Verb::Compare(arguments) => compare::execute(arguments),
             Verb::Export(arguments) => export::execute(arguments),
             Verb::Code(arguments) => code::execute(arguments),
             Verb::Env(arguments) => env::execute(arguments),

@@ -84,6 +84,7 @@ impl<'a> Event<'a> {
             [(); 3].map(|()| numbers.next().unwrap_or_default())
         }
         Shape {
+            global: None,
             local_bytes: None,
             grid: sizes(self.grid),
             block: sizes(self.block),

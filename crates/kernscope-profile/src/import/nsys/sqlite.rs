@@ -148,6 +148,7 @@ impl<'a> Reader<'a> {
                 let shared =
                     record.integer("staticSharedMemory").zip(record.integer("dynamicSharedMemory"));
                 let shape = Shape {
+                    global: None,
                     local_bytes: None,
                     grid: record.sizes(GRID),
                     block: record.sizes(BLOCK),

@@ -85,6 +85,7 @@ fn read_trace(table: &Table, run: &mut Run) -> Result<(), Cause> {
         // Shared memory is in megabytes to three decimals, too coarse to keep.
         let registers = row.id(column("regtrd"));
         let shape = Shape {
+            global: None,
             local_bytes: None,
             grid: row.sizes(grid),
             block: row.sizes(block),

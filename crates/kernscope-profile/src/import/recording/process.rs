@@ -260,6 +260,7 @@ fn shape(sizes: kernscope_record::format::Shape, runtime: &str) -> Shape {
     Shape {
         grid,
         block: sizes.block,
+        global: (grid[0] == 0 && sizes.grid[0] > 0).then_some(sizes.grid),
         registers: known(sizes.registers),
         shared_bytes: memory(sizes.shared_bytes),
         local_bytes: memory(sizes.local_bytes),

@@ -20,7 +20,14 @@ fn shape(
         0 => 0,
         size => threads[axis].div_ceil(size.into()),
     };
-    Shape { local_bytes: None, grid: [0, 1, 2].map(blocks), block, registers, shared_bytes }
+    Shape {
+        global: None,
+        local_bytes: None,
+        grid: [0, 1, 2].map(blocks),
+        block,
+        registers,
+        shared_bytes,
+    }
 }
 
 /// What a host record of this domain is: a ROCTx range or mark, or a call.

@@ -69,6 +69,8 @@ struct JsonRow<'a> {
 
 #[derive(Serialize)]
 struct JsonShape {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    global: Option<Vec<u64>>,
     grid: Option<Vec<u64>>,
     block: Option<Vec<u64>>,
     registers: Option<u32>,
@@ -263,8 +265,11 @@ fn function<'a>(named: &'a Named, function: &Function<'a>) -> JsonFunction<'a> {
     }
 }
 
-fn shape(&Shape { grid, block, registers, shared_bytes, local_bytes }: &Shape) -> JsonShape {
+fn shape(
+    &Shape { grid, block, global, registers, shared_bytes, local_bytes }: &Shape,
+) -> JsonShape {
     JsonShape {
+        global: global.and_then(trace::dimensions),
         grid: trace::dimensions(grid),
         block: trace::dimensions(block),
         registers,

@@ -11,6 +11,7 @@ pub mod variants;
 
 use std::collections::HashSet;
 
+use kernscope_profile::reshape::Filter;
 use kernscope_profile::views::Named;
 use kernscope_profile::{Ending, Kind, Profile};
 
@@ -92,8 +93,9 @@ fn headline(named: &Named) -> String {
     let launches = rows.iter().try_fold(0u64, |sum, row| Some(sum.saturating_add(row.calls?)));
     let sites: HashSet<_> =
         rows.iter().map(|row| row.site).filter(|site| !site.is_unknown()).collect();
+    let within = named.profile.filter.within.clone();
     let mut counts = match launches {
-        Some(0) if named.profile.filter != Default::default() => {
+        Some(0) if named.profile.filter != (Filter { within, ..Filter::default() }) => {
             "no launches left by the filters".into()
         }
         Some(0) => "no launches".into(),

@@ -10,8 +10,6 @@ use crate::render::table::{Cell, Column, Table};
 use crate::render::terminal::{FAINT, HEADING};
 use crate::render::{text, units};
 
-/// Deeper levels are marked by number, so that they leave room for the name.
-const MAX_INDENT: usize = 16;
 /// Names are cropped before they are indented, so that cropping never eats the indentation.
 const MAX_NAME: usize = 60;
 
@@ -61,12 +59,12 @@ impl Printer<'_> {
                 }
                 _ => None,
             };
-            self.add_row(branch, lone, &indent(trail));
+            self.add_row(branch, lone, &text::tree_indent(trail));
             self.add(&lone.unwrap_or(branch).children, trail);
             trail.pop();
         }
         if !hidden.is_empty() {
-            let indent = indent(&[trail.as_slice(), &[false]].concat());
+            let indent = text::tree_indent(&[trail.as_slice(), &[false]].concat());
             let mut cells = vec![Cell::default(); 5];
             cells.push(Cell::styled(format!("{indent}… {} more (--top 0)", hidden.len()), FAINT));
             self.table.push(cells);
@@ -113,13 +111,4 @@ impl Printer<'_> {
             branch.site.map(|site| self.names.site(site)).unwrap_or_default(),
         ]);
     }
-}
-
-fn indent(trail: &[bool]) -> String {
-    let Some((&has_more, above)) = trail[1..].split_last() else { return String::new() };
-    let lines: String =
-        above.iter().take(MAX_INDENT).map(|&more| if more { "│ " } else { "  " }).collect();
-    let level =
-        if above.len() > MAX_INDENT { format!("({}) ", trail.len()) } else { String::new() };
-    format!("{lines}{}{level}", if has_more { "├ " } else { "└ " })
 }

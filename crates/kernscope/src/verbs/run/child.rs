@@ -116,7 +116,13 @@ impl Child {
         };
         let witness = Witness::start();
         let start_ns = monotonic_ns();
-        Ok(Child { process: command.spawn()?, witness, start_ns, end_ns: None, was_told_to_stop: false })
+        Ok(Child {
+            process: command.spawn()?,
+            witness,
+            start_ns,
+            end_ns: None,
+            was_told_to_stop: false,
+        })
     }
 
     pub fn supervised(&self) -> Supervised {

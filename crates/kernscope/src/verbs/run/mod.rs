@@ -139,7 +139,12 @@ impl Plan<'_> {
         command.args(&self.words[1..]);
         let scratch = library::unpack().and_then(|library| {
             let scratch = Scratch::create()?;
-            variables::set_recording(&mut command, scratch.path(), self.recording, &outline.patterns);
+            variables::set_recording(
+                &mut command,
+                scratch.path(),
+                self.recording,
+                &outline.patterns,
+            );
             outline.warnings = variables::set_hooks(&mut command, &library);
             Ok(scratch)
         });
@@ -167,7 +172,8 @@ fn supervise(
 ) -> (Ending, Profile) {
     // Later runs have the first one's environment, and are not disturbed by another look at it.
     let mut snapshot = drafts.is_some().then(|| Snapshot::start(&outline.command));
-    let mut save_draft = |profile: &Profile| drafts.iter_mut().for_each(|it| it.save_draft(profile));
+    let mut save_draft =
+        |profile: &Profile| drafts.iter_mut().for_each(|it| it.save_draft(profile));
     let files = Files::default();
     let mut symbolizer = Symbolizer::new(&files);
     let running = Ending::Running { recording: scratch.path().to_owned() };

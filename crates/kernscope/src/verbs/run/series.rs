@@ -66,7 +66,9 @@ impl Series {
         {
             let hint = match self.input {
                 Some(_) => "",
-                None => " If the program reads standard input, give it a file: a pipe is read once.",
+                None => {
+                    " If the program reads standard input, give it a file: a pipe is read once."
+                }
             };
             self.runs[0].warnings.push(format!(
                 "The runs did different work: they made from {least} to {most} launches.{hint}"

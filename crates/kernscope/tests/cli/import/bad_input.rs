@@ -98,7 +98,10 @@ fn no_damage_makes_an_importer_panic_or_break_the_model() {
                 );
             }
             fs::write(&path, &bytes).unwrap();
-            match import::open_all(&[&path], import::Options { keeps_trace: true, ..Default::default() }) {
+            match import::open_all(
+                &[&path],
+                import::Options { keeps_trace: true, ..Default::default() },
+            ) {
                 Ok(profile) => {
                     profile.check().unwrap();
                     Named::new(&profile, &Default::default()).tree();

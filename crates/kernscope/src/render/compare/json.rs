@@ -1,0 +1,197 @@
+//! A comparison as JSON. Keys may be added here, but never changed or removed.
+
+use std::cmp::Ordering;
+use std::io::{self, Write};
+
+use kernscope_code::view::Cleanup;
+use kernscope_env::Diff;
+use kernscope_profile::compare::{Branch, Change, Measure, Row};
+use serde::Serialize;
+
+use super::{Findings, Gate, wording};
+use crate::render::code::hunks;
+use crate::render::terminal::Terminal;
+use crate::why::{CodeChange, Difference, Reason};
+
+#[derive(Serialize)]
+struct Document<'a> {
+    before_runs: usize,
+    after_runs: usize,
+    work: &'a [String],
+    totals: Vec<JsonTotal>,
+    kernels: Vec<JsonRow<'a>>,
+    calls: Vec<JsonRow<'a>>,
+    tree: Vec<JsonBranch<'a>>,
+    environment: Option<&'a Diff>,
+    bisect: Option<&'a str>,
+    gate: Option<&'a Gate>,
+}
+
+#[derive(Serialize)]
+struct JsonChange {
+    before_ns: Option<u64>,
+    after_ns: Option<u64>,
+    verdict: &'static str,
+    change: Option<f64>,
+    interval: Option<[f64; 2]>,
+    outliers: usize,
+}
+
+#[derive(Serialize)]
+struct JsonTotal {
+    of: &'static str,
+    #[serde(flatten)]
+    time: JsonChange,
+}
+
+#[derive(Serialize)]
+struct Subject<'a> {
+    name: &'a str,
+    full_name: &'a str,
+    other_names: &'a [String],
+    file: Option<&'a str>,
+    line: Option<u32>,
+    function: Option<&'a str>,
+    approximate: bool,
+}
+
+#[derive(Serialize)]
+struct JsonRow<'a> {
+    #[serde(flatten)]
+    subject: Subject<'a>,
+    kind: &'static str,
+    clock: &'static str,
+    before: Option<Subject<'a>>,
+    before_calls: Option<u64>,
+    after_calls: Option<u64>,
+    #[serde(flatten)]
+    time: JsonChange,
+    launches: Option<&'static str>,
+    per_launch: Option<JsonChange>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    part: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    why: Option<JsonReason<'a>>,
+}
+
+#[derive(Serialize)]
+struct JsonReason<'a> {
+    differences: &'a [Difference],
+    code: &'static str,
+    note: String,
+    diff: Option<String>,
+}
+
+#[derive(Serialize)]
+struct JsonBranch<'a> {
+    #[serde(flatten)]
+    row: JsonRow<'a>,
+    device: Option<JsonChange>,
+    children: Vec<JsonBranch<'a>>,
+}
+
+/// Writes the whole comparison, with the diffs of changed code if `shows_diffs`.
+pub fn write(out: impl Write, findings: &Findings, shows_diffs: bool) -> io::Result<()> {
+    let comparison = findings.comparison;
+    let kernel = |&at: &usize| {
+        let found = &comparison.kernels[at];
+        let why = findings.reasons.iter().find(|(of, _)| *of == at);
+        JsonRow {
+            part: comparison.part(found),
+            why: why.map(|(_, it)| reason(it, shows_diffs)),
+            ..row(found)
+        }
+    };
+    let totals = comparison.totals.iter().map(|total| JsonTotal {
+        of: total.clock.map_or("run", |clock| clock.name()),
+        time: change(&total.time),
+    });
+    let document = Document {
+        before_runs: comparison.runs[0],
+        after_runs: comparison.runs[1],
+        work: &comparison.work,
+        totals: totals.collect(),
+        kernels: findings.selected.iter().map(kernel).collect(),
+        calls: comparison.calls.iter().map(row).collect(),
+        tree: comparison.tree.iter().map(branch).collect(),
+        environment: findings.environment.as_ref(),
+        bisect: findings.bisect.as_deref(),
+        gate: findings.gate.as_ref(),
+    };
+    let warnings: Vec<String> = findings.work().into_iter().chain(findings.caveats()).collect();
+    crate::render::json::write(out, &warnings, &document)
+}
+
+fn change(change: &Change) -> JsonChange {
+    let whole = |ns: Option<f64>| ns.map(|ns| ns.round() as u64);
+    JsonChange {
+        before_ns: whole(change.before_ns),
+        after_ns: whole(change.after_ns),
+        verdict: change.verdict.name(),
+        change: change.growth(),
+        interval: change.interval.map(Into::into),
+        outliers: change.outliers,
+    }
+}
+
+fn subject<'a>(measure: &'a Measure, site: &'a kernscope_site::Site) -> Subject<'a> {
+    Subject {
+        name: &measure.name,
+        full_name: &measure.full_name,
+        other_names: &measure.others,
+        file: site.file.as_deref(),
+        line: site.line,
+        function: site.function.as_deref(),
+        approximate: site.is_approximate(),
+    }
+}
+
+fn row(row: &Row) -> JsonRow<'_> {
+    let latest = row.latest();
+    let launches = row.launches().map(|order| match order {
+        Ordering::Less => "fewer",
+        Ordering::Equal => "same",
+        Ordering::Greater => "more",
+    });
+    JsonRow {
+        subject: subject(latest, &latest.site),
+        kind: latest.kind.name(),
+        clock: latest.clock.name(),
+        before: row.before.as_ref().map(|before| subject(before, &before.site)),
+        before_calls: row.before.as_ref().and_then(Measure::calls),
+        after_calls: row.after.as_ref().and_then(Measure::calls),
+        time: change(&row.time),
+        launches,
+        per_launch: row.per_launch.as_ref().map(change),
+        part: None,
+        why: None,
+    }
+}
+
+fn branch(found: &Branch) -> JsonBranch<'_> {
+    let children = found.children.iter().map(branch).collect();
+    JsonBranch { row: row(&found.row), device: found.device.as_ref().map(change), children }
+}
+
+fn reason(reason: &Reason, shows_diffs: bool) -> JsonReason<'_> {
+    let diff = match &reason.code {
+        CodeChange::Changed(pair) if shows_diffs => {
+            let (cleanup, mut lines) = (Cleanup::default(), String::new());
+            hunks::write(
+                &pair.hunks(cleanup, 3),
+                hunks::Layout::Unified,
+                cleanup,
+                Terminal::default(),
+                &mut lines,
+            );
+            Some(lines)
+        }
+        _ => None,
+    };
+    JsonReason {
+        differences: &reason.differences,
+        code: reason.code.word(),
+        note: wording::code(&reason.code),
+        diff,
+    }
+}

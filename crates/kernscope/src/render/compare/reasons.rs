@@ -1,0 +1,91 @@
+//! What changed along with the times.
+
+use std::collections::BTreeSet;
+
+use kernscope_code::view::Cleanup;
+use kernscope_env::Diff;
+use kernscope_profile::compare::Row;
+
+use super::blocks::Block;
+use super::{Layout, wording};
+use crate::render::code::hunks;
+use crate::render::site::Paths;
+use crate::render::terminal::FAINT;
+use crate::render::{env_diff, units};
+use crate::why::{CodeChange, Reason};
+
+/// More differences than this are left to `env diff`.
+const MOST_CHANGES: usize = 12;
+
+pub fn of_kernel(row: &Row, reason: &Reason, paths: &Paths, layout: Layout) -> Vec<Block> {
+    let growth = row.time.growth().map(wording::growth).unwrap_or_default();
+    let heading = format!("{}: {growth}, {}", wording::title(row, paths), wording::verdict(row));
+    let mut items = Vec::new();
+    if let Some((before, after)) = row.before.as_ref().zip(row.after.as_ref()) {
+        let [old, new] = [before, after].map(|it| Paths::short([&it.site]).text(&it.site));
+        items.extend((old != new && !old.is_empty()).then(|| format!("It was at {old}.")));
+        let [old, new] = [before, after].map(|it| wording::name(it, layout.full_names));
+        items.extend((old != new).then(|| format!("It was called `{old}`.")));
+    }
+    if let Some((before, after)) =
+        row.per_launch.as_ref().and_then(|it| it.before_ns.zip(it.after_ns))
+    {
+        let [before, after] = [before, after].map(units::duration);
+        items.push(format!("Launches {}, each taking {before} → {after}.", wording::calls(row)));
+    }
+    let facts: Vec<String> = reason
+        .differences
+        .iter()
+        .map(|it| format!("{} {} → {}", it.figure, it.before, it.after))
+        .collect();
+    items.extend((!facts.is_empty()).then(|| format!("Differences: {}.", facts.join(", "))));
+    let mut code = wording::code(&reason.code);
+    let mut lines = String::new();
+    match &reason.code {
+        CodeChange::Changed(pair) if layout.shows_diffs => {
+            let cleanup = Cleanup::default();
+            hunks::write(
+                &pair.hunks(cleanup, 3),
+                hunks::Layout::Unified,
+                cleanup,
+                layout.terminal,
+                &mut lines,
+            );
+        }
+        CodeChange::Changed(_) => code += " `--diff` shows how.",
+        _ => {}
+    }
+    items.extend((!matches!(reason.code, CodeChange::Unknown(_))).then_some(code));
+    if items.is_empty() {
+        return Vec::new();
+    }
+    let mut blocks = vec![Block::Heading(heading)];
+    blocks.extend(items.into_iter().map(Block::Item));
+    blocks.extend((!lines.is_empty()).then_some(Block::Code("diff", lines)));
+    blocks
+}
+
+/// Each reason for which some kernel's code was not compared, once.
+pub fn of_unknown_code(reasons: &[(usize, Reason)]) -> Vec<Block> {
+    let unknown = reasons.iter().filter_map(|(_, reason)| match &reason.code {
+        CodeChange::Unknown(why) => Some(why),
+        _ => None,
+    });
+    let sentence = |why| Block::Sentence(FAINT, format!("Some code was not compared: {why}."));
+    unknown.collect::<BTreeSet<_>>().into_iter().map(sentence).collect()
+}
+
+pub fn of_environment(diff: Option<&Diff>) -> Vec<Block> {
+    let Some(diff) = diff else { return Vec::new() };
+    let mut changes: Vec<_> = diff.machine.iter().chain(&diff.packages).collect();
+    if changes.is_empty() {
+        let words = "No package, compiler, driver or variable that both profiles record differs.";
+        return vec![Block::Sentence(FAINT, words.into())];
+    }
+    changes.sort_by_key(|change| !change.gpu_stack);
+    let (shown, hidden) = changes.split_at(changes.len().min(MOST_CHANGES));
+    let mut blocks = vec![Block::Table(env_diff::table("The environment differs", shown))];
+    let more = format!("… and {} more; `kernscope env diff` shows all", hidden.len());
+    blocks.extend((!hidden.is_empty()).then_some(Block::Sentence(FAINT, more)));
+    blocks
+}

@@ -1,0 +1,208 @@
+//! The tables of a comparison.
+
+use std::collections::BTreeMap;
+
+use anstyle::Style;
+use kernscope_profile::compare::{Branch, Change, Comparison, Row, Verdict};
+use kernscope_profile::views::Clock;
+
+use super::blocks::Block;
+use super::{Findings, Layout, wording};
+use crate::render::site::Paths;
+use crate::render::table::{Cell, Column, Table};
+use crate::render::terminal::{FAINT, GOOD, HOT, WARM};
+use crate::render::{text, units};
+
+/// Unless told how many, a table has its first rows whatever their verdict, and then those that changed.
+const FIRST_ROWS: usize = 10;
+const MOST_ROWS: usize = 40;
+
+fn style(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Slower => HOT,
+        Verdict::Faster => GOOD,
+        Verdict::Added | Verdict::Removed => WARM,
+        Verdict::Same | Verdict::Unsure => FAINT,
+    }
+}
+
+fn time_columns() -> [Column; 5] {
+    [
+        Column::right("Before").droppable(4),
+        Column::right("After").droppable(5),
+        Column::right("Change"),
+        Column::right("").droppable(7),
+        Column::left("95% interval").droppable(3),
+    ]
+}
+
+fn time_cells(change: &Change) -> [Cell; 5] {
+    let time = |ns: Option<f64>| ns.map(units::duration).unwrap_or_default();
+    let emphasis = if change.verdict.is_change() { style(change.verdict) } else { Style::new() };
+    [
+        time(change.before_ns).into(),
+        time(change.after_ns).into(),
+        Cell::styled(wording::difference(change), emphasis),
+        Cell::styled(change.growth().map(wording::growth).unwrap_or_default(), emphasis),
+        Cell::styled(wording::interval(change), FAINT),
+    ]
+}
+
+fn name_column(heading: &str, layout: Layout) -> Column {
+    let column = Column::left(heading).verbatim();
+    if layout.full_names { column } else { column.croppable(20) }
+}
+
+pub fn totals(comparison: &Comparison) -> Table {
+    let mut table =
+        Table::new([&[Column::left("")][..], &time_columns(), &[Column::left("Verdict")]].concat());
+    for total in &comparison.totals {
+        let verdict = Cell::styled(total.time.verdict.name(), style(total.time.verdict));
+        table.push(
+            [&[wording::total_name(total).into()][..], &time_cells(&total.time), &[verdict]]
+                .concat(),
+        );
+    }
+    table
+}
+
+pub fn kernels(findings: &Findings, paths: &Paths, layout: Layout) -> Vec<Block> {
+    let comparison = findings.comparison;
+    let part = |row: &Row| comparison.part(row).filter(|part| part.abs() >= 0.005);
+    let mut blocks = rows(&findings.kernels(), "Kernel", FIRST_ROWS, &part, paths, layout);
+    let is_listed =
+        |row: &&Row| layout.top == Some(0) || row.time.verdict.is_change() && row.matters();
+    let calls: Vec<&Row> = comparison.calls.iter().filter(is_listed).collect();
+    if !calls.is_empty() && findings.selected.len() == comparison.kernels.len() {
+        let layout = Layout { top: layout.top.or(Some(FIRST_ROWS / 2)), ..layout };
+        blocks.push(Block::Gap);
+        blocks.extend(rows(&calls, "Copy, fence or API call", 0, &|_| None, paths, layout));
+    }
+    blocks
+}
+
+fn rows(
+    rows: &[&Row],
+    heading: &str,
+    first: usize,
+    part: &dyn Fn(&Row) -> Option<f64>,
+    paths: &Paths,
+    layout: Layout,
+) -> Vec<Block> {
+    let last = [
+        Column::right("Calls").droppable(6),
+        Column::left("Clock").droppable(2),
+        Column::left("Verdict"),
+        Column::left("Site").verbatim(),
+        name_column(heading, layout),
+    ];
+    let mut table =
+        Table::new([&[Column::right("Part").droppable(1)][..], &time_columns(), &last].concat());
+    let has_two_clocks = rows.iter().any(|row| row.latest().clock != rows[0].latest().clock);
+    let (shown, hidden) = choose(rows, first, |row| row.time.verdict.is_change(), layout);
+    for row in shown {
+        let last = [
+            wording::calls(row).into(),
+            Cell::styled(if has_two_clocks { row.latest().clock.name() } else { "" }, FAINT),
+            Cell::styled(wording::verdict(row), style(row.time.verdict)),
+            paths.cell(wording::site(row)),
+            wording::name(row.latest(), layout.full_names).into(),
+        ];
+        let part = part(row).map(|part| format!("{:.0}%", 100.0 * part)).unwrap_or_default();
+        table.push([&[part.into()][..], &time_cells(&row.time), &last].concat());
+    }
+    let mut blocks = vec![Block::Table(table)];
+    if !hidden.is_empty() {
+        let mut counts: BTreeMap<&str, u64> = BTreeMap::new();
+        hidden.iter().for_each(|row| *counts.entry(row.time.verdict.name()).or_default() += 1);
+        let counts: Vec<String> =
+            counts.iter().map(|(word, &count)| format!("{} {word}", units::count(count))).collect();
+        let more = format!(
+            "… and {} more ({}); `--top 0` shows all",
+            units::count(hidden.len() as u64),
+            counts.join(", ")
+        );
+        blocks.push(Block::Sentence(FAINT, more));
+    }
+    if rows.iter().any(|row| row.matters() && row.time.outliers > 0) {
+        blocks.push(Block::Sentence(FAINT, "Some runs were outliers, and are allowed for.".into()));
+    }
+    blocks
+}
+
+/// Those to show, and the rest.
+fn choose<T: Copy>(
+    items: &[T],
+    first: usize,
+    has_changed: impl Fn(T) -> bool,
+    layout: Layout,
+) -> (Vec<T>, Vec<T>) {
+    let (mut shown, mut hidden) = (Vec::new(), Vec::new());
+    for &item in items {
+        let is_shown = match layout.top {
+            Some(top) => top == 0 || shown.len() < top,
+            None => shown.len() < first || shown.len() < MOST_ROWS && has_changed(item),
+        };
+        (if is_shown { &mut shown } else { &mut hidden }).push(item);
+    }
+    (shown, hidden)
+}
+
+pub fn tree(comparison: &Comparison, paths: &Paths, layout: Layout) -> Vec<Block> {
+    let last = [
+        Column::right("Calls").droppable(2),
+        Column::left("Clock"),
+        Column::left("Verdict"),
+        name_column("Name", layout),
+        Column::left("Site").verbatim(),
+    ];
+    let table = Table::new([&time_columns()[..], &last].concat());
+    let all = comparison.tree.iter().flat_map(Branch::all);
+    let has_device =
+        all.into_iter().any(|it| it.device.is_some() || it.row.latest().clock == Clock::Device);
+    let mut printer = TreePrinter { table, paths, layout, has_device };
+    printer.add(&comparison.tree, &mut Vec::new());
+    vec![Block::Table(printer.table)]
+}
+
+struct TreePrinter<'a> {
+    table: Table,
+    paths: &'a Paths<'a>,
+    layout: Layout,
+    has_device: bool,
+}
+
+impl TreePrinter<'_> {
+    fn add(&mut self, branches: &[Branch], trail: &mut Vec<bool>) {
+        let holds_change =
+            |branch: &Branch| branch.all().iter().any(|it| it.row.time.verdict.is_change());
+        let (shown, hidden) =
+            choose(&Vec::from_iter(branches), FIRST_ROWS, holds_change, self.layout);
+        for (at, branch) in shown.iter().enumerate() {
+            trail.push(at + 1 < branches.len());
+            let row = &branch.row;
+            let name = wording::name(row.latest(), self.layout.full_names);
+            let last = [
+                wording::calls(row).into(),
+                Cell::styled(if self.has_device { row.latest().clock.name() } else { "" }, FAINT),
+                Cell::styled(row.time.verdict.name(), style(row.time.verdict)),
+                format!("{}{name}", text::tree_indent(trail)).into(),
+                self.paths.cell(wording::site(row)),
+            ];
+            self.table.push([&time_cells(&row.time)[..], &last].concat());
+            if let Some(device) = &branch.device {
+                let verdict = Cell::styled(device.verdict.name(), style(device.verdict));
+                let last = [Cell::default(), Cell::styled("device", FAINT), verdict];
+                self.table.push([&time_cells(device)[..], &last].concat());
+            }
+            self.add(&branch.children, trail);
+            trail.pop();
+        }
+        if !hidden.is_empty() {
+            let indent = text::tree_indent(&[trail.as_slice(), &[false]].concat());
+            let mut cells = vec![Cell::default(); 8];
+            cells.push(Cell::styled(format!("{indent}… {} more (--top 0)", hidden.len()), FAINT));
+            self.table.push(cells);
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! The words for rows and their changes, which every form of the report shares.
+
+use std::cmp::Ordering;
+
+use kernscope_profile::compare::{Branch, Change, Comparison, Measure, Row, Total, Verdict};
+use kernscope_profile::views::Clock;
+use kernscope_site::Site;
+
+use crate::render::site::Paths;
+use crate::render::{text, units};
+use crate::why::CodeChange;
+
+/// Some vendors' names run to hundreds of characters.
+const LONGEST_NAME: usize = 60;
+
+/// Short paths for the sites that a comparison shows.
+pub fn paths(comparison: &Comparison) -> Paths<'_> {
+    let in_tree = comparison.tree.iter().flat_map(Branch::all).map(|branch| &branch.row);
+    let rows = comparison.kernels.iter().chain(&comparison.calls).chain(in_tree);
+    Paths::short(rows.map(site))
+}
+
+/// Its site after; or before, if only that side knows one.
+pub fn site(row: &Row) -> &Site {
+    let mut sites = [&row.after, &row.before].into_iter().flatten().map(|it| &it.site);
+    sites.find(|site| !site.is_unknown()).unwrap_or(&row.latest().site)
+}
+
+/// A measure's name, unless it only repeats the site; then what sort of launch it is.
+pub fn name(measure: &Measure, is_full: bool) -> String {
+    let label = Site::from_label(&measure.full_name).filter(|_| !is_full);
+    let own = match (&label, &measure.operation) {
+        _ if is_full => &measure.full_name,
+        (Some(_), Some(operation)) if measure.kind == kernscope_profile::Kind::Kernel => operation,
+        (Some(Site { function: Some(function), .. }), _) => function,
+        _ => &measure.name,
+    };
+    let own = text::printable(own);
+    let own = text::crop(&own, if is_full { usize::MAX } else { LONGEST_NAME });
+    match measure.others.len() {
+        0 => own.into_owned(),
+        others => format!("{own} and {others} more"),
+    }
+}
+
+/// Its site and name together.
+pub fn title(row: &Row, paths: &Paths) -> String {
+    match (paths.text(site(row)), name(row.latest(), false)) {
+        (site, name) if site.is_empty() => name,
+        (site, name) => format!("{site} ({name})"),
+    }
+}
+
+/// What a total sums.
+pub fn total_name(total: &Total) -> &'static str {
+    match total.clock {
+        None => "Whole run",
+        Some(Clock::Device) => "Device kernels",
+        Some(Clock::Host) => "Host kernels",
+    }
+}
+
+/// The verdict, with "more launches" told apart from "slower per launch".
+pub fn verdict(row: &Row) -> String {
+    let whole = row.time.verdict;
+    let count = match row.launches() {
+        Some(Ordering::Greater) => "more launches",
+        Some(Ordering::Less) => "fewer launches",
+        Some(Ordering::Equal) if matches!(whole, Verdict::Slower | Verdict::Faster) => {
+            return format!("{} per launch", whole.name());
+        }
+        _ => return whole.name().into(),
+    };
+    match row.per_launch.as_ref().map(|each| each.verdict) {
+        Some(each @ (Verdict::Slower | Verdict::Faster)) => {
+            format!("{count}, each {}", each.name())
+        }
+        _ => count.into(),
+    }
+}
+
+/// `+24.7%`, or `×12.0` where a percentage is hard to read.
+pub fn growth(growth: f64) -> String {
+    match growth {
+        9.0.. => format!("×{:.1}", 1.0 + growth),
+        _ if growth.abs() < 0.0005 => "0.0%".into(),
+        _ => format!("{:+.1}%", 100.0 * growth),
+    }
+}
+
+/// `+331 ms`.
+pub fn difference(change: &Change) -> String {
+    let ns = change.difference_ns();
+    format!(
+        "{}{}",
+        if ns >= 0.5 { "+" } else { "" },
+        units::duration(if ns.abs() < 0.5 { 0.0 } else { ns })
+    )
+}
+
+/// `(+21.2% … +28.3%)`, or nothing.
+pub fn interval(change: &Change) -> String {
+    change
+        .interval
+        .map(|(low, high)| format!("({} … {})", growth(low), growth(high)))
+        .unwrap_or_default()
+}
+
+/// `400`, or `400 → 800`.
+pub fn calls(row: &Row) -> String {
+    match [&row.before, &row.after].map(|side| side.as_ref()?.calls()) {
+        [Some(before), Some(after)] if before != after => {
+            format!("{} → {}", units::count(before), units::count(after))
+        }
+        [before, after] => after.or(before).map(units::count).unwrap_or_default(),
+    }
+}
+
+/// Whether the code changed.
+pub fn code(change: &CodeChange) -> String {
+    let target = change
+        .functions()
+        .map(|[_, after]| format!(" ({} of `{}`)", after.target(), after.short_name()));
+    let target = target.unwrap_or_default();
+    match change {
+        CodeChange::Same { is_partial: false, .. } => format!("The code is the same{target}."),
+        CodeChange::Same { .. } => {
+            format!("The code is the same{target}, but not all that it calls was kept.")
+        }
+        CodeChange::Changed(_) => format!("The code differs{target}."),
+        CodeChange::Unknown(why) => format!("The code was not compared: {why}."),
+    }
+}

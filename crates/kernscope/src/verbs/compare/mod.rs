@@ -1,0 +1,236 @@
+//! `kernscope compare`: what got slower, and what changed with it.
+
+pub mod gate;
+pub mod side;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use kernscope_code::{Program, Selection};
+use kernscope_profile::compare::{Comparison, DRIFT, Row, Verdict};
+use kernscope_profile::views::Selector;
+
+use super::Outcome;
+use super::filter_options::FilterOptions;
+use super::view_options::SiteOptions;
+use crate::render::compare::{self as render, Findings, Layout, View};
+use crate::render::terminal::Terminal;
+use crate::why::{self, Reason, Shelf};
+use side::Side;
+
+/// Reading a kernel's code takes a disassembler's time, so only the first few are explained unasked.
+const MOST_REASONS: usize = 5;
+
+/// Say which kernels got slower or faster between two profiles, and what changed with them
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  kernscope run --repeat 5 -o before.ksp -- ./app      (then change something, and again)
+  kernscope compare before.ksp after.ksp
+  kernscope compare before.ksp after.ksp --kernel hydro.c:859 --diff
+  kernscope compare main.ksp branch.ksp --fail-over 10 --markdown
+  kernscope compare h100.json.gz mi300.json.gz
+  kernscope compare --before old*.nsys-rep --after new*.nsys-rep --code old/app new/app
+
+Exits with 0, or with 1 if --fail-over fails; 2 is trouble.")]
+pub struct Arguments {
+    /// Anything that `report` reads, or a folder of runs
+    #[arg(value_name = "BEFORE", required_unless_present = "befores", conflicts_with_all = ["befores", "afters"])]
+    first: Option<PathBuf>,
+    /// The same, after the change
+    #[arg(value_name = "AFTER", required_unless_present = "befores")]
+    second: Option<PathBuf>,
+    /// In place of BEFORE: several profiles, each a run of its own
+    #[arg(long = "before", value_name = "PROFILE", num_args = 1.., requires = "afters")]
+    befores: Vec<PathBuf>,
+    /// In place of AFTER, likewise
+    #[arg(long = "after", value_name = "PROFILE", num_args = 1.., requires = "befores")]
+    afters: Vec<PathBuf>,
+
+    /// Exit with 1 if a total, or a kernel with 1% of the time, is surely slower by this much
+    #[arg(long, value_name = "PERCENT", value_parser = gate::percent)]
+    fail_over: Option<f64>,
+    /// Only the kernels at this FILE:LINE, in this file or function, or with this in their name
+    #[arg(short, long, value_name = "PATTERN")]
+    kernel: Option<String>,
+    /// Show how the code of changed kernels differs
+    #[arg(long)]
+    diff: bool,
+    /// Take the kernels' code from these two binaries or listings
+    #[arg(long, num_args = 2, value_names = ["BEFORE", "AFTER"])]
+    code: Vec<PathBuf>,
+    /// Of those, only the code for this target, such as sm_80
+    #[arg(long, requires = "code")]
+    arch: Option<String>,
+
+    /// What to show
+    #[arg(long, value_enum, default_value_t)]
+    view: View,
+    /// Show this many rows; 0 for all [default: the first 10, and those that changed]
+    #[arg(long, value_name = "ROWS")]
+    top: Option<usize>,
+    /// Show kernel names and paths in full
+    #[arg(long)]
+    full_names: bool,
+    /// Print JSON instead of tables
+    #[arg(long)]
+    json: bool,
+    /// Print a summary in Markdown, for a pull request
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+
+    #[command(flatten)]
+    sites: SiteOptions,
+    #[command(flatten)]
+    filters: FilterOptions,
+}
+
+pub fn execute(arguments: Arguments) -> Result<Outcome> {
+    let paths = [(&arguments.first, &arguments.befores), (&arguments.second, &arguments.afters)]
+        .map(|(one, several)| one.iter().chain(several).cloned().collect::<Vec<_>>());
+    let from_input = paths.iter().flatten().filter(|path| path.as_os_str() == "-");
+    ensure!(from_input.count() <= 1, "only one profile can be standard input");
+    let (patterns, filter) = (arguments.sites.patterns()?, arguments.filters.filter()?);
+    let (mut before, mut after) = (Side::open(&paths[0])?, Side::open(&paths[1])?);
+    Side::prepare([&mut before, &mut after], &patterns, filter)?;
+    let tolerance = arguments.fail_over.map_or(DRIFT, |percent| percent / 100.0);
+    let named = [before.named(), after.named()];
+    let comparison = Comparison::of(&named[0], &named[1], tolerance);
+    let findings =
+        arguments.findings(&comparison, [&before, &after], paths.each_ref().map(|it| title(it)))?;
+
+    let layout = Layout {
+        view: arguments.view,
+        full_names: arguments.full_names,
+        top: arguments.top,
+        shows_diffs: arguments.diff,
+        terminal: Terminal::stdout(),
+    };
+    let written = match (arguments.json, arguments.markdown) {
+        (true, _) => render::json::write(io::stdout().lock(), &findings, arguments.diff),
+        (_, true) => io::stdout().write_all(findings.markdown(layout).as_bytes()),
+        _ => io::stdout().write_all(findings.text(layout).as_bytes()),
+    };
+    // A reader that has seen enough does not change the verdict.
+    written.or_else(
+        |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
+    )?;
+    let has_failed = findings.gate.is_some_and(|gate| !gate.failures.is_empty());
+    Ok(if has_failed { Outcome::Different } else { Outcome::Fine })
+}
+
+fn title(paths: &[PathBuf]) -> String {
+    match paths {
+        [first, rest @ ..] if !rest.is_empty() => {
+            format!("{} and {} more", first.display(), rest.len())
+        }
+        _ => paths.iter().map(|path| path.display().to_string()).collect(),
+    }
+}
+
+/// The indices of the kernels that `pattern` names on either side.
+pub fn select(comparison: &Comparison, pattern: Option<&str>) -> Result<Vec<usize>> {
+    let all: Vec<usize> = (0..comparison.kernels.len()).collect();
+    let Some(pattern) = pattern else { return Ok(all) };
+    let found = Selector(pattern.into()).select(all, |&at| {
+        let Row { before, after, .. } = &comparison.kernels[at];
+        before.iter().chain(after).map(|it| (&it.site, [it.name.as_str(), &it.full_name])).collect()
+    });
+    ensure!(
+        !found.is_empty(),
+        "no kernel is at or named `{pattern}`; give FILE:LINE, a function or a name as `report` shows it"
+    );
+    Ok(found)
+}
+
+impl Arguments {
+    fn findings<'a>(
+        &self,
+        comparison: &'a Comparison,
+        sides: [&Side; 2],
+        titles: [String; 2],
+    ) -> Result<Findings<'a>> {
+        let selected = select(comparison, self.kernel.as_deref())?;
+        let rows = || selected.iter().map(|&at| &comparison.kernels[at]);
+        let gate = self.fail_over.map(|percent| {
+            let subjects =
+                gate::subjects(comparison, self.kernel.as_ref().map(|_| rows().collect()));
+            // A gate that has nothing to look at must not pass.
+            let is_measured = subjects.iter().any(|(_, change)| change.growth().is_some());
+            let has_launches =
+                sides.iter().all(|side| side.runs.iter().any(|run| !run.nodes.is_empty()));
+            ensure!(
+                is_measured && has_launches,
+                "`--fail-over` has nothing to judge: nothing was timed on both sides"
+            );
+            Ok(gate::judge(&subjects, percent))
+        });
+        let gate = gate.transpose()?;
+
+        let mut shelves = [self.shelf(0, sides[0])?, self.shelf(1, sides[1])?];
+        let is_of_note = |row: &Row| match row.time.verdict {
+            _ if self.kernel.is_some() => true,
+            Verdict::Slower | Verdict::Faster => row.matters(),
+            Verdict::Unsure => {
+                row.matters() && row.time.growth().is_some_and(|it| it.abs() >= 2.0 * DRIFT)
+            }
+            _ => false,
+        };
+        let noted = selected.iter().filter(|&&at| is_of_note(&comparison.kernels[at]));
+        let reasons =
+            noted.filter_map(|&at| Some((at, Reason::of(&comparison.kernels[at], &mut shelves)?)));
+        let most = self.top.map_or(MOST_REASONS, |top| if top == 0 { usize::MAX } else { top });
+        let reasons = reasons.take(most).collect();
+
+        let environments = sides.map(|side| side.runs.first().and_then(why::environment));
+        let environment = why::environment_change(&environments);
+        let slower_row = rows().find(|row| row.time.verdict == Verdict::Slower && row.matters());
+        let slower_total =
+            comparison.totals.iter().find(|total| total.time.verdict == Verdict::Slower);
+        let slowdown = slower_row
+            .map(|row| (Some(row), &row.time))
+            .or(slower_total.map(|it| (None, &it.time)));
+        let bisect = slowdown.and_then(|(row, change)| {
+            let command = &sides[1].runs.first()?.command;
+            why::bisect_command(
+                environment.as_ref()?,
+                environments[1].as_ref()?,
+                (row, change.growth()?),
+                command,
+            )
+        });
+
+        let mut warnings = Vec::new();
+        for (side, title) in sides.iter().zip(&titles) {
+            for warning in side
+                .runs
+                .iter()
+                .flat_map(|run| &run.warnings)
+                .map(|text| format!("{title}: {text}"))
+            {
+                warnings.extend((!warnings.contains(&warning)).then_some(warning));
+            }
+        }
+        Ok(Findings {
+            sides: titles,
+            comparison,
+            selected,
+            reasons,
+            environment,
+            bisect,
+            gate,
+            warnings,
+        })
+    }
+
+    fn shelf<'a>(&self, at: usize, side: &'a Side) -> Result<Shelf<'a>> {
+        let selection = Selection { arch: self.arch.clone(), ..Selection::default() };
+        let given = self.code.get(at).map(|path| {
+            let read = || anyhow::Ok(Program::read(&std::fs::read(path)?, &selection)?);
+            let program = read().with_context(|| format!("cannot read {}", path.display()))?;
+            anyhow::Ok(&*Box::leak(Box::new(program)))
+        });
+        Ok(Shelf::new(side.runs.iter().collect(), given.transpose()?, selection))
+    }
+}
