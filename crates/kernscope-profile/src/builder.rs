@@ -39,6 +39,11 @@ impl Builder {
     pub fn add(&mut self, node: Node) -> u32 {
         if let Some(&index) = self.nodes.get(&node.identity) {
             let known = &mut self.profile.nodes[index as usize];
+            match (known.device.is_some(), node.device.is_some()) {
+                (false, true) => known.histogram = node.histogram,
+                (true, false) => {}
+                _ => known.histogram.merge(&node.histogram),
+            }
             known.calls = sum(known.calls, node.calls);
             known.host = either(known.host, node.host, Stats::merged);
             known.device = either(known.device, node.device, Stats::merged);

@@ -5,6 +5,7 @@ pub mod code;
 pub mod compare;
 pub mod export;
 pub mod file;
+mod histogram;
 pub mod import;
 mod model;
 pub mod reshape;
@@ -13,5 +14,6 @@ mod stats;
 pub mod views;
 
 pub use builder::Builder;
+pub use histogram::Histogram;
 pub use model::*;
 pub use stats::Stats;

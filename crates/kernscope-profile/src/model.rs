@@ -7,6 +7,7 @@ use kernscope_site::{Frame, Patterns};
 use serde::{Deserialize, Serialize};
 
 use crate::code::{Code, Module};
+use crate::histogram::Histogram;
 use crate::reshape::Filter;
 use crate::stats::Stats;
 
@@ -229,6 +230,10 @@ pub struct Node {
     pub host: Option<Stats>,
     /// Its own time on a device, children excluded. Empty if the device never reported.
     pub device: Option<Stats>,
+    /// The distribution of its device times, or else of its host times. It is whole only if it
+    /// counts as many as they do.
+    #[serde(skip_serializing_if = "Histogram::is_empty")]
+    pub histogram: Histogram,
     /// The bytes that it moved.
     pub bytes: Option<u64>,
     /// For a region: how often it repeats its work in all, if the program says.

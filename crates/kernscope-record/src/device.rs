@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ptr::NonNull;
 
+use crate::buckets::step;
 use crate::format::{Device, Event, Lane, Shape, Sizes};
 use crate::guest::lock;
 use crate::process::Process;
@@ -55,6 +56,7 @@ impl DeviceSlot {
         // SAFETY: see `Send` above.
         unsafe {
             (*self.tally.as_ptr()).timed.add(duration_ns);
+            (*self.tally.as_ptr()).buckets.add(step(duration_ns));
             if let Some(event) = self.event {
                 ((*event.as_ptr()).shape, (*event.as_ptr()).lane) = (self.shape, self.lane);
                 (*event.as_ptr()).device_delay_ns = delay_ns;

@@ -12,9 +12,11 @@
 
 use bytemuck::{Pod, Zeroable};
 
+use crate::buckets::Buckets;
+
 /// The first bytes of a recording.
 pub const MAGIC: [u8; 24] = *b"kernscope recording\n\0\0\0\0";
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
 /// A multiple of every page size in use.
 pub(crate) const BLOCK: usize = 64 * 1024;
 
@@ -74,7 +76,8 @@ tags!(
     Metadata = 8,
     Command = 9,
     ScriptFrame = 10,
-    Sizes = 11
+    Sizes = 11,
+    Spread = 16
 );
 
 /// Running statistics of durations. Integers, so that the program's floating-point flags stay.
@@ -171,6 +174,21 @@ pub(crate) struct Node {
     pub host: Tally,
     /// A copy's bytes, or a region's repetitions.
     pub amount: u64,
+    /// The steps of the last `host.count % RECENT` times. They go to its [`Spread`] in batches,
+    /// since a histogram in each node would crowd thousands of nodes out of the cache.
+    pub recent: [u16; RECENT],
+    /// The address of its [`Spread`], from the first batch on.
+    pub spread: u64,
+}
+
+pub(crate) const RECENT: usize = 16;
+
+/// The histogram of a node's host times, in nanoseconds.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Spread {
+    pub node: u64,
+    pub buckets: Buckets,
 }
 
 pub(crate) const OPEN: u64 = 1 << 63;
@@ -183,6 +201,7 @@ pub(crate) struct Device {
     pub launched: u64,
     /// In nanoseconds.
     pub timed: Tally,
+    pub buckets: Buckets,
 }
 
 /// The sizes of a launch. Dimensions that it does not have are 0.

@@ -10,8 +10,9 @@ use std::slice;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
+use crate::buckets::{Buckets, step};
 use crate::category::Category;
-use crate::format::{self, Node, Tally};
+use crate::format::{self, Node, RECENT, Spread, Tally};
 use crate::process::Process;
 use crate::stack::Known;
 use crate::storage::Writer;
@@ -72,14 +73,6 @@ impl NodeRef {
         self.with(|node| node.mark = tick | format::OPEN);
     }
 
-    #[inline(always)]
-    pub fn close(self, start: u64, end: u64) {
-        self.with(|node| {
-            node.host.add(end.saturating_sub(start));
-            node.mark = end;
-        });
-    }
-
     pub fn add_amount(self, amount: u64) {
         self.with(|node| node.amount = node.amount.saturating_add(amount));
     }
@@ -123,6 +116,36 @@ impl Nodes {
         found
     }
 
+    /// Counts one call of `node`.
+    #[inline(always)]
+    pub fn close(&mut self, process: &Process, node: NodeRef, start: u64, end: u64) {
+        let ticks = end.saturating_sub(start);
+        let ns = (u128::from(ticks) * u128::from(process.tick_length)) >> 32;
+        let is_full = node.with(|node| {
+            let at = node.host.count as usize % RECENT;
+            node.recent[at] = step(ns as u64) as u16;
+            node.host.add(ticks);
+            node.mark = end;
+            at == RECENT - 1
+        });
+        if is_full {
+            self.count_recent(process, node);
+        }
+    }
+
+    #[inline(never)]
+    fn count_recent(&mut self, process: &Process, node: NodeRef) {
+        node.with(|node| {
+            if node.spread == 0 {
+                let spread = Spread { node: node.id.into(), buckets: Buckets::default() };
+                node.spread = self.writer.write(process, spread, &[]).as_ptr() as u64;
+            }
+            // SAFETY: records are valid for ever, and only this node leads to this one.
+            let buckets = unsafe { &mut (*(node.spread as *mut Spread)).buckets };
+            node.recent.iter().for_each(|&step| buckets.add(step.into()));
+        });
+    }
+
     #[inline(never)]
     fn look_up(&mut self, process: &Process, key: Key) -> NodeRef {
         let key = Key { label: &key.label[..key.label.len().min(MAX_LABEL)], ..key };
@@ -149,6 +172,8 @@ impl Nodes {
             mark: 0,
             host: Tally::default(),
             amount: 0,
+            recent: [0; RECENT],
+            spread: 0,
             runtime_size: category.runtime.len() as u16,
             kind: category.kind as u8,
             is_adopted: (parent != 0 && self.ids.binary_search(&parent).is_err()).into(),

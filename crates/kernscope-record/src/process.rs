@@ -29,6 +29,8 @@ pub(crate) struct Process {
     /// `None` if the file could not be made.
     storage: Mutex<Option<Storage>>,
     start: Fix,
+    /// As in the header when the recording began.
+    pub tick_length: u64,
     last_id: AtomicU32,
     pub is_traced: bool,
     pub modules: Mutex<Modules>,
@@ -89,7 +91,7 @@ impl Process {
             None => (None, Room::off_the_record(size_of::<Header>())),
         };
         let header = room.start().cast::<Header>();
-        let pid = std::process::id();
+        let (pid, tick_length) = (std::process::id(), start.tick_length());
         // SAFETY: the room is aligned, large enough and not yet shared.
         unsafe {
             header.write(Header {
@@ -101,7 +103,7 @@ impl Process {
                 start_tick: start.instant().0,
                 start_monotonic_ns: start.ns,
                 start_unix_ns,
-                tick_length: start.tick_length(),
+                tick_length,
                 exit_tick: 0,
                 paused_ns: 0,
                 paused_since_ns: 0,
@@ -117,6 +119,7 @@ impl Process {
             is_traced: is_traced && storage.is_some(),
             storage: Mutex::new(storage),
             start,
+            tick_length,
             last_id: AtomicU32::new(0),
             modules: Mutex::default(),
             ledger: Mutex::default(),

@@ -7,6 +7,7 @@ use std::path::Path;
 
 use bytemuck::{Pod, pod_read_unaligned};
 
+use crate::buckets::Buckets;
 use crate::category::Kind;
 use crate::format::{self, BLOCK, Head, Header, Lane, Place, Record, Shape, Tally};
 
@@ -128,6 +129,7 @@ pub struct Times {
     pub max_ns: u64,
     /// The sum of squared distances from the mean.
     pub scatter: f64,
+    pub buckets: Buckets,
 }
 
 /// One finished launch of a trace.
@@ -179,6 +181,9 @@ struct Reader<'a> {
     recording: Recording<'a>,
     devices: Vec<format::Device>,
     sizes: Vec<format::Sizes>,
+    /// By node.
+    spreads: HashMap<u64, Buckets>,
+    recent: HashMap<u32, Vec<u16>>,
     last_tick: u64,
 }
 
@@ -205,6 +210,8 @@ impl<'a> Reader<'a> {
             recording,
             devices: Vec::new(),
             sizes: Vec::new(),
+            spreads: HashMap::new(),
+            recent: HashMap::new(),
             last_tick: header.exit_tick.max(header.start_tick),
         }
     }
@@ -217,6 +224,10 @@ impl<'a> Reader<'a> {
             format::Node::TAG => self.read_node(record)?,
             format::Device::TAG => self.devices.push(split(record)?.0),
             format::Sizes::TAG => self.sizes.push(split(record)?.0),
+            format::Spread::TAG => {
+                let (format::Spread { node, buckets }, _) = split(record)?;
+                self.spreads.insert(node, buckets);
+            }
             format::ScriptFrame::TAG => {
                 let (frame, text) = split::<format::ScriptFrame>(record)?;
                 let (function, file) =
@@ -257,6 +268,8 @@ impl<'a> Reader<'a> {
             str::from_utf8(tail).ok()?.split_at_checked(node.runtime_size as usize)?;
         let mark = node.mark & !format::OPEN;
         self.last_tick = self.last_tick.max(mark);
+        let recent = &node.recent[..node.host.count as usize % format::RECENT];
+        self.recent.insert(node.id, recent.to_vec());
         self.recording.nodes.push(Node {
             id: node.id,
             parent: (node.parent < node.id).then_some(node.parent)?,
@@ -268,7 +281,7 @@ impl<'a> Reader<'a> {
             is_adopted: node.is_adopted != 0,
             amount: node.amount,
             shapes: Vec::new(),
-            host: times(&node.host, self.header.tick_length),
+            host: times(&node.host, Buckets::default(), self.header.tick_length),
             open_since_ns: (node.mark != mark).then(|| self.instant(mark)),
             device: Vec::new(),
         });
@@ -301,9 +314,15 @@ impl<'a> Reader<'a> {
         self.recording.end_ns = self.instant(self.last_tick);
         let nodes = &mut self.recording.nodes;
         nodes.sort_by_key(|node| node.id);
+        for node in nodes.iter_mut() {
+            let counted = self.spreads.remove(&node.id.into()).unwrap_or_default();
+            node.host.buckets = counted.with(&self.recent.remove(&node.id).unwrap_or_default());
+        }
         for device in self.devices {
             if let Ok(at) = nodes.binary_search_by_key(&device.node, |node| node.id.into()) {
-                nodes[at].device.push((device.launched, times(&device.timed, 1 << 32)));
+                nodes[at]
+                    .device
+                    .push((device.launched, times(&device.timed, device.buckets, 1 << 32)));
             }
         }
         for sizes in self.sizes {
@@ -345,7 +364,7 @@ fn scale(ticks: u64, tick_length: u64) -> u64 {
     ((u128::from(ticks) * u128::from(tick_length)) >> 32).try_into().unwrap_or(u64::MAX)
 }
 
-fn times(tally: &Tally, tick_length: u64) -> Times {
+fn times(tally: &Tally, buckets: Buckets, tick_length: u64) -> Times {
     if tally.count == 0 {
         return Times::default();
     }
@@ -358,5 +377,6 @@ fn times(tally: &Tally, tick_length: u64) -> Times {
         min_ns: scale(!tally.not_min, tick_length),
         max_ns: scale(tally.max, tick_length),
         scatter: scatter as f64 * (tick_length as f64 / 2f64.powi(32)).powi(2),
+        buckets,
     }
 }

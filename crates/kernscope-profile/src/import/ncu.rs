@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use super::table::{Column, Dialect, Row, Run, Table, summary};
 use super::text::number::Unit;
 use super::{Cause, names};
-use crate::Stats;
 use crate::model::{Node, Shape};
+use crate::{Histogram, Stats};
 
 pub const METRICS: Dialect = Dialect {
     has_short_rows: true,
@@ -95,6 +95,9 @@ fn node(entry: Entry) -> Node {
     let identity = names::kernel(&entry.name, Some("CUDA"));
     let mut node = summary::node(identity, entry.time.unwrap_or(Stats::EMPTY));
     node.calls = entry.time.map_or(Some(1), |time| time.count);
+    if let Some(Stats { count: Some(1), total_ns, .. }) = entry.time {
+        node.histogram = Histogram::of(total_ns);
+    }
     node.add_shape(entry.shape);
     node
 }

@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use kernscope_site::Site;
 
 use super::Named;
+use crate::histogram::Histogram;
 use crate::model::{Kind, MAX_SHAPES, Node, Shape};
 use crate::stats::{Stats, either, sum};
 
@@ -52,6 +53,7 @@ pub struct Row<'a> {
     /// Its times. There are fewer than calls if some went untimed, and more if each call is
     /// several device kernels.
     pub time: Stats,
+    histogram: Histogram,
     /// The bytes that it moved.
     pub bytes: Option<u64>,
     /// Some of the ways in which it was launched.
@@ -62,6 +64,13 @@ impl Row<'_> {
     /// The sum of its times, unless none was taken.
     pub fn total_ns(&self) -> Option<u64> {
         (!self.time.is_empty()).then_some(self.time.total_ns)
+    }
+
+    /// The distribution of its times, if the source gave all of them one by one.
+    pub fn histogram(&self) -> Option<&Histogram> {
+        // A process that is killed can miss a launch in one count that it has in the other.
+        let is_whole = |timed: u64| self.histogram.count().abs_diff(timed) <= timed / 1000;
+        Some(&self.histogram).filter(|it| !it.is_empty() && self.time.count.is_some_and(is_whole))
     }
 
     /// The statistics of a call. Those of the several kernels in a call give only its mean.
@@ -95,6 +104,7 @@ impl Named<'_> {
                     row.shapes
                         .extend(new.into_iter().take(MAX_SHAPES.saturating_sub(row.shapes.len())));
                     row.time = row.time.merged(time);
+                    row.histogram.merge(&node.histogram);
                     row.bytes = either(row.bytes, node.bytes, u64::saturating_add);
                 }
                 None => rows.push(Row {
@@ -104,6 +114,7 @@ impl Named<'_> {
                     clock,
                     calls: node.calls,
                     time,
+                    histogram: node.histogram.clone(),
                     bytes: node.bytes,
                     shapes: node.shapes.clone(),
                 }),

@@ -3,10 +3,12 @@
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 
+use bytemuck::Zeroable;
+
 use super::{Context, Launch, Thread, Token, stamp};
 use crate::clock::Instant;
 use crate::device::DeviceSlot;
-use crate::format::{Device, Event, Tally};
+use crate::format::{Device, Event};
 use crate::pause;
 use crate::stack::{Hint, Known};
 
@@ -100,7 +102,7 @@ impl Thread {
 
     fn slot(&mut self, node: u32, event: Option<NonNull<Event>>) -> DeviceSlot {
         let tally = *self.devices.entry(node).or_insert_with(|| {
-            let record = Device { node: node.into(), launched: 0, timed: Tally::default() };
+            let record = Device { node: node.into(), ..Zeroable::zeroed() };
             self.nodes.writer.write(self.process, record, &[])
         });
         // SAFETY: the record is valid for ever, and only this thread writes this field.

@@ -305,7 +305,7 @@ impl Thread {
     ) -> (u32, Option<NonNull<Event>>) {
         let node = self.node(parent, stack, launch);
         node.add_amount(launch.bytes);
-        node.close(ticks.start, ticks.end);
+        self.nodes.close(self.process, node, ticks.start, ticks.end);
         let event = self.event(node.id(), launch.bytes);
         stamp(event, ticks.start, ticks.end);
         (node.id(), event)
@@ -346,7 +346,7 @@ impl Thread {
                 pause::count_entry(self.process, node.label());
             }
             Some(node) => {
-                node.close(scope.start, now.0);
+                self.nodes.close(self.process, node, scope.start, now.0);
                 stamp(scope.event, scope.start, now.0);
             }
             None => {}

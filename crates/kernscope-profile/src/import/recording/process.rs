@@ -11,6 +11,7 @@ use kernscope_site::Frame;
 
 use super::labels;
 use crate::builder::Builder;
+use crate::histogram::Histogram;
 use crate::model::{Identity, Kind, Launch, Node, Shape, Span};
 use crate::stats::Stats;
 
@@ -97,6 +98,7 @@ impl Process<'_, '_> {
                 calls: host.count,
                 host: Some(host),
                 device,
+                histogram: histogram(recorded),
                 bytes: amount.filter(|_| kind != Kind::Region),
                 repetitions: amount.filter(|_| kind == Kind::Region),
                 shapes: recorded
@@ -230,7 +232,7 @@ impl Process<'_, '_> {
 }
 
 fn stats(times: Times) -> Stats {
-    let Times { count, total_ns, min_ns, max_ns, scatter } = times;
+    let Times { count, total_ns, min_ns, max_ns, scatter, .. } = times;
     if count == 0 {
         return Stats::EMPTY;
     }
@@ -241,6 +243,15 @@ fn stats(times: Times) -> Stats {
         max_ns: Some(max_ns),
         scatter: Some(scatter),
     }
+}
+
+fn histogram(recorded: &read::Node) -> Histogram {
+    if recorded.device.is_empty() {
+        return Histogram::recorded(&recorded.host.buckets);
+    }
+    let mut all = Histogram::default();
+    recorded.device.iter().for_each(|(_, times)| all.merge(&Histogram::recorded(&times.buckets)));
+    all
 }
 
 fn known(figure: u32) -> Option<u32> {

@@ -8,7 +8,7 @@ use super::stacks::Stacks;
 use super::{Label, Role, Slice, StackId, Thread, Work};
 use crate::import::{Cause, names};
 use crate::model::{Identity, Kind, Launch, MAX_DEPTH, Node, Profile, Span};
-use crate::{Builder, Stats};
+use crate::{Builder, Histogram, Stats};
 
 /// What a call passes on to the work that it launched.
 #[derive(Clone, Copy)]
@@ -231,6 +231,12 @@ impl Sweep<'_> {
 
 fn count(node: &mut Node, ns: u64, clock: impl Fn(&mut Node) -> &mut Option<Stats>) {
     node.calls = node.calls.map(|calls| calls + 1);
+    let had_device = node.device.is_some();
     let stats = clock(node);
     *stats = Some(stats.unwrap_or(Stats::EMPTY).merged(Stats::of(ns)));
+    // All host times are counted first, and give way to the device's.
+    if node.device.is_some() && !had_device {
+        node.histogram = Histogram::default();
+    }
+    node.histogram.add(ns);
 }

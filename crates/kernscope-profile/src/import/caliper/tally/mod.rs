@@ -7,10 +7,10 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashMap;
 
 use super::metric::{Figures, Metric, Reading};
-use crate::Stats;
 use crate::import::text::number::Unit;
 use crate::import::{Cause, kokkos, names};
 use crate::model::{Identity, Kind, Launch, MAX_DEPTH, Span};
+use crate::{Histogram, Stats};
 
 /// An index of the places, each of which is a path of regions.
 pub type Place = u32;
@@ -59,6 +59,7 @@ struct Cell {
     figures: Figures,
     /// From a trace's begins and ends.
     visits: Option<Stats>,
+    histogram: Histogram,
 }
 
 #[derive(Default)]
@@ -186,6 +187,7 @@ impl Tally {
         cell.figures.add(figures);
         if let Some(visit) = visit {
             cell.visits = Some(cell.visits.unwrap_or(Stats::EMPTY).merged(visit));
+            visit.min_ns.into_iter().for_each(|ns| cell.histogram.add(ns));
         }
         Ok(())
     }

@@ -85,6 +85,10 @@ impl Tally {
                 .or(figure(Metric::DeviceCalls));
             let stats =
                 |ns| visits.filter(|it| it.total_ns == ns).unwrap_or(names::totals(calls, ns));
+            let is_visited = |cell: &&Cell| {
+                cell.visits.map(|it| it.total_ns) == host[at] && figure(Metric::Device).is_none()
+            };
+            let histogram = cell(Some(at)).filter(is_visited).map(|cell| cell.histogram.clone());
             let node = Node {
                 identity: Identity {
                     parent: identity.parent.and_then(|it| nodes[it as usize]),
@@ -93,6 +97,7 @@ impl Tally {
                 calls,
                 host: host[at].map(stats),
                 device: figure(Metric::Device).map(|ns| names::totals(calls, ns)),
+                histogram: histogram.unwrap_or_default(),
                 rank_min_ns: figure(Metric::Least).filter(|_| summed > 1),
                 rank_max_ns: figure(Metric::Most).filter(|_| summed > 1),
                 ..Node::default()

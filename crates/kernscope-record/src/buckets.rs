@@ -1,0 +1,121 @@
+//! Counts durations in buckets on a log scale, which grow wider as the durations spread.
+//!
+//! Each doubling of the time is cut into 64 equal steps, and a duration's [`step`] is the number of
+//! the one that it falls in. Bucket `n` at a `shift` holds the steps for which `step >> shift == n`.
+//! So any two histograms share their edges, and can be added exactly at the coarser one's shift.
+
+use std::sync::atomic::Ordering::Release;
+use std::sync::atomic::compiler_fence;
+
+use bytemuck::{Pod, Zeroable};
+
+/// The most buckets from a histogram's first to its last.
+pub const WINDOW: usize = 64;
+/// The shift at which a bucket is a whole doubling, and the window holds every duration.
+pub const COARSEST: u32 = 6;
+/// One more than the last step.
+pub const STEPS: u32 = 64 << COARSEST;
+
+/// The step that a duration falls in: its exponent and the next six bits, as in a float.
+#[inline(always)]
+pub fn step(ns: u64) -> u32 {
+    // Up to 2^53 (104 days) the conversion is exact, so it raises none of the program's flags.
+    let float = ns.clamp(1, 1 << 53) as i64 as f64;
+    (float.to_bits() >> (52 - COARSEST)) as u32 - (1023 << COARSEST)
+}
+
+/// The least further shift at which the buckets from `first` to `last` fit in the window.
+pub fn shift_to_fit(first: u32, last: u32) -> u32 {
+    let fits = |more: &u32| (last >> more) - (first >> more) < WINDOW as u32;
+    (0..COARSEST).find(fits).unwrap_or(COARSEST)
+}
+
+/// A histogram in the recording. All zeros is an empty one.
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Buckets {
+    /// From bucket `first` on. They wrap, which a reader sees from their sum.
+    pub counts: [u32; WINDOW],
+    /// The number of the first bucket.
+    pub first: u32,
+    /// Above [`COARSEST`] while the window is being moved.
+    pub shift: u32,
+}
+
+impl Default for Buckets {
+    fn default() -> Self {
+        Buckets::zeroed()
+    }
+}
+
+impl Buckets {
+    #[inline(always)]
+    pub(crate) fn add(&mut self, step: u32) {
+        let bucket = step.wrapping_shr(self.shift);
+        match self.counts.get_mut(bucket.wrapping_sub(self.first) as usize) {
+            Some(count) => *count = count.wrapping_add(1),
+            None => self.add_outside(bucket),
+        }
+    }
+
+    /// With `steps` added; empty if a damaged recording gives what cannot be.
+    pub(crate) fn with(mut self, steps: &[u16]) -> Buckets {
+        let is_sound = self.shift <= COARSEST
+            && self.first < STEPS >> self.shift
+            && (self.first..).zip(self.counts).all(|(at, n)| n == 0 || at < STEPS >> self.shift)
+            && steps.iter().all(|&step| u32::from(step) < STEPS);
+        if !is_sound {
+            return Buckets::default();
+        }
+        steps.iter().for_each(|&step| self.add(step.into()));
+        self
+    }
+
+    /// Centres the window on all that it must hold, so that it seldom has to move again.
+    #[cold]
+    fn add_outside(&mut self, bucket: u32) {
+        let old = *self;
+        let filled = || (old.first..).zip(old.counts).filter(|it| it.1 > 0).chain([(bucket, 1)]);
+        let (low, high) =
+            filled().fold((bucket, bucket), |(low, high), (at, _)| (low.min(at), high.max(at)));
+        let more = shift_to_fit(low, high);
+        let spare = WINDOW as u32 - 1 - ((high >> more) - (low >> more));
+        // A process that is killed halfway must not leave counts under the wrong edges.
+        self.shift = u32::MAX;
+        compiler_fence(Release);
+        (self.first, self.counts) = ((low >> more).saturating_sub(spare / 2), [0; WINDOW]);
+        for (at, count) in filled() {
+            let merged = &mut self.counts[((at >> more) - self.first) as usize];
+            *merged = merged.wrapping_add(count);
+        }
+        compiler_fence(Release);
+        self.shift = old.shift + more;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn steps_cut_each_doubling_in_64() {
+        let durations = [0, 1, 2, 3, 1024, 1039, 1040, 2047, u64::MAX];
+        assert_eq!(durations.map(step), [0, 0, 64, 96, 640, 640, 641, 703, 53 * 64]);
+    }
+
+    #[test]
+    fn the_window_moves_and_widens_without_losing_a_duration() {
+        let durations = [5000, 5010, 7000, 3600, 900, 1_000_000, 5000, 0, u64::MAX];
+        let mut buckets = Buckets::default();
+        let shifts = std::array::from_fn(|last| {
+            buckets.add(step(durations[last]));
+            let mut expected = [0; WINDOW];
+            for &ns in &durations[..=last] {
+                expected[((step(ns) >> buckets.shift) - buckets.first) as usize] += 1;
+            }
+            assert_eq!(buckets.counts, expected);
+            buckets.shift
+        });
+        assert_eq!(shifts, [0, 0, 0, 0, 2, 4, 4, 5, 6]);
+    }
+}
