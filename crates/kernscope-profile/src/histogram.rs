@@ -130,7 +130,10 @@ mod tests {
             let text = format!(r#"{{"shift":{shift},"first":{first},"counts":[1]}}"#);
             serde_json::from_str::<Histogram>(&text).is_ok()
         };
-        assert_eq!([read(6, 63), read(6, 64), read(7, 0), read(0, !0)], [true, false, false, false]);
+        assert_eq!(
+            [read(6, 63), read(6, 64), read(7, 0), read(0, !0)],
+            [true, false, false, false]
+        );
         let torn = Buckets { counts: [1; WINDOW], first: 0, shift: u32::MAX };
         assert!(Histogram::recorded(&torn).is_empty());
     }

@@ -83,6 +83,11 @@ impl Rules {
         patterns.skip.iter().chain(&patterns.keep).map(String::as_str).filter(is_idle).collect()
     }
 
+    /// Whether `frame` is in the user's own code.
+    pub fn is_users(&self, frame: &Frame) -> bool {
+        self.origin(frame) == Origin::User
+    }
+
     fn users_frame<'a>(&self, stack: &[&'a Frame]) -> Option<&'a Frame> {
         let of = |origin| stack.iter().copied().filter(move |frame| self.origin(frame) == origin);
         let innermost = of(Origin::User).next();

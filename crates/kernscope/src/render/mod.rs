@@ -5,6 +5,7 @@ pub mod code;
 pub mod compare;
 pub mod env;
 pub mod env_diff;
+pub mod html;
 pub mod json;
 mod markdown;
 pub mod pins;

@@ -27,7 +27,8 @@ pub fn printable_lines(text: &str) -> String {
 
 fn steers_terminal(character: char) -> bool {
     let reorders = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    character.is_control() || reorders
+    let is_direction_mark = matches!(character, '\u{61c}' | '\u{200e}' | '\u{200f}');
+    character.is_control() || reorders || is_direction_mark
 }
 
 /// The columns that printable `text` takes.

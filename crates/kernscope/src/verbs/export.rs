@@ -1,8 +1,6 @@
 //! `kernscope export`: a profile in a format that another tool reads.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, BufWriter, IsTerminal, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
@@ -11,6 +9,7 @@ use kernscope_profile::export::{Sheet, cali, csv, folded, parquet, perfetto};
 use kernscope_profile::views::{Clock, Named};
 use kernscope_site::Rules;
 
+use super::saving::{STANDARD_OUTPUT, is_among, save};
 use super::view_options::SiteOptions;
 use super::{Outcome, inputs};
 use crate::render::terminal::Terminal;
@@ -74,8 +73,6 @@ enum Time {
     Host,
 }
 
-const STANDARD_OUTPUT: &str = "-";
-
 pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
     arguments.check()?;
     let Arguments { profiles: paths, format, output, view, clock, sites } = arguments;
@@ -125,41 +122,11 @@ impl Arguments {
             !is_on_screen || self.format != Format::Parquet,
             "Parquet is not text; give `-o` a file"
         );
-        let identity = |path: &Path| {
-            fs::metadata(path).ok().filter(|it| it.is_file()).map(|it| (it.dev(), it.ino()))
-        };
-        let in_folders =
-            self.profiles.iter().flat_map(fs::read_dir).flatten().flatten().map(|it| it.path());
-        let mut sources = self.profiles.iter().cloned().chain(in_folders);
-        let is_input = identity(&self.output)
-            .is_some_and(|output| sources.any(|it| identity(&it) == Some(output)));
         ensure!(
-            !is_input,
+            !is_among(&self.output, &self.profiles),
             "{} is one of the inputs, so it will not be replaced",
             self.output.display()
         );
         Ok(())
     }
-}
-
-/// Writes so that a file at `path` is at every instant either the old one or the whole new one.
-fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let buffered = |out: &mut dyn Write| {
-        let mut out = BufWriter::new(out);
-        write(&mut out).and_then(|()| out.flush())
-    };
-    if path == Path::new(STANDARD_OUTPUT) {
-        return buffered(&mut io::stdout().lock());
-    }
-    // A rename would replace a link, a pipe or a device.
-    if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
-        return buffered(&mut File::create(path)?);
-    }
-    let folder =
-        path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let mut drafts = tempfile::Builder::new();
-    drafts.prefix(".kernscope-").permissions(Permissions::from_mode(0o666));
-    let mut draft = drafts.tempfile_in(folder).map_err(|error| io::Error::from(error.kind()))?;
-    buffered(draft.as_file_mut())?;
-    draft.persist(path).map(drop).map_err(io::Error::from)
 }

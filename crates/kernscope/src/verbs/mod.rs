@@ -13,9 +13,11 @@ mod inputs;
 mod interrupt;
 mod lib;
 mod man;
+mod page_options;
 mod pins;
 mod report;
 mod run;
+mod saving;
 mod seconds;
 mod view_options;
 

@@ -20,6 +20,7 @@ Examples:
   kernscope report app.ksp
   kernscope report app.ksp --view tree
   kernscope report app.ksp --skip 'launch_*' --json
+  kernscope report app.ksp --html app.html
   kernscope report --check-variants seq.ksp cuda.ksp hip.ksp
   kernscope report report.nsys-rep
   kernscope report traces/
@@ -38,7 +39,7 @@ pub struct Arguments {
     profiles: Vec<PathBuf>,
 
     /// List the regions and subkernels that some of the profiles have and others lack; exit 1 if any
-    #[arg(long)]
+    #[arg(long, conflicts_with = "html")]
     check_variants: bool,
 
     /// Show what the filters given to `kernscope run` left out
@@ -53,8 +54,15 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
     if arguments.check_variants {
         return check_variants(&arguments);
     }
+    arguments.options.page.file.check(&arguments.profiles)?;
     let profile = arguments.open(&arguments.profiles)?;
-    arguments.options.show(profile, None, io::stdout().lock(), Terminal::stdout())?;
+    arguments.options.show(
+        profile,
+        &arguments.profiles,
+        None,
+        io::stdout().lock(),
+        Terminal::stdout(),
+    )?;
     Ok(Outcome::Fine)
 }
 
@@ -62,7 +70,7 @@ impl Arguments {
     fn open(&self, paths: &[PathBuf]) -> anyhow::Result<Profile> {
         let (patterns, filter) = (self.options.patterns()?, self.options.filters.filter()?);
         let needs_trace = self.options.view == View::Trace;
-        let mut profile = inputs::open(paths, needs_trace)?;
+        let mut profile = inputs::open(paths, needs_trace || self.options.page.file.is_wanted())?;
         if needs_trace {
             inputs::trace(&profile, paths)?;
         }

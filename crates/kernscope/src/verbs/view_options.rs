@@ -10,7 +10,9 @@ use kernscope_profile::views::Named;
 use kernscope_site::{Patterns, Rules};
 
 use super::filter_options::FilterOptions;
+use super::page_options::{PageOptions, Saved};
 use crate::config;
+use crate::render::html;
 use crate::render::report::{self, Layout, View};
 use crate::render::terminal::Terminal;
 
@@ -35,6 +37,9 @@ pub struct ViewOptions {
     /// Print JSON instead of tables
     #[arg(long, value_parser = FalseyValueParser::new(), env = "KERNSCOPE_JSON")]
     pub json: bool,
+
+    #[command(flatten)]
+    pub page: PageOptions,
 
     #[command(flatten)]
     pub filters: FilterOptions,
@@ -86,10 +91,12 @@ impl ViewOptions {
         Ok(rules)
     }
 
-    /// Writes the report on `profile`, by the profile's own patterns and filter.
+    /// Writes the report on `profile`, by the profile's own patterns and filter. `inputs` are
+    /// the files that it was read from.
     pub fn show(
         &self,
         mut profile: Profile,
+        inputs: &[PathBuf],
         saved_at: Option<&Path>,
         out: impl Write,
         terminal: Terminal,
@@ -106,13 +113,19 @@ impl ViewOptions {
                 )
             }));
         }
+        // The page comes first, since a reader of the text may leave early.
+        let page = self.page.file.save(inputs, |out| {
+            html::report::write(out, &named, &rules, &warnings, self.page.sources(inputs))
+        });
         let layout =
             Layout { view: self.view, full_names: self.full_names, top: self.top, terminal };
         if self.json {
-            return Ok(report::json::write(out, &named, self.view, &warnings, saved_at)?);
+            report::json::write(out, &named, self.view, &warnings, saved_at)?;
+            return page.map(drop);
         }
         let mut out = io::BufWriter::new(out);
         out.write_all(report::text(&named, layout, &warnings).as_bytes())?;
-        Ok(out.flush()?)
+        out.flush()?;
+        page.map(Saved::announce)
     }
 }

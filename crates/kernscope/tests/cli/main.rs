@@ -3,6 +3,7 @@
 mod code;
 mod export;
 mod help;
+mod html;
 mod import;
 mod run;
 mod sandbox;

@@ -26,7 +26,8 @@ fn transition(before: Option<&str>, after: &str) -> String {
         .map_or(after.to_owned(), |before| format!("{before} → {after}"))
 }
 
-fn name(pair: &Pair) -> String {
+/// The kernel's name, or both if it was renamed.
+pub fn name(pair: &Pair) -> String {
     match pair.before.zip(pair.after).filter(|(before, after)| before.name() != after.name()) {
         Some((before, after)) => {
             let (before, after) = before.short_names_beside(after);
@@ -36,7 +37,8 @@ fn name(pair: &Pair) -> String {
     }
 }
 
-fn target(pair: &Pair) -> String {
+/// Its language and architecture, likewise.
+pub fn target(pair: &Pair) -> String {
     transition(pair.before.map(|before| before.target()).as_deref(), &pair.latest().target())
 }
 
@@ -57,7 +59,8 @@ pub fn table(comparison: &Comparison, terminal: Terminal) -> String {
     table.render(terminal)
 }
 
-fn describe(change: &Change) -> String {
+/// Such as `registers 32 → 40`.
+pub fn describe(change: &Change) -> String {
     let (before, after) = (units::count(change.before), units::count(change.after));
     match change.figure.strip_suffix(" percent") {
         Some(figure) => format!("{figure} {before}% → {after}%"),
@@ -65,18 +68,23 @@ fn describe(change: &Change) -> String {
     }
 }
 
-/// What goes above a changed kernel's hunks.
-pub fn heading(pair: &Pair, changes: &[Change], terminal: Terminal) -> String {
-    let title = terminal.paint(HEADING, &printable(&name(pair)));
-    let mut heading = format!("\n{title}  {}\n", terminal.paint(FAINT, &printable(&target(pair))));
+/// What changed about a kernel that neither its figures nor its hunks show.
+pub fn notes(pair: &Pair) -> Vec<String> {
     let callees = pair
         .changed_callees()
         .into_iter()
         .map(|callee| format!("calls {}, which changed", printable(callee.short_name())));
     let schedule =
         pair.is_rescheduled.then(|| "the same instructions, with other scheduling bits".to_owned());
+    callees.chain(schedule).collect()
+}
+
+/// What goes above a changed kernel's hunks.
+pub fn heading(pair: &Pair, changes: &[Change], terminal: Terminal) -> String {
+    let title = terminal.paint(HEADING, &printable(&name(pair)));
+    let mut heading = format!("\n{title}  {}\n", terminal.paint(FAINT, &printable(&target(pair))));
     let mut lines: Vec<String> = Vec::new();
-    for fact in changes.iter().map(describe).chain(callees).chain(schedule) {
+    for fact in changes.iter().map(describe).chain(notes(pair)) {
         match lines.last_mut().filter(|line| {
             text::width(line) + text::width(&fact) + 4 <= terminal.width.unwrap_or(100)
         }) {
@@ -86,6 +94,12 @@ pub fn heading(pair: &Pair, changes: &[Change], terminal: Terminal) -> String {
     }
     heading.extend(lines.iter().map(|line| format!("  {}\n", terminal.paint(WARM, line))));
     heading
+}
+
+/// The kernel that failed a gate, and how.
+pub fn failure(Regression { kernel, change, .. }: &Regression) -> String {
+    let place = format!("{} ({})", kernel.short_name(), kernel.target());
+    format!("{}: {}", printable(&place), describe(change))
 }
 
 /// The count of each verdict, and how the gates went.
@@ -112,14 +126,8 @@ pub fn summary(
         units::counted(kernels.len() as u64, "kernel", "kernels"),
         counts.collect::<Vec<_>>().join(", ")
     );
-    for Regression { kernel, change, .. } in regressions {
-        let place = format!("{} ({})", kernel.short_name(), kernel.target());
-        summary += &format!(
-            "{} {}: {}\n",
-            terminal.paint(HOT, "failed:"),
-            printable(&place),
-            describe(change)
-        );
+    for regression in regressions {
+        summary += &format!("{} {}\n", terminal.paint(HOT, "failed:"), failure(regression));
     }
     if regressions.is_empty() && !gates.is_empty() {
         let gates: Vec<&str> = gates.iter().map(|gate| gate.word()).collect();

@@ -7,8 +7,12 @@ use crate::render::terminal::FAINT;
 use crate::render::units;
 
 pub fn text(named: &Named, layout: Layout) -> String {
+    notes(named).iter().map(|line| layout.paragraph(FAINT, line)).collect()
+}
+
+pub fn notes(named: &Named) -> Vec<String> {
     if named.profile.source.is_none() {
-        return String::new();
+        return Vec::new();
     }
     let Accounting { kernel_ns, no_site_ns, gaps } = named.accounting();
     let of_kernels = [
@@ -29,5 +33,5 @@ pub fn text(named: &Named, layout: Layout) -> String {
     let in_no_row = in_no_row.into_iter().filter_map(|(ns, what)| {
         Some(format!("{} {what}.", units::duration(ns.filter(|&ns| ns > 0)? as f64)))
     });
-    of_kernels.chain(in_no_row).map(|line| layout.paragraph(FAINT, &line)).collect()
+    of_kernels.chain(in_no_row).collect()
 }

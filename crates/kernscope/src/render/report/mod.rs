@@ -1,6 +1,6 @@
 //! The views of a profile, as text and JSON.
 
-mod accounting;
+pub(super) mod accounting;
 mod functions;
 pub mod json;
 mod kernels;
@@ -88,7 +88,7 @@ pub fn text(named: &Named, layout: Layout, warnings: &[String]) -> String {
     parts.join("\n")
 }
 
-fn headline(named: &Named) -> String {
+pub(super) fn headline(named: &Named) -> String {
     let rows = named.rows(&[Kind::Kernel]);
     let launches = rows.iter().try_fold(0u64, |sum, row| Some(sum.saturating_add(row.calls?)));
     let sites: HashSet<_> =

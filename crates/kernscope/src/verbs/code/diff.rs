@@ -10,9 +10,10 @@ use rayon::prelude::*;
 use super::options::{Cleaning, Launching, Which, one_of};
 use crate::render::code::hunks::Layout;
 use crate::render::code::{document, hunks, verdicts};
-use crate::render::json;
 use crate::render::terminal::Terminal;
+use crate::render::{html, json};
 use crate::verbs::Outcome;
+use crate::verbs::page_options::PageFile;
 
 /// A terminal this wide gets two columns unasked.
 const WIDE: usize = 140;
@@ -51,6 +52,8 @@ pub struct Arguments {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    page: PageFile,
+    #[command(flatten)]
     cleaning: Cleaning,
     #[command(flatten)]
     launching: Launching,
@@ -62,6 +65,8 @@ impl Arguments {
             self.before != self.after || self.before.as_os_str() != "-",
             "only one side can be standard input"
         );
+        let inputs = [self.before.clone(), self.after.clone()];
+        self.page.check(&inputs)?;
         let (before, after) =
             rayon::join(|| self.which.read_all(&self.before), || self.which.read_all(&self.after));
         let (before, after) = (before?, after?);
@@ -70,9 +75,16 @@ impl Arguments {
         let mut warnings = [&before.warnings[..], &after.warnings, &comparison.warnings].concat();
         warnings.sort_unstable();
         warnings.dedup();
+        let details =
+            |pair: &Pair<'static>| (pair.changes(self.launching.launch()), self.hunks(pair));
+        let page = self.page.save(&inputs, |out| {
+            let failures =
+                regressions.iter().map(|it| format!("Failed: {}", verdicts::failure(it)));
+            let warnings = failures.chain(warnings.clone()).collect();
+            let paths = [self.before.as_path(), &self.after];
+            html::code::write(out, paths, &comparison, warnings, details).map(|()| 0)
+        })?;
         let written = if self.json {
-            let details =
-                |pair: &Pair<'static>| (pair.changes(self.launching.launch()), self.hunks(pair));
             json::write(
                 io::stdout(),
                 &warnings,
@@ -85,6 +97,7 @@ impl Arguments {
         written.or_else(|error| {
             if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
         })?;
+        page.announce();
         let has_failed =
             if self.fail_on.is_empty() { comparison.differs() } else { !regressions.is_empty() };
         Ok(if has_failed { Outcome::Different } else { Outcome::Fine })

@@ -80,6 +80,7 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
         filter: options.filters.filter()?,
         ..Profile::default()
     };
+    options.page.file.check(output.clone().map(PathBuf::from).as_slice())?;
     let mut output = Output::choose(
         output.filter(|path| !path.is_empty()).map(PathBuf::from),
         Path::new(&words[0]),
@@ -221,7 +222,9 @@ fn print(profile: Profile, saved_at: Option<PathBuf>, options: &ViewOptions) {
     if !options.json {
         let _ = writeln!(io::stderr());
     }
-    let _ = options.show(profile, saved_at.as_deref(), io::stderr().lock(), Terminal::stderr());
+    let (inputs, out) = (saved_at.as_slice(), io::stderr().lock());
+    let shown = options.show(profile, inputs, saved_at.as_deref(), out, Terminal::stderr());
+    shown.unwrap_or_else(|error| say(format_args!("{error:#}")));
     if let Some(path) = saved_at.filter(|_| !options.json) {
         let _ = writeln!(io::stderr(), "\nProfile saved to {}", printable(&path.to_string_lossy()));
     }

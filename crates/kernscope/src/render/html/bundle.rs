@@ -1,0 +1,39 @@
+//! The scripts and styles of each page.
+//!
+//! The scripts are modules, so that a linter can check each alone. A page cannot load files, so it
+//! gets them as one, in order and less their `import` and `export`: top-level names must be unique.
+
+macro_rules! files {
+    ($folder:literal: $($name:literal),*) => { &[$(include_str!(concat!($folder, "/", $name))),*] };
+}
+
+const STYLES: &[&str] =
+    files!("style": "theme.css", "shell.css", "table.css", "charts.css", "code.css");
+const SHELL: &[&str] =
+    files!("script": "dom.js", "units.js", "data.js", "theme.js", "shell.js", "table.js");
+const PROFILE: &[&str] = files!("script":
+    "subjects.js", "distribution.js", "source.js", "inspector.js", "about.js", "tooltip.js",
+    "surface.js", "flame.js");
+const DIFF: &[&str] = files!("script": "hunks.js", "verdicts.js");
+
+/// The scripts of `report --html`.
+pub const REPORT: &[&[&str]] =
+    &[SHELL, PROFILE, files!("script": "lanes.js", "timeline.js", "tables.js", "report.js")];
+/// The scripts of `code diff --html`.
+pub const CODE: &[&[&str]] = &[SHELL, DIFF, files!("script": "code.js")];
+
+pub fn style() -> String {
+    STYLES.iter().flat_map(|file| file.lines()).flat_map(|line| [line, "\n"]).collect()
+}
+
+pub fn script(groups: &[&[&str]]) -> String {
+    let (mut script, mut is_import) = (String::new(), false);
+    for line in groups.iter().copied().flatten().flat_map(|file| file.lines()) {
+        if is_import || line.starts_with("import ") {
+            is_import = !line.ends_with(';');
+        } else {
+            script.extend([line.strip_prefix("export ").unwrap_or(line), "\n"]);
+        }
+    }
+    script
+}

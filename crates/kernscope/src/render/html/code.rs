@@ -1,0 +1,154 @@
+//! The page of `kernscope code diff`, and the diffs that a comparison's page shows too.
+
+use std::fmt::Write as _;
+use std::io::{self, Write};
+use std::path::Path;
+
+use kernscope_code::diff::{Change, Comparison, Hunk, Pair, Row, Verdict};
+use kernscope_code::view::{Syntax, Text};
+use serde::Serialize;
+
+use super::bundle;
+use super::document::{self, Figure, Header};
+use crate::render::code::verdicts;
+use crate::render::text::printable;
+use crate::render::units;
+
+/// The lines of diff on a page, which keeps it to some tens of megabytes.
+const MAX_LINES: usize = 200_000;
+/// So that one rewritten kernel leaves room for the others.
+const MAX_LINES_OF_ONE: usize = 20_000;
+
+/// What became of one kernel's code.
+#[derive(Serialize)]
+pub struct Difference {
+    name: String,
+    full_name: String,
+    target: String,
+    verdict: Verdict,
+    changes: Vec<Change>,
+    notes: Vec<String>,
+    removed: usize,
+    added: usize,
+    hunks: Vec<Piece>,
+    /// The lines for which the page has no room.
+    left_out: usize,
+}
+
+#[derive(Serialize)]
+struct Piece {
+    heading: String,
+    folded: usize,
+    /// One side for context, and two for a change.
+    rows: Vec<Vec<Option<Line>>>,
+}
+
+/// The text, and its spans: each a length in UTF-16, then a letter that is a capital if it changed.
+#[derive(Serialize)]
+struct Line(String, String);
+
+/// The lines that a page still has room for.
+pub struct Room(usize);
+
+impl Default for Room {
+    fn default() -> Self {
+        Room(MAX_LINES)
+    }
+}
+
+impl Difference {
+    /// Of `pair`, with as much of `hunks` as there is room for.
+    pub fn new(pair: &Pair, changes: Vec<Change>, hunks: &[Hunk], room: &mut Room) -> Self {
+        let rows = || hunks.iter().flat_map(|hunk| &hunk.rows);
+        let shown = rows().count().min(room.0).min(MAX_LINES_OF_ONE);
+        room.0 -= shown;
+        let mut left = shown;
+        let piece = |hunk: &Hunk| {
+            let rows: Vec<_> = hunk.rows.iter().take(left).map(sides).collect();
+            left -= rows.len();
+            let place = hunk.location.map_or(String::new(), |location| format!(" at {location}"));
+            let heading = format!("{}{place}", hunk.within);
+            (!rows.is_empty()).then_some(Piece { heading, folded: hunk.folded, rows })
+        };
+        Difference {
+            name: verdicts::name(pair),
+            full_name: pair.latest().name().into(),
+            target: verdicts::target(pair),
+            verdict: pair.verdict,
+            changes,
+            notes: if pair.verdict == Verdict::Changed { verdicts::notes(pair) } else { vec![] },
+            removed: rows().filter(|it| matches!(it, Row::Changed { before: Some(_), .. })).count(),
+            added: rows().filter(|it| matches!(it, Row::Changed { after: Some(_), .. })).count(),
+            hunks: hunks.iter().map_while(piece).collect(),
+            left_out: rows().count() - shown,
+        }
+    }
+}
+
+fn sides(row: &Row) -> Vec<Option<Line>> {
+    match row {
+        Row::Same(text) => vec![Some(line(text))],
+        Row::Changed { before, after } => vec![before.as_ref().map(line), after.as_ref().map(line)],
+    }
+}
+
+fn line(text: &Text) -> Line {
+    let (mut shown, mut spans) = (String::new(), String::new());
+    for (part, span) in text.spans().filter(|(part, _)| !part.is_empty()) {
+        let letter = match span.syntax {
+            Syntax::Space | Syntax::Plain => 'p',
+            Syntax::Opcode => 'k',
+            Syntax::Register => 'r',
+            Syntax::Predicate | Syntax::Label => 'l',
+            Syntax::Number => 'n',
+            Syntax::Quoted => 'q',
+            Syntax::Symbol => 's',
+            Syntax::Type | Syntax::Directive => 't',
+            Syntax::Comment | Syntax::Source => 'c',
+        };
+        let letter = if span.is_changed { letter.to_ascii_uppercase() } else { letter };
+        let part = printable(part);
+        let _ = write!(spans, "{}{letter}", part.encode_utf16().count());
+        shown += &part;
+    }
+    Line(shown, spans)
+}
+
+/// Writes the page. `details` gives a changed kernel's statistics and hunks.
+pub fn write<'a>(
+    out: &mut dyn Write,
+    paths: [&Path; 2],
+    comparison: &Comparison<'a>,
+    warnings: Vec<String>,
+    details: impl Fn(&Pair<'a>) -> (Vec<Change>, Vec<Hunk<'a>>),
+) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Page {
+        header: Header,
+        sides: [String; 2],
+        differences: Vec<Difference>,
+    }
+    let mut room = Room::default();
+    let difference = |pair: &Pair<'a>| {
+        let (changes, hunks) =
+            if pair.verdict == Verdict::Changed { details(pair) } else { Default::default() };
+        Difference::new(pair, changes, &hunks, &mut room)
+    };
+    let kernels: Vec<_> = comparison.kernels.iter().filter(|pair| !pair.is_module()).collect();
+    let counts = kernels.chunk_by(|a, b| a.verdict == b.verdict).map(|alike| {
+        Figure::new(&alike[0].verdict.to_string(), units::count(alike.len() as u64), "")
+    });
+    let sides = super::short_names(paths);
+    let header = Header {
+        title: sides.join(" → "),
+        summary: format!(
+            "The generated code of {} {}",
+            units::counted(kernels.len() as u64, "kernel", "kernels"),
+            if comparison.differs() { "differs" } else { "is the same" }
+        ),
+        figures: counts.collect(),
+        warnings,
+    };
+    let differences = comparison.kernels.iter().map(difference).collect();
+    document::write(out, bundle::CODE, &Page { header, sides, differences })
+}

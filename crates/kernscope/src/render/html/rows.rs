@@ -1,0 +1,53 @@
+//! The figures of one site and name, with the distribution of its times.
+
+use kernscope_profile::views::Row;
+use kernscope_profile::{Histogram, Shape};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Figures {
+    calls: Option<u64>,
+    total_ns: Option<u64>,
+    /// Of a call.
+    mean_ns: Option<u64>,
+    sd_ns: Option<u64>,
+    /// Of what was timed, which may be several device kernels for each call.
+    spread: Spread,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bytes: Option<u64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    shapes: Vec<Shape>,
+}
+
+#[derive(Serialize)]
+struct Spread {
+    count: Option<u64>,
+    mean_ns: Option<u64>,
+    sd_ns: Option<u64>,
+    min_ns: Option<u64>,
+    max_ns: Option<u64>,
+    histogram: Option<Histogram>,
+}
+
+impl Figures {
+    pub fn of(row: &Row) -> Figures {
+        let whole = |ns: Option<f64>| ns.map(|ns| ns.round() as u64);
+        let (call, timed) = (row.per_call(), row.time);
+        Figures {
+            calls: row.calls,
+            total_ns: row.total_ns(),
+            mean_ns: whole(call.mean_ns()),
+            sd_ns: whole(call.sd_ns()),
+            spread: Spread {
+                count: timed.count,
+                mean_ns: whole(timed.mean_ns()),
+                sd_ns: whole(timed.sd_ns()),
+                min_ns: timed.min_ns,
+                max_ns: timed.max_ns,
+                histogram: row.histogram().cloned(),
+            },
+            bytes: row.bytes,
+            shapes: row.shapes.clone(),
+        }
+    }
+}

@@ -1,0 +1,108 @@
+// The details of whatever is selected: its figures, the distribution of its times, and its source.
+
+import { distribution, quantile } from "./distribution.js";
+import { clamp, el, onKeys, replace } from "./dom.js";
+import { sourceOf } from "./source.js";
+import { siteCell, swatch } from "./subjects.js";
+import { bytes, count, counted, duration } from "./units.js";
+
+const panes = el("div.panes");
+const grip = el("div.grip", { role: "separator", tabindex: 0, "aria-label": "Height of the details" });
+export const inspector = el("aside", { "aria-label": "Details" }, grip, panes);
+
+function resizeInspector(height) {
+  inspector.style.height = `${clamp(height, 120, innerHeight - 240)}px`;
+}
+
+grip.addEventListener("pointerdown", (event) => grip.setPointerCapture(event.pointerId));
+grip.addEventListener("pointermove", (event) => {
+  if (grip.hasPointerCapture(event.pointerId)) resizeInspector(innerHeight - event.clientY);
+});
+onKeys(grip, {
+  ArrowUp: () => resizeInspector(inspector.offsetHeight + 40),
+  ArrowDown: () => resizeInspector(inspector.offsetHeight - 40),
+});
+
+/** Names and values, less those with no value. */
+export function pairList(pairs) {
+  const known = pairs.filter((pair) => pair?.[1]);
+  return el(
+    "dl.pairs",
+    {},
+    known.map(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]),
+  );
+}
+
+/** Shows `subject`, or nothing, with `pairs` of its figures and any `more` panes. */
+export function inspect(subject, pairs, ...more) {
+  if (!subject) {
+    replace(panes, el("p.empty", {}, "Nothing is selected."));
+    return;
+  }
+  const source = sourceOf(subject);
+  const tags = [subject.kind, ...subject.tags].filter(Boolean).map((tag) => el("span.tag", {}, tag));
+  const identity = el(
+    "div.pane.identity",
+    { tabindex: 0 },
+    el("h2", {}, swatch(subject.hue), el("span", { title: subject.name }, subject.name), tags),
+    subject.site && el("p.site", {}, siteCell(subject)),
+    pairList([...pairs, ["Full name", subject.full_name && el("code", {}, subject.full_name)]]),
+  );
+  replace(panes, identity, more, source?.element);
+  source?.reveal();
+}
+
+function shapeText({ grid, block, registers, shared_bytes, local_bytes }) {
+  const sizes = (name, list) => list[0] > 0 && `${name} ${list.filter((size) => size > 0).join("×")}`;
+  const parts = [
+    sizes("grid", grid),
+    sizes("block", block),
+    registers != null && counted(registers, "register"),
+    shared_bytes > 0 && `${bytes(shared_bytes)} shared`,
+    local_bytes > 0 && `${bytes(local_bytes)} local`,
+  ];
+  return parts.filter(Boolean).join(", ");
+}
+
+export function shapeList(shapes) {
+  return shapes?.length > 0 && shapes.map((shape) => el("div", {}, shapeText(shape)));
+}
+
+export function perCall({ mean_ns, sd_ns }) {
+  return duration(mean_ns) + (sd_ns == null ? "" : ` ± ${duration(sd_ns)}`);
+}
+
+function landmarks(spread) {
+  const about = (fraction, least) =>
+    spread.histogram && spread.count >= least && `≈ ${duration(quantile(spread, fraction))}`;
+  const marks = [
+    ["min", duration(spread.min_ns)],
+    ["median", about(0.5, 3)],
+    ["mean", duration(spread.mean_ns)],
+    ["p99", about(0.99, 100)],
+    ["max", duration(spread.max_ns)],
+  ];
+  return marks.filter(([, value]) => value).map(([name, value]) => el("span", {}, `${name} `, el("b", {}, value)));
+}
+
+/** The pane for the times of one or more series: each a `row`, a `hue` and perhaps a `title`. */
+export function distributionPane(series, clock) {
+  const timed = series.filter(({ row }) => row?.spread.mean_ns != null);
+  if (timed.length === 0) return null;
+  const { calls, spread } = timed.at(-1).row;
+  const isSplit = calls != null && spread.count > calls;
+  const all = spread.count > 1 && timed.length === 1 ? `, over all ${count(spread.count)} from this site` : "";
+  const what = isSplit
+    ? `Time of each of its ${count(spread.count)} device kernels`
+    : `Time per call on the ${clock}${all}`;
+  const isWhole = timed.every(({ row }) => row.spread.histogram || row.spread.count === 1);
+  const legend = ({ row, hue, title }) =>
+    el("p.landmarks", {}, title && el("span.series", {}, swatch(hue), title), landmarks(row.spread));
+  return el(
+    "div.pane.times",
+    {},
+    el("h3", {}, el("span", {}, what), !isWhole && el("em", {}, "The profile has only a summary")),
+    distribution(timed.map(({ row, hue }) => ({ spread: row.spread, hue }))),
+    timed.map(legend),
+  );
+}

@@ -1,0 +1,69 @@
+// Names, sites and colours, which are the same in every view.
+
+import { data, largest } from "./data.js";
+import { el } from "./dom.js";
+
+const HUES = 10;
+const SPAN_HUES = 4;
+const HUE_OF_KIND = { api: "call", fence: "wait", copy: "copy" };
+
+export const subjects = data.subjects;
+
+function spanHue(name) {
+  return `span-${[...name.slice(-24)].reduce((sum, letter) => sum + letter.codePointAt(0), 0) % SPAN_HUES}`;
+}
+
+// The largest kernels come first, so they differ most in colour.
+let kernelsSeen = 0;
+for (const subject of subjects) {
+  const isKernel = subject.kind === "kernel" || subject.kind === "nested";
+  const file = data.files[subject.file];
+  subject.hue = isKernel ? `hue-${kernelsSeen++ % HUES}` : (HUE_OF_KIND[subject.kind] ?? spanHue(subject.name));
+  subject.place = file ? file.name + (subject.line ? `:${subject.line}` : "") : (subject.address ?? "");
+  if (subject.is_approximate) subject.place = `~${subject.place}`;
+  subject.site = [subject.place, subject.function].filter(Boolean).join(" ");
+  const words = [subject.name, subject.full_name, subject.site, ...subject.tags];
+  subject.text = words.join(" ").toLowerCase();
+}
+
+export function swatch(hue) {
+  return el("i.swatch", { style: { background: `var(--${hue})` } });
+}
+
+export function nameCell(subject) {
+  return [swatch(subject.hue), el("span.name", { title: subject.full_name ?? subject.name }, subject.name)];
+}
+
+export function siteCell(subject) {
+  const path = data.files[subject.file]?.path;
+  return [
+    el(subject.is_approximate ? "span.place.doubtful" : "span.place", { title: path }, subject.place),
+    subject.function && el("span.function", { title: subject.function }, subject.function),
+  ];
+}
+
+/** The columns that say what each of `rows`, which have a `subject`, is. */
+export function subjectColumns(rows, title) {
+  const of = (row) => subjects[row.subject];
+  const letters = (text) => largest(rows, (row) => text(of(row)).length);
+  // The file and line stay whole, and the function gets what room there is.
+  const [place, site, name] = [letters((it) => it.place), letters((it) => it.site), letters((it) => it.name)];
+  return {
+    site: {
+      title: "Site",
+      isText: true,
+      width: 32 + 7.6 * Math.min(site, place + 14, 64),
+      widest: 32 + 7.6 * Math.min(site, Math.max(place + 14, 56)),
+      value: (row) => of(row).site || null,
+      cell: (row) => siteCell(of(row)),
+    },
+    name: {
+      title,
+      isText: true,
+      width: 60 + 7 * Math.min(name, 28),
+      widest: Infinity,
+      value: (row) => of(row).name,
+      cell: (row) => nameCell(of(row)),
+    },
+  };
+}

@@ -1,0 +1,128 @@
+// The tables of a report: kernels, the tree, and functions.
+
+import { data, largest, link } from "./data.js";
+import { sparkline } from "./distribution.js";
+import { choice, el } from "./dom.js";
+import { distributionPane, inspect, perCall, shapeList } from "./inspector.js";
+import { framed } from "./shell.js";
+import { nameCell, subjectColumns, subjects } from "./subjects.js";
+import { figureColumn, shareCell, Table } from "./table.js";
+import { bytes, count, duration, percent } from "./units.js";
+
+const rowsByClock = { device: new Map(), host: new Map() };
+for (const { clock, rows } of [...data.sections, { clock: "host", rows: data.spans }]) {
+  for (const row of rows) rowsByClock[clock].set(row.subject, row);
+}
+
+/** The distribution of all calls of a subject, wherever in the tree they ran. */
+export function timesOf(subject, clock = rowsByClock.device.has(subject) ? "device" : "host") {
+  return distributionPane([{ row: rowsByClock[clock].get(subject), hue: subjects[subject].hue }], clock);
+}
+
+function searchText(row) {
+  return subjects[row.subject].text;
+}
+
+function kernelColumns({ rows, whole_ns, title }) {
+  const most = largest(rows, (row) => row.total_ns);
+  const { site, name } = subjectColumns(rows, title === "Host calls" ? "Call" : "Kernel");
+  const hue = (row) => subjects[row.subject].hue;
+  const ratio = ({ spread }) => (spread.count > 1 && spread.max_ns ? spread.max_ns / (spread.min_ns || 1) : null);
+  const share = (row, ns) => shareCell(ns, most, whole_ns, hue(row));
+  return [
+    { title: "Time", width: 140, isChart: true, drop: 5, value: (row) => row.total_ns, cell: share },
+    figureColumn("Total", (row) => row.total_ns, duration),
+    figureColumn("Calls", (row) => row.calls, count, { drop: 4 }),
+    figureColumn("Mean", (row) => row.mean_ns, duration, { drop: 3 }),
+    figureColumn(
+      "SD",
+      (row) => row.sd_ns,
+      (ns) => el("span.faint", {}, `± ${duration(ns)}`),
+      { width: 100, drop: 0 },
+    ),
+    figureColumn("Bytes", (row) => row.bytes, bytes, { drop: 1 }),
+    {
+      title: "Spread",
+      hint: "Each row is on a log scale of its own. Sorts by the longest call over the shortest.",
+      width: 116,
+      isChart: true,
+      drop: 2,
+      value: ratio,
+      cell: (row) => sparkline(row.spread, hue(row)),
+    },
+    site,
+    name,
+  ];
+}
+
+export function kernelView() {
+  let [section] = data.sections;
+  const pairs = (row) => [
+    [
+      `Total on the ${section.clock}`,
+      row.total_ns != null && `${duration(row.total_ns)} (${percent(row.total_ns, section.whole_ns)})`,
+    ],
+    ["Calls", count(row.calls)],
+    ["Per call", perCall(row)],
+    ["Bytes", bytes(row.bytes)],
+    ["Launched as", shapeList(row.shapes)],
+  ];
+  const onSelect = (row) =>
+    row ? inspect(subjects[row.subject], pairs(row), timesOf(row.subject, section.clock)) : inspect();
+  const table = new Table({ label: "Kernels", text: searchText, onSelect });
+  const show = (chosen) => {
+    section = chosen;
+    table.show(kernelColumns(section), section.rows);
+  };
+  show(section);
+  const options = data.sections.map((it) => ({
+    ...it,
+    count: data.sections.length > 1 ? count(it.rows.length) : null,
+  }));
+  return table.asView(framed(choice("Table", options, show), table.status, table.element));
+}
+
+export function placePairs({ total_ns, self_ns, device_ns, calls, is_adopted }) {
+  return [
+    ["Host total", total_ns != null && duration(total_ns) + (is_adopted ? ", summed over threads" : "")],
+    ["Host self", duration(self_ns)],
+    ["Device", device_ns > 0 && duration(device_ns)],
+    ["Calls", count(calls)],
+  ];
+}
+
+/** A tree of `places`, whose bars are of the device's time if there is any. */
+export function placeView(label, places, remark) {
+  const roots = link(places);
+  const clock = places.some((place) => place.device_ns > 0) ? "device_ns" : "total_ns";
+  const most = largest(places, (place) => place[clock]);
+  const whole = data.sections[0]?.whole_ns ?? roots.reduce((sum, root) => sum + (root[clock] ?? 0), 0);
+  const { site, name } = subjectColumns(places, "Name");
+  const parallel = () => el("span.tag", { title: "On other threads than its parent, and summed over them" }, "∥");
+  const columns = [
+    {
+      ...name,
+      width: name.width + 100,
+      holdsTree: true,
+      cell: (place) => [nameCell(subjects[place.subject]), place.is_adopted && parallel()],
+    },
+    {
+      title: clock === "device_ns" ? "Device time" : "Host time",
+      width: 140,
+      isChart: true,
+      drop: 1,
+      value: (place) => place[clock] || null,
+      cell: (place, ns) => shareCell(ns, most, whole, subjects[place.subject].hue),
+    },
+    figureColumn("Device", (place) => place.device_ns || null, duration),
+    figureColumn("Host total", (place) => place.total_ns, duration, { width: 104 }),
+    figureColumn("Host self", (place) => place.self_ns, duration, { width: 100, drop: 0 }),
+    figureColumn("Calls", (place) => place.calls, count, { drop: 2 }),
+    site,
+  ];
+  const onSelect = (place) =>
+    place ? inspect(subjects[place.subject], placePairs(place), timesOf(place.subject)) : inspect();
+  const table = new Table({ label, text: searchText, onSelect });
+  table.show(columns, roots);
+  return table.asView(framed(null, [el("span", {}, remark), table.status], table.element));
+}

@@ -1,0 +1,132 @@
+//! What a page's rows, frames and slices are of: a name and a site, each stored once.
+
+use std::collections::{BTreeMap, HashMap};
+
+use kernscope_profile::views::Named;
+use kernscope_site::{Site, short_paths};
+use serde::Serialize;
+
+use super::sources::{Excerpt, Sources};
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Key<'a> {
+    name: &'a str,
+    full_name: &'a str,
+    kind: &'static str,
+    site: Site,
+}
+
+/// Numbers the subjects of one page.
+#[derive(Default)]
+pub struct Subjects<'a> {
+    indices: HashMap<Key<'a>, u32>,
+    list: Vec<(Key<'a>, Vec<&'a str>)>,
+}
+
+#[derive(Serialize)]
+struct Subject<'a> {
+    name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    full_name: Option<&'a str>,
+    kind: &'static str,
+    /// Its runtime, and that one's word for it.
+    tags: &'a [&'a str],
+    /// An index of the files.
+    file: Option<usize>,
+    line: Option<u32>,
+    function: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    address: Option<String>,
+    is_approximate: bool,
+}
+
+#[derive(Serialize)]
+struct File<'a> {
+    path: &'a str,
+    name: &'a str,
+    excerpt: Option<Excerpt>,
+}
+
+/// The subjects and their files, as a page holds them.
+#[derive(Serialize)]
+pub struct Catalogue<'a> {
+    subjects: Vec<Subject<'a>>,
+    files: Vec<File<'a>>,
+}
+
+const FUNCTION: &str = "function";
+
+impl<'a> Subjects<'a> {
+    /// The subject of a node.
+    pub fn node(&mut self, named: &'a Named, node: usize) -> u32 {
+        self.node_at(named, node, Some(named.site(node)))
+    }
+
+    /// The same, for a row that may stand for several sites.
+    pub fn node_at(&mut self, named: &'a Named, node: usize, site: Option<&Site>) -> u32 {
+        let identity = &named.profile.nodes[node].identity;
+        let (runtime, operation) = (identity.runtime.as_deref(), identity.operation.as_deref());
+        let is_its_site = |label: Site| site.is_some_and(|site| site.line == label.line);
+        // A label that only repeats the site gives way to the sort of launch.
+        let name = match operation {
+            Some(operation) if Site::from_label(&identity.name).is_some_and(is_its_site) => {
+                operation
+            }
+            _ => named.short_name(node),
+        };
+        let site = site.cloned().unwrap_or_default();
+        let key = Key { name, full_name: &identity.name, kind: identity.kind.name(), site };
+        let tags = runtime.into_iter().chain(operation);
+        self.add(key, tags.filter(|tag| !tag.is_empty() && *tag != name).collect())
+    }
+
+    /// The subject of one of the user's functions.
+    pub fn function(&mut self, name: &'a str, file: Option<&str>, line: Option<u32>) -> u32 {
+        let site = Site { file: file.map(String::from), line, ..Site::default() };
+        self.add(Key { name, full_name: name, kind: FUNCTION, site }, Vec::new())
+    }
+
+    fn add(&mut self, key: Key<'a>, tags: Vec<&'a str>) -> u32 {
+        *self.indices.entry(key).or_insert_with_key(|key| {
+            self.list.push((key.clone(), tags));
+            self.list.len() as u32 - 1
+        })
+    }
+
+    /// All subjects so far, with the source around their sites.
+    pub fn catalogue(&self, sources: Sources) -> Catalogue<'_> {
+        let mut by_file: BTreeMap<&str, Vec<&Site>> = BTreeMap::new();
+        for (Key { site, .. }, _) in &self.list {
+            site.file.iter().for_each(|file| by_file.entry(file).or_default().push(site));
+        }
+        let short = short_paths(by_file.keys().copied());
+        let files: Vec<File> = (by_file.iter())
+            .map(|(&path, sites)| File {
+                path,
+                name: short[path],
+                excerpt: sources.excerpt(path, sites),
+            })
+            .collect();
+        let index = |path: &str| files.binary_search_by_key(&path, |file| file.path).ok();
+        let subjects =
+            self.list.iter().map(|(Key { name, full_name, kind, site }, tags)| Subject {
+                name,
+                full_name: Some(*full_name).filter(|full| full != name),
+                kind,
+                tags,
+                file: site.file.as_deref().and_then(index),
+                line: site.line,
+                function: site.function.as_deref(),
+                address: site.address(),
+                is_approximate: site.is_approximate() && !site.is_unknown() && *kind != FUNCTION,
+            });
+        Catalogue { subjects: subjects.collect(), files }
+    }
+}
+
+impl Catalogue<'_> {
+    /// How many files the page quotes.
+    pub fn quoted_files(&self) -> usize {
+        self.files.iter().filter(|file| file.excerpt.is_some()).count()
+    }
+}

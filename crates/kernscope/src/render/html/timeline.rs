@@ -1,0 +1,211 @@
+//! A trace as tracks of lanes, in each of which the slices follow one another.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use kernscope_profile::views::Named;
+use kernscope_profile::{Kind, Launch, Span};
+use serde::Serialize;
+
+use super::subjects::Subjects;
+use crate::render::units;
+
+/// A page of this many slices is about 7 MB, and a browser draws all of them in one frame.
+const MAX_SLICES: usize = 500_000;
+const MAX_LANES: usize = 64;
+
+#[derive(Serialize)]
+pub struct Timeline {
+    tracks: Vec<Track>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Track {
+    group: String,
+    name: String,
+    is_device: bool,
+    lanes: Vec<Lane>,
+}
+
+/// In columns, which keeps the page small.
+#[derive(Default, Serialize)]
+struct Lane {
+    /// From the end of the slice before.
+    gaps: Vec<u64>,
+    lengths: Vec<u64>,
+    subjects: Vec<u32>,
+    /// How many launches each slice stands for; empty if that is one for all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    counts: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Slice {
+    start_ns: u64,
+    end_ns: u64,
+    subject: u32,
+}
+
+impl Slice {
+    fn ns(&self) -> u64 {
+        self.end_ns - self.start_ns
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Group {
+    Device(u32),
+    Process(Option<u32>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    Queue(Option<u32>),
+    Thread(Option<u64>),
+    Sections,
+}
+
+/// `None` if the profile has no trace.
+pub fn timeline<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Option<Timeline> {
+    let nodes = &named.profile.nodes;
+    let mut known = vec![None; nodes.len()];
+    let mut slices: BTreeMap<(Group, Place), Vec<Slice>> = BTreeMap::new();
+    for launch in named.profile.trace.as_ref().filter(|trace| !trace.is_empty())? {
+        let index = launch.node as usize;
+        let subject = *known[index].get_or_insert_with(|| subjects.node(named, index));
+        let mut add = |track, Span { start_ns, ns }| {
+            let end_ns = start_ns.saturating_add(ns);
+            slices.entry(track).or_default().push(Slice { start_ns, end_ns, subject });
+        };
+        // Work that only a device timed has the span of its call, which is a slice already.
+        let is_own = launch.device.is_none() || nodes[index].host.is_some_and(|it| it.total_ns > 0);
+        if let Some(span) = launch.host.filter(|_| is_own) {
+            add(host_track(launch, nodes[index].identity.kind), span);
+        }
+        launch.device.into_iter().for_each(|span| add(device_track(launch), span));
+    }
+    let mut hidden = 0;
+    let tracks: Vec<_> =
+        slices.into_iter().map(|(at, all)| (at, stack(all, &mut hidden))).collect();
+    let grain_ns = grain(&tracks.iter().flat_map(|(_, lanes)| lanes).collect::<Vec<_>>());
+    let mut notes = Vec::new();
+    notes.extend((grain_ns > 0).then(|| {
+        format!(
+            "To keep the page small, launches within {} of each other are drawn as one. \
+             `kernscope export --format perfetto` has each of them.",
+            units::duration(grain_ns as f64)
+        )
+    }));
+    notes.extend((hidden > 0).then(|| {
+        format!("{} spans that lie over {MAX_LANES} deep are left out.", units::count(hidden))
+    }));
+    let track = |((group, place), lanes): ((Group, Place), Vec<Vec<Slice>>)| Track {
+        group: group.name(),
+        name: place.name(),
+        is_device: matches!(place, Place::Queue(_)),
+        lanes: lanes.iter().map(|lane| columns(lane, grain_ns)).collect(),
+    };
+    let tracks: Vec<Track> = tracks.into_iter().map(track).collect();
+    (!tracks.is_empty()).then_some(Timeline { tracks, notes })
+}
+
+fn host_track(launch: &Launch, kind: Kind) -> (Group, Place) {
+    let place = if kind == Kind::Section { Place::Sections } else { Place::Thread(launch.thread) };
+    (Group::Process(launch.process), place)
+}
+
+/// A kernel whose launch is lost has no process, but shares its device with the others.
+fn device_track(launch: &Launch) -> (Group, Place) {
+    let group = launch.device_id.map_or(Group::Process(launch.process), Group::Device);
+    (group, Place::Queue(launch.queue))
+}
+
+fn numbered(noun: &str, number: Option<impl ToString>) -> String {
+    number.map_or_else(|| noun.into(), |number| format!("{noun} {}", number.to_string()))
+}
+
+impl Group {
+    fn name(self) -> String {
+        match self {
+            Group::Process(id) => numbered("Process", id),
+            Group::Device(id) => format!("Device {id}"),
+        }
+    }
+}
+
+impl Place {
+    fn name(self) -> String {
+        match self {
+            Place::Thread(id) => numbered("Thread", id),
+            Place::Sections => "Sections".into(),
+            Place::Queue(id) => numbered("Queue", id),
+        }
+    }
+}
+
+/// Puts each slice in the first lane that is free, which for nested ones is their depth.
+fn stack(mut slices: Vec<Slice>, hidden: &mut u64) -> Vec<Vec<Slice>> {
+    slices.sort_by_key(|slice| (slice.start_ns, Reverse(slice.end_ns)));
+    let mut lanes: Vec<Vec<Slice>> = Vec::new();
+    for slice in slices {
+        let is_free = |lane: &Vec<Slice>| lane.last().is_none_or(|it| it.end_ns <= slice.start_ns);
+        match lanes.iter().position(is_free) {
+            Some(free) => lanes[free].push(slice),
+            None if lanes.len() < MAX_LANES => lanes.push(vec![slice]),
+            None => *hidden += 1,
+        }
+    }
+    lanes
+}
+
+/// The runs of slices that each lie within `grain_ns`. A longer slice is a run of its own.
+fn runs(mut lane: &[Slice], grain_ns: u64) -> impl Iterator<Item = &[Slice]> {
+    std::iter::from_fn(move || {
+        let start_ns = lane.first()?.start_ns;
+        let close = lane.iter().take_while(|slice| slice.end_ns - start_ns < grain_ns).count();
+        lane.split_off(..close.max(1))
+    })
+}
+
+/// The finest of 0, 1 µs and its doublings at which the lanes fit on a page.
+fn grain(lanes: &[&Vec<Slice>]) -> u64 {
+    let count = |grain_ns| lanes.iter().map(|lane| runs(lane, grain_ns).count()).sum::<usize>();
+    let grains: Vec<u64> = [0].into_iter().chain((0..54).map(|power| 1000 << power)).collect();
+    let too_fine = grains.partition_point(|&it| count(it) > MAX_SLICES.max(2 * lanes.len()));
+    grains.get(too_fine).copied().unwrap_or(u64::MAX)
+}
+
+fn columns(slices: &[Slice], grain_ns: u64) -> Lane {
+    let (mut lane, mut end_ns) = (Lane::default(), 0);
+    for run in runs(slices, grain_ns) {
+        let (first, last) = (run[0], run[run.len() - 1]);
+        lane.gaps.push(first.start_ns - end_ns);
+        lane.lengths.push(last.end_ns - first.start_ns);
+        lane.subjects.push(run.iter().max_by_key(|slice| slice.ns()).unwrap_or(&first).subject);
+        lane.counts.push(run.len() as u32);
+        end_ns = last.end_ns;
+    }
+    if lane.counts.len() == slices.len() {
+        lane.counts = Vec::new();
+    }
+    lane
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_trace_is_thinned_but_keeps_its_count_and_its_outlier() {
+        let slice = |at: u64| Slice { start_ns: at * 400, end_ns: at * 400 + 300, subject: 0 };
+        let mut lane: Vec<Slice> = (0..3 * MAX_SLICES as u64).map(slice).collect();
+        lane.push(Slice { start_ns: 1 << 32, end_ns: (1 << 32) + 5000, subject: 7 });
+        assert_eq!(grain(&[&lane[..MAX_SLICES].to_vec()]), 0);
+        assert_eq!(grain(&[&lane]), 2000);
+        let Lane { gaps, lengths, subjects, counts } = columns(&lane, 2000);
+        assert_eq!(counts.iter().sum::<u32>() as usize, lane.len());
+        assert_eq!(gaps.iter().chain(&lengths).sum::<u64>(), (1 << 32) + 5000);
+        assert_eq!((lengths.last(), subjects.last()), (Some(&5000), Some(&7)));
+    }
+}

@@ -1,0 +1,106 @@
+//! `--html`: where a page goes, and what it may replace.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+
+use super::saving;
+use crate::render::html::Sources;
+use crate::render::text::printable;
+use crate::render::units;
+
+#[derive(clap::Args)]
+pub struct PageFile {
+    /// Also write a page to explore in a browser: one file, which needs no network
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+/// For the pages of profiles.
+#[derive(clap::Args)]
+pub struct PageOptions {
+    #[command(flatten)]
+    pub file: PageFile,
+
+    /// Leave the source lines around each site out of the page
+    #[arg(long, requires = "html")]
+    no_source: bool,
+}
+
+impl PageOptions {
+    /// The sources for a page on the profiles at `inputs`.
+    pub fn sources(&self, inputs: &[PathBuf]) -> Sources {
+        let times = inputs.iter().filter_map(|path| fs::metadata(path).ok()?.modified().ok());
+        if self.no_source { Sources::Withheld } else { Sources::Quoted { saved: times.min() } }
+    }
+}
+
+impl PageFile {
+    pub fn is_wanted(&self) -> bool {
+        self.html.is_some()
+    }
+
+    /// Fails if the page has nowhere to go, or would destroy something.
+    pub fn check(&self, inputs: &[PathBuf]) -> anyhow::Result<()> {
+        let Some(path) = &self.html else { return Ok(()) };
+        let name = path.display();
+        ensure!(path != Path::new("-"), "`--html` needs the name of a file");
+        ensure!(!path.is_dir(), "{name} is a folder; `--html` needs the name of a file");
+        ensure!(saving::folder_of(path).is_dir(), "cannot write {name}: there is no such folder");
+        let is_page = begins_as_page(path);
+        let whole = |path: &Path| std::path::absolute(path).ok();
+        // An earlier page may lie in a folder of profiles, but is not one of them.
+        let is_input = !is_page && saving::is_among(path, inputs)
+            || inputs.iter().any(|input| whole(input) == whole(path));
+        ensure!(!is_input, "{name} is one of the inputs, so it will not be replaced");
+        // In `--html a.ksp b.ksp`, the first was meant as an input.
+        let is_named_so = path.extension().is_some_and(|it| it == "html" || it == "htm");
+        let has_content = fs::metadata(path).is_ok_and(|it| it.is_file() && it.len() > 0);
+        ensure!(
+            is_page || is_named_so && !path.is_symlink() || !has_content,
+            "{name} exists and is not a page, so it will not be replaced"
+        );
+        Ok(())
+    }
+
+    /// Saves the page, if one is wanted, and returns what to tell the user. `write` returns how
+    /// many source files it quoted.
+    pub fn save(
+        &self,
+        inputs: &[PathBuf],
+        write: impl FnOnce(&mut dyn Write) -> io::Result<usize>,
+    ) -> anyhow::Result<Saved> {
+        let Some(path) = &self.html else { return Ok(Saved(None)) };
+        self.check(inputs)?;
+        let mut quoted = 0;
+        saving::save(path, |out| write(out).map(|count| quoted = count))
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        let mut notice = format!("Page saved to {}", printable(&path.to_string_lossy()));
+        if quoted > 0 {
+            let files = units::counted(quoted as u64, "source file", "source files");
+            notice += &format!(", with lines from {files}");
+        }
+        Ok(Saved(Some(notice)))
+    }
+}
+
+/// What there is to say of a page.
+#[must_use]
+pub struct Saved(Option<String>);
+
+impl Saved {
+    pub fn announce(self) {
+        if let Some(notice) = self.0 {
+            let _ = writeln!(io::stderr(), "\n{notice}");
+        }
+    }
+}
+
+fn begins_as_page(path: &Path) -> bool {
+    let mut start = [0; 14];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start.eq_ignore_ascii_case(b"<!doctype html")
+}
