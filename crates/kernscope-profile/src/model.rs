@@ -230,8 +230,7 @@ pub struct Node {
     pub host: Option<Stats>,
     /// Its own time on a device, children excluded. Empty if the device never reported.
     pub device: Option<Stats>,
-    /// The distribution of its device times, or else of its host times. It is whole only if it
-    /// counts as many as they do.
+    /// The distribution of its device times, or else of its host times.
     #[serde(skip_serializing_if = "Histogram::is_empty")]
     pub histogram: Histogram,
     /// The bytes that it moved.
@@ -265,6 +264,12 @@ impl Node {
         if !self.code.contains(&code) {
             self.code.push(code);
         }
+    }
+
+    /// Whether its histogram counts all its times. One that was read while it ran can be a few off.
+    pub fn has_whole_histogram(&self) -> bool {
+        let timed = self.device.or(self.host).map_or(Some(0), |stats| stats.count);
+        timed.is_some_and(|timed| self.histogram.count().abs_diff(timed) <= timed / 1000)
     }
 
     /// Notes that it was launched in this shape.

@@ -100,6 +100,9 @@ fn divided(total: u64, runs: u64) -> u64 {
 }
 
 fn divide_node(node: &mut Node, runs: u64) {
+    if !node.has_whole_histogram() {
+        node.histogram = Default::default();
+    }
     for figure in [&mut node.bytes, &mut node.repetitions, &mut node.filtered_device_ns] {
         *figure = figure.map(|total| divided(total, runs));
     }

@@ -53,7 +53,8 @@ pub struct Row<'a> {
     /// Its times. There are fewer than calls if some went untimed, and more if each call is
     /// several device kernels.
     pub time: Stats,
-    histogram: Histogram,
+    /// Their distribution, if the source gave all of them one by one.
+    pub histogram: Option<Histogram>,
     /// The bytes that it moved.
     pub bytes: Option<u64>,
     /// Some of the ways in which it was launched.
@@ -64,13 +65,6 @@ impl Row<'_> {
     /// The sum of its times, unless none was taken.
     pub fn total_ns(&self) -> Option<u64> {
         (!self.time.is_empty()).then_some(self.time.total_ns)
-    }
-
-    /// The distribution of its times, if the source gave all of them one by one.
-    pub fn histogram(&self) -> Option<&Histogram> {
-        // A process that is killed can miss a launch in one count that it has in the other.
-        let is_whole = |timed: u64| self.histogram.count().abs_diff(timed) <= timed / 1000;
-        Some(&self.histogram).filter(|it| !it.is_empty() && self.time.count.is_some_and(is_whole))
     }
 
     /// The statistics of a call. Those of the several kernels in a call give only its mean.
@@ -104,7 +98,8 @@ impl Named<'_> {
                     row.shapes
                         .extend(new.into_iter().take(MAX_SHAPES.saturating_sub(row.shapes.len())));
                     row.time = row.time.merged(time);
-                    row.histogram.merge(&node.histogram);
+                    row.histogram =
+                        row.histogram.take().and_then(|all| self.with_histogram(all, index));
                     row.bytes = either(row.bytes, node.bytes, u64::saturating_add);
                 }
                 None => rows.push(Row {
@@ -114,7 +109,7 @@ impl Named<'_> {
                     clock,
                     calls: node.calls,
                     time,
-                    histogram: node.histogram.clone(),
+                    histogram: self.with_histogram(Histogram::default(), index),
                     bytes: node.bytes,
                     shapes: node.shapes.clone(),
                 }),
@@ -122,6 +117,15 @@ impl Named<'_> {
         }
         rows.sort_by_key(|row| (Reverse(row.time.total_ns), row.site, row.node));
         rows
+    }
+
+    /// `all` and the times of a node, unless those are not all known.
+    pub fn with_histogram(&self, mut all: Histogram, node: usize) -> Option<Histogram> {
+        let node = &self.profile.nodes[node];
+        // A mean's histograms count all its runs, and it has kept only the whole ones.
+        let is_kept = self.profile.mean_of.is_some() && !node.histogram.is_empty();
+        all.merge(&node.histogram);
+        (is_kept || node.has_whole_histogram()).then_some(all)
     }
 
     /// The time in nodes of these kinds on one clock. On the host, one inside another counts

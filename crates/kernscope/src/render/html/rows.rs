@@ -44,7 +44,7 @@ impl Figures {
                 sd_ns: whole(timed.sd_ns()),
                 min_ns: timed.min_ns,
                 max_ns: timed.max_ns,
-                histogram: row.histogram().cloned(),
+                histogram: row.histogram.clone().filter(|it| !it.is_empty()),
             },
             bytes: row.bytes,
             shapes: row.shapes.clone(),

@@ -56,10 +56,10 @@ fn histograms_hold_the_launches_of_the_trace() {
     check_against_trace(&sandbox, "p.ksp q.ksp");
     check_against_trace(&sandbox, "$PROGRAMS/../cli/import/fixtures/nvprof_trace.txt");
 
-    sandbox.ok("kernscope run -o p.ksp --html p.html ./replay < log");
+    sandbox.ok("kernscope run --repeat 2 -o p.ksp --html p.html sh -c './replay < log'");
     let page = data(&sandbox, "p.html");
     let buckets = buckets(&page["sections"][0]["rows"][0]["spread"]["histogram"]);
-    assert!(page["timeline"].is_null() && buckets.iter().map(|it| it.2).sum::<u64>() == 100);
+    assert!(page["timeline"].is_null() && buckets.iter().map(|it| it.2).sum::<u64>() == 200);
 }
 
 #[test]

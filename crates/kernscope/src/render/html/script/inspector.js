@@ -91,10 +91,10 @@ export function distributionPane(series, clock) {
   if (timed.length === 0) return null;
   const { calls, spread } = timed.at(-1).row;
   const isSplit = calls != null && spread.count > calls;
-  const all = spread.count > 1 && timed.length === 1 ? `, over all ${count(spread.count)} from this site` : "";
-  const what = isSplit
-    ? `Time of each of its ${count(spread.count)} device kernels`
-    : `Time per call on the ${clock}${all}`;
+  // A mean of several runs has one run's count, and the times of all.
+  const times = spread.histogram?.counts.reduce((sum, some) => sum + some) ?? spread.count;
+  const all = times > 1 && timed.length === 1 ? `, over all ${count(times)} from this site` : "";
+  const what = isSplit ? `Time of each of its ${count(times)} device kernels` : `Time per call on the ${clock}${all}`;
   const isWhole = timed.every(({ row }) => row.spread.histogram || row.spread.count === 1);
   const legend = ({ row, hue, title }) =>
     el("p.landmarks", {}, title && el("span.series", {}, swatch(hue), title), landmarks(row.spread));
