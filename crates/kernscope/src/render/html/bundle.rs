@@ -8,19 +8,24 @@ macro_rules! files {
 }
 
 const STYLES: &[&str] =
-    files!("style": "theme.css", "shell.css", "table.css", "charts.css", "code.css");
+    files!("style": "theme.css", "shell.css", "table.css", "charts.css", "code.css", "cards.css");
 const SHELL: &[&str] =
     files!("script": "dom.js", "units.js", "data.js", "theme.js", "shell.js", "table.js");
 const PROFILE: &[&str] = files!("script":
-    "subjects.js", "distribution.js", "source.js", "inspector.js", "about.js", "tooltip.js",
+    "subjects.js", "distribution.js", "source.js", "inspector.js", "tooltip.js",
     "surface.js", "flame.js");
-const DIFF: &[&str] = files!("script": "hunks.js", "verdicts.js");
 
 /// The scripts of `report --html`.
-pub const REPORT: &[&[&str]] =
-    &[SHELL, PROFILE, files!("script": "lanes.js", "timeline.js", "tables.js", "report.js")];
+pub const REPORT: &[&[&str]] = &[
+    SHELL,
+    PROFILE,
+    files!("script": "about.js", "lanes.js", "timeline.js", "tables.js", "report.js"),
+];
 /// The scripts of `code diff --html`.
-pub const CODE: &[&[&str]] = &[SHELL, DIFF, files!("script": "code.js")];
+pub const CODE: &[&[&str]] = &[SHELL, files!("script": "hunks.js", "code.js")];
+/// The scripts of `compare --html`.
+pub const COMPARE: &[&[&str]] =
+    &[SHELL, PROFILE, files!("script": "hunks.js", "shifts.js", "why.js", "compare.js")];
 
 pub fn style() -> String {
     STYLES.iter().flat_map(|file| file.lines()).flat_map(|line| [line, "\n"]).collect()

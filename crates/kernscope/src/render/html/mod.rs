@@ -7,6 +7,7 @@ mod about;
 mod bundle;
 mod callers;
 pub mod code;
+pub mod compare;
 mod document;
 pub mod report;
 mod rows;

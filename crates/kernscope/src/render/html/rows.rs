@@ -1,7 +1,7 @@
 //! The figures of one site and name, with the distribution of its times.
 
 use kernscope_profile::views::Row;
-use kernscope_profile::{Histogram, Shape};
+use kernscope_profile::{Histogram, Shape, Stats};
 use serde::Serialize;
 
 #[derive(Serialize)]
@@ -20,7 +20,7 @@ pub struct Figures {
 }
 
 #[derive(Serialize)]
-struct Spread {
+pub struct Spread {
     count: Option<u64>,
     mean_ns: Option<u64>,
     sd_ns: Option<u64>,
@@ -29,23 +29,32 @@ struct Spread {
     histogram: Option<Histogram>,
 }
 
+fn whole(ns: Option<f64>) -> Option<u64> {
+    ns.map(|ns| ns.round() as u64)
+}
+
+impl Spread {
+    pub fn of(times: Stats, histogram: Option<Histogram>) -> Spread {
+        Spread {
+            count: times.count,
+            mean_ns: whole(times.mean_ns()),
+            sd_ns: whole(times.sd_ns()),
+            min_ns: times.min_ns,
+            max_ns: times.max_ns,
+            histogram: histogram.filter(|it| !it.is_empty()),
+        }
+    }
+}
+
 impl Figures {
     pub fn of(row: &Row) -> Figures {
-        let whole = |ns: Option<f64>| ns.map(|ns| ns.round() as u64);
-        let (call, timed) = (row.per_call(), row.time);
+        let call = row.per_call();
         Figures {
             calls: row.calls,
             total_ns: row.total_ns(),
             mean_ns: whole(call.mean_ns()),
             sd_ns: whole(call.sd_ns()),
-            spread: Spread {
-                count: timed.count,
-                mean_ns: whole(timed.mean_ns()),
-                sd_ns: whole(timed.sd_ns()),
-                min_ns: timed.min_ns,
-                max_ns: timed.max_ns,
-                histogram: row.histogram.clone().filter(|it| !it.is_empty()),
-            },
+            spread: Spread::of(row.time, row.histogram.clone()),
             bytes: row.bytes,
             shapes: row.shapes.clone(),
         }

@@ -14,6 +14,8 @@ struct Key<'a> {
     full_name: &'a str,
     kind: &'static str,
     site: Site,
+    /// Whether its line is that of an earlier version of the file.
+    is_former: bool,
 }
 
 /// Numbers the subjects of one page.
@@ -38,6 +40,8 @@ struct Subject<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     address: Option<String>,
     is_approximate: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_former: bool,
 }
 
 #[derive(Serialize)]
@@ -64,6 +68,21 @@ impl<'a> Subjects<'a> {
 
     /// The same, for a row that may stand for several sites.
     pub fn node_at(&mut self, named: &'a Named, node: usize, site: Option<&Site>) -> u32 {
+        self.add_node(named, node, site, false)
+    }
+
+    /// The same, for a site from before a change. Today's source is not quoted for it.
+    pub fn former(&mut self, named: &'a Named, node: usize, site: &Site) -> u32 {
+        self.add_node(named, node, Some(site), true)
+    }
+
+    fn add_node(
+        &mut self,
+        named: &'a Named,
+        node: usize,
+        site: Option<&Site>,
+        is_former: bool,
+    ) -> u32 {
         let identity = &named.profile.nodes[node].identity;
         let (runtime, operation) = (identity.runtime.as_deref(), identity.operation.as_deref());
         let is_its_site = |label: Site| site.is_some_and(|site| site.line == label.line);
@@ -75,7 +94,8 @@ impl<'a> Subjects<'a> {
             _ => named.short_name(node),
         };
         let site = site.cloned().unwrap_or_default();
-        let key = Key { name, full_name: &identity.name, kind: identity.kind.name(), site };
+        let key =
+            Key { name, full_name: &identity.name, kind: identity.kind.name(), site, is_former };
         let tags = runtime.into_iter().chain(operation);
         self.add(key, tags.filter(|tag| !tag.is_empty() && *tag != name).collect())
     }
@@ -83,7 +103,7 @@ impl<'a> Subjects<'a> {
     /// The subject of one of the user's functions.
     pub fn function(&mut self, name: &'a str, file: Option<&str>, line: Option<u32>) -> u32 {
         let site = Site { file: file.map(String::from), line, ..Site::default() };
-        self.add(Key { name, full_name: name, kind: FUNCTION, site }, Vec::new())
+        self.add(Key { name, full_name: name, kind: FUNCTION, site, is_former: false }, Vec::new())
     }
 
     fn add(&mut self, key: Key<'a>, tags: Vec<&'a str>) -> u32 {
@@ -96,8 +116,10 @@ impl<'a> Subjects<'a> {
     /// All subjects so far, with the source around their sites.
     pub fn catalogue(&self, sources: Sources) -> Catalogue<'_> {
         let mut by_file: BTreeMap<&str, Vec<&Site>> = BTreeMap::new();
-        for (Key { site, .. }, _) in &self.list {
-            site.file.iter().for_each(|file| by_file.entry(file).or_default().push(site));
+        for (Key { site, is_former, .. }, _) in &self.list {
+            if let Some(file) = &site.file {
+                by_file.entry(file).or_default().extend((!is_former).then_some(site));
+            }
         }
         let short = short_paths(by_file.keys().copied());
         let files: Vec<File> = (by_file.iter())
@@ -109,16 +131,21 @@ impl<'a> Subjects<'a> {
             .collect();
         let index = |path: &str| files.binary_search_by_key(&path, |file| file.path).ok();
         let subjects =
-            self.list.iter().map(|(Key { name, full_name, kind, site }, tags)| Subject {
-                name,
-                full_name: Some(*full_name).filter(|full| full != name),
-                kind,
-                tags,
-                file: site.file.as_deref().and_then(index),
-                line: site.line,
-                function: site.function.as_deref(),
-                address: site.address(),
-                is_approximate: site.is_approximate() && !site.is_unknown() && *kind != FUNCTION,
+            self.list.iter().map(|(Key { name, full_name, kind, site, is_former }, tags)| {
+                Subject {
+                    name,
+                    full_name: Some(*full_name).filter(|full| full != name),
+                    kind,
+                    tags,
+                    file: site.file.as_deref().and_then(index),
+                    line: site.line,
+                    function: site.function.as_deref(),
+                    address: site.address(),
+                    is_former: *is_former,
+                    is_approximate: site.is_approximate()
+                        && !site.is_unknown()
+                        && *kind != FUNCTION,
+                }
             });
         Catalogue { subjects: subjects.collect(), files }
     }

@@ -13,8 +13,10 @@ use kernscope_profile::views::Selector;
 
 use super::Outcome;
 use super::filter_options::FilterOptions;
+use super::page_options::PageOptions;
 use super::view_options::SiteOptions;
 use crate::render::compare::{self as render, Findings, Layout, View};
+use crate::render::html;
 use crate::render::terminal::Terminal;
 use crate::why::{self, Reason, Shelf};
 use side::Side;
@@ -79,6 +81,8 @@ pub struct Arguments {
     /// Print a summary in Markdown, for a pull request
     #[arg(long, conflicts_with = "json")]
     markdown: bool,
+    #[command(flatten)]
+    page: PageOptions,
 
     #[command(flatten)]
     sites: SiteOptions,
@@ -91,6 +95,8 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
         .map(|(one, several)| one.iter().chain(several).cloned().collect::<Vec<_>>());
     let from_input = paths.iter().flatten().filter(|path| path.as_os_str() == "-");
     ensure!(from_input.count() <= 1, "only one profile can be standard input");
+    let inputs = [&paths[0][..], &paths[1], &arguments.code].concat();
+    arguments.page.file.check(&inputs)?;
     let (patterns, filter) = (arguments.sites.patterns()?, arguments.filters.filter()?);
     let (mut before, mut after) = (Side::open(&paths[0])?, Side::open(&paths[1])?);
     Side::prepare([&mut before, &mut after], &patterns, filter)?;
@@ -99,6 +105,9 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
     let comparison = Comparison::of(&named[0], &named[1], tolerance);
     let findings =
         arguments.findings(&comparison, [&before, &after], paths.each_ref().map(|it| title(it)))?;
+    let page = arguments.page.file.save(&inputs, |out| {
+        html::compare::write(out, &findings, &named, arguments.page.sources(&paths[1]))
+    })?;
 
     let layout = Layout {
         view: arguments.view,
@@ -116,6 +125,7 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
     written.or_else(
         |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
     )?;
+    page.announce();
     let has_failed = findings.gate.is_some_and(|gate| !gate.failures.is_empty());
     Ok(if has_failed { Outcome::Different } else { Outcome::Fine })
 }

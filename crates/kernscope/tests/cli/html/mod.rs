@@ -2,6 +2,7 @@
 
 mod browser;
 mod code;
+mod compare;
 mod files;
 mod histograms;
 mod report;

@@ -22,7 +22,17 @@ function banner({ title, summary, figures }) {
   const bar = (y, width, hue) => svg("rect", { x: 0, y, width, height: 7, rx: 2, class: hue });
   const bars = [bar(0, 28, "first"), bar(10, 19, "second"), bar(20, 10, "third")];
   const figure = ({ label, value, note }) =>
-    el("div", {}, el("dt", {}, label), el("dd", {}, value, note !== "" && el("small", {}, note)));
+    el(
+      "div",
+      {},
+      el("dt", {}, label),
+      el(
+        "dd",
+        { class: ["slower", "faster"].includes(note) ? note : null },
+        value,
+        note !== "" && el("small", {}, note),
+      ),
+    );
   return el(
     "header",
     {},

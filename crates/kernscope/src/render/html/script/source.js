@@ -51,7 +51,7 @@ function coloured(line, pattern) {
 export function sourceOf(subject) {
   const file = data.files[subject.file];
   const lines = file?.excerpt?.lines;
-  if (lines?.[subject.line] == null) return null;
+  if (subject.is_former || lines?.[subject.line] == null) return null;
   const pattern = tokenPattern(file.path);
   const numbers = Array.from({ length: 21 }, (_, at) => subject.line - 6 + at).filter((it) => it in lines);
   const row = (number) =>

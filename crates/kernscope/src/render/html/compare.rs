@@ -1,0 +1,241 @@
+//! The page of `kernscope compare`.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::Path;
+
+use kernscope_code::view::Cleanup;
+use kernscope_env::Diff;
+use kernscope_profile::compare::{Branch, Change, Measure, Row, Total};
+use kernscope_profile::views::{Clock, Named};
+use kernscope_profile::{Histogram, Kind, Stats};
+use serde::Serialize;
+
+use super::code::{self, Room};
+use super::document::{self, Figure, Header};
+use super::rows::Spread;
+use super::subjects::{Catalogue, Subjects};
+use super::{Sources, bundle};
+use crate::render::compare::{Findings, Gate, wording};
+use crate::render::site::Paths;
+use crate::render::units;
+use crate::why::{self, CodeChange};
+
+const CONTEXT_LINES: usize = 3;
+
+#[derive(Serialize)]
+struct Page<'a> {
+    header: Header,
+    sides: [String; 2],
+    #[serde(flatten)]
+    catalogue: Catalogue<'a>,
+    kernels: Vec<Line>,
+    calls: Vec<Line>,
+    tree: Vec<Place>,
+    reasons: Vec<Reason<'a>>,
+    environment: Option<&'a Diff>,
+    bisect: Option<&'a str>,
+    gate: Option<(bool, String)>,
+}
+
+/// A time before and after. The words are those of the terminal.
+#[derive(Serialize)]
+struct Shift {
+    before_ns: Option<u64>,
+    after_ns: Option<u64>,
+    verdict: &'static str,
+    growth: Option<String>,
+    interval: String,
+}
+
+#[derive(Serialize)]
+struct Line {
+    subject: u32,
+    clock: &'static str,
+    time: Shift,
+    verdict: String,
+    calls: String,
+    part: Option<f64>,
+    /// Its site and name before, if they were others.
+    was: Option<String>,
+    sides: [Option<Side>; 2],
+}
+
+#[derive(Serialize)]
+struct Side {
+    /// In all runs, like the spread.
+    calls: Option<u64>,
+    spread: Spread,
+    runs_ns: Vec<u64>,
+    others: Vec<String>,
+}
+
+/// A place in both trees, or in one. Parents come first.
+#[derive(Serialize)]
+struct Place {
+    parent: Option<usize>,
+    subject: u32,
+    calls: String,
+    host: Option<Shift>,
+    device: Option<Shift>,
+    /// Whether its time is in the other roots too.
+    overlaps: bool,
+}
+
+#[derive(Serialize)]
+struct Reason<'a> {
+    /// An index of the page's kernels.
+    kernel: usize,
+    differences: &'a [why::Difference],
+    code: String,
+    diff: Option<code::Difference>,
+}
+
+struct Maker<'a> {
+    findings: &'a Findings<'a>,
+    runs: &'a [Vec<Named<'a>>; 2],
+    subjects: Subjects<'a>,
+}
+
+/// Writes the page, and returns how many source files it quotes. `runs` are those that were compared.
+pub fn write<'a>(
+    out: &mut dyn Write,
+    findings: &'a Findings,
+    runs: &'a [Vec<Named>; 2],
+    sources: Sources,
+) -> io::Result<usize> {
+    let comparison = findings.comparison;
+    let mut maker = Maker { findings, runs, subjects: Subjects::default() };
+    let kernels = findings.kernels().into_iter().map(|row| maker.line(row)).collect();
+    let calls = comparison.calls.iter().map(|row| maker.line(row)).collect();
+    let mut tree = Vec::new();
+    maker.flatten(&comparison.tree, None, &mut tree);
+    let sides = super::short_names(findings.sides.each_ref().map(Path::new));
+    let page = Page {
+        header: header(findings, &sides),
+        sides,
+        catalogue: maker.subjects.catalogue(sources),
+        kernels,
+        calls,
+        tree,
+        reasons: reasons(findings),
+        environment: findings.environment.as_ref(),
+        bisect: findings.bisect.as_deref(),
+        gate: findings.gate.as_ref().map(|it: &Gate| (it.failures.is_empty(), it.sentence())),
+    };
+    document::write(out, bundle::COMPARE, &page)?;
+    Ok(page.catalogue.quoted_files())
+}
+
+fn header(findings: &Findings, sides: &[String; 2]) -> Header {
+    let figure = |total: &Total| {
+        let Total { time, .. } = total;
+        let value = time.growth().map_or_else(|| wording::difference(time), wording::growth);
+        Figure::new(wording::total_name(total), value, time.verdict.name())
+    };
+    let kernels = findings.kernels();
+    let mut verdicts: BTreeMap<&str, u64> = BTreeMap::new();
+    kernels.iter().for_each(|row| *verdicts.entry(row.time.verdict.name()).or_default() += 1);
+    let verdicts =
+        verdicts.iter().map(|(word, &count)| format!(", {} {word}", units::count(count)));
+    let [before, after] =
+        findings.comparison.runs.map(|it| units::counted(it as u64, "run", "runs"));
+    let kernels = units::counted(kernels.len() as u64, "kernel", "kernels");
+    let failure = findings.gate.as_ref().filter(|it| !it.failures.is_empty()).map(Gate::sentence);
+    Header {
+        title: sides.join(" → "),
+        summary: format!("{before} against {after}: {kernels}{}", verdicts.collect::<String>()),
+        figures: findings.comparison.totals.iter().map(figure).collect(),
+        warnings: failure.into_iter().chain(findings.work()).chain(findings.caveats()).collect(),
+    }
+}
+
+fn reasons<'a>(findings: &'a Findings) -> Vec<Reason<'a>> {
+    let mut room = Room::default();
+    let reason = |(at, reason): &'a (usize, why::Reason)| {
+        let diff = match &reason.code {
+            CodeChange::Changed(pair) => {
+                let hunks = pair.hunks(Cleanup::default(), CONTEXT_LINES);
+                Some(code::Difference::new(pair, Vec::new(), &hunks, &mut room))
+            }
+            _ => None,
+        };
+        let kernel = findings.selected.iter().position(|selected| selected == at)?;
+        let code = wording::code(&reason.code);
+        Some(Reason { kernel, differences: &reason.differences, code, diff })
+    };
+    findings.reasons.iter().filter_map(reason).collect()
+}
+
+impl Shift {
+    fn of(change: &Change) -> Shift {
+        Shift {
+            before_ns: change.before_ns.map(|ns| ns.round() as u64),
+            after_ns: change.after_ns.map(|ns| ns.round() as u64),
+            verdict: change.verdict.name(),
+            growth: change.growth().map(wording::growth),
+            interval: wording::interval(change),
+        }
+    }
+}
+
+impl Maker<'_> {
+    fn subject(&mut self, row: &Row) -> u32 {
+        let ((run, node), site) = (row.latest().nodes[0], wording::site(row));
+        let named = &self.runs[usize::from(row.after.is_some())][run];
+        match row.after.as_ref().is_some_and(|after| after.site == *site) {
+            true => self.subjects.node_at(named, node, Some(site)),
+            false => self.subjects.former(named, node, site),
+        }
+    }
+
+    fn line(&mut self, row: &Row) -> Line {
+        let title = |it: &Measure| {
+            let site = Paths::short([&it.site]).text(&it.site);
+            format!("{site} {}", wording::name(it, false)).trim_start().to_owned()
+        };
+        let both = row.before.as_ref().zip(row.after.as_ref());
+        let titles = both.map(|(before, after)| (title(before), title(after)));
+        let is_kernel = row.latest().kind == Kind::Kernel;
+        Line {
+            subject: self.subject(row),
+            clock: row.latest().clock.name(),
+            time: Shift::of(&row.time),
+            verdict: wording::verdict(row),
+            calls: wording::calls(row),
+            part: self.findings.comparison.part(row).filter(|_| is_kernel),
+            was: titles.filter(|(before, after)| before != after).map(|(before, _)| before),
+            sides: [(&row.before, &self.runs[0]), (&row.after, &self.runs[1])]
+                .map(|(measure, runs)| measure.as_ref().map(|it| side(it, runs))),
+        }
+    }
+
+    fn flatten(&mut self, level: &[Branch], parent: Option<usize>, places: &mut Vec<Place>) {
+        let is_flat = self.runs.iter().flatten().any(|run| run.profile.is_flat);
+        for Branch { row, device, children } in level {
+            let Measure { clock, kind, .. } = *row.latest();
+            let on = |wanted| Some(&row.time).filter(|_| clock == wanted);
+            places.push(Place {
+                parent,
+                subject: self.subject(row),
+                calls: wording::calls(row),
+                host: on(Clock::Host).map(Shift::of),
+                device: on(Clock::Device).or(device.as_ref()).map(Shift::of),
+                overlaps: kind == Kind::Section
+                    || is_flat && kind == Kind::Region && children.is_empty(),
+            });
+            self.flatten(children, Some(places.len() - 1), places);
+        }
+    }
+}
+
+fn side(measure: &Measure, runs: &[Named]) -> Side {
+    let times = measure.samples.iter().map(|it| it.each).fold(Stats::EMPTY, Stats::merged);
+    let add = |all, &(run, node): &(usize, usize)| runs[run].with_histogram(all, node);
+    Side {
+        calls: measure.samples.iter().try_fold(0u64, |sum, it| sum.checked_add(it.calls?)),
+        spread: Spread::of(times, measure.nodes.iter().try_fold(Histogram::default(), add)),
+        runs_ns: measure.times(measure.clock).into_iter().map(|ns| ns as u64).collect(),
+        others: measure.others.clone(),
+    }
+}
