@@ -36,8 +36,9 @@ impl Side {
         let firsts = || sides.iter().filter_map(|side| side.runs.first());
         let mut patterns = Patterns::default();
         firsts().map(|run| &run.patterns).chain([given]).for_each(|it| patterns.overlay(it));
-        let mut filters = firsts().map(|run| &run.filter).chain([&filter]);
-        let filter = filters.rfind(|it| **it != Filter::default()).cloned().unwrap_or_default();
+        let is_set = |it: &&Filter| **it != Filter::default();
+        let filter = firsts().map(|run| &run.filter).chain([&filter]).rfind(is_set).cloned();
+        let filter = filter.unwrap_or_default();
         let rules = Rules::new(&patterns)?;
         for side in sides {
             side.runs.iter_mut().try_for_each(|run| filter.apply(run, &rules))?;
