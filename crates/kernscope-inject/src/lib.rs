@@ -15,6 +15,7 @@ mod interpose;
 mod kokkos;
 mod languages;
 mod library;
+mod mpi;
 mod nvtx;
 mod opencl;
 mod openmp;

@@ -45,6 +45,16 @@ const RUNTIME_LIBRARIES: &[&str] = &[
     "sys",
     "libkokkoscore",
     "libtrilinos_kokkoscore",
+    "libmpi",
+    "libmpi_cxx",
+    "libmpi_mpifh",
+    "libmpi_usempi_ignore_tkr",
+    "libmpi_usempif08",
+    "libmpich",
+    "libmpichcxx",
+    "libmpichfort",
+    "libmpicxx",
+    "libmpifort",
 ];
 
 const RUNTIME_FUNCTIONS: &[&str] = &[
@@ -56,6 +66,7 @@ const RUNTIME_FUNCTIONS: &[&str] = &[
     "GOMP_",
     "__kmp",
     "__libc_",
+    "MPI::",
     "cali::",
     "cali_",
     "nvtx",

@@ -1,0 +1,109 @@
+//! Times MPI's calls, from C and Fortran, in any implementation.
+//!
+//! Handles are integers in MPICH and pointers in Open MPI, so no argument is looked at: each hook
+//! takes machine words and passes them on. It calls the next function of its own name, and not
+//! `PMPI_`, so that another tool or a serial stub library still gets the call.
+
+mod functions;
+
+use std::cell::Cell;
+use std::mem::transmute;
+
+use kernscope_record::Kind;
+use kernscope_record::hooks::{self as record, Category, Launch, Token};
+
+use crate::interpose::Real;
+
+static POINT_TO_POINT: Category = Category::new("MPI", "point to point", Kind::Api);
+static WAIT: Category = Category::new("MPI", "wait", Kind::Api);
+static COLLECTIVE: Category = Category::new("MPI", "collective", Kind::Api);
+static ONE_SIDED: Category = Category::new("MPI", "one-sided", Kind::Api);
+static FILE: Category = Category::new("MPI", "file", Kind::Api);
+static SET_UP: Category = Category::new("MPI", "set-up", Kind::Api);
+
+/// The most that any hooked function takes: `MPI_Rget_accumulate` in Fortran.
+type Arguments = [usize; 14];
+
+/// Every argument of MPI's is an integer or a pointer, and so has one register or stack slot. A
+/// function that takes fewer leaves the rest alone, and those of its caller's frame that a hook
+/// copies in their place are readable. `C-unwind`, since an error handler may throw.
+#[rustfmt::skip]
+type Function = unsafe extern "C-unwind" fn(
+    usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize,
+) -> usize;
+
+/// One symbol of one binding.
+struct Hook {
+    real: Real,
+    category: &'static Category,
+    /// The function's name in C.
+    name: &'static str,
+}
+
+thread_local! {
+    /// MPICH's Fortran binding calls the C one, and ROMIO calls MPI itself.
+    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// The program's own call, for as long as it lasts.
+struct Outermost(Token);
+
+impl Drop for Outermost {
+    #[inline(always)]
+    fn drop(&mut self) {
+        record::end(self.0);
+        IS_INSIDE.set(false);
+    }
+}
+
+impl Hook {
+    /// One copy for all hooks, which keeps the library small.
+    #[inline(never)]
+    unsafe fn call(&self, arguments: &Arguments) -> usize {
+        let real = self.real.for_caller(0);
+        let _outermost = match IS_INSIDE.replace(true) {
+            true => None,
+            false => {
+                let launch = Launch::new(self.category, self.name.as_bytes());
+                Some(Outermost(record::begin(launch).token))
+            }
+        };
+        let [a, b, c, d, e, f, g, h, i, j, k, l, m, n] = *arguments;
+        // SAFETY: the arguments are the program's for this very function; see `Function`.
+        unsafe { transmute::<usize, Function>(real)(a, b, c, d, e, f, g, h, i, j, k, l, m, n) }
+    }
+}
+
+/// Exports one symbol.
+macro_rules! hook {
+    ($category:ident, $name:ident, $($symbol:expr),+) => {
+        const _: () = {
+            #[rustfmt::skip]
+            #[unsafe(export_name = concat!($($symbol),+))]
+            unsafe extern "C-unwind" fn hook(
+                a: usize, b: usize, c: usize, d: usize, e: usize, f: usize, g: usize,
+                h: usize, i: usize, j: usize, k: usize, l: usize, m: usize, n: usize,
+            ) -> usize {
+                static HOOK: super::Hook = super::Hook {
+                    real: crate::interpose::Real::new(concat!($($symbol),+, "\0")),
+                    category: &super::$category,
+                    name: concat!("MPI_", stringify!($name)),
+                };
+                // SAFETY: they are the arguments that the program gave this symbol.
+                unsafe { HOOK.call(&[a, b, c, d, e, f, g, h, i, j, k, l, m, n]) }
+            }
+        };
+    };
+}
+use hook;
+
+/// Exports functions for C, for `mpif.h` and `use mpi`, and in both spellings for `use mpi_f08`.
+macro_rules! hooks {
+    ($category:ident: $($name:ident $lower:ident),* $(,)?) => {$(
+        super::hook!($category, $name, "MPI_", stringify!($name));
+        super::hook!($category, $name, "mpi_", stringify!($lower), "_");
+        super::hook!($category, $name, "mpi_", stringify!($lower), "_f08_");
+        super::hook!($category, $name, "mpi_", stringify!($lower), "_f08ts_");
+    )*};
+}
+use hooks;
