@@ -38,29 +38,34 @@ impl Builder {
     /// Adds the figures of `node` to the node of its identity, and returns that one's index.
     pub fn add(&mut self, node: Node) -> u32 {
         if let Some(&index) = self.nodes.get(&node.identity) {
-            let known = &mut self.profile.nodes[index as usize];
-            match (known.device.is_some(), node.device.is_some()) {
-                (false, true) => known.histogram = node.histogram,
-                (true, false) => {}
-                _ => known.histogram.merge(&node.histogram),
-            }
-            known.calls = sum(known.calls, node.calls);
-            known.host = either(known.host, node.host, Stats::merged);
-            known.device = either(known.device, node.device, Stats::merged);
-            known.repetitions = either(known.repetitions, node.repetitions, u64::saturating_add);
-            known.filtered_device_ns =
-                either(known.filtered_device_ns, node.filtered_device_ns, u64::saturating_add);
-            known.bytes = either(known.bytes, node.bytes, u64::saturating_add);
-            known.rank_min_ns = known.rank_min_ns.zip(node.rank_min_ns).map(|(a, b)| a.min(b));
-            known.rank_max_ns = known.rank_max_ns.zip(node.rank_max_ns).map(|(a, b)| a.max(b));
-            node.code.into_iter().for_each(|code| known.add_code(code));
-            node.shapes.into_iter().for_each(|shape| known.add_shape(shape));
+            self.add_to(index, node);
             return index;
         }
         let index = self.profile.nodes.len() as u32;
         self.nodes.insert(node.identity.clone(), index);
         self.profile.nodes.push(node);
         index
+    }
+
+    /// Adds the figures of `node`, whatever its identity, to the node at `index`.
+    pub(crate) fn add_to(&mut self, index: u32, node: Node) {
+        let known = &mut self.profile.nodes[index as usize];
+        match (known.device.is_some(), node.device.is_some()) {
+            (false, true) => known.histogram = node.histogram,
+            (true, false) => {}
+            _ => known.histogram.merge(&node.histogram),
+        }
+        known.calls = sum(known.calls, node.calls);
+        known.host = either(known.host, node.host, Stats::merged);
+        known.device = either(known.device, node.device, Stats::merged);
+        known.repetitions = either(known.repetitions, node.repetitions, u64::saturating_add);
+        known.filtered_device_ns =
+            either(known.filtered_device_ns, node.filtered_device_ns, u64::saturating_add);
+        known.bytes = either(known.bytes, node.bytes, u64::saturating_add);
+        known.rank_min_ns = known.rank_min_ns.zip(node.rank_min_ns).map(|(a, b)| a.min(b));
+        known.rank_max_ns = known.rank_max_ns.zip(node.rank_max_ns).map(|(a, b)| a.max(b));
+        node.code.into_iter().for_each(|code| known.add_code(code));
+        node.shapes.into_iter().for_each(|shape| known.add_shape(shape));
     }
 
     /// Moves the nodes of `part` in, with their stacks, and returns each one's new index.

@@ -11,6 +11,7 @@ use flate2::Compression;
 use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 
+use crate::job::rank_file;
 use crate::model::Profile;
 
 /// What every profile begins with.
@@ -47,15 +48,7 @@ pub enum SaveError {
 
 /// Reads a profile from its first byte on.
 pub fn read(mut input: impl BufRead) -> Result<Profile, ReadError> {
-    let mut first_line = Vec::new();
-    input.by_ref().take(64).read_until(b'\n', &mut first_line).map_err(from_stream)?;
-    let line = first_line.strip_suffix(b"\n").ok_or(ReadError::Truncated)?;
-    let version = str::from_utf8(line).ok().and_then(|line| line.strip_prefix(MAGIC)?.parse().ok());
-    match version {
-        Some(VERSION) => {}
-        Some(newer) if newer > VERSION => return Err(ReadError::Newer(newer)),
-        _ => return Err(ReadError::Damaged("its first line names no format".into())),
-    }
+    read_version(&mut input, MAGIC, VERSION)?;
     // The parser reads to the end, which is where the checksum is tested.
     let profile: Profile = serde_json::from_reader(BufReader::new(GzDecoder::new(input))).map_err(
         |error| match error.classify() {
@@ -68,7 +61,19 @@ pub fn read(mut input: impl BufRead) -> Result<Profile, ReadError> {
     Ok(profile)
 }
 
-fn from_stream(error: io::Error) -> ReadError {
+/// Reads a first line of `magic` and a number, which must be `known`.
+pub(crate) fn read_version(input: impl BufRead, magic: &str, known: u32) -> Result<(), ReadError> {
+    let mut first_line = Vec::new();
+    input.take(64).read_until(b'\n', &mut first_line).map_err(from_stream)?;
+    let line = first_line.strip_suffix(b"\n").ok_or(ReadError::Truncated)?;
+    match str::from_utf8(line).ok().and_then(|line| line.strip_prefix(magic)?.parse().ok()) {
+        Some(version) if version == known => Ok(()),
+        Some(newer) if newer > known => Err(ReadError::Newer(newer)),
+        _ => Err(ReadError::Damaged("its first line names no format".into())),
+    }
+}
+
+pub(crate) fn from_stream(error: io::Error) -> ReadError {
     match error.kind() {
         io::ErrorKind::UnexpectedEof => ReadError::Truncated,
         _ => ReadError::Damaged(error.to_string()),
@@ -92,11 +97,19 @@ pub fn check_replaceable(path: &Path) -> Result<(), SaveError> {
     let mut start = Vec::new();
     File::open(path)?.take(MAGIC.len() as u64).read_to_end(&mut start)?;
     // An empty file is what `mktemp` leaves.
-    if start.is_empty() || start == MAGIC.as_bytes() { Ok(()) } else { Err(SaveError::Occupied) }
+    let is_profile = [MAGIC, rank_file::MAGIC].iter().any(|it| start.starts_with(it.as_bytes()));
+    if start.is_empty() || is_profile { Ok(()) } else { Err(SaveError::Occupied) }
 }
 
 /// Saves `profile` so that `path` is at every instant either the old profile or the new one.
 pub fn save(path: &Path, profile: &Profile) -> Result<(), SaveError> {
+    replace(path, |output| write(output, profile))
+}
+
+pub(crate) fn replace(
+    path: &Path,
+    write: impl FnOnce(&File) -> io::Result<()>,
+) -> Result<(), SaveError> {
     let path = through_links(path);
     let folder =
         path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
@@ -105,7 +118,7 @@ pub fn save(path: &Path, profile: &Profile) -> Result<(), SaveError> {
         (tempfile::Builder::new().prefix(".kernscope-").permissions(Permissions::from_mode(0o666)))
             .tempfile_in(folder)
             .map_err(|error| io::Error::from(error.kind()))?;
-    write(draft.as_file(), profile)?;
+    write(draft.as_file())?;
     draft.as_file().sync_data()?;
     check_replaceable(&path)?;
     draft.persist(&path).map_err(io::Error::from)?;

@@ -7,13 +7,16 @@ pub mod export;
 pub mod file;
 mod histogram;
 pub mod import;
+pub mod job;
 mod model;
 pub mod reshape;
 pub mod runs;
+mod shares;
 mod stats;
 pub mod views;
 
 pub use builder::Builder;
 pub use histogram::Histogram;
 pub use model::*;
+pub use shares::{Share, Shares};
 pub use stats::Stats;

@@ -1,6 +1,6 @@
 //! What a profile holds. These types are also the JSON of its file, so a change is a new format.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use kernscope_site::{Frame, Patterns};
@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::code::{Code, Module};
 use crate::histogram::Histogram;
 use crate::reshape::Filter;
+use crate::shares::Shares;
 use crate::stats::Stats;
 
 /// The deepest tree that a profile may hold, which keeps recursion over it safe.
@@ -34,6 +35,9 @@ pub struct Profile {
     pub nodes: Vec<Node>,
     /// Each launch in order of its start, if the run was traced.
     pub trace: Option<Vec<Launch>>,
+    /// The time of day from which a recorded trace counts, by which a job's ranks are lined up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trace_start_unix_ns: Option<u64>,
     /// By memory space.
     pub memory: BTreeMap<String, Memory>,
     /// What the runtimes and the program declared.
@@ -90,18 +94,10 @@ pub struct Rank {
     /// From its start to its end.
     pub wall_ns: Option<u64>,
     /// Its part of each node that it ran. Empty where the source has only sums.
-    pub shares: Vec<Share>,
-}
-
-/// One rank's part of a node's figures.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[expect(missing_docs, reason = "they are the fields of `Node`")]
-pub struct Share {
-    /// An index of [`Profile::nodes`].
-    pub node: u32,
-    pub calls: Option<u64>,
-    pub host_ns: Option<u64>,
-    pub device_ns: Option<u64>,
+    pub shares: Shares,
+    /// The node that it ran on, or else the file that it was read from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
 }
 
 /// How a kernel was launched. Dimensions that are not known are 0.
@@ -287,6 +283,9 @@ impl Node {
 pub struct Launch {
     /// An index of [`Profile::nodes`].
     pub node: u32,
+    /// An index of [`Profile::ranks`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank: Option<u32>,
     /// The process's id.
     pub process: Option<u32>,
     /// The thread's id.
@@ -348,6 +347,13 @@ impl Profile {
         self.ranks.len().max(1)
     }
 
+    /// What each of the ranks is called: its id if all have their own, or else its position.
+    pub fn rank_numbers(&self) -> Vec<u32> {
+        let ids: Option<Vec<u32>> = self.ranks.iter().map(|rank| rank.id).collect();
+        let are_distinct = |ids: &Vec<u32>| BTreeSet::from_iter(ids).len() == ids.len();
+        ids.filter(are_distinct).unwrap_or_else(|| (0..self.ranks.len() as u32).collect())
+    }
+
     /// The wall time of all ranks together, which is what a node's time is a share of.
     pub fn summed_wall_ns(&self) -> Option<u64> {
         if self.ranks.is_empty() {
@@ -386,7 +392,11 @@ impl Profile {
         if self.trace.iter().flatten().any(|launch| launch.node as usize >= self.nodes.len()) {
             return Err("a launch refers to a node that is not there".into());
         }
-        let mut shares = self.ranks.iter().flat_map(|rank| &rank.shares);
+        let mut ranks = self.trace.iter().flatten().filter_map(|launch| launch.rank);
+        if ranks.any(|rank| rank as usize >= self.ranks.len()) {
+            return Err("a launch refers to a rank that is not there".into());
+        }
+        let mut shares = self.ranks.iter().flat_map(|rank| rank.shares.iter());
         if shares.any(|share| share.node as usize >= self.nodes.len()) {
             return Err("a rank refers to a node that is not there".into());
         }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::mem::take;
 
 use crate::builder::Builder;
-use crate::model::{Gaps, Node, Profile, Rank, Share};
+use crate::model::{Gaps, Node, Profile, Rank};
+use crate::shares::Share;
 use crate::stats::{Stats, either, sum};
 
 /// One profile that keeps each of `runs` apart. What they share is stored once, with the first.
@@ -37,8 +38,7 @@ pub fn mean(mut runs: Vec<Profile>) -> Profile {
         let nodes = builder.add_tree(run);
         run.trace.iter_mut().flatten().for_each(|launch| launch.node = nodes[launch.node as usize]);
         for (at, rank) in take(&mut run.ranks).into_iter().enumerate() {
-            let shares =
-                rank.shares.iter().map(|it| Share { node: nodes[it.node as usize], ..*it });
+            let shares = rank.shares.iter().map(|it| Share { node: nodes[it.node as usize], ..it });
             let shares: Vec<Share> = shares.collect();
             match ranks.get_mut(at) {
                 Some((known, _)) => known.wall_ns = sum(known.wall_ns, rank.wall_ns),

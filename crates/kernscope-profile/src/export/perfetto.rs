@@ -1,9 +1,10 @@
 //! A timeline in Chrome's trace format, which Perfetto reads, with an arrow from each launch to its work.
 //!
 //! Each thread is a track of its process, and each queue a track of a process made for its device.
+//! In a job, each rank is one process, with its threads and its queues.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
@@ -29,6 +30,9 @@ enum Track {
     },
 }
 
+/// A track, and the number of its rank if there are ranks.
+type RankTrack = (Option<u32>, Track);
+
 /// The `pid` and `tid` of one lane of a track.
 type Lane = (usize, usize);
 
@@ -37,7 +41,7 @@ struct Writer<W> {
     has_events: bool,
     processes: HashMap<String, usize>,
     /// Each track's lanes, with the ends of the slices that are open in them.
-    tracks: HashMap<Track, Vec<(Lane, Vec<u64>)>>,
+    tracks: HashMap<RankTrack, Vec<(Lane, Vec<u64>)>>,
     lane_count: usize,
 }
 
@@ -52,11 +56,16 @@ pub fn write(mut out: impl Write, named: &Named, launches: &[Launch]) -> io::Res
         spans.extend(launch.device.map(|span| (span, true, at)));
     }
     spans.sort_by_key(|&(span, is_device, at)| (span.start_ns, is_device, Reverse(span.ns), at));
-    let mut last_calls: HashMap<Track, Lane> = HashMap::new();
+    let numbers = named.profile.rank_numbers();
+    // Perfetto lists processes by their numbers.
+    let in_order = BTreeSet::from_iter(&numbers).into_iter();
+    writer.processes.extend(in_order.map(|rank| format!("Rank {rank}")).zip(1..));
+    let mut last_calls: HashMap<RankTrack, Lane> = HashMap::new();
     for (span, is_device, at) in spans {
         let launch = &launches[at];
         let node = &named.profile.nodes[launch.node as usize];
-        let (kind, track) = (node.identity.kind, Track::of(launch, node.identity.kind, is_device));
+        let (kind, rank) = (node.identity.kind, launch.rank.map(|at| numbers[at as usize]));
+        let track = (rank, Track::of(launch, kind, is_device));
         // An imported kernel's host span is that of its call, which has been drawn just before.
         let lane = match last_calls.get(&track).filter(|_| !is_device && node.host.is_none()) {
             Some(&lane) => lane,
@@ -147,9 +156,9 @@ impl Track {
 
 impl<W: Write> Writer<W> {
     /// The first lane of `track` in which `span` nests. Perfetto drops a slice that crosses another.
-    fn lane(&mut self, track: Track, span: Span) -> io::Result<Lane> {
+    fn lane(&mut self, track: RankTrack, span: Span) -> io::Result<Lane> {
         let end_ns = span.start_ns.saturating_add(span.ns);
-        let may_nest = matches!(track, Track::Thread { .. });
+        let may_nest = matches!(track.1, Track::Thread { .. });
         for (lane, open) in self.tracks.entry(track).or_default() {
             while open.pop_if(|until_ns| *until_ns <= span.start_ns).is_some() {}
             if open.last().is_none_or(|&until_ns| may_nest && end_ns <= until_ns) {
@@ -157,7 +166,13 @@ impl<W: Write> Writer<W> {
                 return Ok(*lane);
             }
         }
-        let (process, name) = track.names();
+        let (process, name) = match (track, track.1.names()) {
+            ((Some(rank), Track::Queue { device: Some(_), .. }), (device, queue)) => {
+                (format!("Rank {rank}"), format!("{device}, {queue}"))
+            }
+            ((Some(rank), _), (_, name)) => (format!("Rank {rank}"), name),
+            (_, names) => names,
+        };
         let next = self.processes.len() + 1;
         // Perfetto takes a thread with its process's number for the main one.
         self.lane_count += 1;

@@ -99,6 +99,7 @@ impl<'a> Sheet<'a> {
     pub fn trace(named: &'a Named, launches: &[Launch]) -> Self {
         let subject =
             |launch: &Launch| (launch.node as usize, Some(named.site(launch.node as usize)));
+        let numbers = named.profile.rank_numbers();
         let mut columns = Columns::of(named, launches, subject)
             .integer("process", |launch| launch.process.map(u64::from))
             .integer("thread", |launch| launch.thread)
@@ -115,6 +116,9 @@ impl<'a> Sheet<'a> {
         }
         for (axis, name) in ["block_x", "block_y", "block_z"].into_iter().enumerate() {
             columns = columns.integer(name, |launch| known(launch.block[axis].into()));
+        }
+        if !numbers.is_empty() {
+            columns = columns.integer("rank", |launch| Some(numbers[launch.rank? as usize].into()));
         }
         columns.finish()
     }

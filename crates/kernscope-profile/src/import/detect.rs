@@ -12,6 +12,7 @@ use super::json::{Cursor, Stop};
 use super::text::Text;
 use super::{Cause, Options, STANDARD_INPUT, caliper, chrome, kokkos, nsys, recording, rocprof};
 use crate::file;
+use crate::job::rank_file;
 use crate::model::Profile;
 
 /// What a file turned out to hold.
@@ -35,6 +36,8 @@ pub fn read(path: &Path, options: Options) -> Result<Content, Cause> {
     } else if opens_with(file::MAGIC.as_bytes()) {
         let saved = super::caught_up(file::read(BufReader::new(input))?);
         if options.keeps_runs { saved } else { crate::runs::mean(crate::runs::split(saved)) }
+    } else if opens_with(rank_file::MAGIC.as_bytes()) {
+        super::job::read_alone(BufReader::new(input), options)?
     } else if opens_with(&kernscope_record::format::MAGIC) {
         on_disk(stored, input, "recording", |path| {
             recording::open(path).map_err(|error| error.cause)

@@ -35,6 +35,8 @@ pub enum Cause {
     Unusable(String),
     #[error("the folder holds no kernscope recording, and no other profile")]
     NoRecording,
+    #[error("it has no figures of rank {wanted} alone; it has {has}")]
+    NoRank { wanted: u32, has: String },
     #[error("{place}: {what}")]
     Malformed { place: String, what: String },
     #[error("it is truncated: it ends at {0}")]
@@ -65,6 +67,10 @@ impl Cause {
 
     pub(super) fn at_line(line: u64, what: impl Display) -> Self {
         Self::at(format_args!("line {line}"), what)
+    }
+
+    pub(super) fn no_rank(wanted: u32, has: &str) -> Self {
+        Cause::NoRank { wanted, has: has.to_lowercase() }
     }
 
     /// Whether the file holds no profile at all, as opposed to a broken one.

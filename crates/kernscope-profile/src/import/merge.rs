@@ -1,22 +1,26 @@
 //! Sums the profiles of several ranks, keeping each rank's own figures.
 
+use std::collections::HashSet;
+use std::mem::take;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
 use super::names::ELLIPSIS;
 use crate::builder::Builder;
-use crate::model::{Gaps, Launch, Profile, Rank, Share};
+use crate::job::digest::Digest;
+use crate::model::{Gaps, Launch, Node, Profile, Rank};
+use crate::shares::Share;
 use crate::stats::either;
 
+/// The most inputs, and bytes of them, that are read side by side and so held at once.
+const BATCH: (usize, u64) = (32, 64 << 20);
+
 /// One profile of all of `profiles`, each of which is one rank or already several.
-pub fn sum(mut profiles: Vec<Profile>) -> Profile {
-    if profiles.len() <= 1 {
-        return profiles.pop().unwrap_or_default();
-    }
-    let mut builder = Builder::default();
-    let has_traces = profiles.iter().all(|profile| profile.trace.is_some());
-    builder.profile.trace = has_traces.then(Vec::new);
-    for profile in profiles {
-        add(&mut builder, profile);
-    }
-    builder.finish()
+pub fn sum(profiles: impl IntoIterator<Item = Profile>) -> Profile {
+    let mut sum = Sum::default();
+    profiles.into_iter().for_each(|profile| sum.add(profile.into()));
+    sum.finish()
 }
 
 /// Like [`sum`], for the reports in one text, where nothing says that they are of one job.
@@ -29,72 +33,209 @@ pub fn sum_reports(profiles: Vec<Profile>) -> Profile {
     profile
 }
 
-/// The part of a rank that is the whole of `profile`.
-fn shares(profile: &Profile) -> Vec<Share> {
-    let share = |(node, index): (&crate::Node, u32)| Share {
+fn share(index: u32, node: &Node) -> Share {
+    Share {
         node: index,
         calls: node.calls,
         host_ns: node.host.map(|stats| stats.total_ns),
         device_ns: node.device.map(|stats| stats.total_ns),
-    };
-    profile.nodes.iter().zip(0..).map(share).collect()
+    }
+}
+
+/// Makes a profile of one process a profile of one rank.
+fn make_rank(profile: &mut Profile) {
+    if profile.ranks.is_empty() {
+        let shares = profile.nodes.iter().zip(0..).map(|(node, at)| share(at, node)).collect();
+        profile.ranks.push(Rank { wall_ns: profile.wall_ns, shares, ..Rank::default() });
+        profile.trace.iter_mut().flatten().for_each(|launch| launch.rank = Some(0));
+    }
 }
 
 /// Says which rank a profile of one process is.
 pub fn number_rank(profile: &mut Profile, id: Option<u32>) {
     if id.is_some() && profile.ranks.is_empty() {
-        profile.ranks.push(Rank { id, wall_ns: profile.wall_ns, shares: shares(profile) });
+        make_rank(profile);
+        profile.ranks[0].id = id;
     }
 }
 
-fn add(builder: &mut Builder, mut part: Profile) {
-    if part.ranks.is_empty() {
-        part.ranks.push(Rank { id: None, wall_ns: part.wall_ns, shares: shares(&part) });
+/// An input that is ready to be added.
+pub struct Part {
+    pub profile: Profile,
+    nodes: Nodes,
+}
+
+enum Nodes {
+    /// They are in the profile, and have these fingerprints if that is known.
+    Own(Vec<u64>),
+    /// The sum has them all, at these indices. So do the profile's shares.
+    Known(Vec<u32>, Vec<(u64, Node)>),
+}
+
+impl From<Profile> for Part {
+    fn from(profile: Profile) -> Part {
+        Part { profile, nodes: Nodes::Own(Vec::new()) }
     }
-    let position = builder.profile.ranks.len();
-    let frames =
-        |stack: &Vec<u32>| stack.iter().map(|&at| part.frames[at as usize].clone()).collect();
-    let stacks: Vec<Option<u32>> =
-        part.stacks.iter().map(frames).map(|frames: Vec<_>| builder.stack(frames)).collect();
-    let mut nodes: Vec<u32> = Vec::with_capacity(part.nodes.len());
-    for mut node in part.nodes {
-        let identity = &mut node.identity;
-        identity.parent = identity.parent.map(|parent| nodes[parent as usize]);
-        identity.stack = identity.stack.and_then(|stack| stacks[stack as usize]);
-        // Nothing says that two ranks' cropped names stand for one kernel.
-        if part.source.is_some() && identity.name.contains(ELLIPSIS) {
-            identity.name += &format!(" (rank {position})");
+}
+
+impl Part {
+    /// Its rank, unless it has several.
+    pub fn lone_rank(&mut self) -> Option<&mut Rank> {
+        make_rank(&mut self.profile);
+        let [rank] = &mut self.profile.ranks[..] else { return None };
+        Some(rank)
+    }
+}
+
+/// A sum that grows by one input at a time, so that memory follows the shares alone.
+#[derive(Default)]
+pub struct Sum {
+    builder: Builder,
+    /// It is the result as it stands, unless another comes.
+    only: Option<Part>,
+    by_fingerprint: FxHashMap<u64, u32>,
+    warnings: HashSet<String>,
+}
+
+impl Sum {
+    pub fn is_empty(&self) -> bool {
+        self.only.is_none() && self.builder.profile.ranks.is_empty()
+    }
+
+    /// An input by its digest, unless that has a node that is new: then by `read_whole`.
+    pub fn part<E>(
+        &self,
+        digest: Option<Digest>,
+        read_whole: impl FnOnce() -> Result<Profile, E>,
+    ) -> Result<Part, E> {
+        let Some(Digest { facts: mut profile, nodes }) = digest else {
+            return Ok(read_whole()?.into());
+        };
+        let known =
+            nodes.iter().map(|(fingerprint, _)| self.by_fingerprint.get(fingerprint).copied());
+        match known.collect::<Option<Vec<u32>>>().filter(|_| !self.by_fingerprint.is_empty()) {
+            Some(indices) => {
+                let shares = indices.iter().zip(&nodes).map(|(&at, (_, node))| share(at, node));
+                let shares = shares.collect();
+                profile.ranks = vec![Rank { wall_ns: profile.wall_ns, shares, ..Rank::default() }];
+                Ok(Part { profile, nodes: Nodes::Known(indices, nodes) })
+            }
+            None => {
+                let fingerprints = nodes.iter().map(|&(fingerprint, _)| fingerprint).collect();
+                Ok(Part { profile: read_whole()?, nodes: Nodes::Own(fingerprints) })
+            }
         }
-        nodes.push(builder.add(node));
     }
-    part.warnings.into_iter().for_each(|warning| builder.warn(warning));
-    let whole = &mut builder.profile;
-    for share in part.ranks.iter_mut().flat_map(|rank| &mut rank.shares) {
-        share.node = nodes[share.node as usize];
+
+    /// Reads `inputs` on all cores, and hands each result to `take` in order, so that the sum does
+    /// not depend on timing.
+    pub fn read_all<Input: Sync, Read: Send, E>(
+        &mut self,
+        mut inputs: &[Input],
+        bytes: impl Fn(&Input) -> u64,
+        read: impl Fn(&Sum, &Input) -> Read + Sync,
+        mut take: impl FnMut(&mut Sum, &Input, Read) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut done = 0;
+        while !inputs.is_empty() {
+            // The first batches are small, since they bring the nodes that make later ones cheap.
+            let mut room = BATCH.1;
+            let fits = |input: &&Input| {
+                room = room.saturating_sub(bytes(input));
+                room > 0
+            };
+            let count = inputs.iter().take(done.min(BATCH.0)).take_while(fits).count().max(1);
+            let batch;
+            (batch, inputs) = inputs.split_at(count);
+            let results: Vec<Read> = match batch {
+                [only] => vec![read(self, only)],
+                _ => batch.par_iter().map(|input| read(self, input)).collect(),
+            };
+            batch.iter().zip(results).try_for_each(|(input, read)| take(self, input, read))?;
+            done += count;
+        }
+        Ok(())
     }
+
+    pub fn add(&mut self, part: Part) {
+        if self.is_empty() {
+            self.only = Some(part);
+            return;
+        }
+        self.only.take().into_iter().chain([part]).for_each(|part| self.fold(part));
+    }
+
+    pub fn finish(self) -> Profile {
+        self.only.map_or_else(|| self.builder.finish(), |only| only.profile)
+    }
+
+    fn fold(&mut self, Part { mut profile, nodes }: Part) {
+        match nodes {
+            Nodes::Own(fingerprints) => self.add_nodes(&mut profile, fingerprints),
+            Nodes::Known(indices, nodes) => {
+                let nodes = indices.into_iter().zip(nodes);
+                nodes.for_each(|(index, (_, node))| self.builder.add_to(index, node));
+            }
+        }
+        let is_new = |warning: &String| self.warnings.insert(warning.clone());
+        self.builder
+            .profile
+            .warnings
+            .extend(take(&mut profile.warnings).into_iter().filter(is_new));
+        add_facts(&mut self.builder.profile, profile);
+    }
+
+    /// Moves the nodes of `part` to the sum, and points its shares and launches there.
+    fn add_nodes(&mut self, part: &mut Profile, mut fingerprints: Vec<u64>) {
+        make_rank(part);
+        // Nothing says that two ranks' cropped names stand for one kernel.
+        for node in part.nodes.iter_mut().filter(|_| part.source.is_some()) {
+            if node.identity.name.contains(ELLIPSIS) {
+                node.identity.name += &format!(" (rank {})", self.builder.profile.ranks.len());
+                fingerprints.clear();
+            }
+        }
+        let nodes = self.builder.add_tree(part);
+        if fingerprints.len() == nodes.len() {
+            self.by_fingerprint.extend(fingerprints.into_iter().zip(nodes.iter().copied()));
+        }
+        for rank in &mut part.ranks {
+            let moved = |share: Share| Share { node: nodes[share.node as usize], ..share };
+            rank.shares = rank.shares.iter().map(moved).collect();
+        }
+        part.trace.iter_mut().flatten().for_each(|it| it.node = nodes[it.node as usize]);
+    }
+}
+
+fn add_facts(whole: &mut Profile, mut part: Profile) {
+    let position = whole.ranks.len() as u32;
+    if position == 0 {
+        (whole.command, whole.ending, whole.source) = (part.command, part.ending, part.source);
+        (whole.metadata, whole.patterns, whole.filter) =
+            (part.metadata, part.patterns, part.filter);
+        (whole.environment, whole.trace) = (part.environment, Some(Vec::new()));
+    } else {
+        whole.metadata.retain(|key, value| part.metadata.get(key) == Some(value));
+    }
+    whole.code.append(&mut part.code);
     whole.ranks.append(&mut part.ranks);
-    if let Some(trace) = &mut whole.trace {
-        trace.extend(part.trace.into_iter().flatten().map(|launch| Launch {
-            node: nodes[launch.node as usize],
-            process: launch.process.or(Some(position as u32)),
+    whole.trace = whole.trace.take().zip(part.trace).map(|(mut trace, more)| {
+        trace.extend(more.into_iter().map(|launch| Launch {
+            process: launch.process.or(Some(position)),
+            rank: launch.rank.map(|rank| position + rank),
             ..launch
         }));
-    }
+        trace
+    });
     for (space, memory) in part.memory {
         let known = whole.memory.entry(space).or_default();
         known.peak_bytes = known.peak_bytes.max(memory.peak_bytes);
         known.allocations = known.allocations.saturating_add(memory.allocations);
     }
     whole.wall_ns = whole.wall_ns.max(part.wall_ns);
+    whole.paused_ns = whole.paused_ns.max(part.paused_ns);
     whole.gaps = add_gaps(whole.gaps, part.gaps);
     whole.is_flat |= part.is_flat;
-    if position == 0 {
-        (whole.command, whole.ending, whole.source) = (part.command, part.ending, part.source);
-        (whole.metadata, whole.patterns) = (part.metadata, part.patterns);
-        whole.environment = part.environment;
-    } else {
-        whole.metadata.retain(|key, value| part.metadata.get(key) == Some(value));
-    }
 }
 
 fn add_gaps(a: Gaps, b: Gaps) -> Gaps {

@@ -11,6 +11,7 @@ mod detect;
 mod error;
 mod files;
 mod input;
+mod job;
 mod json;
 mod kokkos;
 pub mod limits;
@@ -26,19 +27,23 @@ mod text;
 mod timeline;
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use kernscope_record::settings::EXTENSION;
 
+use crate::job::name_ranks;
 use crate::model::{Ending, Profile};
+use crate::reshape::keep_rank;
 use detect::Content;
 pub use error::{Cause, OpenError};
+use merge::{Part, Sum};
 
 /// The path that stands for standard input.
 pub const STANDARD_INPUT: &str = "-";
 
 /// What an import asks of the program around it.
-pub trait Host {
+pub trait Host: Sync {
     /// Says how many bytes are about to be read, if that is known.
     fn expect(&self, _bytes: Option<u64>) {}
 
@@ -47,6 +52,9 @@ pub trait Host {
 
     /// Says how far the reading of a database's table has come, which bytes cannot tell.
     fn advance_table(&self, _table: &str, _rows: u64) {}
+
+    /// Says which rank of a job has been read.
+    fn advance_ranks(&self, _rank: u32, _size: Option<u32>) {}
 
     /// Turns an `.nsys-rep` into an SQLite file, or says why not.
     fn export_nsys(&self, _report: &Path, _sqlite: &Path) -> Result<(), String> {
@@ -63,13 +71,15 @@ pub struct Options<'a> {
     pub keeps_trace: bool,
     /// Whether the runs of a repeated command stay apart. If not, their mean is given.
     pub keeps_runs: bool,
+    /// The one rank to give, by its number.
+    pub rank: Option<u32>,
     /// See [`Host`].
     pub host: &'a dyn Host,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Options { keeps_trace: false, keeps_runs: false, host: &() }
+        Options { keeps_trace: false, keeps_runs: false, rank: None, host: &() }
     }
 }
 
@@ -86,50 +96,146 @@ pub fn open(path: &Path) -> Result<Profile, OpenError> {
 
 /// The sum of the profiles in files and folders, each of which counts as a rank or holds several.
 pub fn open_all(paths: &[impl AsRef<Path>], options: Options) -> Result<Profile, OpenError> {
-    let (mut profiles, mut sources) = (Vec::new(), Vec::new());
+    let (mut profiles, mut sources, mut named) = (Vec::new(), Vec::new(), Vec::new());
+    // Among several inputs, a rank's number is not known until all are read.
+    let of_all = Options { rank: options.rank.filter(|_| paths.len() == 1), ..options };
     for path in paths.iter().map(AsRef::as_ref) {
         if !path.is_dir() {
-            sources.push(Source { path: path.to_owned(), is_found: false });
+            named.push(path.to_owned());
             continue;
         }
-        let found = files::list(path).map_err(|error| OpenError::at(path, error))?;
-        if found.iter().any(|file| file.extension().is_some_and(|it| it == EXTENSION)) {
+        let mut found = files::list(path).map_err(|error| OpenError::at(path, error))?;
+        if let Some(files) = job::Files::take(&mut found) {
+            let mut profile = files.open_folder(path, of_all)?;
+            profile.warnings.extend(left_out(&found, "no part of the job"));
+            profiles.push(profile);
+        } else if found.iter().any(|file| file.extension().is_some_and(|it| it == EXTENSION)) {
             profiles.push(recording::open(path)?);
         } else {
             sources.extend(found.into_iter().map(|path| Source { path, is_found: true }));
         }
     }
-    let size = |source: &Source| Some(source.path.metadata().ok().filter(|it| it.is_file())?.len());
-    options.host.expect(sources.iter().map(size).sum());
+    let first = paths.first().map_or(Path::new(""), AsRef::as_ref);
+    if let Some(files) = job::Files::take(&mut named) {
+        profiles.push(files.open(first, false, of_all)?);
+    }
+    sources.splice(..0, named.into_iter().map(|path| Source { path, is_found: false }));
+    options.host.expect(sources.iter().map(Source::bytes).sum());
+    let runs = files::by_run(sources, |source| &source.path);
+    let (profile, origins) = sum_runs(profiles, &runs, first, options)?;
+    match options.rank {
+        Some(rank) => {
+            one_rank(profile, rank, &origins, options).map_err(|it| OpenError::at(first, it))
+        }
+        None => Ok(profile),
+    }
+}
+
+impl Source {
+    fn bytes(&self) -> Option<u64> {
+        Some(self.path.metadata().ok().filter(|it| it.is_file())?.len())
+    }
+}
+
+/// For each rank of a sum, the files of which it is the only rank.
+type Origins<'a> = Vec<Option<&'a [Source]>>;
+
+/// The sum of `profiles` and `runs`.
+fn sum_runs<'a>(
+    profiles: Vec<Profile>,
+    runs: &'a [Vec<Source>],
+    first: &Path,
+    options: Options,
+) -> Result<(Profile, Origins<'a>), OpenError> {
+    let (mut sum, mut tools, mut origins) = (Sum::default(), BTreeSet::new(), Origins::new());
+    let mut add = |sum: &mut Sum, part: Part, run: Option<usize>| {
+        let count = part.profile.rank_count();
+        tools.insert(part.profile.source.clone().unwrap_or("kernscope".into()));
+        origins.resize(origins.len() + count, run.filter(|_| count == 1).map(|at| &runs[at][..]));
+        sum.add(part);
+    };
+    profiles.into_iter().for_each(|profile| add(&mut sum, profile.into(), None));
     let (mut repeated, mut foreign, mut refusal) = (Vec::new(), Vec::new(), None);
-    for run in files::by_run(sources, |source| &source.path) {
-        match open_run(&run, options, &mut repeated) {
-            Ok(profile) => profiles.push(profile),
-            Err(error) if error.cause.is_no_profile() && run.iter().all(|it| it.is_found) => {
+    let bytes = |&at: &usize| runs[at].iter().filter_map(Source::bytes).sum();
+    let read = |sum: &Sum, &at: &usize| {
+        let mut repeated = Vec::new();
+        let digest = (runs.len() > 1).then(|| digest_of(&runs[at], options)).flatten();
+        (sum.part(digest, || open_run(&runs[at], options, &mut repeated)), repeated)
+    };
+    sum.read_all(&Vec::from_iter(0..runs.len()), bytes, read, |sum, &at, (part, needless)| {
+        repeated.extend(needless);
+        match part {
+            Ok(part) => add(sum, part, Some(at)),
+            Err(error) if error.cause.is_no_profile() && runs[at].iter().all(|it| it.is_found) => {
                 // `nsys stats -o` leaves an empty file for each report that has no data.
                 let is_of_no_data = matches!(error.cause, Cause::Empty)
                     && error.path.to_string_lossy().ends_with("_sum.csv");
                 foreign.extend((!is_of_no_data).then(|| error.path.clone()));
-                refusal =
-                    Some(error).filter(|it| matches!(it.cause, Cause::Unusable(_))).or(refusal);
+                refusal = Some(error)
+                    .filter(|it| matches!(it.cause, Cause::Unusable(_)))
+                    .or(refusal.take());
             }
             Err(error) => return Err(error),
         }
+        Ok(())
+    })?;
+    if sum.is_empty() {
+        return Err(refusal.unwrap_or_else(|| OpenError::at(first, Cause::NoRecording)));
     }
-    if profiles.is_empty() {
-        let folder = paths.first().map_or(Path::new(""), AsRef::as_ref);
-        return Err(refusal.unwrap_or_else(|| OpenError::at(folder, Cause::NoRecording)));
+    let mut profile = sum.finish();
+    for (rank, run) in profile.ranks.iter_mut().zip(&origins) {
+        let name =
+            run.and_then(|run| Some(run[0].path.file_name()?.to_string_lossy().into_owned()));
+        rank.origin = rank.origin.take().or(name);
     }
-    let tools: BTreeSet<&str> =
-        profiles.iter().map(|it| it.source.as_deref().unwrap_or("kernscope")).collect();
-    let mixture = (tools.len() > 1).then(|| {
+    profile.warnings.extend((tools.len() > 1).then(|| {
         let tools = Vec::from_iter(tools).join(", ");
         format!("Files of different formats are summed ({tools}); if they are of one run, its time counts twice.")
-    });
-    let mut profile = merge::sum(profiles);
-    profile.warnings.extend(mixture);
+    }));
     profile.warnings.extend(left_out(&repeated, "named like another file of the same run"));
     profile.warnings.extend(left_out(&foreign, "holding no profile"));
+    Ok((profile, origins))
+}
+
+/// The Kokkos timer leaves a file for each rank, and thousands of them are common.
+fn digest_of(run: &[Source], options: Options) -> Option<crate::job::digest::Digest> {
+    const MOST_BYTES: u64 = 16 << 20;
+    let [source @ Source { path, .. }] = run else { return None };
+    if path.extension()? != "dat" || source.bytes()? > MOST_BYTES {
+        return None;
+    }
+    let bytes = fs::read(path).ok()?;
+    kokkos::dat::digest(&bytes).inspect(|_| options.host.advance(bytes.len() as u64))
+}
+
+/// The rank of `profile` that has this number.
+fn one_rank(
+    mut profile: Profile,
+    wanted: u32,
+    origins: &Origins,
+    options: Options,
+) -> Result<Profile, Cause> {
+    let mut numbers = if profile.ranks.is_empty() { vec![0] } else { profile.rank_numbers() };
+    let Some(at) = numbers.iter().position(|&number| number == wanted) else {
+        numbers.sort_unstable();
+        return Err(Cause::no_rank(wanted, &name_ranks(numbers)));
+    };
+    if numbers.len() == 1 {
+        return Ok(profile);
+    }
+    if profile.ranks.iter().all(|rank| rank.shares.is_empty()) {
+        return Err(Cause::no_rank(wanted, "only sums over its ranks"));
+    }
+    // Its own file has more than its share: the spread of a call, sizes and warnings.
+    let run = origins[at].filter(|run| run.iter().all(|it| it.bytes().is_some()));
+    match run.map(|run| open_run(run, options, &mut Vec::new())) {
+        Some(alone) => {
+            profile = alone.map_err(|error| error.cause)?;
+            merge::number_rank(&mut profile, Some(wanted));
+        }
+        None => keep_rank(&mut profile, at),
+    }
+    profile.ranks[0].id = Some(wanted);
     Ok(profile)
 }
 
@@ -181,18 +287,26 @@ fn left_out(paths: &[PathBuf], why: &str) -> Option<String> {
 /// A profile written while its program ran is behind the recording, which may still be there:
 /// the program is running yet, or `kernscope run` was killed with it.
 fn caught_up(mut saved: Profile) -> Profile {
-    let Some(Ending::Running { recording }) = &saved.ending else { return saved };
-    let Ok(mut latest) = recording::open(recording) else {
-        let warning = "This profile was written while the program ran, and its recording is not on \
-                       this machine; launches after that moment are missing.";
-        saved.warnings.push(warning.into());
-        return saved;
+    let Some(Ending::Running { recording }) = saved.ending.clone() else { return saved };
+    let warning = match catch_up(&mut saved) {
+        true => format!(
+            "The program is still running, or `kernscope run` was killed with it; these figures \
+             are from its recording in {}.",
+            recording.display()
+        ),
+        false => "This profile was written while the program ran, and its recording is not on \
+                  this machine; launches after that moment are missing."
+            .into(),
     };
-    latest.warnings.push(format!(
-        "The program is still running, or `kernscope run` was killed with it; these figures are \
-         from its recording in {}.",
-        recording.display()
-    ));
-    let Profile { command, ending, patterns, filter, environment, .. } = saved;
-    Profile { command, ending, patterns, filter, environment, ..latest }
+    saved.warnings.push(warning);
+    saved
+}
+
+/// Whether there was a recording to catch up with.
+fn catch_up(saved: &mut Profile) -> bool {
+    let Some(Ending::Running { recording }) = &saved.ending else { return false };
+    let Ok(latest) = recording::open(recording) else { return false };
+    let Profile { command, ending, patterns, filter, environment, .. } = std::mem::take(saved);
+    *saved = Profile { command, ending, patterns, filter, environment, ..latest };
+    true
 }

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{push, replace_nodes};
 use crate::model::{Identity, Kind, Node, Profile};
+use crate::shares::Share;
 use crate::stats::{Stats, either};
 use crate::views::Named;
 
@@ -209,7 +210,7 @@ fn fold(profile: &mut Profile, is_excluded: &[bool], self_ns: &[Option<u64>]) {
             host.total_ns = host.total_ns.saturating_add(ns);
         }
     }
-    replace_nodes(profile, nodes, &moved);
+    replace_nodes(profile, nodes, &moved, &[]);
 }
 
 /// Keeps only the regions called `name` and what is inside them.
@@ -230,6 +231,15 @@ fn narrow(profile: &mut Profile, name: &str) {
     if nodes.is_empty() {
         profile.warnings.push(format!("There is no region called `{name}`."));
     }
-    replace_nodes(profile, nodes, &moved);
-    profile.ranks.iter_mut().for_each(|rank| rank.wall_ns = None);
+    replace_nodes(profile, nodes, &moved, &[]);
+    let is_timed = profile.ranks.iter().any(|rank| !rank.shares.is_empty());
+    let count = profile.rank_count() as u64;
+    let mean_ns = profile.wall_ns.map(|ns| ns / count);
+    for rank in &mut profile.ranks {
+        let is_root = |it: &Share| profile.nodes[it.node as usize].identity.parent.is_none();
+        let roots = rank.shares.iter().filter(is_root).filter_map(|share| share.host_ns);
+        rank.wall_ns = if is_timed { Some(roots.fold(0, u64::saturating_add)) } else { mean_ns };
+    }
+    profile.wall_ns =
+        profile.ranks.iter().map(|rank| rank.wall_ns).max().unwrap_or(profile.wall_ns);
 }

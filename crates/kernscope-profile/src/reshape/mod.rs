@@ -1,23 +1,52 @@
 //! Changes to the tree that are made for a report, and never saved.
 
 mod filter;
+mod rank;
 mod subkernels;
 
 pub use filter::{Filter, FilterError};
+pub(crate) use rank::keep_rank;
 pub use subkernels::insert_subkernels;
 pub(crate) use subkernels::is_automatic;
 
-use crate::model::{Node, Profile};
+use rayon::prelude::*;
 
-/// Replaces the nodes. `moved` gives each old one's new index, if it is still there.
-fn replace_nodes(profile: &mut Profile, nodes: Vec<Node>, moved: &[Option<u32>]) {
-    let follow = |node: &mut u32| moved[*node as usize].map(|index| *node = index).is_some();
+use crate::model::{Kind, Node, Profile};
+use crate::shares::Share;
+
+/// Replaces the nodes. `moved` gives each old one's new index, if it is still there. `sums` gives
+/// the new node, if any, that has its host time too; it may be empty.
+fn replace_nodes(
+    profile: &mut Profile,
+    nodes: Vec<Node>,
+    moved: &[Option<u32>],
+    sums: &[Option<u32>],
+) {
     profile.nodes = nodes;
+    if moved.iter().zip(0..).all(|(&now, before)| now == Some(before)) {
+        return;
+    }
+    let follow = |node: &mut u32| moved[*node as usize].map(|index| *node = index).is_some();
     profile.trace.iter_mut().for_each(|trace| trace.retain_mut(|launch| follow(&mut launch.node)));
-    profile
-        .ranks
-        .iter_mut()
-        .for_each(|rank| rank.shares.retain_mut(|share| follow(&mut share.node)));
+    let nodes = &profile.nodes;
+    let follow_share = |share: Share| {
+        let own = moved[share.node as usize].map(|node| Share { node, ..share });
+        let summed =
+            own.zip(sums.get(share.node as usize).copied().flatten()).map(|(own, node)| {
+                let is_kernel = nodes[own.node as usize].identity.kind == Kind::Kernel;
+                Share {
+                    node,
+                    calls: if is_kernel { own.calls } else { Some(0) },
+                    device_ns: None,
+                    ..own
+                }
+            });
+        own.into_iter().chain(summed)
+    };
+    if !profile.ranks.is_empty() {
+        let ranks = profile.ranks.par_iter_mut();
+        ranks.for_each(|rank| rank.shares = rank.shares.iter().flat_map(follow_share).collect());
+    }
 }
 
 fn push(nodes: &mut Vec<Node>, node: Node) -> u32 {

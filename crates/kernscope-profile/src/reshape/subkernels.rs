@@ -20,7 +20,7 @@ pub fn insert_subkernels(profile: &mut Profile, rules: &Rules) {
     let names = names_by_node(&Named::new(profile, rules));
     let old = std::mem::take(&mut profile.nodes);
     let (mut nodes, mut moved) = (Vec::new(), Vec::<Option<u32>>::new());
-    let mut subkernels = HashMap::new();
+    let (mut subkernels, mut sums) = (HashMap::new(), vec![None; old.len()]);
     for (mut node, name) in old.into_iter().zip(names) {
         node.identity.parent = node.identity.parent.and_then(|parent| moved[parent as usize]);
         if let Some(name) = name {
@@ -45,10 +45,11 @@ pub fn insert_subkernels(profile: &mut Profile, rules: &Rules) {
                 subkernel.calls = sum(subkernel.calls, node.calls);
             }
             (node.identity.parent, node.identity.is_adopted) = (Some(index), false);
+            sums[moved.len()] = Some(index);
         }
         moved.push(Some(push(&mut nodes, node)));
     }
-    replace_nodes(profile, nodes, &moved);
+    replace_nodes(profile, nodes, &moved, &sums);
 }
 
 /// A site's nodes in one region: its kernels, and the API calls that launched them.

@@ -6,7 +6,7 @@ use std::hash::Hash;
 
 use kernscope_site::Site;
 
-use super::{Clock, Named};
+use super::{Clock, Figure, Named};
 use crate::model::Kind;
 use crate::reshape::is_automatic;
 use crate::stats::{either, sum};
@@ -24,6 +24,8 @@ pub struct Function<'a> {
     pub kernel_ns: Option<u64>,
     /// The device time of all that it launched, its callees' included.
     pub device_ns: Option<u64>,
+    /// The nodes that `total_ns` is the sum of.
+    nodes: Vec<usize>,
     /// In order of their lines.
     pub entries: Vec<Entry<'a>>,
 }
@@ -33,6 +35,8 @@ pub struct Function<'a> {
 pub struct Entry<'a> {
     /// The index of the first of its nodes.
     pub node: usize,
+    /// The nodes that `total_ns` is the sum of, and those of `device_ns`.
+    nodes: [Vec<usize>; 2],
     /// What it is.
     pub kind: Kind,
     /// Where it is.
@@ -45,6 +49,17 @@ pub struct Entry<'a> {
     pub self_ns: Option<u64>,
     /// Its own device time.
     pub device_ns: Option<u64>,
+}
+
+impl Entry<'_> {
+    /// Its device time if it has any, or else its total, for [`Named::spreads`].
+    pub fn figure(&self) -> Figure {
+        let [outermost, all] = self.nodes.clone();
+        match self.device_ns {
+            Some(_) => Figure { nodes: all, clock: Clock::Device, total_ns: self.device_ns },
+            None => Figure { nodes: outermost, clock: Clock::Host, total_ns: self.total_ns },
+        }
+    }
 }
 
 fn add(total: &mut Option<u64>, ns: Option<u64>) {
@@ -98,6 +113,7 @@ impl Named<'_> {
                 total_ns: None,
                 kernel_ns: None,
                 device_ns: None,
+                nodes: Vec::new(),
                 entries: Vec::new(),
             };
             let function = functions.entry((file, name)).or_insert_with(new);
@@ -107,6 +123,7 @@ impl Named<'_> {
             };
             let host_ns = node.host.map(|host| host.total_ns);
             if !around().any(|outer| key(outer) == (file, name)) {
+                function.nodes.push(index);
                 add(&mut function.total_ns, host_ns);
                 add(&mut function.kernel_ns, Some(inside[index].kernel_ns));
                 add(&mut function.device_ns, inside[index].device_ns);
@@ -115,6 +132,7 @@ impl Named<'_> {
                 let (kind, _, site) = entry_key(index);
                 function.entries.push(Entry {
                     node: index,
+                    nodes: Default::default(),
                     kind,
                     site,
                     calls: Some(0),
@@ -126,10 +144,11 @@ impl Named<'_> {
             });
             let entry = &mut function.entries[at];
             entry.calls = sum(entry.calls, node.calls);
-            add(
-                &mut entry.total_ns,
-                host_ns.filter(|_| !around().any(|outer| entry_key(outer) == entry_key(index))),
-            );
+            if !around().any(|outer| entry_key(outer) == entry_key(index)) {
+                entry.nodes[0].push(index);
+                add(&mut entry.total_ns, host_ns);
+            }
+            entry.nodes[1].push(index);
             add(&mut entry.self_ns, host_ns.map(|ns| ns.saturating_sub(inside[index].entries_ns)));
             add(&mut entry.device_ns, node.device.map(|device| device.total_ns));
         }
@@ -199,17 +218,25 @@ impl Named<'_> {
 }
 
 impl Function<'_> {
+    /// Its `total_ns`, for [`Named::spreads`].
+    pub fn figure(&self) -> Figure {
+        Figure { nodes: self.nodes.clone(), clock: Clock::Host, total_ns: self.total_ns }
+    }
+
     /// For a source that lists totals alone. A region is taken to hold the entries that follow it
     /// for as long as their times fit in its own, which gives the least that the function took.
     fn infer_nesting(&mut self) {
         let mut room: Vec<u64> = Vec::new();
-        (self.total_ns, self.kernel_ns) = (None, None);
+        (self.total_ns, self.kernel_ns, self.nodes) = (None, None, Vec::new());
         for entry in &mut self.entries {
             let Some(ns) = entry.total_ns else { continue };
             while room.pop_if(|left| *left < ns).is_some() {}
             match room.last_mut() {
                 Some(left) => *left -= ns,
-                None => add(&mut self.total_ns, Some(ns)),
+                None => {
+                    self.nodes.extend(&entry.nodes[0]);
+                    add(&mut self.total_ns, Some(ns));
+                }
             }
             if entry.kind == Kind::Kernel {
                 add(&mut self.kernel_ns, Some(ns));

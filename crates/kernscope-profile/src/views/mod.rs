@@ -3,9 +3,11 @@
 mod accounting;
 mod doubts;
 mod functions;
+mod ranks;
 mod rows;
 mod selector;
 mod sites;
+mod spread;
 mod tree;
 mod variants;
 
@@ -17,8 +19,10 @@ use kernscope_site::{Rules, Site};
 use crate::model::Profile;
 pub use accounting::Accounting;
 pub use functions::{Entry, Function};
+pub use ranks::{Balance, Basis, Cause, Load};
 pub use rows::{Clock, Row};
 pub use selector::Selector;
+pub use spread::{Figure, Spread};
 pub use tree::Branch;
 pub use variants::{Uneven, uneven};
 

@@ -42,6 +42,8 @@ impl Clock {
 pub struct Row<'a> {
     /// The index of the first of its nodes, for its names and runtime.
     pub node: usize,
+    /// The indices of all of them.
+    pub nodes: Vec<usize>,
     /// What it is.
     pub kind: Kind,
     /// Where it is launched.
@@ -92,6 +94,7 @@ impl Named<'_> {
             let at = *indices.entry((kind, &node.identity.name, site, clock)).or_insert(rows.len());
             match rows.get_mut(at) {
                 Some(row) => {
+                    row.nodes.push(index);
                     row.calls = sum(row.calls, node.calls);
                     let new: Vec<Shape> =
                         node.shapes.iter().filter(|it| !row.shapes.contains(it)).copied().collect();
@@ -104,6 +107,7 @@ impl Named<'_> {
                 }
                 None => rows.push(Row {
                     node: index,
+                    nodes: vec![index],
                     kind,
                     site,
                     clock,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use kernscope_site::Site;
 
-use super::Named;
+use super::{Clock, Figure, Named};
 use crate::model::{Kind, Node};
 use crate::stats::{either, sum};
 
@@ -14,6 +14,8 @@ use crate::stats::{either, sum};
 pub struct Branch<'a> {
     /// The index of the first of its nodes, for its names and runtime.
     pub node: usize,
+    /// The indices of all of them.
+    pub nodes: Vec<usize>,
     /// What it is.
     pub kind: Kind,
     /// `None` for a region that is opened at several sites.
@@ -30,6 +32,24 @@ pub struct Branch<'a> {
     pub is_adopted: bool,
     /// Largest first.
     pub children: Vec<Branch<'a>>,
+}
+
+impl Branch<'_> {
+    /// Its `total_ns` or `device_ns`, for [`Named::spreads`].
+    pub fn figure(&self, clock: Clock) -> Figure {
+        if clock == Clock::Host {
+            return Figure { nodes: self.nodes.clone(), clock, total_ns: self.total_ns };
+        }
+        let mut nodes = Vec::new();
+        let mut pending = vec![self];
+        while let Some(branch) = pending.pop() {
+            if branch.device_ns > Some(0) {
+                nodes.extend(&branch.nodes);
+                pending.extend(&branch.children);
+            }
+        }
+        Figure { nodes, clock, total_ns: self.device_ns.filter(|&ns| ns > 0) }
+    }
 }
 
 struct Grower<'a> {
@@ -121,6 +141,7 @@ impl<'a> Grower<'a> {
         let site = self.named.site(group[0]);
         Branch {
             node: group[0],
+            nodes: group.to_vec(),
             kind: self.named.profile.nodes[group[0]].identity.kind,
             site: group.iter().all(|&index| self.named.site(index) == site).then_some(site),
             calls: nodes().map(|node| node.calls).fold(Some(0), sum),

@@ -1,7 +1,7 @@
 //! A progress bar on standard error, for reads that take long enough to wonder about.
 
-use std::cell::Cell;
 use std::io::{self, IsTerminal, Write};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::terminal::Terminal;
@@ -13,12 +13,15 @@ const BAR_CELLS: u64 = 30;
 const CLEAR_LINE: &str = "\r\x1b[K";
 
 /// Draws nothing unless standard error is a terminal, and leaves nothing when it is dropped.
-pub struct Progress {
-    total: Cell<Option<u64>>,
-    done: Cell<u64>,
+pub struct Progress(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    total: Option<u64>,
+    done: u64,
     /// When to draw next, if ever.
-    due: Cell<Option<Instant>>,
-    is_drawn: Cell<bool>,
+    due: Option<Instant>,
+    is_drawn: bool,
 }
 
 impl Progress {
@@ -26,34 +29,49 @@ impl Progress {
     pub fn start() -> Self {
         let is_shown =
             io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|it| it != "dumb");
-        let due = Cell::new(is_shown.then(|| Instant::now() + DELAY));
-        Progress { total: Cell::new(None), done: Cell::new(0), due, is_drawn: Cell::new(false) }
+        let due = is_shown.then(|| Instant::now() + DELAY);
+        Progress(Mutex::new(State { due, ..State::default() }))
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Sets how many bytes there are, if that is known.
     pub fn expect(&self, total: Option<u64>) {
-        self.total.set(total);
+        self.state().total = total;
     }
 
     /// Counts more bytes as read.
     pub fn advance(&self, bytes: u64) {
-        self.done.update(|done| done + bytes);
-        self.say_when_due(|| line(self.done.get(), self.total.get()));
+        let mut state = self.state();
+        state.done += bytes;
+        let (done, total) = (state.done, state.total);
+        drop(state);
+        self.say_when_due(|| line(done, total));
     }
 
     /// Shows a status, unless the work has only begun or the last one is still fresh.
     pub fn say_when_due(&self, status: impl FnOnce() -> String) {
-        if self.due.get().is_some_and(|due| due <= Instant::now()) {
-            self.due.set(Some(Instant::now() + INTERVAL));
+        let now = Instant::now();
+        if self
+            .state()
+            .due
+            .as_mut()
+            .filter(|due| **due <= now)
+            .map(|due| *due = now + INTERVAL)
+            .is_some()
+        {
             self.say(&status());
         }
     }
 
     /// Shows `status` in place of the bar.
     pub fn say(&self, status: &str) {
-        if self.due.get().is_some() {
+        let mut state = self.state();
+        if state.due.is_some() {
             let room = Terminal::stderr().width.map_or(usize::MAX, |width| width - 1);
-            self.is_drawn.set(true);
+            state.is_drawn = true;
             // The result does not depend on anyone's seeing this.
             let _ = write!(io::stderr(), "{CLEAR_LINE}{}", text::crop(status, room));
         }
@@ -62,7 +80,7 @@ impl Progress {
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if self.is_drawn.get() {
+        if self.state().is_drawn {
             let _ = write!(io::stderr(), "{CLEAR_LINE}");
         }
     }

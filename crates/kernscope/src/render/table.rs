@@ -66,6 +66,11 @@ impl Cell {
     pub fn styled(text: impl AsRef<str>, style: Style) -> Self {
         Cell { text: text::printable(text.as_ref()).into_owned(), style }
     }
+
+    /// What it says.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
 }
 
 impl<Text: AsRef<str>> From<Text> for Cell {

@@ -13,10 +13,17 @@ use crate::render::units;
 
 /// The sum of the profiles in `paths`. Another tool's trace is kept only if `keeps_trace`.
 pub fn open(paths: &[PathBuf], keeps_trace: bool) -> anyhow::Result<Profile> {
-    Ok(import::open_all(
-        paths,
-        Options { keeps_trace, keeps_runs: false, host: &Progress::start() },
-    )?)
+    open_rank(paths, keeps_trace, None)
+}
+
+/// Like [`open`], for one rank if it is given.
+pub fn open_rank(
+    paths: &[PathBuf],
+    keeps_trace: bool,
+    rank: Option<u32>,
+) -> anyhow::Result<Profile> {
+    let host = &Progress::start();
+    Ok(import::open_all(paths, Options { keeps_trace, rank, host, ..Options::default() })?)
 }
 
 /// The launches of a profile that was opened from `paths`.
@@ -44,6 +51,17 @@ impl Host for Progress {
 
     fn advance_table(&self, table: &str, rows: u64) {
         self.say_when_due(|| format!("Reading {table}: {} rows", units::count(rows)));
+    }
+
+    fn advance_ranks(&self, rank: u32, size: Option<u32>) {
+        let of = |size: u32| format!(" of {}", units::count(size.into()));
+        self.say_when_due(|| {
+            format!(
+                "Reading rank {}{}",
+                units::count(rank.into()),
+                size.map(of).unwrap_or_default()
+            )
+        });
     }
 
     fn export_nsys(&self, report: &Path, sqlite: &Path) -> Result<(), String> {

@@ -22,6 +22,7 @@ Examples:
   kernscope report app.ksp --skip 'launch_*' --json
   kernscope report app.ksp --html app.html
   kernscope report --check-variants seq.ksp cuda.ksp hip.ksp
+  kernscope report job --view ranks
   kernscope report report.nsys-rep
   kernscope report traces/
   nsys stats report.sqlite | kernscope report -
@@ -70,7 +71,7 @@ impl Arguments {
     fn open(&self, paths: &[PathBuf]) -> anyhow::Result<Profile> {
         let (patterns, filter) = (self.options.patterns()?, self.options.filters.filter()?);
         let needs_trace = self.options.view == View::Trace;
-        let mut profile = inputs::open(paths, needs_trace || self.options.page.file.is_wanted())?;
+        let mut profile = inputs::open_rank(paths, self.options.needs_trace(), self.options.rank)?;
         if needs_trace {
             inputs::trace(&profile, paths)?;
         }

@@ -23,6 +23,10 @@ pub struct ViewOptions {
     #[arg(long, value_enum, default_value_t, env = "KERNSCOPE_VIEW")]
     pub view: View,
 
+    /// Show only this rank of a job
+    #[arg(long, value_name = "N")]
+    pub rank: Option<u32>,
+
     #[command(flatten)]
     sites: SiteOptions,
 

@@ -8,7 +8,8 @@
 
 use crate::import::text::number::from_seconds;
 use crate::import::{Cause, names};
-use crate::model::Profile;
+use crate::job::digest::{Digest, fingerprint};
+use crate::model::{Node, Profile};
 use crate::{Builder, Stats};
 
 /// Of a record, all but its size and its name.
@@ -52,9 +53,11 @@ pub fn read(bytes: &[u8]) -> Result<Profile, Cause> {
     let mut builder = Builder::default();
     while !fields.rest.is_empty() {
         let place = format!("byte {}", bytes.len() - fields.rest.len());
-        match add_record(&mut fields, &mut builder) {
+        match Record::read(&mut fields) {
             Some(outcome) => {
-                outcome.map_err(|what| Cause::at(format!("the record at {place}"), what))?
+                let Record { name, sort, stats } =
+                    outcome.map_err(|what| Cause::at(format!("the record at {place}"), what))?;
+                super::add(&mut builder, super::identity(sort, &names::text(name)), stats);
             }
             None if builder.profile.nodes.is_empty() => {
                 return Err(Cause::Truncated(format!("byte {}, in its first record", bytes.len())));
@@ -68,21 +71,45 @@ pub fn read(bytes: &[u8]) -> Result<Profile, Cause> {
     Ok(super::finish_timer(builder, wall_ns))
 }
 
-/// `None` if the file ends within the record.
-fn add_record(fields: &mut Fields, builder: &mut Builder) -> Option<Result<(), &'static str>> {
-    let (size, length) = (fields.integer(4)?, fields.integer(4)?);
-    if size != length + FIXED_BYTES {
-        return Some(Err("its size does not fit its name's; the file is damaged"));
+/// The digest of a file that is whole and calls for no warning.
+pub fn digest(bytes: &[u8]) -> Option<Digest> {
+    let mut fields = Fields::of(bytes)?;
+    let wall_ns = fields.real().and_then(from_seconds);
+    let mut nodes = Vec::with_capacity(bytes.len() / 64);
+    while !fields.rest.is_empty() {
+        let Record { name, sort, stats } = Record::read(&mut fields)?.ok()?;
+        if sort == "region" && (stats.count == Some(0) || Some(stats.total_ns) > wall_ns) {
+            return None;
+        }
+        let node = Node { calls: stats.count, host: Some(stats), ..Node::default() };
+        nodes.push((fingerprint((sort, name)), node));
     }
-    let name = names::text(fields.rest.split_off(..length as usize)?);
-    let (calls, seconds, squares) = (fields.integer(8)?, fields.real()?, fields.real()?);
-    let sort = ["for", "reduce", "scan", "region"].get(fields.integer(4)? as usize).unwrap_or(&"");
-    let Some(total_ns) = from_seconds(seconds) else {
-        return Some(Err("its time is no number of seconds; the file is damaged"));
-    };
-    let scatter =
-        Some(1e18 * (squares - seconds * seconds / calls as f64)).filter(|it| it.is_finite());
-    let stats = Stats { scatter, ..names::totals(Some(calls), total_ns) };
-    super::add(builder, super::identity(sort, &name), stats);
-    Some(Ok(()))
+    Some(Digest { facts: super::finish_timer(Builder::default(), wall_ns), nodes })
+}
+
+struct Record<'a> {
+    name: &'a [u8],
+    sort: &'static str,
+    stats: Stats,
+}
+
+impl<'a> Record<'a> {
+    /// `None` if the file ends within it.
+    fn read(fields: &mut Fields<'a>) -> Option<Result<Self, &'static str>> {
+        let (size, length) = (fields.integer(4)?, fields.integer(4)?);
+        if size != length + FIXED_BYTES {
+            return Some(Err("its size does not fit its name's; the file is damaged"));
+        }
+        let name = fields.rest.split_off(..length as usize)?;
+        let (calls, seconds, squares) = (fields.integer(8)?, fields.real()?, fields.real()?);
+        let sort =
+            ["for", "reduce", "scan", "region"].get(fields.integer(4)? as usize).unwrap_or(&"");
+        let Some(total_ns) = from_seconds(seconds) else {
+            return Some(Err("its time is no number of seconds; the file is damaged"));
+        };
+        let scatter =
+            Some(1e18 * (squares - seconds * seconds / calls as f64)).filter(|it| it.is_finite());
+        let stats = Stats { scatter, ..names::totals(Some(calls), total_ns) };
+        Some(Ok(Record { name, sort, stats }))
+    }
 }

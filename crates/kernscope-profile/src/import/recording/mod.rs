@@ -183,5 +183,11 @@ fn convert(
              when the program ended. They count as calls, but add nothing to the totals."
         ));
     }
+    let start_unix_ns = |first: &Recording| match first.started_paused {
+        true => first.start_unix_ns.saturating_add(first.paused_ns),
+        false => first.start_unix_ns.saturating_sub(first.start_ns.saturating_sub(start_ns)),
+    };
+    builder.profile.trace_start_unix_ns =
+        recordings.first().filter(|_| builder.profile.trace.is_some()).map(start_unix_ns);
     builder.finish()
 }

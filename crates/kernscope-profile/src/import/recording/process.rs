@@ -188,6 +188,7 @@ impl Process<'_, '_> {
             let start_ns = event.start_ns.saturating_sub(self.lifetime.start);
             Some(Launch {
                 node: self.placed.get(&event.node)?.index?,
+                rank: None,
                 process: Some(self.recording.pid),
                 thread: Some(event.thread.into()),
                 host: Some(Span { start_ns, ns: event.host_ns }),

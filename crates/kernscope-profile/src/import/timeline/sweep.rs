@@ -191,6 +191,7 @@ impl Sweep<'_> {
         }
         if let Some(trace) = &mut profile.trace {
             trace.push(Launch {
+                rank: None,
                 node: index,
                 process: launcher.and_then(|it| it.thread.process).or(work.process),
                 thread: launcher.and_then(|it| it.thread.id),

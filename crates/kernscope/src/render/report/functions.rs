@@ -1,9 +1,9 @@
 //! The functions view.
 
-use kernscope_profile::views::Function;
+use kernscope_profile::views::{Entry, Function, Spread};
 
 use super::names::Names;
-use super::{Layout, time};
+use super::{Layout, spread, time};
 use crate::render::table::{Cell, Column, Table};
 use crate::render::terminal::{FAINT, HEADING};
 use crate::render::units;
@@ -14,8 +14,13 @@ const FLAT: &str = "This file does not say what ran inside a region, so a functi
 pub fn tables(names: &Names, layout: Layout) -> Vec<String> {
     let functions = names.named.functions();
     let (shown, hidden) = functions.split_at(functions.len().min(layout.limit(50)));
+    let figures = shown.iter().flat_map(|function| {
+        let entries = function.entries.iter().take(layout.limit(50));
+        [function.figure()].into_iter().chain(entries.map(Entry::figure))
+    });
+    let mut spreads = names.named.spreads(&Vec::from_iter(figures)).into_iter();
     let mut tables: Vec<String> =
-        shown.iter().map(|function| table(names, function, layout)).collect();
+        shown.iter().map(|function| table(names, function, &mut spreads, layout)).collect();
     if !hidden.is_empty() {
         tables.push(layout.more_rows(&format!("{} more", units::count(hidden.len() as u64))));
     }
@@ -39,7 +44,13 @@ fn amount(ns: u64, whole: Option<u64>, of_what: &str) -> String {
     }
 }
 
-fn table(names: &Names, function: &Function, layout: Layout) -> String {
+/// `spreads` has the function's next, and then those of the entries that are shown.
+fn table(
+    names: &Names,
+    function: &Function,
+    spreads: &mut impl Iterator<Item = Option<Spread>>,
+    layout: Layout,
+) -> String {
     let mut heading = match (function.file.map(|file| names.path(file)), function.name) {
         (Some(file), Some(name)) => format!("{file}::{name}"),
         (file, name) => file.or(name).unwrap_or("With no site").to_owned(),
@@ -47,6 +58,10 @@ fn table(names: &Names, function: &Function, layout: Layout) -> String {
     if let Some(ns) = function.total_ns.filter(|&ns| ns > 0 || function.device_ns.is_none()) {
         heading += &format!(": {}", amount(ns, names.named.profile.summed_wall_ns(), "the run"));
     }
+    if let Some(over_ranks) = spreads.next().flatten().filter(|it| it.mean_ns > 0.0) {
+        heading += &format!("; per rank {}", spread::phrase(over_ranks));
+    }
+    let [per_rank, imbalance, max_on] = spread::columns("Per rank", 4);
     let mut table = Table::new([
         Column::right("  Line"),
         Column::left("Kind").droppable(3),
@@ -55,12 +70,16 @@ fn table(names: &Names, function: &Function, layout: Layout) -> String {
         Column::right("Self"),
         Column::right("Share"),
         Column::right("Device"),
+        per_rank,
+        imbalance,
+        max_on,
         names.column("Name"),
     ]);
     for entry in function.entries.iter().take(layout.limit(50)) {
         // What only a device timed took no time of the host's.
         let on_host =
             |ns: Option<u64>| ns.filter(|_| entry.total_ns > Some(0) || entry.device_ns.is_none());
+        let [per_rank, imbalance, max_on] = spread::cells(spreads.next().flatten());
         table.push([
             entry.site.line.map(|line| line.to_string()).unwrap_or_default().into(),
             Cell::styled(entry.kind.name(), FAINT),
@@ -69,6 +88,9 @@ fn table(names: &Names, function: &Function, layout: Layout) -> String {
             time(on_host(entry.self_ns)).into(),
             share(on_host(entry.self_ns), function.total_ns).into(),
             time(entry.device_ns).into(),
+            per_rank,
+            imbalance,
+            max_on,
             names.kernel(entry.node),
         ]);
     }

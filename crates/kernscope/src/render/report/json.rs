@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
-use kernscope_profile::views::{Accounting, Branch, Entry, Function, Named, Row};
+use kernscope_profile::views::{Accounting, Branch, Clock, Entry, Figure, Function, Named, Row};
 use kernscope_profile::{Ending, Kind, Launch, Shape};
 use kernscope_site::Site;
 use serde::Serialize;
 
+use super::json_ranks::{self, Balance, Spread, Spreads};
 use super::{View, trace};
 
 #[derive(Serialize)]
@@ -21,6 +22,7 @@ struct Report<'a> {
     signal: Option<u8>,
     runs: u64,
     ranks: usize,
+    rank: Option<u32>,
     source: Option<&'a str>,
     accounting: Accounting,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -33,13 +35,14 @@ struct Report<'a> {
     functions: Vec<JsonFunction<'a>>,
     memory: Vec<JsonSpace<'a>>,
     metadata: &'a BTreeMap<String, String>,
+    balance: Option<Balance<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     trace: Option<Vec<JsonLaunch<'a>>>,
 }
 
 /// What a row, a branch and a launch all begin with.
 #[derive(Serialize)]
-struct Subject<'a> {
+pub(super) struct Subject<'a> {
     name: &'a str,
     full_name: &'a str,
     kind: &'static str,
@@ -65,6 +68,7 @@ struct JsonRow<'a> {
     max_ns: Option<u64>,
     bytes: Option<u64>,
     shapes: Vec<JsonShape>,
+    per_rank: Option<Spread>,
 }
 
 #[derive(Serialize)]
@@ -85,6 +89,7 @@ struct JsonFunction<'a> {
     total_ns: Option<u64>,
     kernel_ns: Option<u64>,
     device_ns: Option<u64>,
+    per_rank: Option<Spread>,
     entries: Vec<JsonEntry<'a>>,
 }
 
@@ -96,6 +101,7 @@ struct JsonEntry<'a> {
     total_ns: Option<u64>,
     self_ns: Option<u64>,
     device_ns: Option<u64>,
+    per_rank: Option<Spread>,
 }
 
 #[derive(Serialize)]
@@ -107,6 +113,8 @@ struct JsonBranch<'a> {
     self_ns: Option<u64>,
     device_ns: Option<u64>,
     other_threads: bool,
+    per_rank: Option<Spread>,
+    device_per_rank: Option<Spread>,
     children: Vec<JsonBranch<'a>>,
 }
 
@@ -121,6 +129,7 @@ struct JsonSpace<'a> {
 struct JsonLaunch<'a> {
     #[serde(flatten)]
     subject: Subject<'a>,
+    rank: Option<u32>,
     process: Option<u32>,
     thread: Option<u64>,
     start_ns: Option<u64>,
@@ -146,7 +155,11 @@ pub fn write(
     saved_at: Option<&Path>,
 ) -> io::Result<()> {
     let profile = named.profile;
-    let rows = |kind| named.rows(&[kind]).iter().map(|found| row(named, found)).collect();
+    let tables = [Kind::Kernel, Kind::Copy, Kind::Fence, Kind::Api].map(|kind| named.rows(&[kind]));
+    let (tree, functions, numbers) = (named.tree(), named.functions(), profile.rank_numbers());
+    let spreads = &mut Spreads::of(named, &figures(&tables, &tree, &functions));
+    let [kernels, copies, fences, api_calls] =
+        tables.map(|rows| rows.iter().map(|found| row(named, found, spreads)).collect());
     let (exit_code, signal) = match profile.ending {
         Some(Ending::Exited(code)) => (Some(code), None),
         Some(Ending::Signalled(signal)) => (None, Some(signal)),
@@ -160,15 +173,16 @@ pub fn write(
         signal,
         runs: profile.mean_of.unwrap_or(1),
         ranks: profile.rank_count(),
+        rank: profile.ranks.first().filter(|_| numbers.len() == 1).and_then(|rank| rank.id),
         source: profile.source.as_deref(),
         accounting: named.accounting(),
         profile: saved_at.map(Path::to_string_lossy),
-        kernels: rows(Kind::Kernel),
-        copies: rows(Kind::Copy),
-        fences: rows(Kind::Fence),
-        api_calls: rows(Kind::Api),
-        tree: branches(named, &named.tree()),
-        functions: named.functions().iter().map(|it| function(named, it)).collect(),
+        kernels,
+        copies,
+        fences,
+        api_calls,
+        tree: branches(named, &tree, spreads),
+        functions: functions.iter().map(|it| function(named, it, spreads)).collect(),
         memory: (profile.memory.iter())
             .map(|(space, usage)| JsonSpace {
                 space,
@@ -177,13 +191,29 @@ pub fn write(
             })
             .collect(),
         metadata: &profile.metadata,
+        balance: json_ranks::balance(named),
         trace: (view == View::Trace)
-            .then(|| trace::launches(profile).map(|it| launch(named, it)).collect()),
+            .then(|| trace::launches(profile).map(|it| launch(named, it, &numbers)).collect()),
     };
     crate::render::json::write(out, warnings, &report)
 }
 
-fn subject<'a>(named: &'a Named, node: usize, site: Option<&'a Site>) -> Subject<'a> {
+/// In the order in which the report takes their spreads.
+fn figures(tables: &[Vec<Row>], tree: &[Branch], functions: &[Function]) -> Vec<Figure> {
+    let mut figures: Vec<Figure> = tables.iter().flatten().map(Row::figure).collect();
+    let mut pending: Vec<&Branch> = tree.iter().rev().collect();
+    while let Some(branch) = pending.pop() {
+        figures.extend([Clock::Host, Clock::Device].map(|clock| branch.figure(clock)));
+        pending.extend(branch.children.iter().rev());
+    }
+    for function in functions {
+        figures.push(function.figure());
+        figures.extend(function.entries.iter().map(Entry::figure));
+    }
+    figures
+}
+
+pub(super) fn subject<'a>(named: &'a Named, node: usize, site: Option<&'a Site>) -> Subject<'a> {
     let identity = &named.profile.nodes[node].identity;
     Subject {
         name: named.short_name(node),
@@ -199,7 +229,7 @@ fn subject<'a>(named: &'a Named, node: usize, site: Option<&'a Site>) -> Subject
     }
 }
 
-fn row<'a>(named: &'a Named, row: &Row<'a>) -> JsonRow<'a> {
+fn row<'a>(named: &'a Named, row: &Row<'a>, spreads: &mut Spreads) -> JsonRow<'a> {
     let per_call = row.per_call();
     let whole = |ns: f64| ns.round() as u64;
     JsonRow {
@@ -213,10 +243,15 @@ fn row<'a>(named: &'a Named, row: &Row<'a>) -> JsonRow<'a> {
         max_ns: per_call.max_ns,
         bytes: row.bytes,
         shapes: row.shapes.iter().map(shape).collect(),
+        per_rank: spreads.take(),
     }
 }
 
-fn branches<'a>(named: &'a Named, level: &[Branch<'a>]) -> Vec<JsonBranch<'a>> {
+fn branches<'a>(
+    named: &'a Named,
+    level: &[Branch<'a>],
+    spreads: &mut Spreads,
+) -> Vec<JsonBranch<'a>> {
     let convert = |branch: &Branch<'a>| JsonBranch {
         subject: subject(named, branch.node, branch.site),
         calls: branch.calls,
@@ -224,15 +259,18 @@ fn branches<'a>(named: &'a Named, level: &[Branch<'a>]) -> Vec<JsonBranch<'a>> {
         self_ns: branch.self_ns,
         device_ns: branch.device_ns,
         other_threads: branch.is_adopted,
-        children: branches(named, &branch.children),
+        per_rank: spreads.take(),
+        device_per_rank: spreads.take(),
+        children: branches(named, &branch.children, spreads),
     };
     level.iter().map(convert).collect()
 }
 
-fn launch<'a>(named: &'a Named, launch: &Launch) -> JsonLaunch<'a> {
+fn launch<'a>(named: &'a Named, launch: &Launch, ranks: &[u32]) -> JsonLaunch<'a> {
     let node = launch.node as usize;
     JsonLaunch {
         subject: subject(named, node, Some(named.site(node))),
+        rank: launch.rank.map(|at| ranks[at as usize]),
         process: launch.process,
         thread: launch.thread,
         start_ns: launch.start_ns(),
@@ -250,10 +288,21 @@ fn launch<'a>(named: &'a Named, launch: &Launch) -> JsonLaunch<'a> {
     }
 }
 
-fn function<'a>(named: &'a Named, function: &Function<'a>) -> JsonFunction<'a> {
-    let entry = |&Entry { node, site, calls, total_ns, self_ns, device_ns, .. }: &Entry<'a>| {
-        JsonEntry { subject: subject(named, node, Some(site)), calls, total_ns, self_ns, device_ns }
-    };
+fn function<'a>(
+    named: &'a Named,
+    function: &Function<'a>,
+    spreads: &mut Spreads,
+) -> JsonFunction<'a> {
+    let per_rank = spreads.take();
+    let entry =
+        |&Entry { node, site, calls, total_ns, self_ns, device_ns, .. }: &Entry<'a>| JsonEntry {
+            subject: subject(named, node, Some(site)),
+            calls,
+            total_ns,
+            self_ns,
+            device_ns,
+            per_rank: spreads.take(),
+        };
     let Function { file, name, total_ns, kernel_ns, device_ns, .. } = *function;
     JsonFunction {
         file,
@@ -261,6 +310,7 @@ fn function<'a>(named: &'a Named, function: &Function<'a>) -> JsonFunction<'a> {
         total_ns,
         kernel_ns,
         device_ns,
+        per_rank,
         entries: function.entries.iter().map(entry).collect(),
     }
 }

@@ -4,7 +4,7 @@ use kernscope_profile::views::{Clock, Row};
 use kernscope_profile::{Kind, Stats};
 
 use super::names::Names;
-use super::{Layout, time};
+use super::{Layout, spread, time};
 use crate::render::table::{Cell, Column, Table};
 use crate::render::terminal::{FAINT, HEADING, HOT, WARM};
 use crate::render::units::{self, TimeUnit};
@@ -58,9 +58,13 @@ impl Section {
         let total = names.named.total_ns(self.kinds, self.clock) as f64;
         let wall = names.named.profile.summed_wall_ns().map(|ns| ns as f64);
         let whole = wall.unwrap_or(total);
+        let [per_rank, imbalance, max_on] = spread::columns("Per rank", 5);
         let mut table = Table::new([
             Column::right("  Time").droppable(5),
             Column::right("Total"),
+            per_rank,
+            imbalance,
+            max_on,
             Column::right("Calls").droppable(4),
             Column::left("Per call: mean ± sd").droppable(3),
             Column::left("(min … max)").droppable(1),
@@ -69,11 +73,16 @@ impl Section {
             names.column(self.names).droppable(6),
         ]);
         let (shown, hidden) = rows.split_at(rows.len().min(layout.limit(self.rows)));
-        for row in shown {
-            let (mean, range) = spread(row.per_call());
+        let spreads = names.named.spreads(&Vec::from_iter(shown.iter().map(Row::figure)));
+        for (row, over_ranks) in shown.iter().zip(spreads) {
+            let [per_rank, imbalance, max_on] = spread::cells(over_ranks);
+            let (mean, range) = per_call(row.per_call());
             table.push([
                 row.total_ns().map(|ns| share(ns as f64, whole)).unwrap_or_default(),
                 time(row.total_ns()).into(),
+                per_rank,
+                imbalance,
+                max_on,
                 row.calls.map(units::count).unwrap_or_default().into(),
                 mean.into(),
                 Cell::styled(range, FAINT),
@@ -122,7 +131,7 @@ fn share(part: f64, whole: f64) -> Cell {
 }
 
 /// `3.35 ms ± 0.11` and `(3.20 … 4.02)`, all in the mean's unit.
-fn spread(stats: Stats) -> (String, String) {
+fn per_call(stats: Stats) -> (String, String) {
     let Some(mean) = stats.mean_ns() else { return Default::default() };
     let unit = TimeUnit::of(mean);
     let mut centre = format!("{:>4} {:<2}", unit.number(mean), unit.symbol);

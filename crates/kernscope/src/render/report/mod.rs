@@ -3,8 +3,11 @@
 pub(super) mod accounting;
 mod functions;
 pub mod json;
+mod json_ranks;
 mod kernels;
 mod names;
+mod ranks;
+mod spread;
 mod trace;
 mod tree;
 pub mod variants;
@@ -13,7 +16,7 @@ use std::collections::HashSet;
 
 use kernscope_profile::reshape::Filter;
 use kernscope_profile::views::Named;
-use kernscope_profile::{Ending, Kind, Profile};
+use kernscope_profile::{Ending, Kind, Profile, Rank};
 
 use super::terminal::{FAINT, HEADING, Terminal};
 use super::{text, units};
@@ -29,6 +32,8 @@ pub enum View {
     Functions,
     /// Regions and what they launch, with host and device time
     Tree,
+    /// Each rank's time at work and in waiting, and what makes the slowest so
+    Ranks,
     /// One row for each launch
     Trace,
 }
@@ -80,6 +85,7 @@ pub fn text(named: &Named, layout: Layout, warnings: &[String]) -> String {
         View::Kernels => parts.extend(kernels::tables(&names, layout)),
         View::Functions => parts.extend(functions::tables(&names, layout)),
         View::Tree => parts.push(tree::table(&names, layout)),
+        View::Ranks => parts.extend(ranks::tables(&names, layout)),
         View::Trace => parts.push(trace::table(&names, layout)),
     }
     parts.push(accounting::text(named, layout));
@@ -110,6 +116,9 @@ pub(super) fn headline(named: &Named) -> String {
     }
     if let Some(runs) = named.profile.mean_of {
         counts += &format!(", as the mean of {} runs", units::count(runs));
+    }
+    if let [Rank { id: Some(rank), .. }] = named.profile.ranks[..] {
+        counts += &format!(", on rank {rank}");
     }
     if let Some(ns) = named.profile.paused_ns {
         counts += &format!(", not counting {} paused", units::duration(ns as f64));

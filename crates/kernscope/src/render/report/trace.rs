@@ -25,6 +25,7 @@ pub fn table(names: &Names, layout: Layout) -> String {
         Column::right("Start (ms)").droppable(4),
         Column::right("Host"),
         Column::right("Device"),
+        Column::right("Rank"),
         Column::right("Thread").droppable(2),
         Column::right("GPU").droppable(1),
         Column::right("Queue").droppable(1),
@@ -35,11 +36,13 @@ pub fn table(names: &Names, layout: Layout) -> String {
         Column::left("Site"),
         names.column("Kernel"),
     ]);
-    let mut threads = HashMap::new();
+    // Threads are numbered within their rank.
+    let (mut threads, mut counts) = (HashMap::new(), HashMap::new());
     for launch in launches(profile) {
-        let next = threads.len() + 1;
-        threads.entry((launch.process, launch.thread)).or_insert(next);
+        let next = || *counts.entry(launch.rank).and_modify(|count| *count += 1).or_insert(1);
+        threads.entry((launch.rank, launch.process, launch.thread)).or_insert_with(next);
     }
+    let ranks = Some(profile.rank_numbers()).filter(|numbers| numbers.len() > 1);
     let has_queues = launches(profile).any(|launch| launch.queue > Some(1));
     let has_devices = launches(profile).any(|launch| launch.device_id > Some(0));
     let memory = |bytes: Option<u64>| {
@@ -48,8 +51,10 @@ pub fn table(names: &Names, layout: Layout) -> String {
     let limit = layout.limit(0);
     for launch in launches(profile).take(limit) {
         let node = launch.node as usize;
-        let thread =
-            (threads.len() > 1).then(|| threads[&(launch.process, launch.thread)].to_string());
+        let thread = (threads.len() > counts.len())
+            .then(|| threads[&(launch.rank, launch.process, launch.thread)].to_string());
+        let rank =
+            ranks.as_ref().zip(launch.rank).map(|(ranks, at)| ranks[at as usize].to_string());
         let queue = launch.queue.filter(|_| has_queues).map(|queue| queue.to_string());
         table.push([
             launch
@@ -60,6 +65,7 @@ pub fn table(names: &Names, layout: Layout) -> String {
             time(launch.host.map(|span| span.ns).filter(|&ns| ns > 0 || launch.device.is_none()))
                 .into(),
             time(launch.device.map(|span| span.ns)).into(),
+            rank.unwrap_or_default().into(),
             thread.unwrap_or_default().into(),
             launch
                 .device_id

@@ -1,20 +1,25 @@
 //! The tree view: host total and self time beside device time.
 
 use kernscope_profile::Kind;
-use kernscope_profile::views::Branch;
+use kernscope_profile::views::{Branch, Clock, Figure};
 use kernscope_site::Site;
 
 use super::names::Names;
-use super::{Layout, time};
+use super::{Layout, spread, time};
 use crate::render::table::{Cell, Column, Table};
 use crate::render::terminal::{FAINT, HEADING};
 use crate::render::{text, units};
 
 /// Names are cropped before they are indented, so that cropping never eats the indentation.
 const MAX_NAME: usize = 60;
+/// The column before which those of the ranks go.
+const SPREADS_AT: usize = 3;
 
 pub fn table(names: &Names, layout: Layout) -> String {
-    let table = Table::new([
+    let mut printer =
+        Printer { names, layout, rows: Vec::new(), figures: Vec::new(), has_adopted: false };
+    printer.add(&names.named.tree(), &mut Vec::new());
+    let mut columns = vec![
         Column::right("Host total"),
         Column::right("Host self").droppable(3),
         Column::right("Device"),
@@ -22,10 +27,18 @@ pub fn table(names: &Names, layout: Layout) -> String {
         Column::left("Kind").droppable(1),
         names.column("Name"),
         Column::left("Site"),
-    ]);
-    let mut printer = Printer { names, layout, table, has_adopted: false };
-    printer.add(&names.named.tree(), &mut Vec::new());
-    let mut out = printer.table.render(layout.terminal);
+    ];
+    let over_ranks =
+        ["Host per rank", "Device per rank"].map(|subject| spread::columns(subject, 4));
+    columns.splice(SPREADS_AT..SPREADS_AT, over_ranks.into_iter().flatten());
+    let mut table = Table::new(columns);
+    let mut spreads = names.named.spreads(&printer.figures).into_iter();
+    for (mut cells, figures) in printer.rows {
+        let spreads = spreads.by_ref().take(figures).chain([None; 2]).take(2);
+        cells.splice(SPREADS_AT..SPREADS_AT, spreads.flat_map(spread::cells));
+        table.push(cells);
+    }
+    let mut out = table.render(layout.terminal);
     if printer.has_adopted {
         out += &layout.paragraph(
             FAINT,
@@ -38,7 +51,9 @@ pub fn table(names: &Names, layout: Layout) -> String {
 struct Printer<'a> {
     names: &'a Names<'a>,
     layout: Layout,
-    table: Table,
+    /// Each row's cells, and how many of `figures` are its own.
+    rows: Vec<(Vec<Cell>, usize)>,
+    figures: Vec<Figure>,
     has_adopted: bool,
 }
 
@@ -67,7 +82,7 @@ impl Printer<'_> {
             let indent = text::tree_indent(&[trail.as_slice(), &[false]].concat());
             let mut cells = vec![Cell::default(); 5];
             cells.push(Cell::styled(format!("{indent}… {} more (--top 0)", hidden.len()), FAINT));
-            self.table.push(cells);
+            self.rows.push((cells, 0));
         }
     }
 
@@ -101,7 +116,8 @@ impl Printer<'_> {
         let is_timed =
             branch.kind != Kind::Mark && (branch.total_ns > Some(0) || branch.device_ns <= Some(0));
         self.has_adopted |= branch.is_adopted;
-        self.table.push([
+        self.figures.extend([Clock::Host, Clock::Device].map(|clock| branch.figure(clock)));
+        let cells = vec![
             time(branch.total_ns.filter(|_| is_timed)).into(),
             time(kernel.unwrap_or(branch).self_ns.filter(|_| is_timed)).into(),
             time(branch.device_ns.filter(|&ns| ns > 0)).into(),
@@ -109,6 +125,7 @@ impl Printer<'_> {
             Cell::styled(branch.kind.name(), FAINT),
             if branch.kind == Kind::Region { Cell::styled(label, HEADING) } else { label.into() },
             branch.site.map(|site| self.names.site(site)).unwrap_or_default(),
-        ]);
+        ];
+        self.rows.push((cells, 2));
     }
 }

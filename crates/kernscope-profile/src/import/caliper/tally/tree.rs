@@ -34,8 +34,7 @@ impl Tally {
                 format!("{summed} ranks are over the limit of {MAX_RANKS}"),
             ));
         }
-        let mut profile =
-            merge::sum(ranks.into_iter().map(|rank| self.profile_of(rank, summed)).collect());
+        let mut profile = merge::sum(ranks.into_iter().map(|rank| self.profile_of(rank, summed)));
         if summed > 1 {
             profile.ranks = vec![Rank::default(); summed as usize];
         }

@@ -1,0 +1,176 @@
+//! Opens the files of a job's ranks as one profile.
+
+mod roll;
+
+use std::convert::Infallible;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::merge::{Part, Sum};
+use super::{Cause, OpenError, Options, files, left_out};
+use crate::job::rank_file::{self, Reader};
+use crate::job::{self, Member};
+use crate::model::{Ending, Profile};
+use crate::runs;
+use roll::Roll;
+
+/// The latest job among some files.
+pub struct Files {
+    /// In order of rank.
+    members: Vec<(PathBuf, Member)>,
+    unreadable: Vec<OpenError>,
+    earlier: Vec<PathBuf>,
+    copies: Vec<PathBuf>,
+}
+
+impl Files {
+    /// Takes the files of ranks out of `paths`; `None` if there are none.
+    pub fn take(paths: &mut Vec<PathBuf>) -> Option<Files> {
+        let is_named = |path: &PathBuf| path.extension().is_some_and(|it| it == "ksp");
+        let look = |path: &PathBuf| {
+            let member = (is_named(path) && path.is_file()).then(|| rank_file::member(path))?;
+            (member.is_ok() || rank_file::is_one(path)).then_some(member)
+        };
+        let found: Vec<_> = match &paths[..] {
+            [only] => vec![look(only)],
+            _ => paths.par_iter().map(look).collect(),
+        };
+        found.iter().flatten().next()?;
+        let (mut members, mut unreadable) = (Vec::new(), Vec::new());
+        for (path, found) in std::mem::take(paths).into_iter().zip(found) {
+            match found {
+                Some(Ok(member)) => members.push((path, member)),
+                Some(Err(error)) => unreadable.push(OpenError::at(&path, error)),
+                None => paths.push(path),
+            }
+        }
+        let leader = job::leader(members.iter().map(|(_, member)| member)).cloned();
+        let is_earlier = |(_, it): &mut (_, Member)| !leader.iter().any(|first| it.is_with(first));
+        let earlier = members.extract_if(.., is_earlier).map(|(path, _)| path).collect();
+        members.sort_by_key(|(_, it)| (it.rank, std::cmp::Reverse(it.saved_unix_ns)));
+        let mut copies = Vec::new();
+        members.dedup_by(|(path, later), (_, kept)| {
+            copies.extend((later.rank == kept.rank).then(|| path.clone()));
+            later.rank == kept.rank
+        });
+        Some(Files { members, unreadable, earlier, copies })
+    }
+
+    /// The job in `folder`, with its later runs if it was repeated.
+    pub fn open_folder(self, folder: &Path, options: Options) -> Result<Profile, OpenError> {
+        let first = self.members.first().map(|(_, member)| member.clone()).unwrap_or_default();
+        let mut all = vec![self.open(folder, true, options)?];
+        for folder in (2..).map(|run| job::run_folder(folder, run)) {
+            let later = files::list(&folder).ok().and_then(|mut paths| Files::take(&mut paths));
+            let is_ours = |it: &Files| it.members.iter().any(|(_, it)| it.has_ids_of(&first));
+            let Some(later) = later.filter(is_ours) else { break };
+            let run = later.open(&folder, true, Options { keeps_trace: false, ..options }).ok();
+            let is_whole = |run: &Profile| {
+                run.ending == Some(Ending::Exited(0)) && run.ranks.len() == all[0].ranks.len()
+            };
+            match run.filter(is_whole) {
+                Some(run) => all.push(run),
+                None => all[0].warnings.extend(left_out(&[folder], "an unfinished run")),
+            }
+        }
+        Ok(if options.keeps_runs { runs::join(all) } else { runs::mean(all) })
+    }
+
+    /// `is_all` says that these should be all the job's ranks, and not a choice of them.
+    pub fn open(mut self, at: &Path, is_all: bool, options: Options) -> Result<Profile, OpenError> {
+        let start_unix_ns = self.members.iter().map(|(_, it)| it.start_unix_ns).min().unwrap_or(0);
+        let size = self.members.first().and_then(|(_, member)| member.size);
+        let mut roll = Roll::new(size, is_all && options.rank.is_none(), self.unreadable);
+        if let Some(wanted) = options.rank.filter(|_| !self.members.is_empty()) {
+            let ranks = job::name_ranks(self.members.iter().map(|(_, member)| member.rank));
+            self.members.retain(|(_, member)| member.rank == wanted);
+            if self.members.is_empty() {
+                return Err(OpenError::at(at, Cause::no_rank(wanted, &ranks)));
+            }
+        }
+        let bytes = |path: &Path| path.metadata().map_or(0, |it| it.len());
+        let mut sum = Sum::default();
+        let Ok(()) = sum.read_all::<_, _, Infallible>(
+            &self.members,
+            |(path, _)| if options.keeps_trace { bytes(path) } else { 0 },
+            |sum, (path, _)| {
+                let input = BufReader::new(File::open(path)?);
+                read_rank(sum, input, start_unix_ns, options.keeps_trace)
+            },
+            |sum, (path, member), read| {
+                options.host.advance_ranks(member.rank, size);
+                match read {
+                    Ok((mut part, is_behind)) => {
+                        if roll.call(member.rank, &mut part.profile, is_behind) {
+                            sum.add(part);
+                        }
+                    }
+                    Err(cause) => roll.unreadable.push(OpenError::at(path, cause)),
+                }
+                Ok(())
+            },
+        );
+        if sum.is_empty() && !roll.unreadable.is_empty() {
+            return Err(roll.unreadable.swap_remove(0));
+        }
+        let mut profile = sum.finish();
+        profile.trace.take_if(|trace| trace.is_empty());
+        roll.finish(&mut profile);
+        profile.warnings.extend(left_out(&self.earlier, "files of an earlier job"));
+        profile.warnings.extend(left_out(&self.copies, "second copies of a rank"));
+        Ok(profile)
+    }
+}
+
+/// One rank's file that has come by itself, as through a pipe.
+pub fn read_alone(input: impl BufRead, options: Options) -> Result<Profile, Cause> {
+    let reader = Reader::new(input)?;
+    let member = reader.member.clone();
+    let mut part = Part::from(super::caught_up(reader.profile()?));
+    describe(&mut part, member);
+    part.profile.trace.take_if(|_| !options.keeps_trace);
+    Ok(part.profile)
+}
+
+/// A rank, and whether it is behind a recording that is not on this machine.
+fn read_rank(
+    sum: &Sum,
+    input: impl BufRead,
+    start_unix_ns: u64,
+    keeps_trace: bool,
+) -> Result<(Part, bool), Cause> {
+    let mut reader = Reader::new(input)?;
+    let member = reader.member.clone();
+    let is_enough = |facts: &Profile| {
+        let is_live =
+            matches!(&facts.ending, Some(Ending::Running { recording }) if recording.is_dir());
+        !is_live && (facts.trace.is_none() || !keeps_trace)
+    };
+    let digest = reader.digest()?.filter(|digest| is_enough(&digest.facts));
+    let mut is_behind = !member.is_over;
+    let mut part = sum.part(digest, || {
+        let mut profile = reader.profile()?;
+        is_behind &= !super::catch_up(&mut profile);
+        Ok::<_, Cause>(profile)
+    })?;
+    let profile = &mut part.profile;
+    // A rank that launched nothing has no trace, which must not cost the job its own.
+    profile.trace = keeps_trace.then(|| profile.trace.take().unwrap_or_default());
+    let delay_ns = profile.trace_start_unix_ns.take().unwrap_or(0).saturating_sub(start_unix_ns);
+    for launch in profile.trace.iter_mut().flatten() {
+        for span in [&mut launch.host, &mut launch.device].into_iter().flatten() {
+            span.start_ns = span.start_ns.saturating_add(delay_ns);
+        }
+    }
+    describe(&mut part, member);
+    Ok((part, is_behind))
+}
+
+fn describe(part: &mut Part, member: Member) {
+    if let Some(rank) = part.lone_rank() {
+        (rank.id, rank.origin) = (Some(member.rank), member.host);
+    }
+}

@@ -1,0 +1,93 @@
+//! A profile's figures without its names.
+//!
+//! The ranks of a job have nearly the same tree, and reading names and stacks is nearly all the
+//! cost of reading a profile. In a digest each node has a fingerprint instead, so only a rank that
+//! brings a new node is read whole.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Identity, Node, Profile, Shape};
+use crate::{Histogram, Stats};
+
+pub struct Digest {
+    /// The profile with no nodes and nothing large. Its trace is empty if it has one.
+    pub facts: Profile,
+    /// For each node in order: its fingerprint, and itself with a blank identity.
+    pub nodes: Vec<(u64, Node)>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Figures {
+    fingerprint: [u8; 8],
+    calls: Option<u64>,
+    host: Option<Stats>,
+    device: Option<Stats>,
+    histogram: Histogram,
+    bytes: Option<u64>,
+    repetitions: Option<u64>,
+    shapes: Vec<Shape>,
+}
+
+/// Equal values have equal fingerprints within one build. Across builds, a rank is only read whole.
+pub fn fingerprint(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// Each stands for a node's identity, its stack's frames, and those of all its ancestors.
+fn fingerprints(profile: &Profile) -> Vec<u64> {
+    let frames: Vec<u64> = profile.frames.iter().map(fingerprint).collect();
+    let mut nodes: Vec<u64> = Vec::with_capacity(profile.nodes.len());
+    for Node { identity, .. } in &profile.nodes {
+        let parent = identity.parent.map(|parent| nodes[parent as usize]);
+        let stack = identity.stack.iter().flat_map(|&stack| &profile.stacks[stack as usize]);
+        let stack: Vec<u64> = stack.map(|&frame| frames[frame as usize]).collect();
+        let own = Identity { parent: None, stack: None, ..identity.clone() };
+        nodes.push(fingerprint((parent, stack, own)));
+    }
+    nodes
+}
+
+/// The digest of a profile that `kernscope run` has just made.
+pub fn encode(profile: &Profile) -> postcard::Result<Vec<u8>> {
+    let facts = Profile {
+        wall_ns: profile.wall_ns,
+        paused_ns: profile.paused_ns,
+        ending: profile.ending.clone(),
+        trace: profile.trace.as_ref().map(|_| Vec::new()),
+        memory: profile.memory.clone(),
+        metadata: profile.metadata.clone(),
+        warnings: profile.warnings.clone(),
+        ..Profile::default()
+    };
+    let facts = serde_json::to_string(&facts).map_err(|_| postcard::Error::SerdeSerCustom)?;
+    let figures = |(node, fingerprint): (&Node, u64)| Figures {
+        fingerprint: fingerprint.to_le_bytes(),
+        calls: node.calls,
+        host: node.host,
+        device: node.device,
+        histogram: node.histogram.clone(),
+        bytes: node.bytes,
+        repetitions: node.repetitions,
+        shapes: node.shapes.clone(),
+    };
+    let nodes: Vec<_> = profile.nodes.iter().zip(fingerprints(profile)).map(figures).collect();
+    postcard::to_stdvec(&(facts, nodes))
+}
+
+pub fn decode(bytes: &[u8]) -> Option<Digest> {
+    let ((facts, count), mut rest): ((&str, usize), _) = postcard::take_from_bytes(bytes).ok()?;
+    let mut nodes = Vec::with_capacity(count.min(rest.len()));
+    for _ in 0..count {
+        let figures;
+        (figures, rest) = postcard::take_from_bytes(rest).ok()?;
+        let Figures { fingerprint, calls, host, device, histogram, bytes, repetitions, shapes } = figures;
+        let node = Node { calls, host, device, histogram, bytes, repetitions, shapes, ..Node::default() };
+        nodes.push((u64::from_le_bytes(fingerprint), node));
+    }
+    let facts: Profile = serde_json::from_str(facts).ok()?;
+    (rest.is_empty() && facts.check().is_ok()).then_some(Digest { facts, nodes })
+}

@@ -1,0 +1,136 @@
+//! The file of one rank:
+//!
+//! `kernscope rank 1\n | block: the Member, as JSON | block: the digest | a whole profile file`
+//!
+//! A block is `u32 length | u32 CRC-32 | bytes`, little-endian. The parts are in order of how many
+//! readers need them.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::path::Path;
+
+use flate2::Crc;
+
+use super::Member;
+use super::digest::{self, Digest};
+use crate::file::{self, ReadError, SaveError};
+use crate::import::limits::MAX_RANKS;
+use crate::model::Profile;
+
+/// What every rank's file begins with.
+pub const MAGIC: &str = "kernscope rank ";
+const VERSION: u32 = 1;
+
+/// Whether the file at `path` begins like a rank's.
+pub fn is_one(path: &Path) -> bool {
+    let mut start = [0; MAGIC.len()];
+    let read = |mut file: File| file.read_exact(&mut start);
+    path.is_file() && File::open(path).and_then(read).is_ok() && start == MAGIC.as_bytes()
+}
+
+/// Writes a whole file.
+pub fn write(mut output: impl Write, member: &Member, profile: &Profile) -> io::Result<()> {
+    let mut start = format!("{MAGIC}{VERSION}\n").into_bytes();
+    for block in [serde_json::to_vec(member)?, digest::encode(profile).map_err(io::Error::other)?] {
+        start.extend(u32::try_from(block.len()).map_err(io::Error::other)?.to_le_bytes());
+        start.extend(checksum(&block).to_le_bytes());
+        start.extend(block);
+    }
+    output.write_all(&start)?;
+    file::write(output, profile)
+}
+
+/// Like [`file::save`].
+pub fn save(path: &Path, member: &Member, profile: &Profile) -> Result<(), SaveError> {
+    file::replace(path, |output| write(output, member, profile))
+}
+
+/// Whose file is at `path`, from its first few hundred bytes.
+pub fn member(path: &Path) -> Result<Member, ReadError> {
+    let input = BufReader::with_capacity(512, File::open(path).map_err(file::from_stream)?);
+    Ok(Reader::new(input)?.member)
+}
+
+/// Reads a file's parts in order.
+pub(crate) struct Reader<R> {
+    input: R,
+    pub member: Member,
+    is_at_digest: bool,
+}
+
+impl<R: BufRead> Reader<R> {
+    pub fn new(mut input: R) -> Result<Self, ReadError> {
+        file::read_version(&mut input, MAGIC, VERSION)?;
+        let member: Member = serde_json::from_slice(&block(&mut input)?)
+            .map_err(|error| ReadError::Damaged(error.to_string()))?;
+        if u64::from(member.rank.max(member.size.unwrap_or(0))) > MAX_RANKS {
+            return Err(ReadError::Damaged(format!("it counts more than {MAX_RANKS} ranks")));
+        }
+        Ok(Reader { input, member, is_at_digest: true })
+    }
+
+    /// `None` for a digest that another kernscope wrote; the profile has the same figures.
+    pub fn digest(&mut self) -> Result<Option<Digest>, ReadError> {
+        self.is_at_digest = false;
+        Ok(digest::decode(&block(&mut self.input)?))
+    }
+
+    pub fn profile(mut self) -> Result<Profile, ReadError> {
+        if self.is_at_digest {
+            block(&mut self.input)?;
+        }
+        file::read(self.input)
+    }
+}
+
+fn block(input: &mut impl Read) -> Result<Vec<u8>, ReadError> {
+    let mut word = || {
+        let mut bytes = [0; 4];
+        input.read_exact(&mut bytes).map(|()| u32::from_le_bytes(bytes)).map_err(file::from_stream)
+    };
+    let (length, expected) = (word()?, word()?);
+    let mut bytes = Vec::with_capacity(length.min(1 << 20) as usize);
+    input.take(length.into()).read_to_end(&mut bytes).map_err(file::from_stream)?;
+    if bytes.len() < length as usize {
+        return Err(ReadError::Truncated);
+    }
+    if checksum(&bytes) != expected {
+        return Err(ReadError::Damaged("a checksum is wrong".into()));
+    }
+    Ok(bytes)
+}
+
+fn checksum(bytes: &[u8]) -> u32 {
+    let mut crc = Crc::new();
+    crc.update(bytes);
+    crc.sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Node, Stats};
+
+    fn read(bytes: &[u8]) -> Result<(Member, Vec<Option<Stats>>, Profile), ReadError> {
+        let mut reader = Reader::new(bytes)?;
+        let times = reader.digest()?.unwrap().nodes.iter().map(|(_, node)| node.host).collect();
+        Ok((reader.member.clone(), times, reader.profile()?))
+    }
+
+    #[test]
+    fn no_cut_and_no_changed_byte_is_read_as_something_else() {
+        let member = Member { job: "7.0".into(), rank: 3, size: Some(4), ..Member::default() };
+        let node = Node { host: Some(Stats::of(9)), ..Node::default() };
+        let profile = Profile { nodes: vec![node], ..Profile::default() };
+        let mut bytes = Vec::new();
+        write(&mut bytes, &member, &profile).unwrap();
+        let whole = (member, vec![Some(Stats::of(9))], profile);
+        assert_eq!(read(&bytes).unwrap(), whole);
+        for at in 0..bytes.len() {
+            assert!(matches!(read(&bytes[..at]), Err(ReadError::Truncated)), "{at}");
+            let mut changed = bytes.clone();
+            changed[at] ^= 0x10;
+            assert!(!read(&changed).is_ok_and(|other| other != whole), "{at}");
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! One rank's figures for each node, packed: a large job has ten million of them.
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+/// One rank's part of a node's figures.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "they are the fields of `Node`")]
+pub struct Share {
+    /// An index of [`Profile::nodes`](crate::Profile::nodes).
+    pub node: u32,
+    pub calls: Option<u64>,
+    pub host_ns: Option<u64>,
+    pub device_ns: Option<u64>,
+}
+
+/// A list of [`Share`]s at about 12 bytes each, where a `Vec` takes 56. A node may come twice.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Shares(Box<[u8]>);
+
+impl Shares {
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// In the order in which they were collected.
+    pub fn iter(&self) -> impl Iterator<Item = Share> {
+        let mut rest = &self.0[..];
+        std::iter::from_fn(move || {
+            let share;
+            (share, rest) = postcard::take_from_bytes(rest).ok()?;
+            Some(share)
+        })
+    }
+}
+
+impl FromIterator<Share> for Shares {
+    fn from_iter<I: IntoIterator<Item = Share>>(shares: I) -> Self {
+        let (mut bytes, mut buffer) = (Vec::new(), [0; 40]);
+        for share in shares {
+            let packed = postcard::to_slice(&share, &mut buffer);
+            bytes.extend_from_slice(packed.expect("four numbers take at most 38 bytes"));
+        }
+        // A copy, since shrinking in place leaves a hole behind each rank.
+        Shares(bytes.as_slice().into())
+    }
+}
+
+impl Serialize for Shares {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
+}
+
+impl<'de> Deserialize<'de> for Shares {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Vec::deserialize(deserializer)?.into_iter().collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keeps_the_largest_figures_and_tells_zero_from_unknown() {
+        let most = Some(u64::MAX);
+        let shares = [
+            Share { node: u32::MAX, calls: most, host_ns: most, device_ns: most },
+            Share::default(),
+            Share { host_ns: Some(0), ..Share::default() },
+        ];
+        assert_eq!(Shares::from_iter(shares).iter().collect::<Vec<_>>(), shares);
+    }
+}

@@ -1,0 +1,102 @@
+//! What a report's JSON says of ranks.
+
+use kernscope_profile::views::{self, Basis, Figure, Named};
+use serde::Serialize;
+
+use super::json::{Subject, subject};
+
+#[derive(Serialize)]
+pub struct Spread {
+    min_ns: Option<u64>,
+    mean_ns: u64,
+    max_ns: Option<u64>,
+    max_rank: Option<u32>,
+    imbalance: Option<f64>,
+}
+
+impl From<views::Spread> for Spread {
+    fn from(spread: views::Spread) -> Spread {
+        let views::Spread { min_ns, mean_ns, max_ns, max_rank } = spread;
+        let mean_ns = mean_ns.round() as u64;
+        Spread { min_ns, mean_ns, max_ns, max_rank, imbalance: spread.imbalance() }
+    }
+}
+
+/// Spreads that were found in one pass, and are taken in the order of their figures.
+pub struct Spreads(std::vec::IntoIter<Option<views::Spread>>);
+
+impl Spreads {
+    pub fn of(named: &Named, figures: &[Figure]) -> Spreads {
+        Spreads(named.spreads(figures).into_iter())
+    }
+
+    pub fn take(&mut self) -> Option<Spread> {
+        self.0.next().flatten().map(Spread::from)
+    }
+}
+
+#[derive(Serialize)]
+pub struct Balance<'a> {
+    basis: &'static str,
+    slowest_rank: u32,
+    working: Spread,
+    waiting: Option<Spread>,
+    causes: Vec<Cause<'a>>,
+    ranks: Vec<Load<'a>>,
+}
+
+#[derive(Serialize)]
+struct Cause<'a> {
+    #[serde(flatten)]
+    subject: Subject<'a>,
+    clock: &'static str,
+    slowest_ns: u64,
+    mean_ns: u64,
+}
+
+#[derive(Serialize)]
+struct Load<'a> {
+    rank: u32,
+    origin: Option<&'a str>,
+    wall_ns: Option<u64>,
+    working_ns: u64,
+    waiting_ns: Option<u64>,
+    file_ns: Option<u64>,
+    startup_ns: Option<u64>,
+    kernel_ns: Option<u64>,
+    device_ns: Option<u64>,
+}
+
+pub fn balance<'a>(named: &'a Named) -> Option<Balance<'a>> {
+    let found = named.balance()?;
+    let cause = |cause: &views::Cause| Cause {
+        subject: subject(named, cause.node, Some(named.site(cause.node))),
+        clock: cause.clock.name(),
+        slowest_ns: cause.ns,
+        mean_ns: cause.mean_ns.round() as u64,
+    };
+    let load = |load: &views::Load| Load {
+        rank: load.rank,
+        origin: named.profile.ranks[load.index].origin.as_deref(),
+        wall_ns: load.wall_ns,
+        working_ns: load.working_ns,
+        waiting_ns: load.waiting_ns,
+        file_ns: load.file_ns,
+        startup_ns: load.startup_ns,
+        kernel_ns: load.kernel_ns,
+        device_ns: load.device_ns,
+    };
+    Some(Balance {
+        basis: match found.basis {
+            Basis::OutsideMpi => "outside_mpi",
+            Basis::DeviceKernels => "device_kernels",
+            Basis::HostKernels => "host_kernels",
+            Basis::Regions => "regions",
+        },
+        slowest_rank: found.slowest.rank,
+        working: found.working.into(),
+        waiting: found.waiting.map(Spread::from),
+        causes: found.causes.iter().map(cause).collect(),
+        ranks: found.loads.iter().map(load).collect(),
+    })
+}

@@ -1,0 +1,163 @@
+//! The ranks view: who works, who waits, and why.
+
+use std::cmp::Reverse;
+
+use kernscope_profile::Kind;
+use kernscope_profile::views::{Balance, Basis, Cause, Clock, Load};
+
+use super::names::Names;
+use super::{Layout, spread, time};
+use crate::render::table::{Cell, Column, Table};
+use crate::render::terminal::{FAINT, HEADING, HOT};
+use crate::render::units;
+
+/// Below this imbalance, the slowest rank is so by chance.
+const EVEN: f64 = 0.02;
+
+pub fn tables(names: &Names, layout: Layout) -> Vec<String> {
+    let Some(balance) = names.named.balance() else {
+        let why = match names.named.profile.rank_count() {
+            1 => "There is only one rank.",
+            _ => {
+                "The file has only sums over its ranks; `--view tree` shows what it says of their spread."
+            }
+        };
+        return vec![layout.paragraph(anstyle::Style::new(), why)];
+    };
+    vec![
+        verdict(names, &balance, layout),
+        causes(names, &balance, layout),
+        loads(names, &balance, layout),
+    ]
+}
+
+fn verdict(names: &Names, balance: &Balance, layout: Layout) -> String {
+    let Balance { slowest, working, .. } = balance;
+    let mut text = format!(
+        "Rank {} is the slowest: it worked for {}, {} above the mean.",
+        slowest.rank,
+        time(Some(slowest.working_ns)),
+        units::percent(working.imbalance().unwrap_or(0.0), 1.0),
+    );
+    let excess_ns = slowest.working_ns as f64 - working.mean_ns;
+    let main = balance.causes.first().filter(|it| 2.0 * excess(it) >= excess_ns);
+    text += &match main {
+        _ if working.imbalance() < Some(EVEN) => " The ranks are evenly loaded.".into(),
+        Some(cause) => {
+            let site = names.site(names.named.site(cause.node));
+            format!(
+                " The {} {}{} makes it so, with {} more than the mean.",
+                names.named.profile.nodes[cause.node].identity.kind.name(),
+                crate::render::text::crop(names.kernel(cause.node).text(), 80),
+                if site.text().is_empty() { String::new() } else { format!(" at {}", site.text()) },
+                units::duration(excess(cause)),
+            )
+        }
+        None => " No one kernel or region accounts for half of that.".into(),
+    };
+    let mut out = layout.paragraph(HEADING, &text);
+    for (title, spread) in [("Working", Some(*working)), ("Waiting", balance.waiting)] {
+        let line = |it| format!("{title} per rank: {}", spread::phrase(it));
+        out.extend(spread.map(|it| layout.paragraph(anstyle::Style::new(), &line(it))));
+    }
+    out
+}
+
+fn excess(cause: &Cause) -> f64 {
+    cause.ns as f64 - cause.mean_ns
+}
+
+fn causes(names: &Names, balance: &Balance, layout: Layout) -> String {
+    let mut table = Table::new([
+        Column::right("  Excess"),
+        Column::right(format!("Rank {}", balance.slowest.rank)).droppable(2),
+        Column::right("Mean").droppable(1),
+        Column::left("Time").droppable(0),
+        Column::left("Site"),
+        names.column("Name"),
+    ]);
+    for cause in &balance.causes {
+        let sort = match (names.named.profile.nodes[cause.node].identity.kind, cause.clock) {
+            (Kind::Region, _) => "region's own",
+            (_, Clock::Device) => "kernel, device",
+            (_, Clock::Host) => "kernel, host",
+        };
+        table.push([
+            format!("+{}", units::duration(excess(cause))).into(),
+            time(Some(cause.ns)).into(),
+            units::duration(cause.mean_ns).into(),
+            Cell::styled(sort, FAINT),
+            names.site(names.named.site(cause.node)),
+            names.kernel(cause.node),
+        ]);
+    }
+    table.render(layout.terminal)
+}
+
+fn loads(names: &Names, balance: &Balance, layout: Layout) -> String {
+    let mut table = Table::new([
+        Column::right("  Rank"),
+        Column::right("Run").droppable(5),
+        Column::right("Working"),
+        Column::right("Waiting"),
+        Column::right("Waiting %").droppable(3),
+        Column::right("File I/O").droppable(4),
+        Column::right("MPI_Init").droppable(2),
+        Column::right("Host kernels").droppable(1),
+        Column::right("Device kernels").droppable(1),
+        names.column("From").droppable(0),
+    ]);
+    let mut sorted: Vec<&Load> = balance.loads.iter().collect();
+    sorted.sort_by_key(|load| (Reverse(load.working_ns), load.rank));
+    // The least loaded rank is as telling as the most.
+    let limit = layout.limit(20).min(sorted.len());
+    let hidden = limit - limit / 4..sorted.len() - limit / 4;
+    for (at, load) in sorted.iter().enumerate() {
+        if hidden.contains(&at) {
+            if at == hidden.start {
+                table.push([Cell::styled("…", FAINT)]);
+            }
+            continue;
+        }
+        let share = load.waiting_ns.zip(load.wall_ns);
+        let style = if at == 0 { HOT } else { anstyle::Style::new() };
+        table.push([
+            Cell::styled(load.rank.to_string(), style),
+            time(load.wall_ns).into(),
+            time(Some(load.working_ns)).into(),
+            time(load.waiting_ns).into(),
+            share
+                .map(|(ns, wall)| units::percent(ns as f64, wall as f64))
+                .unwrap_or_default()
+                .into(),
+            time(load.file_ns).into(),
+            time(load.startup_ns).into(),
+            time(load.kernel_ns).into(),
+            time(load.device_ns).into(),
+            names.named.profile.ranks[load.index].origin.as_deref().unwrap_or_default().into(),
+        ]);
+    }
+    let mut out = table.render(layout.terminal);
+    if !hidden.is_empty() {
+        out += &layout.more_rows(&format!("{} between", units::count(hidden.len() as u64)));
+    }
+    out + &layout.paragraph(FAINT, meaning(balance))
+}
+
+fn meaning(balance: &Balance) -> &'static str {
+    match (balance.basis, balance.waiting) {
+        (Basis::OutsideMpi, _) => {
+            "Working is the time outside MPI, and waiting that in its communication, transfers included."
+        }
+        (Basis::DeviceKernels, Some(_)) => {
+            "Working is the devices' time in kernels, and waiting that in NCCL's or RCCL's."
+        }
+        (Basis::DeviceKernels, None) => {
+            "Working is the devices' time in kernels; no MPI call was timed."
+        }
+        (Basis::HostKernels, _) => {
+            "Working is the time in kernels; the time outside MPI is not known."
+        }
+        (Basis::Regions, _) => "Working is the time in regions; the time outside MPI is not known.",
+    }
+}
