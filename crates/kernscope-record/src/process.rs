@@ -130,6 +130,9 @@ impl Process {
             has_delegated: AtomicBool::new(false),
         };
         lock(&process.ledger).writer.write(&process, format::Command {}, &[&arguments]);
+        if let Some(rank) = settings::RANKS.into_iter().find_map(variable) {
+            lock(&process.ledger).declare(&process, settings::RANK_KEY, rank.as_encoded_bytes());
+        }
         pause::configure(&process);
         process
     }

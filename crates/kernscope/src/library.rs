@@ -8,6 +8,7 @@ use std::mem::MaybeUninit;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::bail;
 
@@ -16,6 +17,9 @@ pub const BYTES: &[u8] = include_bytes!(env!("KERNSCOPE_LIBRARY_FILE"));
 const HASH: &str = env!("KERNSCOPE_LIBRARY_HASH");
 /// The naming rule knows the library's own frames by this name.
 pub const FILE_NAME: &str = "libkernscope.so";
+
+/// How long to wait for another process that is unpacking it.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 /// The library's path, in the first cache folder that can hold it.
 pub fn unpack() -> anyhow::Result<PathBuf> {
@@ -62,14 +66,31 @@ fn unpack_in(cache: &Path) -> io::Result<PathBuf> {
     }
     let folder = cache.join(HASH);
     let path = folder.join(FILE_NAME);
-    if !fs::read(&path).is_ok_and(|found| found == BYTES) {
-        DirBuilder::new().recursive(true).mode(0o755).create(&folder)?;
-        // Renamed into place, so that runs that start together never load half a file.
-        let mut draft = tempfile::Builder::new()
-            .permissions(Permissions::from_mode(0o755))
-            .tempfile_in(&folder)?;
-        draft.as_file_mut().write_all(BYTES)?;
-        draft.persist(&path)?;
+    let is_whole = || fs::read(&path).is_ok_and(|found| found == BYTES);
+    if is_whole() {
+        return Ok(path);
+    }
+    // Of the ranks that start together, the one that makes the folder writes. The others do so too
+    // if it seems to have died.
+    let made = DirBuilder::new().mode(0o755).create(&folder);
+    if made.is_err_and(|error| error.kind() == io::ErrorKind::AlreadyExists) {
+        let deadline = Instant::now() + PATIENCE;
+        while !path.exists() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(5));
+        }
+        if is_whole() {
+            return Ok(path);
+        }
+    }
+    // Renamed into place, so that nobody loads half a file.
+    let mut draft =
+        tempfile::Builder::new().permissions(Permissions::from_mode(0o755)).tempfile_in(&folder)?;
+    draft.as_file_mut().write_all(BYTES)?;
+    // A whole one is never replaced: on NFS that would crash other nodes' programs that map it.
+    if let Err(refused) = draft.persist_noclobber(&path)
+        && !is_whole()
+    {
+        refused.file.persist(&path)?;
     }
     Ok(path)
 }

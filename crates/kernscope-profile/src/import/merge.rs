@@ -59,6 +59,16 @@ pub fn number_rank(profile: &mut Profile, id: Option<u32>) {
     }
 }
 
+/// Puts a recorded trace on the clock that began at this time of day.
+pub fn count_from(profile: &mut Profile, start_unix_ns: u64) {
+    let delay_ns = profile.trace_start_unix_ns.take().unwrap_or(0).saturating_sub(start_unix_ns);
+    for launch in profile.trace.iter_mut().flatten() {
+        for span in [&mut launch.host, &mut launch.device].into_iter().flatten() {
+            span.start_ns = span.start_ns.saturating_add(delay_ns);
+        }
+    }
+}
+
 /// An input that is ready to be added.
 pub struct Part {
     pub profile: Profile,

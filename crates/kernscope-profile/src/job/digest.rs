@@ -84,8 +84,10 @@ pub fn decode(bytes: &[u8]) -> Option<Digest> {
     for _ in 0..count {
         let figures;
         (figures, rest) = postcard::take_from_bytes(rest).ok()?;
-        let Figures { fingerprint, calls, host, device, histogram, bytes, repetitions, shapes } = figures;
-        let node = Node { calls, host, device, histogram, bytes, repetitions, shapes, ..Node::default() };
+        let Figures { fingerprint, calls, host, device, histogram, bytes, repetitions, shapes } =
+            figures;
+        let node =
+            Node { calls, host, device, histogram, bytes, repetitions, shapes, ..Node::default() };
         nodes.push((u64::from_le_bytes(fingerprint), node));
     }
     let facts: Profile = serde_json::from_str(facts).ok()?;

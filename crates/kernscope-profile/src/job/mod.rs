@@ -70,6 +70,16 @@ pub fn run_folder(folder: &Path, run: u32) -> PathBuf {
     if run == 1 { folder.to_owned() } else { folder.join(format!("run-{run}")) }
 }
 
+/// Whether `path` is a folder that holds a job and nothing else.
+pub fn is_only_a_job(path: &Path) -> bool {
+    let is_ours = |path: &Path| {
+        let is_run = path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"run-"));
+        rank_of_path(path).is_some() && rank_file::is_one(path) || is_run && is_only_a_job(path)
+    };
+    let entries = fs::read_dir(path).into_iter().flatten();
+    entries.map(|it| it.is_ok_and(|it| is_ours(&it.path()))).reduce(|a, b| a && b) == Some(true)
+}
+
 /// Removes the files of the ranks from `first` on.
 pub fn remove_ranks(folder: &Path, first: u32) -> io::Result<()> {
     for entry in fs::read_dir(folder)? {

@@ -132,7 +132,8 @@ impl Named<'_> {
             let host = [roots, waiting, file, startup, host_kernels].map(|it| of(it, Clock::Host));
             (host, [&sorts.device_kernels, &sorts.device_waiting].map(|it| of(it, Clock::Device)))
         });
-        let load = |(index, (rank, (host, device))): (usize, (u32, ([Option<u64>; 5], [_; 2])))| {
+        let load = |(index, rank): (usize, u32)| {
+            let (host, device) = sums[index];
             let [roots_ns, waiting_ns, file_ns, startup_ns, kernel_ns] = host;
             let ([device_ns, device_waiting_ns], wall_ns) = (device, ranks[index].wall_ns);
             let in_mpi = [waiting_ns, file_ns, startup_ns].into_iter().flatten();
@@ -158,8 +159,8 @@ impl Named<'_> {
                 device_ns,
             }
         };
-        let loads: Vec<Load> =
-            self.profile.rank_numbers().into_iter().zip(sums).enumerate().map(load).collect();
+        let numbers = self.profile.rank_numbers().into_iter().take(sums.len());
+        let loads: Vec<Load> = numbers.enumerate().map(load).collect();
         let working = Spread::of(loads.iter().map(|it| (it.rank, it.working_ns)))?;
         let waiting = Spread::of(loads.iter().filter_map(|it| Some((it.rank, it.waiting_ns?))));
         let slowest = *loads.iter().find(|it| Some(it.rank) == working.max_rank)?;

@@ -43,7 +43,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 enum Verb {
-    Run(run::Arguments),
+    Run(Box<run::Arguments>),
     Report(report::Arguments),
     Compare(compare::Arguments),
     Export(export::Arguments),
@@ -59,7 +59,7 @@ enum Verb {
 impl Cli {
     pub fn execute(self) -> anyhow::Result<Outcome> {
         match self.verb {
-            Verb::Run(arguments) => run::execute(arguments),
+            Verb::Run(arguments) => run::execute(*arguments),
             Verb::Report(arguments) => report::execute(arguments),
             Verb::Compare(arguments) => compare::execute(arguments),
             Verb::Export(arguments) => export::execute(arguments),

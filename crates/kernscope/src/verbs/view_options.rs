@@ -87,6 +87,11 @@ impl ViewOptions {
         self.sites.patterns()
     }
 
+    /// Whether what is shown has single launches in it.
+    pub fn needs_trace(&self) -> bool {
+        self.view == View::Trace || self.page.file.is_wanted()
+    }
+
     /// Gives `profile` its subkernels and applies its filter, and returns its naming rule.
     pub fn prepare(profile: &mut Profile) -> anyhow::Result<Rules> {
         let rules = Rules::new(&profile.patterns)?;

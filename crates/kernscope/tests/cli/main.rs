@@ -1,5 +1,6 @@
 //! Tests of the built command, as a user runs it. One binary, since each costs a link.
 
+mod clusters;
 mod code;
 mod export;
 mod help;

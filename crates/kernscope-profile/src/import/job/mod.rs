@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 
-use super::merge::{Part, Sum};
+use super::merge::{self, Part, Sum};
 use super::{Cause, OpenError, Options, files, left_out};
 use crate::job::rank_file::{self, Reader};
 use crate::job::{self, Member};
@@ -159,12 +159,7 @@ fn read_rank(
     let profile = &mut part.profile;
     // A rank that launched nothing has no trace, which must not cost the job its own.
     profile.trace = keeps_trace.then(|| profile.trace.take().unwrap_or_default());
-    let delay_ns = profile.trace_start_unix_ns.take().unwrap_or(0).saturating_sub(start_unix_ns);
-    for launch in profile.trace.iter_mut().flatten() {
-        for span in [&mut launch.host, &mut launch.device].into_iter().flatten() {
-            span.start_ns = span.start_ns.saturating_add(delay_ns);
-        }
-    }
+    merge::count_from(profile, start_unix_ns);
     describe(&mut part, member);
     Ok((part, is_behind))
 }

@@ -2,6 +2,7 @@
 
 pub(super) mod labels;
 mod process;
+mod ranks;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -45,7 +46,10 @@ pub fn collect(
     let contents = read_all(&list(folder)?);
     let (recordings, failures) = parse_all(&contents);
     let unfinished = recordings.iter().filter(|it| !it.has_exited).map(|it| it.pid).collect();
-    Ok(Collected { profile: convert(&recordings, &failures, Some(run), symbolizer), unfinished })
+    Ok(Collected {
+        profile: ranks::convert(recordings, &failures, Some(run), symbolizer),
+        unfinished,
+    })
 }
 
 /// The profile of one recording, or of the latest run in a folder of them.
@@ -58,7 +62,7 @@ pub(super) fn open(path: &Path) -> Result<Profile, OpenError> {
     }
     let earlier = recordings.drain(..start_of_latest_run(&recordings)).count();
     let files = Files::default();
-    let mut profile = convert(&recordings, &failures, None, &mut Symbolizer::new(&files));
+    let mut profile = ranks::convert(recordings, &failures, None, &mut Symbolizer::new(&files));
     if earlier > 0 {
         profile.warnings.push(format!(
             "Recordings of earlier runs in {} were left out ({earlier} of them); name a .{EXTENSION} file to open it.",

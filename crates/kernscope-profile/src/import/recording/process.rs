@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use kernscope_record::format::Place;
 use kernscope_record::read::{self, Recording, Times};
+use kernscope_record::settings::RANK_KEY;
 use kernscope_site::debuginfo::{Address, Level, Module, ModuleId, Pragma, Symbolizer};
 
 use kernscope_site::Frame;
@@ -215,7 +216,7 @@ impl Process<'_, '_> {
             space.peak_bytes = space.peak_bytes.max(peak_bytes);
             space.allocations = space.allocations.saturating_add(allocations);
         }
-        for &(key, value) in &self.recording.metadata {
+        for &(key, value) in self.recording.metadata.iter().filter(|(key, _)| *key != RANK_KEY) {
             profile
                 .metadata
                 .insert(labels::text(key).into_owned(), labels::text(value).into_owned());

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use kernscope_profile::import::{self, Options};
+use kernscope_profile::job::rank_file;
 use kernscope_profile::reshape::Filter;
 use kernscope_profile::views::Named;
 use kernscope_profile::{Profile, file, runs};
@@ -23,8 +24,12 @@ impl Side {
         for path in
             paths.iter().flat_map(|path| separate_runs(path).unwrap_or_else(|| vec![path.clone()]))
         {
-            let options =
-                Options { keeps_trace: false, keeps_runs: true, host: &Progress::start() };
+            let options = Options {
+                keeps_trace: false,
+                keeps_runs: true,
+                rank: None,
+                host: &Progress::start(),
+            };
             runs.extend(runs::split(import::open_all(&[path], options)?));
         }
         Ok(Side { runs, rules: Rules::default() })
@@ -58,6 +63,9 @@ fn separate_runs(folder: &Path) -> Option<Vec<PathBuf>> {
         folder.read_dir().ok()?.flatten().map(|entry| entry.path()).collect();
     paths.retain(|path| path.extension().is_some_and(|it| it == "ksp"));
     paths.sort();
+    if paths.iter().any(|path| rank_file::is_one(path)) {
+        return None;
+    }
     let first =
         file::read(std::io::BufReader::new(std::fs::File::open(paths.first()?).ok()?)).ok()?;
     (first.ranks.len() != 1).then_some(paths)

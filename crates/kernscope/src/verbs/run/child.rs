@@ -79,6 +79,11 @@ impl Inherited {
         unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &self.mask, ptr::null_mut()) };
     }
 
+    /// Sleeps, and says whether a signal has asked this process to end.
+    pub fn is_told_to_stop_within(&self, time: Duration) -> bool {
+        next_signal(time).is_some_and(asks_to_stop)
+    }
+
     fn restore(&self) {
         let on_pipe = if IGNORED_SIGPIPE.load(Relaxed) { libc::SIG_IGN } else { libc::SIG_DFL };
         // SAFETY: these are the settings that the process began with.
@@ -161,8 +166,7 @@ impl Child {
                 continue;
             };
             self.pass_on(signal);
-            self.was_told_to_stop |=
-                matches!(signal, libc::SIGHUP | libc::SIGINT | libc::SIGQUIT | libc::SIGTERM);
+            self.was_told_to_stop |= asks_to_stop(signal);
             if signal == libc::SIGTERM {
                 deadline = deadline.min(Instant::now() + TIME_TO_DIE);
             }
@@ -186,6 +190,10 @@ impl Child {
 pub fn is_running(pid: u32) -> bool {
     let status = std::fs::read_to_string(format!("/proc/{pid}/stat")).unwrap_or_default();
     status.rsplit_once(") ").is_some_and(|(_, state)| !state.starts_with(['Z', 'X']))
+}
+
+fn asks_to_stop(signal: c_int) -> bool {
+    matches!(signal, libc::SIGHUP | libc::SIGINT | libc::SIGQUIT | libc::SIGTERM)
 }
 
 fn awaited() -> libc::sigset_t {

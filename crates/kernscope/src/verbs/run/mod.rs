@@ -4,6 +4,7 @@
 //! whatever goes wrong with the profile.
 
 mod child;
+mod job;
 mod output;
 mod recording_options;
 mod scratch;
@@ -13,13 +14,14 @@ mod snapshot;
 mod variables;
 mod witness;
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
+use anyhow::ensure;
 use kernscope_profile::import::recording::{self, Supervised};
 use kernscope_profile::{Ending, Profile, runs};
 use kernscope_record::settings;
@@ -32,6 +34,7 @@ use crate::render::report::View;
 use crate::render::terminal::Terminal;
 use crate::render::text::printable;
 use child::{Child, Event, Inherited};
+use job::{Launch, Order, Place, Seat};
 use output::Output;
 use recording_options::RecordingOptions;
 use scratch::Scratch;
@@ -39,6 +42,8 @@ use series::Series;
 use snapshot::Snapshot;
 
 const SAVE_EVERY: Duration = Duration::from_secs(60);
+/// A rank saves sooner at first: when one fails, MPICH's launcher kills the rest without warning.
+const RANKS_FIRST_SAVE: Duration = Duration::from_secs(4);
 
 /// Run a program and show which lines launch the kernels that take its time
 #[derive(clap::Args)]
@@ -47,6 +52,8 @@ Examples:
   kernscope run -- ./app input.txt
   kernscope run -o app.ksp --view tree -- ./app
   kernscope run --repeat 5 -o before.ksp -- ./app
+  kernscope run -o job -- mpirun -np 64 ./app
+  srun kernscope run -o job -- ./app
   kernscope run --trace --view trace -- ./app
   kernscope run --skip 'launch_*' -- ./app")]
 pub struct Arguments {
@@ -58,6 +65,19 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 1, env = "KERNSCOPE_REPEAT")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..))]
     repeat: u32,
+
+    /// Under a launcher: how long rank 0 waits for the next rank to finish, before it reports
+    #[arg(long, value_name = "TIME", default_value = "10s", value_parser = super::seconds::seconds)]
+    #[arg(env = "KERNSCOPE_WAIT")]
+    wait: Duration,
+
+    /// Only save the profile
+    #[arg(long, value_parser = clap::builder::FalseyValueParser::new(), env = "KERNSCOPE_NO_REPORT")]
+    no_report: bool,
+
+    /// From the `run` that put this one on a launcher's command line
+    #[arg(long, hide = true, value_parser = Order::decode)]
+    order: Option<Order>,
 
     #[command(flatten)]
     recording: RecordingOptions,
@@ -71,32 +91,57 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
-    let Arguments { output, repeat, mut recording, command: words, options } = arguments;
+    let Arguments {
+        output,
+        repeat,
+        wait,
+        no_report,
+        order,
+        mut recording,
+        command: words,
+        options,
+    } = arguments;
     let inherited = Inherited::take();
     recording.trace |= options.view == View::Trace;
-    let outline = Profile {
-        command: words.iter().map(|word| word.to_string_lossy().into_owned()).collect(),
-        patterns: options.patterns()?,
-        filter: options.filters.filter()?,
-        ..Profile::default()
+    let (patterns, filter) = match &order {
+        Some(order) => (order.patterns.clone(), order.filter.clone()),
+        None => (options.patterns()?, options.filters.filter()?),
     };
-    options.page.file.check(output.clone().map(PathBuf::from).as_slice())?;
-    let mut output = Output::choose(
-        output.filter(|path| !path.is_empty()).map(PathBuf::from),
-        Path::new(&words[0]),
-    )?;
-    let plan = Plan { words: &words, recording: &recording, outline, inherited };
+    let command = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let outline = Profile { command, patterns, filter, ..Profile::default() };
+    let asked = output.filter(|path| !path.is_empty()).map(PathBuf::from);
+    let recording = order.as_ref().map_or(&recording, |order| &order.recording);
+    let mut plan = Plan { words: &words, recording, outline, inherited, is_rank: false };
+    // With an order, repeating and reporting are left to the `run` that gave it.
+    let (repeat, options) = if order.is_some() { (1, None) } else { (repeat, Some(&options)) };
+    let options = options.filter(|_| !no_report);
+    options.map_or(Ok(()), |options| options.page.file.check(asked.as_slice()))?;
+    if order.is_none()
+        && let Some(launch) = Launch::of(&plan)?
+    {
+        return launch.execute(asked, repeat, options);
+    }
+    let place = Place::of_this_process();
+    let options = options.filter(|_| place.as_ref().is_none_or(|place| place.rank == 0));
+    let seat = Seat::find(place, order.as_ref(), asked.as_deref(), repeat)?;
+    ensure!(
+        seat.is_some() || options.is_none_or(|it| it.rank.unwrap_or(0) == 0),
+        "`--rank` needs a job of several ranks"
+    );
+    plan.is_rank = seat.is_some();
+    let mut output = match seat.clone() {
+        Some(seat) => Output::of_rank(seat)?,
+        None => Output::choose(asked, Path::new(&words[0]))?,
+    };
     let mut series = Series::of(repeat);
+    let mut is_hurried;
     let (ending, scratch) = loop {
         let drafts = series.is_at_start().then_some(&mut output);
         let ran = match plan.run_once(drafts) {
             Ok(ran) => ran,
-            Err(error) => {
-                say(format_args!("cannot run {}: {error}", words[0].display()));
-                let is_missing = error.kind() == io::ErrorKind::NotFound;
-                return Ok(Outcome::Program(if is_missing { 127 } else { 126 }));
-            }
+            Err(error) => return Ok(cannot_run(&words[0], &error)),
         };
+        is_hurried = ran.was_told_to_stop || ran.ending != Ending::Exited(0);
         let Some((profile, scratch)) = ran.recorded else { break (ran.ending, None) };
         if !series.add(profile, ran.was_told_to_stop) {
             break (ran.ending, Some(scratch));
@@ -106,14 +151,29 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
     if let Some(scratch) = scratch {
         let profile = series.finish();
         let saved_at = output.save(&profile, scratch);
-        inherited.release();
-        print(runs::mean(runs::split(profile)), saved_at, &options);
+        match (options, seat) {
+            (Some(options), Some(seat)) => seat.report(wait, is_hurried, inherited, options),
+            (Some(options), None) => {
+                inherited.release();
+                print(runs::mean(runs::split(profile)), saved_at, options);
+            }
+            (None, _) => {}
+        }
     }
-    Ok(Outcome::Program(match ending {
+    Ok(exit_code(ending))
+}
+
+fn exit_code(ending: Ending) -> Outcome {
+    Outcome::Program(match ending {
         Ending::Signalled(signal) => 128u8.saturating_add(signal),
         Ending::Exited(code) => code,
         Ending::Running { .. } => unreachable!("the program has ended"),
-    }))
+    })
+}
+
+fn cannot_run(program: &OsStr, error: &io::Error) -> Outcome {
+    say(format_args!("cannot run {}: {error}", program.display()));
+    Outcome::Program(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 })
 }
 
 /// What to run, and how to record it.
@@ -123,6 +183,8 @@ struct Plan<'a> {
     /// What is known of the profile before the program starts.
     outline: Profile,
     inherited: Inherited,
+    /// Whether a launcher has started this process, as one of a job.
+    is_rank: bool,
 }
 
 struct Ran {
@@ -136,7 +198,10 @@ impl Plan<'_> {
     /// Fails only if the program cannot be started. The first run saves `drafts` as it goes.
     fn run_once(&self, drafts: Option<&mut Output>) -> io::Result<Ran> {
         let mut outline = self.outline.clone();
-        let mut command = Command::new(&self.words[0]);
+        let mut command = match self.is_rank && job::is_only_here(&self.words[0]) {
+            true => Command::new(Path::new(".").join(&self.words[0])),
+            false => Command::new(&self.words[0]),
+        };
         command.args(&self.words[1..]);
         let scratch = library::unpack().and_then(|library| {
             let scratch = Scratch::create()?;
@@ -172,7 +237,12 @@ fn supervise(
     mut drafts: Option<&mut Output>,
 ) -> (Ending, Profile) {
     // Later runs have the first one's environment, and are not disturbed by another look at it.
-    let mut snapshot = drafts.is_some().then(|| Snapshot::start(&outline.command));
+    // The same goes for later ranks.
+    let seat = drafts.as_ref().map(|output| output.seat());
+    let mut snapshot =
+        seat.filter(|it| it.is_none_or(Seat::leads)).map(|_| Snapshot::start(&outline.command));
+    let first_save = if seat.flatten().is_some() { RANKS_FIRST_SAVE } else { SAVE_EVERY };
+    let start = Instant::now();
     let mut save_draft =
         |profile: &Profile| drafts.iter_mut().for_each(|it| it.save_draft(profile));
     let files = Files::default();
@@ -180,7 +250,7 @@ fn supervise(
     let running = Ending::Running { recording: scratch.path().to_owned() };
     save_draft(&Profile { ending: Some(running.clone()), ..outline.clone() });
     loop {
-        let ending = match child.next_event(SAVE_EVERY) {
+        let ending = match child.next_event((3 * start.elapsed()).clamp(first_save, SAVE_EVERY)) {
             Event::Ended(ending) => ending,
             Event::TimeToSave => running.clone(),
         };

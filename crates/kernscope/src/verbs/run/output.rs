@@ -5,8 +5,10 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use kernscope_profile::{Profile, file};
+use kernscope_profile::file::{self, SaveError};
+use kernscope_profile::{Profile, job};
 
+use super::job::Seat;
 use super::say;
 use super::scratch::Scratch;
 use crate::library;
@@ -17,6 +19,7 @@ pub struct Output {
     /// Whether the path is an empty file, made to claim the name.
     is_placeholder: bool,
     has_complained: bool,
+    seat: Option<Seat>,
 }
 
 impl Output {
@@ -25,18 +28,42 @@ impl Output {
         let is_placeholder = asked.is_none();
         let path = Some(asked.unwrap_or_else(|| claim_default(program)))
             .filter(|path| path != Path::new("/dev/null"));
-        if let Some(path) = &path {
-            file::check_replaceable(path)
-                .with_context(|| format!("cannot save to {}", path.display()))?;
+        if let Some(folder) = path.as_ref().filter(|path| job::is_only_a_job(path)) {
+            job::remove_runs(folder, 2);
+            let _ = job::remove_ranks(folder, 0).and_then(|()| std::fs::remove_dir(folder));
         }
-        Ok(Output { path, is_placeholder, has_complained: false })
+        path.as_deref().map_or(Ok(()), check)?;
+        Ok(Output { path, is_placeholder, has_complained: false, seat: None })
+    }
+
+    /// Fails likewise.
+    pub fn of_rank(seat: Seat) -> anyhow::Result<Output> {
+        let path = seat.path();
+        check(&path)?;
+        Ok(Output {
+            path: Some(path),
+            is_placeholder: false,
+            has_complained: false,
+            seat: Some(seat),
+        })
+    }
+
+    pub fn seat(&self) -> Option<&Seat> {
+        self.seat.as_ref()
+    }
+
+    fn write(&self, path: &Path, profile: &Profile, is_final: bool) -> Result<(), SaveError> {
+        match &self.seat {
+            Some(seat) => seat.save(path, profile, is_final),
+            None => file::save(path, profile),
+        }
     }
 
     /// Saves the profile of a program that is still running. A failure is told at once, while
     /// the user can still make room.
     pub fn save_draft(&mut self, profile: &Profile) {
         let Some(path) = &self.path else { return };
-        match file::save(path, profile) {
+        match self.write(path, profile, false) {
             Ok(()) => self.is_placeholder = false,
             Err(_) if self.has_complained => {}
             Err(error) => {
@@ -52,7 +79,7 @@ impl Output {
     /// Saves the final profile, elsewhere if it must, and returns where it is.
     pub fn save(mut self, profile: &Profile, scratch: Scratch) -> Option<PathBuf> {
         let path = self.path.clone()?;
-        let Err(error) = file::save(&path, profile) else {
+        let Err(error) = self.write(&path, profile, true) else {
             self.is_placeholder = false;
             return Some(path);
         };
@@ -60,11 +87,12 @@ impl Output {
         let name = scratch.path().with_extension("ksp").file_name()?.to_owned();
         let mut spares = library::temporary_folders().into_iter().map(|folder| folder.join(&name));
         // `report` opens the recording too.
-        Some(
-            spares
-                .find(|spare| file::save(spare, profile).is_ok())
-                .unwrap_or_else(|| scratch.keep()),
-        )
+        let spare = spares.find(|spare| self.write(spare, profile, true).is_ok());
+        let spare = spare.unwrap_or_else(|| scratch.keep());
+        if self.seat.is_some() {
+            say(format_args!("this rank's profile is in {} instead", spare.display()));
+        }
+        Some(spare)
     }
 }
 
@@ -76,8 +104,12 @@ impl Drop for Output {
     }
 }
 
+fn check(path: &Path) -> anyhow::Result<()> {
+    file::check_replaceable(path).with_context(|| format!("cannot save to {}", path.display()))
+}
+
 /// Runs that start in the same second each get a name of their own.
-fn claim_default(program: &Path) -> PathBuf {
+pub fn claim_default(program: &Path) -> PathBuf {
     let is_plain = |c: &char| c.is_alphanumeric() || "._+-".contains(*c);
     let name = program.file_name().unwrap_or_default().to_string_lossy();
     let name: String = name.chars().filter(is_plain).take(40).collect();

@@ -6,8 +6,9 @@ use std::time::Duration;
 use clap::builder::FalseyValueParser;
 use kernscope_record::monotonic_ns;
 use kernscope_record::settings::{self, Start};
+use serde::{Deserialize, Serialize};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone, Serialize, Deserialize)]
 pub struct RecordingOptions {
     /// Also keep each launch, for `--view trace`
     #[arg(long, value_parser = FalseyValueParser::new(), env = settings::TRACE)]
@@ -26,7 +27,7 @@ pub struct RecordingOptions {
     pub forward: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 enum WarmUp {
     Time(Duration),
     Entries(String, u64),

@@ -9,18 +9,29 @@ use kernscope_profile::{Ending, Kind, Profile, runs};
 pub struct Series {
     wanted: usize,
     runs: Vec<Profile>,
-    /// Standard input and its position at the start, if it is a file that each run can read anew.
-    input: Option<(File, u64)>,
+    input: Input,
+}
+
+/// Standard input and its position at the start, if it is a file that each run can read anew.
+pub struct Input(Option<(File, u64)>);
+
+impl Input {
+    pub fn note() -> Self {
+        let position = |mut file: File| Some((file.stream_position().ok()?, file));
+        let file = io::stdin().as_fd().try_clone_to_owned().ok().map(File::from);
+        Input(file.and_then(position).map(|(start, file)| (file, start)))
+    }
+
+    pub fn rewind(&mut self) {
+        if let Some((file, start)) = &mut self.0 {
+            let _ = file.seek(SeekFrom::Start(*start));
+        }
+    }
 }
 
 impl Series {
     pub fn of(wanted: u32) -> Self {
-        let input = || {
-            let mut file = File::from(io::stdin().as_fd().try_clone_to_owned().ok()?);
-            let start = file.stream_position().ok()?;
-            Some((file, start))
-        };
-        Series { wanted: wanted as usize, runs: Vec::new(), input: input() }
+        Series { wanted: wanted as usize, runs: Vec::new(), input: Input::note() }
     }
 
     pub fn is_at_start(&self) -> bool {
@@ -32,8 +43,8 @@ impl Series {
         if run.ending == Some(Ending::Exited(0)) && !was_told_to_stop {
             self.runs.push(run);
             let goes_on = self.runs.len() < self.wanted;
-            if let Some((file, start)) = self.input.as_mut().filter(|_| goes_on) {
-                let _ = file.seek(SeekFrom::Start(*start));
+            if goes_on {
+                self.input.rewind();
             }
             return goes_on;
         }
@@ -64,7 +75,7 @@ impl Series {
         if let Some((least, most)) = counts().min().zip(counts().max())
             && most - least > most / 20
         {
-            let hint = match self.input {
+            let hint = match self.input.0 {
                 Some(_) => "",
                 None => {
                     " If the program reads standard input, give it a file: a pipe is read once."

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use kernscope_profile::{Kind, Profile};
+use kernscope_profile::{Identity, Kind, Profile};
 use object::read::ReadCache;
 use object::{Object, ObjectSymbol};
 
@@ -13,9 +13,10 @@ const RUNTIMES: &str = "kernscope sees CUDA, HIP, OpenCL, OpenMP, Kokkos and RAJ
 
 /// A warning, if `profile` has no kernel.
 pub fn explain(profile: &Profile, program: &str) -> Option<String> {
-    // A program with regions alone has been seen, and one that was paused has said why.
+    // A program with regions or MPI calls alone has been seen, and one that was paused has said why.
     let is_work = |kind| matches!(kind, Kind::Kernel | Kind::Region | Kind::Subkernel);
-    if profile.nodes.iter().any(|node| is_work(node.identity.kind)) || profile.paused_ns.is_some() {
+    let is_seen = |it: &Identity| is_work(it.kind) || it.runtime.as_deref() == Some("MPI");
+    if profile.nodes.iter().any(|node| is_seen(&node.identity)) || profile.paused_ns.is_some() {
         return None;
     }
     let reason = from_recording(profile)
@@ -81,7 +82,7 @@ fn from_program(path: &Path) -> Option<String> {
     }
 }
 
-fn locate(program: &str) -> Option<PathBuf> {
+pub fn locate(program: &str) -> Option<PathBuf> {
     if program.contains('/') {
         return Some(program.into());
     }

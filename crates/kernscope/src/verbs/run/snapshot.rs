@@ -17,16 +17,10 @@ pub struct Snapshot {
 
 impl Snapshot {
     pub fn start(command: &[String]) -> Self {
-        // A node's worth of ranks, each starting every compiler, would be felt.
-        let is_later_rank = ["OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"]
-            .into_iter()
-            .find_map(std::env::var_os)
-            .is_some_and(|rank| rank != "0");
-        let effort = if is_later_rank { Effort::FilesOnly } else { Effort::Background };
         // Julia and uv are told their project in this way.
         let named = command.iter().find_map(|word| word.strip_prefix("--project=").map(Path::new));
         let project = named.filter(|folder| folder.is_dir()).unwrap_or(Path::new("."));
-        let probe = Probe::start(probe_options(project, effort));
+        let probe = Probe::start(probe_options(project, Effort::Background));
         Snapshot { probe, deadline: Instant::now() + PATIENCE }
     }
 

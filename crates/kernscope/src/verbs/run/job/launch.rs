@@ -1,0 +1,156 @@
+//! `run` with a launcher as its command.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use anyhow::Context;
+use kernscope_profile::reshape::Filter;
+use kernscope_profile::{Ending, job};
+use kernscope_site::Patterns;
+use serde::{Deserialize, Serialize};
+
+use super::super::child::Child;
+use super::super::series::Input;
+use super::super::{Plan, cannot_run, exit_code, output, say, silence};
+use super::{launcher, seat};
+use crate::verbs::Outcome;
+use crate::verbs::run::recording_options::RecordingOptions;
+use crate::verbs::view_options::ViewOptions;
+
+/// All that a rank's supervisor must know. It travels as one word on the command line, since a
+/// remote node has neither this environment nor, perhaps, this `kernscope.toml`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Order {
+    pub job: String,
+    pub recording: RecordingOptions,
+    pub patterns: Patterns,
+    pub filter: Filter,
+}
+
+impl Order {
+    /// In hex, which survives any remote shell.
+    fn encode(&self) -> serde_json::Result<String> {
+        Ok(serde_json::to_vec(self)?.iter().map(|byte| format!("{byte:02x}")).collect())
+    }
+
+    pub fn decode(text: &str) -> Result<Order, &'static str> {
+        let byte = |at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok();
+        let bytes: Option<Vec<u8>> = (0..text.len()).step_by(2).map(byte).collect();
+        let order = bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        order.ok_or("it is not from this version of kernscope")
+    }
+}
+
+pub struct Launch<'a> {
+    plan: &'a Plan<'a>,
+    /// Where in the plan's words each program begins.
+    programs: Vec<usize>,
+}
+
+impl<'a> Launch<'a> {
+    /// `None` unless the plan's command is a launcher that is given a program.
+    pub(in crate::verbs::run) fn of(plan: &'a Plan) -> anyhow::Result<Option<Self>> {
+        let is_program = |word: &OsStr| {
+            let found = silence::locate(&word.to_string_lossy());
+            super::is_executable(found.as_deref().unwrap_or(Path::new(word)))
+        };
+        let programs = launcher::programs(plan.words, is_program)?;
+        // Ranks that have a `kernscope run` already need no second one.
+        let is_ours = |&at: &usize| Path::new(&plan.words[at]).ends_with("kernscope");
+        anyhow::ensure!(
+            !programs.iter().any(is_ours),
+            "`kernscope run` is both before and after the launcher; keep one of them"
+        );
+        Ok((!programs.is_empty()).then_some(Launch { plan, programs }))
+    }
+
+    /// Runs the job `repeat` times, and prints its report if there are `options` for one.
+    pub fn execute(
+        &self,
+        asked: Option<PathBuf>,
+        repeat: u32,
+        options: Option<&ViewOptions>,
+    ) -> anyhow::Result<Outcome> {
+        let Plan { words, inherited, .. } = *self.plan;
+        // The ranks need a folder that they share, even if nothing is to be kept.
+        let passing = (asked.as_deref() == Some(Path::new("/dev/null")))
+            .then(|| tempfile::Builder::new().prefix(".kernscope-").tempdir_in("."))
+            .transpose()
+            .context("cannot make a folder here for the ranks to save in")?;
+        let folder = (passing.as_ref().map(|it| it.path().to_owned()).or(asked))
+            .unwrap_or_else(|| output::claim_default(Path::new(&words[self.programs[0]])));
+        super::make_folder(&folder)?;
+        let _ = job::remove_ranks(&folder, 0);
+        job::remove_runs(&folder, 2);
+        // This node's ranks then find it there.
+        let _ = crate::library::unpack();
+        let (job, mut input) = (format!("{:x}", seat::unix_ns()), Input::note());
+        let mut ending = Ending::Exited(0);
+        for run in 1..=repeat {
+            let command = self.command(&job::run_folder(&folder, run), &job)?;
+            let mut child = match Child::spawn(command, inherited) {
+                Ok(child) => child,
+                Err(error) => {
+                    let _ = fs::remove_dir(&folder);
+                    return Ok(cannot_run(&words[0], &error));
+                }
+            };
+            ending = child.wait();
+            if ending != Ending::Exited(0) || child.was_told_to_stop {
+                job::remove_runs(&folder, run);
+                if repeat > 1 {
+                    let kept = if run == 1 {
+                        "no more were made"
+                    } else {
+                        "only the runs before it are kept"
+                    };
+                    say(format_args!("run {run} of {repeat} did not succeed, so {kept}"));
+                }
+                break;
+            }
+            if run < repeat {
+                input.rewind();
+            }
+        }
+        inherited.release();
+        if fs::remove_dir(&folder).is_ok() {
+            say(format_args!(
+                "no rank saved a profile; if any started, check that the nodes have {} and share {}",
+                env::current_exe()?.display(),
+                folder.display()
+            ));
+        } else if let Some(options) = options {
+            super::report(&folder, passing.is_none(), options);
+        }
+        Ok(exit_code(ending))
+    }
+
+    fn command(&self, folder: &Path, job: &str) -> anyhow::Result<Command> {
+        let Plan { words, recording, outline, .. } = self.plan;
+        let order = Order {
+            job: job.to_owned(),
+            recording: (*recording).clone(),
+            patterns: outline.patterns.clone(),
+            filter: outline.filter.clone(),
+        };
+        let supervisor: [OsString; 7] = [
+            env::current_exe().context("cannot tell where kernscope itself is")?.into(),
+            "run".into(),
+            "--order".into(),
+            order.encode()?.into(),
+            "-o".into(),
+            std::path::absolute(folder)?.into(),
+            "--".into(),
+        ];
+        let mut command = Command::new(&words[0]);
+        for (at, word) in words.iter().enumerate().skip(1) {
+            if self.programs.contains(&at) {
+                command.args(&supervisor);
+            }
+            command.arg(word);
+        }
+        Ok(command)
+    }
+}
