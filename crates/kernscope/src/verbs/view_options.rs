@@ -24,7 +24,7 @@ pub struct ViewOptions {
     pub view: View,
 
     /// Show only this rank of a job
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", env = "KERNSCOPE_RANK")]
     pub rank: Option<u32>,
 
     #[command(flatten)]

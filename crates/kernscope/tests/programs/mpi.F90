@@ -17,10 +17,13 @@ program ring
   integer :: request, file, window
 #endif
   integer :: rank, ranks, next, previous, step, total, error
-  integer, volatile :: got, exposed
-  integer(MPI_ADDRESS_KIND) :: bytes = 4, start = 0
+  integer, volatile :: got
+  ! MPICH 4.0 misplaces a window that is not aligned to 16 bytes, as the heap is.
+  integer, volatile, allocatable :: exposed(:)
+  integer(MPI_ADDRESS_KIND) :: bytes = 16, start = 0
   integer(MPI_OFFSET_KIND) :: offset
 
+  allocate(exposed(4))
   call MPI_Init(error)
   call MPI_Comm_rank(MPI_COMM_WORLD, rank, error)
   call MPI_Comm_size(MPI_COMM_WORLD, ranks, error)
@@ -41,7 +44,7 @@ program ring
   call MPI_File_open(MPI_COMM_WORLD, 'numbers', MPI_MODE_CREATE + MPI_MODE_RDWR, MPI_INFO_NULL, file, error) ! @open
   call MPI_File_write_at_all(file, offset, exposed, 1, MPI_INTEGER, MPI_STATUS_IGNORE, error)
   call MPI_File_close(file, error)
-  got = exposed + 10
+  got = exposed(1) + 10
   call MPI_Allreduce(got, total, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD, error) ! @allreduce
   if (rank == 0) print '(i0)', total
   call MPI_Finalize(error)

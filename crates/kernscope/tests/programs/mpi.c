@@ -30,7 +30,8 @@ __attribute__((noinline)) static long exchange(void) {
 
   MPI_Win window;
   int *base;
-  MPI_Win_allocate(sizeof(int), sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
+  // MPICH 4.0 misplaces a window that is not aligned to 16 bytes.
+  MPI_Win_allocate(16, sizeof(int), MPI_INFO_NULL, MPI_COMM_WORLD, &base, &window);
   *base = 1;
   MPI_Barrier(MPI_COMM_WORLD);
   MPI_Win_lock(MPI_LOCK_EXCLUSIVE, next, 0, window);

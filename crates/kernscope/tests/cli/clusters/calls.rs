@@ -15,6 +15,7 @@ fn profiled(sandbox: &Sandbox, command: &str) -> Report {
         (out, fs::read(sandbox.path("numbers")).unwrap())
     };
     let alone = outcome(format!("$MPIRUN -n 2 {command}"));
+    assert_eq!(alone.0, "2323\n");
     assert_eq!(outcome(format!("$MPIRUN -n 2 kernscope run -o job -- {command}")), alone);
     sandbox.report("job")
 }
