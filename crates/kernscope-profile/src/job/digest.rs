@@ -12,7 +12,7 @@ use crate::model::{Identity, Node, Profile, Shape};
 use crate::{Histogram, Stats};
 
 pub struct Digest {
-    /// The profile with no nodes and nothing large. Its trace is empty if it has one.
+    /// The profile with no nodes and no environment. Its trace is empty if it has one.
     pub facts: Profile,
     /// For each node in order: its fingerprint, and itself with a blank identity.
     pub nodes: Vec<(u64, Node)>,
@@ -37,16 +37,16 @@ pub fn fingerprint(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-/// Each stands for a node's identity, its stack's frames, and those of all its ancestors.
+/// Each stands for a node's identity, code and frames, and those of all its ancestors.
 fn fingerprints(profile: &Profile) -> Vec<u64> {
     let frames: Vec<u64> = profile.frames.iter().map(fingerprint).collect();
     let mut nodes: Vec<u64> = Vec::with_capacity(profile.nodes.len());
-    for Node { identity, .. } in &profile.nodes {
+    for Node { identity, code, .. } in &profile.nodes {
         let parent = identity.parent.map(|parent| nodes[parent as usize]);
         let stack = identity.stack.iter().flat_map(|&stack| &profile.stacks[stack as usize]);
         let stack: Vec<u64> = stack.map(|&frame| frames[frame as usize]).collect();
         let own = Identity { parent: None, stack: None, ..identity.clone() };
-        nodes.push(fingerprint((parent, stack, own)));
+        nodes.push(fingerprint((parent, stack, own, code)));
     }
     nodes
 }
@@ -61,6 +61,7 @@ pub fn encode(profile: &Profile) -> postcard::Result<Vec<u8>> {
         memory: profile.memory.clone(),
         metadata: profile.metadata.clone(),
         warnings: profile.warnings.clone(),
+        code: profile.code.clone(),
         ..Profile::default()
     };
     let facts = serde_json::to_string(&facts).map_err(|_| postcard::Error::SerdeSerCustom)?;

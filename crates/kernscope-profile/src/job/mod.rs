@@ -3,6 +3,7 @@
 //! Ranks never talk to each other or take a lock. Each file says which job it is of, so a reader
 //! can tell this job's from those that an earlier one left.
 
+pub mod code;
 pub(crate) mod digest;
 pub mod rank_file;
 
@@ -74,9 +75,11 @@ pub fn run_folder(folder: &Path, run: u32) -> PathBuf {
 pub fn is_only_a_job(path: &Path) -> bool {
     let is_ours = |path: &Path| {
         let is_run = path.file_name().is_some_and(|it| it.as_encoded_bytes().starts_with(b"run-"));
-        rank_of_path(path).is_some() && rank_file::is_one(path) || is_run && is_only_a_job(path)
+        rank_of_path(path).is_some() && rank_file::is_one(path)
+            || is_run && is_only_a_job(path)
+            || code::is_store(path)
     };
-    let entries = fs::read_dir(path).into_iter().flatten();
+    let entries = fs::read_dir(path).into_iter().flatten().filter(|_| !path.is_symlink());
     entries.map(|it| it.is_ok_and(|it| is_ours(&it.path()))).reduce(|a, b| a && b) == Some(true)
 }
 
@@ -89,6 +92,13 @@ pub fn remove_ranks(folder: &Path, first: u32) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+/// Removes all that jobs have left in `folder`.
+pub fn clear(folder: &Path) -> io::Result<()> {
+    remove_runs(folder, 2);
+    code::remove(folder, None);
+    remove_ranks(folder, 0)
 }
 
 /// Removes the later runs of a repeated job, from `first` on.

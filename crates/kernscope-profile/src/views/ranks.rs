@@ -102,9 +102,9 @@ impl Suspect {
     }
 }
 
-/// Other tools list MPI's calls as regions too.
+/// A region of such a name is the program's own, and says nothing of its other calls.
 fn is_mpi(node: &Node) -> bool {
-    node.identity.name.starts_with("MPI_") && node.identity.kind != Kind::Kernel
+    node.identity.name.starts_with("MPI_") && node.identity.kind == Kind::Api
 }
 
 fn is_collective_kernel(node: &Node) -> bool {

@@ -56,6 +56,7 @@ __attribute__((noinline)) static long exchange(void) {
 int main(int argc, char **argv) {
   const char *mode = argc > 1 ? argv[1] : "";
   MPI_Init(&argc, &argv);
+  if (!strcmp(mode, "hang")) signal(SIGTERM, SIG_IGN);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   if (!strcmp(mode, "calls")) {
@@ -67,8 +68,10 @@ int main(int argc, char **argv) {
   MPI_Barrier(MPI_COMM_WORLD); // @barrier
   if (!strcmp(mode, "crash") && rank == 1) signal(SIGSEGV, SIG_DFL), raise(SIGSEGV);
   if (!strcmp(mode, "crash") || !strcmp(mode, "hang")) {
+    MPI_Request never;
+    MPI_Irecv(&size, 1, MPI_INT, MPI_ANY_SOURCE, 99, MPI_COMM_WORLD, &never);
     printf("%d\n", getpid()), fflush(stdout);
-    if (!strcmp(mode, "hang")) signal(SIGTERM, SIG_IGN);
+    if (rank == 0) MPI_Wait(&never, MPI_STATUS_IGNORE);
     sleep(60);
   }
   MPI_Finalize();

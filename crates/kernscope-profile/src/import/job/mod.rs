@@ -119,6 +119,9 @@ impl Files {
         let mut profile = sum.finish();
         profile.trace.take_if(|trace| trace.is_empty());
         roll.finish(&mut profile);
+        if let Some((path, member)) = self.members.first() {
+            job::code::load(path.parent().unwrap_or(at), &member.job, &mut profile);
+        }
         profile.warnings.extend(left_out(&self.earlier, "files of an earlier job"));
         profile.warnings.extend(left_out(&self.copies, "second copies of a rank"));
         Ok(profile)

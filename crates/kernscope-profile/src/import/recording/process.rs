@@ -77,8 +77,10 @@ impl Process<'_, '_> {
         let mut host = stats(recorded.host);
         let open_ns = recorded.open_since_ns.map(|since| self.lifetime.end.saturating_sub(since));
         if let Some(open_ns) = open_ns {
-            self.warn_of_open(kind, &name, open_ns);
-            host = if kind == Kind::Region { host.merged(Stats::of(open_ns)) } else { host };
+            // Left out, a wait in which a rank was killed would look like work.
+            let is_counted = kind == Kind::Region || recorded.runtime == "MPI";
+            self.warn_of_open(kind, &name, open_ns, is_counted);
+            host = if is_counted { host.merged(Stats::of(open_ns)) } else { host };
         }
         let index = (!host.is_empty()).then(|| {
             let identity = Identity {
@@ -140,13 +142,14 @@ impl Process<'_, '_> {
         }
     }
 
-    fn warn_of_open(&mut self, kind: Kind, name: &str, open_ns: u64) {
+    fn warn_of_open(&mut self, kind: Kind, name: &str, open_ns: u64, is_counted: bool) {
         self.left_open += 1;
         let name: String = name.chars().take(100).collect();
         let seconds = open_ns as f64 / 1e9;
         self.builder.warn(match kind {
             _ if self.left_open > MAX_OPEN_NAMED => "More regions or launches than these were left open.".into(),
             Kind::Region => format!("Region `{name}` was still open when the program ended, and is counted up to then."),
+            _ if is_counted => format!("A call of `{name}` had not finished when the program ended, and is counted up to then."),
             _ => format!("A call of `{name}` had run for {seconds:.3} s and not finished when the program ended; it is not counted."),
         });
     }

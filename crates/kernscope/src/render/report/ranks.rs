@@ -6,7 +6,7 @@ use kernscope_profile::Kind;
 use kernscope_profile::views::{Balance, Basis, Cause, Clock, Load};
 
 use super::names::Names;
-use super::{Layout, spread, time};
+use super::{Layout, spread, time, tree};
 use crate::render::table::{Cell, Column, Table};
 use crate::render::terminal::{FAINT, HEADING, HOT};
 use crate::render::units;
@@ -16,13 +16,13 @@ const EVEN: f64 = 0.02;
 
 pub fn tables(names: &Names, layout: Layout) -> Vec<String> {
     let Some(balance) = names.named.balance() else {
-        let why = match names.named.profile.rank_count() {
-            1 => "There is only one rank.",
-            _ => {
-                "The file has only sums over its ranks; `--view tree` shows what it says of their spread."
-            }
-        };
-        return vec![layout.paragraph(anstyle::Style::new(), why)];
+        let say = |text| layout.paragraph(anstyle::Style::new(), text);
+        let profile = names.named.profile;
+        if profile.ranks.len() < 2 && profile.nodes.iter().all(|node| node.rank_max_ns.is_none()) {
+            return vec![say("There is only one rank.")];
+        }
+        let why = "The file does not have each rank's own figures, so it cannot say which is the slowest.";
+        return vec![say(why), tree::table(names, layout)];
     };
     vec![
         verdict(names, &balance, layout),

@@ -123,12 +123,18 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
     }
     let place = Place::of_this_process();
     let options = options.filter(|_| place.as_ref().is_none_or(|place| place.rank == 0));
+    let has_others = place.as_ref().is_some_and(|place| place.size != Some(1));
     let seat = Seat::find(place, order.as_ref(), asked.as_deref(), repeat)?;
     ensure!(
         seat.is_some() || options.is_none_or(|it| it.rank.unwrap_or(0) == 0),
         "`--rank` needs a job of several ranks"
     );
     plan.is_rank = seat.is_some();
+    if has_others && !plan.is_rank {
+        plan.outline
+            .warnings
+            .push("This is rank 0 alone; to report on all, `-o` must name a folder.".into());
+    }
     let mut output = match seat.clone() {
         Some(seat) => Output::of_rank(seat)?,
         None => Output::choose(asked, Path::new(&words[0]))?,
@@ -152,12 +158,15 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
         let profile = series.finish();
         let saved_at = output.save(&profile, scratch);
         match (options, seat) {
-            (Some(options), Some(seat)) => seat.report(wait, is_hurried, inherited, options),
+            // If this rank could not save there, the folder may hold only an earlier job.
+            (Some(options), Some(seat)) if saved_at == Some(seat.path()) => {
+                seat.report(wait, is_hurried, inherited, options)
+            }
             (Some(options), None) => {
                 inherited.release();
                 print(runs::mean(runs::split(profile)), saved_at, options);
             }
-            (None, _) => {}
+            _ => {}
         }
     }
     Ok(exit_code(ending))
@@ -211,7 +220,7 @@ impl Plan<'_> {
                 self.recording,
                 &outline.patterns,
             );
-            outline.warnings = variables::set_hooks(&mut command, &library);
+            outline.warnings.extend(variables::set_hooks(&mut command, &library));
             Ok(scratch)
         });
         let scratch = scratch

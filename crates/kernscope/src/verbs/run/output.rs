@@ -28,9 +28,12 @@ impl Output {
         let is_placeholder = asked.is_none();
         let path = Some(asked.unwrap_or_else(|| claim_default(program)))
             .filter(|path| path != Path::new("/dev/null"));
-        if let Some(folder) = path.as_ref().filter(|path| job::is_only_a_job(path)) {
-            job::remove_runs(folder, 2);
-            let _ = job::remove_ranks(folder, 0).and_then(|()| std::fs::remove_dir(folder));
+        // A name that ends in a slash cannot become a file's.
+        let is_job = |path: &&PathBuf| {
+            !path.as_os_str().as_encoded_bytes().ends_with(b"/") && job::is_only_a_job(path)
+        };
+        if let Some(folder) = path.as_ref().filter(is_job) {
+            let _ = job::clear(folder).and_then(|()| std::fs::remove_dir(folder));
         }
         path.as_deref().map_or(Ok(()), check)?;
         Ok(Output { path, is_placeholder, has_complained: false, seat: None })

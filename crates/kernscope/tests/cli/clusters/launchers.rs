@@ -5,6 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
 use super::{Mpi, assert_one_report, call, check_job, of_ranks};
+use crate::sandbox::number;
 
 fn before_and_after_the_launcher(mpi: Mpi) {
     let sandbox = mpi.built();
@@ -126,20 +127,24 @@ fn a_running_job_is_reported_and_a_time_limit_loses_nothing() {
     sandbox.ok(
         "timeout 60 sh -c 'until [ -e job/rank-0.ksp -a -e job/rank-1.ksp ]; do sleep 0.05; done'",
     );
+    sandbox.ok(
+        "timeout 60 sh -c 'until kernscope report job | grep -q MPI_Wait; do sleep 0.05; done'",
+    );
     let running = sandbox.report("job");
-    running.warns(&["Ranks 0-1: still running"]);
+    running.warns(&["Ranks 0-1: still running", "Rank 0: A call of `MPI_Wait` had not finished"]);
     running.site("mpi.c", "work", "work", 3);
 
     // The scheduler's two signals, and then the nodes are out of reach.
     sandbox.ok(&format!(
         "supervisors=$(for pid in {programs}; do cut -d' ' -f4 /proc/$pid/stat; done)
         kill -TERM $supervisors {programs}
-        until [ $(grep -la '\"wall_ns\":[0-9]' job/* | wc -l) = 2 ] || ((SECONDS > 60)); do sleep 0.05; done
+        until [ $(grep -la '\"wall_ns\":[0-9]' job/rank-* | wc -l) = 2 ] && grep -qa MPI_Wait job/rank-0.ksp || ((SECONDS > 60)); do sleep 0.05; done
         kill -KILL $supervisors {programs}; rm -r tmp/*"
     ));
     launcher.wait().unwrap();
     let kept = sandbox.report("job");
-    kept.warns(&["counted up to the last save"]);
+    kept.warns(&["counted up to the last save", "Rank 0: A call of `MPI_Wait`"]);
+    assert!(of_ranks(&kept, "waiting_ns")[0] >= number(&call(&kept, "MPI_Wait")["total_ns"]));
     kept.site("mpi.c", "work", "work", 3);
     assert_eq!(call(&kept, "MPI_Barrier")["calls"], 2);
 }

@@ -82,8 +82,8 @@ impl<'a> Launch<'a> {
         let folder = (passing.as_ref().map(|it| it.path().to_owned()).or(asked))
             .unwrap_or_else(|| output::claim_default(Path::new(&words[self.programs[0]])));
         super::make_folder(&folder)?;
-        let _ = job::remove_ranks(&folder, 0);
-        job::remove_runs(&folder, 2);
+        // An earlier job that stays must not be reported as this one.
+        let cleared = job::clear(&folder);
         // This node's ranks then find it there.
         let _ = crate::library::unpack();
         let (job, mut input) = (format!("{:x}", seat::unix_ns()), Input::note());
@@ -115,7 +115,9 @@ impl<'a> Launch<'a> {
             }
         }
         inherited.release();
-        if fs::remove_dir(&folder).is_ok() {
+        if let Err(error) = cleared {
+            say(format_args!("cannot save to {}: {error}", folder.display()));
+        } else if fs::remove_dir(&folder).is_ok() {
             say(format_args!(
                 "no rank saved a profile; if any started, check that the nodes have {} and share {}",
                 env::current_exe()?.display(),

@@ -64,10 +64,11 @@ impl Seat {
         let before = rank_file::member(&job::rank_path(&folder, rank)).ok();
         let before = before.filter(|before| before.has_ids_of(&member));
         member.generation = before.map_or(0, |before| before.generation.saturating_add(1));
-        if let (0, Some(size)) = (rank, size) {
+        if rank == 0 {
             // Each rank replaces its own earlier file, but a larger job has left more.
-            let _ = job::remove_ranks(&folder, size);
+            let _ = job::remove_ranks(&folder, size.unwrap_or(u32::MAX));
             job::remove_runs(&folder, 2);
+            job::code::remove(&folder, Some(&member.job));
         }
         Ok(Seat { folder, member })
     }
@@ -83,7 +84,12 @@ impl Seat {
 
     pub fn save(&self, path: &Path, profile: &Profile, is_over: bool) -> Result<(), SaveError> {
         let member = Member { saved_unix_ns: unix_ns(), is_over, ..self.member.clone() };
-        rank_file::save(path, &member, profile)
+        // Code that cannot be shared stays in the rank's own file.
+        if profile.code.is_empty() || job::code::store(&self.folder, &member.job, profile).is_err()
+        {
+            return rank_file::save(path, &member, profile);
+        }
+        rank_file::save(path, &member, &Profile { code: Default::default(), ..profile.clone() })
     }
 
     /// Waits until the other ranks have saved, or none has for `patience`, and prints the report.
