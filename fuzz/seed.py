@@ -36,22 +36,34 @@ BY_PATH = {
 }
 
 PROJECTS = [
-    'Project.toml\n[deps]\ncuda = "052768ef-5323-5732-b1bb-66c8b64840ba"\n'
-    '[compat]\ncuda = "=1.2.3, ~2.1, ^0.3, 1 - 2.0, >=3, <4"\n',
-    'Cargo.toml\n[package]\nname = "a"\n[dependencies]\ncuda = ">=1.2, <1.4"\n'
-    'b = { version = "=0.2.1", optional = true }\n[patch.crates-io]\nb = { git = "g", rev = "1" }\n',
-    "pyproject.toml\n[project]\nname = 'a'\ndependencies = ['cuda[x]==1.2; os_name == \"nt\"',"
-    ' \'cuda<2,!=1.*; (os_name != "nt" or python_version < "3.9") and "a" not in extra\']\n'
-    "[tool.uv]\noverride-dependencies = ['b~=1.2.3']\n",
-    "requirements.txt\n-c constraints.txt\ncuda==1.2 \\\n --hash=sha256:ab\n-e ./b#egg=b\n"
-    "\fconstraints.txt\nb @ file:///b\n\fsetup.py\nsetup(install_requires=['c<1'])\n"
-    "\fsetup.cfg\n[options]\ninstall_requires =\n  d==1\n",
-    "environment.yml\ndependencies:\n- c::cuda=1.2=h1\n- b >=1,<2|3.*\n- pip:\n  - d==1\n"
-    "\fmeta.yaml\n{% set v = '1' %}\nrequirements:\n  run:\n  - cuda 1!1.2a+l {{ v }} # [win]\n"
-    "\fconda-meta/pinned\ncuda[version='~=1.2']\n",
-    "spack.yaml\nspack:\n  specs: ['a@=1 %gcc@12 ^cuda@:11.8']\n  packages:\n    cuda:\n"
-    "      require:\n      - any_of: ['@=1.2', '@1.3:1.4']\n"
-    "\fpackage.py\nwith when('+x'):\n  depends_on('cuda@1:2,3')\nconflicts('^cuda@4')\n",
+    (
+        'Project.toml\n[deps]\ncuda = "052768ef-5323-5732-b1bb-66c8b64840ba"\n'
+        '[compat]\ncuda = "=1.2.3, ~2.1, ^0.3, 1 - 2.0, >=3, <4"\n'
+    ),
+    (
+        'Cargo.toml\n[package]\nname = "a"\n[dependencies]\ncuda = ">=1.2, <1.4"\n'
+        'b = { version = "=0.2.1", optional = true }\n[patch.crates-io]\nb = { git = "g", rev = "1" }\n'
+    ),
+    (
+        "pyproject.toml\n[project]\nname = 'a'\ndependencies = ['cuda[x]==1.2; os_name == \"nt\"',"
+        ' \'cuda<2,!=1.*; (os_name != "nt" or python_version < "3.9") and "a" not in extra\']\n'
+        "[tool.uv]\noverride-dependencies = ['b~=1.2.3']\n"
+    ),
+    (
+        "requirements.txt\n-c constraints.txt\ncuda==1.2 \\\n --hash=sha256:ab\n-e ./b#egg=b\n"
+        "\fconstraints.txt\nb @ file:///b\n\fsetup.py\nsetup(install_requires=['c<1'])\n"
+        "\fsetup.cfg\n[options]\ninstall_requires =\n  d==1\n"
+    ),
+    (
+        "environment.yml\ndependencies:\n- c::cuda=1.2=h1\n- b >=1,<2|3.*\n- pip:\n  - d==1\n"
+        "\fmeta.yaml\n{% set v = '1' %}\nrequirements:\n  run:\n  - cuda 1!1.2a+l {{ v }} # [win]\n"
+        "\fconda-meta/pinned\ncuda[version='~=1.2']\n"
+    ),
+    (
+        "spack.yaml\nspack:\n  specs: ['a@=1 %gcc@12 ^cuda@:11.8']\n  packages:\n    cuda:\n"
+        "      require:\n      - any_of: ['@=1.2', '@1.3:1.4']\n"
+        "\fpackage.py\nwith when('+x'):\n  depends_on('cuda@1:2,3')\nconflicts('^cuda@4')\n"
+    ),
 ]
 
 
