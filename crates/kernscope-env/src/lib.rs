@@ -24,6 +24,7 @@ mod process;
 mod redact;
 mod scratch;
 mod source;
+mod yaml;
 
 pub use diff::{Change, ChangeKind, Diff};
 pub use environment::{Environment, Fact, LockFile, Section, fact};

@@ -5,7 +5,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use toml_edit::Document;
-use yaml_rust2::{Yaml, YamlLoader};
 
 /// A file that cannot be read as what it should be.
 #[derive(Debug, thiserror::Error)]
@@ -113,13 +112,6 @@ impl Source {
             let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
             self.error(error.line(), format!("not the JSON expected: {cause}"))
         })
-    }
-
-    pub(crate) fn yaml(&self) -> Result<Yaml, InputError> {
-        let documents = YamlLoader::load_from_str(&self.text).map_err(|error| {
-            self.error(error.marker().line(), format!("not valid YAML: {}", error.info()))
-        })?;
-        Ok(documents.into_iter().next().unwrap_or(Yaml::Null))
     }
 }
 

@@ -148,6 +148,10 @@ fn read_into(
             }
             Some((name, constrains)) => {
                 let path = source.path.parent().unwrap_or(Path::new("")).join(name);
+                // A device or a pipe may never end.
+                if path.exists() && !path.is_file() {
+                    return Err(source.error(number, format!("{name} is not a regular file")));
+                }
                 let inner = Source::read(&path).map_err(|error| source.error(number, error))?;
                 read_into(&inner, is_constraint || constrains, depth + 1, lines)?;
             }
@@ -192,4 +196,15 @@ fn parse_entry(text: &str, is_constraint: bool) -> Result<Entry, String> {
         .map(str::to_owned)
         .collect();
     Ok(Entry::Named { requirement: Requirement::parse(text)?, hashes, is_constraint })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_device_is_not_included() {
+        let error = read_file(&Source::new("requirements.txt", "-r /dev/null\n")).err().unwrap();
+        assert_eq!(error.to_string(), "requirements.txt:1: /dev/null is not a regular file");
+    }
 }
