@@ -62,6 +62,8 @@ fn manifest() -> Result<String, Box<dyn Error>> {
         println!("cargo::rerun-if-changed={source}/Cargo.toml");
         paths += &format!("kernscope-{name} = {{ path = {source:?} }}\n");
     }
+    // Naming the others too would turn on default features, whose crates may not be fetched.
+    let inject = paths.lines().next().unwrap_or_default();
     Ok(format!(
         r#"[package]
 name = "kernscope-library"
@@ -82,7 +84,8 @@ strip = "debuginfo"
 [workspace]
 
 [dependencies]
-{paths}
+{inject}
+
 [patch.crates-io]
 {paths}"#
     ))
