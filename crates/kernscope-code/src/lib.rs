@@ -24,6 +24,7 @@
 mod container;
 pub mod diff;
 mod error;
+pub mod excerpt;
 mod language;
 mod lex;
 mod model;

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::ptr::NonNull;
 
 use crate::buckets::step;
-use crate::format::{Device, Event, Lane, Shape, Sizes};
+use crate::code::{self, ModuleId};
+use crate::format::{Code, Device, Event, Lane, Shape, Sizes};
 use crate::guest::lock;
 use crate::process::Process;
 use crate::storage::Writer;
@@ -16,6 +17,7 @@ const MAX_SHAPES: usize = 16;
 #[derive(Default)]
 pub(crate) struct DeviceTimes {
     shapes: HashMap<u32, Vec<Shape>>,
+    code: HashMap<u32, Vec<(ModuleId, Vec<u8>)>>,
     writer: Writer,
 }
 
@@ -38,13 +40,32 @@ pub struct DeviceSlot {
 unsafe impl Send for DeviceSlot {}
 
 impl DeviceSlot {
-    /// The device began `delay_ns` after the launch, and took `duration_ns`.
-    pub fn finish(self, delay_ns: u64, duration_ns: u64) {
-        // A forked child must not write to its parent's recording.
-        if !Process::started().is_some_and(|current| std::ptr::eq(current, self.process)) {
+    /// A forked child must not write to its parent's recording.
+    fn is_inherited(&self) -> bool {
+        !Process::started().is_some_and(|current| std::ptr::eq(current, self.process))
+    }
+
+    /// The launch runs `symbol` of `module`, which was built with `options`.
+    pub fn runs_code(&self, module: ModuleId, symbol: &[u8], options: &[u8]) {
+        if !code::is_wanted() || self.is_inherited() {
             return;
         }
-        let DeviceTimes { shapes, writer } = &mut *lock(&self.process.device_times);
+        let DeviceTimes { code, writer, .. } = &mut *lock(&self.process.device_times);
+        let known = code.entry(self.node).or_default();
+        if known.len() < MAX_SHAPES && !known.iter().any(|it| it.0 == module && it.1 == symbol) {
+            known.push((module, symbol.to_vec()));
+            let record =
+                Code { node: self.node, symbol_size: symbol.len() as u32, module: module.0 };
+            writer.write(self.process, record, &[symbol, options]);
+        }
+    }
+
+    /// The device began `delay_ns` after the launch, and took `duration_ns`.
+    pub fn finish(self, delay_ns: u64, duration_ns: u64) {
+        if self.is_inherited() {
+            return;
+        }
+        let DeviceTimes { shapes, writer, .. } = &mut *lock(&self.process.device_times);
         let known = shapes.entry(self.node).or_default();
         if self.shape != Shape::default()
             && known.len() < MAX_SHAPES

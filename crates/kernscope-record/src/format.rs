@@ -77,6 +77,7 @@ tags!(
     Command = 9,
     ScriptFrame = 10,
     Sizes = 11,
+    Code = 12,
     Spread = 16
 );
 
@@ -236,6 +237,15 @@ pub struct Lane {
 pub(crate) struct Sizes {
     pub node: u64,
     pub shape: Shape,
+}
+
+/// Code that a node ran on a device. Tail: the kernel's symbol, then the options of its build.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct Code {
+    pub node: u32,
+    pub symbol_size: u32,
+    pub module: u64,
 }
 
 /// One launch, under `--trace`.

@@ -32,6 +32,7 @@ mod arch;
 pub mod buckets;
 mod category;
 mod clock;
+pub mod code;
 mod device;
 pub mod format;
 mod guest;

@@ -112,11 +112,23 @@ pub struct Node<'a> {
     /// A copy's bytes, or a region's repetitions.
     pub amount: u64,
     pub shapes: Vec<Shape>,
+    pub code: Vec<Code<'a>>,
     pub host: Times,
     /// When it began, if it never ended.
     pub open_since_ns: Option<u64>,
     /// For each thread that handed its work to a device: how many launches, and their times.
     pub device: Vec<(u64, Times)>,
+}
+
+/// Code that a node ran on a device.
+#[derive(Debug, Clone, Copy)]
+pub struct Code<'a> {
+    /// The file beside the recording that holds it.
+    pub module: crate::code::ModuleId,
+    /// The kernel's name in that.
+    pub symbol: &'a [u8],
+    /// The options that it was built with; empty if they are not known.
+    pub options: &'a [u8],
 }
 
 /// Statistics of durations.
@@ -184,6 +196,7 @@ struct Reader<'a> {
     /// By node.
     spreads: HashMap<u64, Buckets>,
     recent: HashMap<u32, Vec<u16>>,
+    code: Vec<(u32, Code<'a>)>,
     last_tick: u64,
 }
 
@@ -212,6 +225,7 @@ impl<'a> Reader<'a> {
             sizes: Vec::new(),
             spreads: HashMap::new(),
             recent: HashMap::new(),
+            code: Vec::new(),
             last_tick: header.exit_tick.max(header.start_tick),
         }
     }
@@ -227,6 +241,12 @@ impl<'a> Reader<'a> {
             format::Spread::TAG => {
                 let (format::Spread { node, buckets }, _) = split(record)?;
                 self.spreads.insert(node, buckets);
+            }
+            format::Code::TAG => {
+                let (code, text) = split::<format::Code>(record)?;
+                let (symbol, options) = text.split_at_checked(code.symbol_size as usize)?;
+                let module = crate::code::ModuleId(code.module);
+                self.code.push((code.node, Code { module, symbol, options }));
             }
             format::ScriptFrame::TAG => {
                 let (frame, text) = split::<format::ScriptFrame>(record)?;
@@ -282,6 +302,7 @@ impl<'a> Reader<'a> {
             amount: node.amount,
             shapes: Vec::new(),
             host: times(&node.host, Buckets::default(), self.header.tick_length),
+            code: Vec::new(),
             open_since_ns: (node.mark != mark).then(|| self.instant(mark)),
             device: Vec::new(),
         });
@@ -323,6 +344,11 @@ impl<'a> Reader<'a> {
                 nodes[at]
                     .device
                     .push((device.launched, times(&device.timed, device.buckets, 1 << 32)));
+            }
+        }
+        for (node, code) in self.code {
+            if let Ok(at) = nodes.binary_search_by_key(&node, |node| node.id) {
+                nodes[at].code.push(code);
             }
         }
         for sizes in self.sizes {

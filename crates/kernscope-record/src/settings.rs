@@ -9,6 +9,10 @@ pub const RECORDING: &str = "KERNSCOPE_RECORDING";
 pub const OUTPUT: &str = "KERNSCOPE_OUTPUT";
 /// Whether each launch is kept too.
 pub const TRACE: &str = "KERNSCOPE_TRACE";
+/// Set when the modules that are handed to devices are to be kept.
+pub const CODE: &str = "KERNSCOPE_RECORDING_CODE";
+/// The extension of such a module's file.
+pub const CODE_EXTENSION: &str = "code";
 /// A [`Start`].
 pub const START: &str = "KERNSCOPE_RECORDING_START";
 /// The tools to pass events on to, one to a line: `nvtx`, `roctx` or the path of a Kokkos tool.
@@ -71,11 +75,12 @@ impl Start {
     }
 }
 
-static AT_LOAD: OnceLock<[(&str, Option<OsString>); 3]> = OnceLock::new();
+static AT_LOAD: OnceLock<[(&str, Option<OsString>); 4]> = OnceLock::new();
 
 /// Keeps what `kernscope run` has set, for a program that clears its environment.
 pub fn remember() {
-    AT_LOAD.get_or_init(|| [RECORDING, TRACE, START].map(|name| (name, std::env::var_os(name))));
+    AT_LOAD
+        .get_or_init(|| [RECORDING, TRACE, START, CODE].map(|name| (name, std::env::var_os(name))));
 }
 
 /// A variable that is set and not empty.

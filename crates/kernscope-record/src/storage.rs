@@ -110,7 +110,7 @@ impl Storage {
     }
 }
 
-fn file_size_limit() -> u64 {
+pub(crate) fn file_size_limit() -> u64 {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
     // SAFETY: `limit` is valid to write.
     unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };

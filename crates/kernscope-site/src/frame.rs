@@ -46,6 +46,13 @@ impl Frame {
         }
     }
 
+    /// Whether its code is in a runtime's library.
+    pub fn is_in_runtime(&self) -> bool {
+        self.module
+            .as_deref()
+            .is_some_and(|path| crate::origin::is_runtime_module(path, self.in_program))
+    }
+
     /// Whether it has a source but no machine code, as in Python and Julia.
     pub(crate) fn is_script(&self) -> bool {
         self.module.is_none() && self.file.is_some()

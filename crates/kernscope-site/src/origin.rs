@@ -134,7 +134,7 @@ impl Origin {
             frame.module.is_none() && frame.file.is_none() && frame.function.is_none();
         if frame.wrapper
             || is_anonymous
-            || frame.module.as_deref().is_some_and(|path| is_runtime_module(path, frame.in_program))
+            || frame.is_in_runtime()
             || frame.file.as_deref().is_some_and(is_runtime_source)
             || frame.function.as_deref().is_some_and(is_runtime_function)
         {

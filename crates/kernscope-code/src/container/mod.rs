@@ -7,6 +7,7 @@ mod cubin;
 mod fatbin;
 mod host;
 mod image;
+mod pocl;
 mod spirv;
 mod text;
 pub mod tools;
@@ -87,6 +88,8 @@ impl Reader<'_> {
             fatbin::members(bytes)?
         } else if bundle::is_bundle(bytes) {
             bundle::members(bytes)?
+        } else if pocl::is_binary(bytes) {
+            pocl::members(bytes)?
         } else if host::is_object(bytes) {
             let wants_host = self.selection.language == Some(Language::Host);
             match host::members(bytes, wants_host)? {

@@ -139,6 +139,25 @@ impl<'a> Pair<'a> {
         changes.filter(|change| change.before != change.after).collect()
     }
 
+    /// It, and the pairs of changed functions below it. Together their hunks are all that changed.
+    pub fn with_changed_callees(self) -> Vec<Pair<'a>> {
+        let (mut pairs, mut next) = (vec![self], 0);
+        while let Some(&pair) = pairs.get(next) {
+            let earlier = pair.before.map(Function::callees).unwrap_or_default();
+            for callee in pair.changed_callees() {
+                let name = crate::names::without_ordinals(callee.name());
+                let twin = earlier.iter().find(|it| it.name() == callee.name());
+                let twin = twin.or_else(|| {
+                    earlier.iter().find(|it| crate::names::without_ordinals(it.name()) == name)
+                });
+                let is_new = pairs.iter().all(|known| known.latest != callee);
+                pairs.extend(twin.filter(|_| is_new).map(|&twin| Pair::new(twin, callee)));
+            }
+            next += 1;
+        }
+        pairs
+    }
+
     /// The changed functions that it calls which have a verdict, and hunks, of their own.
     pub fn changed_callees(&self) -> Vec<Function<'a>> {
         let Some((before, after)) = self.before.zip(self.after) else { return Vec::new() };

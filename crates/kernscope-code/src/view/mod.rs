@@ -42,7 +42,7 @@ pub struct Section<'a> {
 /// callees.
 pub fn sections<'a>(functions: &[Function<'a>], cleanup: Cleanup) -> Vec<Section<'a>> {
     let mut sections = Vec::new();
-    for group in functions.chunk_by(|a, b| a.module == b.module) {
+    for group in functions.chunk_by(|a, b| std::ptr::eq(a.module(), b.module())) {
         let (first, module) = (group[0], group[0].module());
         let mut seen = FxHashSet::default();
         let mut items: Vec<u32> =

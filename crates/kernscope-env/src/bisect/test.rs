@@ -37,6 +37,11 @@ impl Stage<'_> {
         &self.scratch.project
     }
 
+    /// The search's own folder, which lasts until it is over, through interruptions too.
+    pub fn work(&self) -> &Path {
+        &self.scratch.work
+    }
+
     /// The user's command, set to run in the copy with the candidate's packages.
     pub fn command(&self, program: &OsStr, arguments: &[OsString]) -> Command {
         let program = self.filled_in(program);

@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use kernscope_record::code::ModuleId;
 use kernscope_record::hooks::{
     self as record, Category, ForkSafe, Lane, Launch, Shape, Ticket, Token,
 };
@@ -73,6 +74,8 @@ pub struct Work<'a> {
     pub lane: Lane,
     /// The stack at which its graph node was made.
     pub captured_at: Option<u32>,
+    /// For a kernel: where its code is.
+    pub module: Option<ModuleId>,
 }
 
 pub struct Calls {
@@ -157,6 +160,7 @@ impl Calls {
         if let (Some(mut slot), Some(duration_ns)) =
             (record::redeem(ticket, work.launch), duration_ns)
         {
+            work.module.inspect(|&module| slot.runs_code(module, work.launch.label, b""));
             (slot.shape, slot.lane) = (work.shape, work.lane);
             slot.finish(
                 launched.at_ns.map_or(0, |at_ns| work.start_ns.saturating_sub(at_ns)),

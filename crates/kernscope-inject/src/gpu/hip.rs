@@ -8,11 +8,13 @@ use std::ffi::{c_char, c_int};
 use std::sync::OnceLock;
 use std::{ptr, slice};
 
+use kernscope_record::code::ModuleId;
 use kernscope_record::hooks::{
     self as record, Category, ForkSafe, Kind, Lane, Launch, Role, Shape, shielded,
 };
 
 use super::calls::{self, Calls, DROPPED, Work};
+use super::code_object::Loaded;
 use crate::interpose::exported_function;
 use crate::ranges::Ranges;
 use crate::{bytes, control, forward};
@@ -126,8 +128,9 @@ struct Sdk {
 
 #[derive(Default)]
 struct Known {
-    /// Each kernel's name and registers.
-    kernels: HashMap<u64, (Vec<u8>, u32)>,
+    /// Each kernel's name, registers and code object.
+    kernels: HashMap<u64, (Vec<u8>, u32, Option<ModuleId>)>,
+    code_objects: HashMap<u64, ModuleId>,
     /// Devices and queues have opaque handles, and are numbered as they are first seen.
     agents: Vec<u64>,
     queues: Vec<u64>,
@@ -220,6 +223,7 @@ unsafe extern "C" fn on_event<const WORDS: usize>(
     _per_call: usize,
     kind: usize,
 ) {
+    const LOAD: c_int = 1;
     const KERNEL_SYMBOL: c_int = 2;
     const RESUME: c_int = 1;
     // Under a layout that has changed again, the kind would not be where it is expected.
@@ -238,7 +242,14 @@ unsafe extern "C" fn on_event<const WORDS: usize>(
                 let symbol = &*event.payload.cast::<KernelSymbol>();
                 let name = bytes(symbol.name);
                 let name = name.strip_suffix(b".kd").unwrap_or(name).to_vec();
-                KNOWN.lock().kernels.insert(symbol.kernel, (name, symbol.vector_registers));
+                let mut known = KNOWN.lock();
+                let module = known.code_objects.get(&symbol.code_object).copied();
+                known.kernels.insert(symbol.kernel, (name, symbol.vector_registers, module));
+            }
+            (ON_CODE_OBJECT, true) if event.operation == LOAD => {
+                let loaded = &*event.payload.cast::<Loaded>();
+                let kept = loaded.keep().map(|module| (loaded.id, module));
+                KNOWN.lock().code_objects.extend(kept);
             }
             _ => {}
         }
@@ -300,7 +311,7 @@ unsafe extern "C" fn on_buffer(
 }
 
 impl<Rest> Record<Rest> {
-    fn finished(&self, launch: Launch, shape: Shape, lane: Lane) {
+    fn finished(&self, launch: Launch, shape: Shape, lane: Lane, module: Option<ModuleId>) {
         CALLS.finished(Work {
             correlation: self.correlation[0],
             launch,
@@ -309,6 +320,7 @@ impl<Rest> Record<Rest> {
             shape,
             lane,
             captured_at: None,
+            module,
         });
     }
 }
@@ -316,8 +328,11 @@ impl<Rest> Record<Rest> {
 fn on_dispatch(record: &Record<Dispatch>) {
     let dispatch = &record.rest;
     let mut known = KNOWN.lock();
-    let (name, registers) =
-        known.kernels.get(&dispatch.kernel).cloned().unwrap_or((b"(unnamed kernel)".to_vec(), 0));
+    let (name, registers, module) = known.kernels.get(&dispatch.kernel).cloned().unwrap_or((
+        b"(unnamed kernel)".to_vec(),
+        0,
+        None,
+    ));
     let lane = Lane {
         device: number(&mut known.agents, dispatch.agent),
         queue: number(&mut known.queues, dispatch.queue),
@@ -332,7 +347,7 @@ fn on_dispatch(record: &Record<Dispatch>) {
         shared_bytes: dispatch.group_bytes,
         local_bytes: dispatch.private_bytes,
     };
-    record.finished(Launch::new(&KERNEL, &name), shape, lane);
+    record.finished(Launch::new(&KERNEL, &name), shape, lane, module);
 }
 
 /// From 1.
@@ -353,5 +368,5 @@ fn on_copy(record: &Record<Transfer>) {
         _ => "copy",
     };
     let launch = Launch { bytes: record.rest.bytes, ..Launch::new(&COPY, name.as_bytes()) };
-    record.finished(launch, Shape::default(), Lane::default());
+    record.finished(launch, Shape::default(), Lane::default(), None);
 }

@@ -2,6 +2,7 @@
 //! thread and in any order. A correlation id joins the two.
 
 mod calls;
+mod code_object;
 mod cuda;
 mod hip;
 mod recent;

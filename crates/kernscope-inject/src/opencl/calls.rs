@@ -22,6 +22,8 @@ pub enum Effect {
     /// Commands are known to have finished when it returns.
     Waits,
     Enqueues(Work),
+    /// It gives new code to its first argument, or to its result.
+    Builds,
     CreatesQueue,
     CreatesQueueFromList,
     QueriesQueue,
@@ -128,7 +130,7 @@ calls! {
     27 clCreateProgramWithBinary/7,
     28 clRetainProgram/1,
     29 clReleaseProgram/1,
-    30 clBuildProgram/6,
+    30 clBuildProgram/6 => Builds,
     32 clGetProgramInfo/5,
     33 clGetProgramBuildInfo/6,
     34 clCreateKernel/3,
@@ -176,7 +178,7 @@ calls! {
     96 clCreateImage/6,
     97 clCreateProgramWithBuiltInKernels/5,
     98 clCompileProgram/9,
-    99 clLinkProgram/9,
+    99 clLinkProgram/9 => Builds,
     100 clUnloadPlatformCompiler/1,
     101 clGetKernelArgInfo/6,
     102 clEnqueueFillBuffer/9 => copy("fill buffer", At(5)),

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use kernscope_record::hooks::{self as record, Category, Kind, Launch, shielded};
 
 use super::calls::{Call, Effect};
-use super::{SUCCESS, enqueue, pending, queues};
+use super::{SUCCESS, enqueue, pending, programs, queues};
 
 pub static API: Category = Category::new("OpenCL", "call", Kind::Api);
 static BELOW: OnceLock<Vec<usize>> = OnceLock::new();
@@ -88,6 +88,9 @@ pub unsafe fn intercept(call: &Call, arguments: &mut [usize]) -> usize {
         }
     };
     record::end(token);
+    if matches!(call.effect, Effect::Builds) {
+        shielded(|| [arguments[0], result].map(programs::forget));
+    }
     if matches!(call.effect, Effect::Waits) {
         shielded(pending::collect_finished);
     }

@@ -7,7 +7,7 @@ use kernscope_record::hooks::{self as record, Category, Instant, Kind, Launch, R
 
 use super::calls::{Call, Size, Work, index};
 use super::dispatch::{API, below, succeeded};
-use super::{pending, queues};
+use super::{pending, programs, queues};
 use crate::forward;
 use kernscope_record::hooks::Token;
 
@@ -21,6 +21,9 @@ pub unsafe fn intercept(call: &Call, work: Work, arguments: &mut [usize]) -> usi
     let mut event = 0usize;
     let programs_event =
         std::mem::replace(&mut arguments[event_at], &raw mut event as usize) as *mut usize;
+    let kernel = matches!(work, Work::Range | Work::Task).then(|| arguments[1]);
+    // SAFETY: the caller's promise. It comes first, so that no compiler runs beside the kernel.
+    let built = kernel.and_then(|kernel| shielded(|| unsafe { programs::of_kernel(kernel) })?);
     // SAFETY: the caller's promise.
     let forwarded = unsafe { forward_kernel(work, arguments) };
     let start = Instant::now();
@@ -47,6 +50,12 @@ pub unsafe fn intercept(call: &Call, work: Work, arguments: &mut [usize]) -> usi
         let (launch, shape) = unsafe { describe(work, arguments, &mut buffer) };
         let mut slot = record::enqueued(api, launch, start, end);
         if let Some(slot) = &mut slot {
+            if let Some(built) = &built {
+                built
+                    .modules
+                    .iter()
+                    .for_each(|&it| slot.runs_code(it, launch.label, &built.options));
+            }
             slot.shape = shape;
             slot.lane.queue = if record::is_traced() {
                 queues::number(queue).map_or(0, |number| number + 1)

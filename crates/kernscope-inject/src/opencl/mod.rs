@@ -7,6 +7,7 @@ mod calls;
 mod dispatch;
 mod enqueue;
 mod pending;
+mod programs;
 mod queues;
 
 use std::ffi::c_void;

@@ -94,6 +94,13 @@ impl Measure {
         }
     }
 
+    /// The kernels of one side, largest first.
+    pub fn kernels(runs: &[Named]) -> Vec<Measure> {
+        let mut kernels = flat(runs, &[Kind::Kernel]);
+        kernels.sort_by(|a, b| b.total_ns().total_cmp(&a.total_ns()));
+        kernels
+    }
+
     /// How often it ran in a run, on average.
     pub fn calls(&self) -> Option<u64> {
         self.mean(|sample| sample.calls)

@@ -67,14 +67,14 @@ impl<'files> Binary<'files> {
     }
 
     /// A linkage stub is one jump through a slot, after an optional `endbr64` and `bnd`.
-    fn through_stub(&self, stub: u64) -> Option<Target<'files>> {
+    pub fn through_stub(&self, stub: u64) -> Option<Target<'files>> {
         let code = self.code(stub)?;
         let jump = code.strip_prefix(&[0xf3, 0x0f, 0x1e, 0xfa]).unwrap_or(code);
         let jump = jump.strip_prefix(&[0xf2]).unwrap_or(jump);
         Some(self.decode(stub + (code.len() - jump.len()) as u64, false)?.0)
     }
 
-    fn import_at(&self, slot: u64) -> Option<&'files str> {
+    pub fn import_at(&self, slot: u64) -> Option<&'files str> {
         let read = || {
             let symbols = self.elf.dynamic_symbol_table();
             let relocations = self.elf.dynamic_relocations().into_iter().flatten();

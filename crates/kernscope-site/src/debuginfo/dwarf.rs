@@ -88,6 +88,19 @@ impl<'files> DebugInfo<'files> {
         first_line_in(self.whole.unit(*header).ok()?.unit_ref(&self.whole), address)
     }
 
+    /// The innermost file and line of an instruction.
+    pub fn line_at(&self, address: u64) -> Option<(&str, u32)> {
+        let location = self.context.find_location(address).ok()??;
+        location.file.zip(location.line.filter(|&line| line > 0))
+    }
+
+    /// What the compiler of the code at `address` says of itself.
+    pub fn producer_at(&self, address: u64) -> Option<String> {
+        let unit = self.unit_at(address)?;
+        let producer = unit.entries().next_dfs().ok()??.attr_value(gimli::DW_AT_producer)?;
+        Some(unit.attr_string(producer).ok()?.to_string_lossy().into_owned())
+    }
+
     /// The context's own index leads to split units, which have no line table.
     fn read_unit_ranges(&self) -> Vec<(gimli::Range, UnitHeader<Reader<'files>>)> {
         let mut found = Vec::new();

@@ -5,6 +5,7 @@ mod branches;
 mod dwarf;
 mod entry;
 mod files;
+mod image;
 mod pragma;
 mod symbols;
 mod tail_calls;
@@ -16,6 +17,7 @@ use std::rc::Rc;
 use crate::frame::{Doubt, Frame};
 use binary::Binary;
 pub use files::Files;
+pub use image::{Extent, Image};
 pub use pragma::Pragma;
 
 /// An executable or library, as it was when the program loaded it.

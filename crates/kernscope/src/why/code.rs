@@ -1,6 +1,6 @@
 //! Finds the code behind a row, and says whether it changed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use kernscope_code::diff::Pair;
 use kernscope_code::{Function, Program, Selection};
@@ -68,6 +68,13 @@ impl<'a> Shelf<'a> {
                 (_, false) => "the kept module does not list this kernel".into(),
             }
         })
+    }
+
+    /// Those of the modules that were read.
+    pub fn warnings(&self) -> Vec<String> {
+        let programs = self.read.values().flatten().chain(&self.given);
+        let all: BTreeSet<&String> = programs.flat_map(|program| &program.warnings).collect();
+        all.into_iter().cloned().collect()
     }
 
     fn program(&mut self, module: &str) -> Result<&'static Program, String> {

@@ -2,6 +2,7 @@
 
 mod clusters;
 mod code;
+mod compare;
 mod export;
 mod help;
 mod html;

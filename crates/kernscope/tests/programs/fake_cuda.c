@@ -102,6 +102,11 @@ void gpu_start(void) {
   ((int (*)(void))dlsym(tool, "InitializeInjection"))();
 }
 
+void gpu_load(const char *path, const char *bytes, size_t size) {
+  CUpti_ModuleResourceData module = {.moduleId = 1, .cubinSize = size, .pCubin = bytes};
+  if (notify) notify(NULL, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED, &(CUpti_ResourceData){.resourceDescriptor = &module});
+}
+
 void gpu_launch(const char *name, int ns, int device) {
   Kernel kernel = {.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .name = name, .end = ns, .deviceId = device, .streamId = 7 + device,
                    .gridX = 40, .gridY = 2, .gridZ = 1, .blockX = 128, .blockY = 1, .blockZ = 1, .registersPerThread = 32,

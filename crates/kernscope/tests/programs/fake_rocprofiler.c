@@ -3,6 +3,7 @@
 // version MAJOR. With -DREAL_HEADERS it compiles against the SDK's own instead.
 #include <dlfcn.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,6 +21,7 @@ typedef struct { uint32_t category, kind; void *payload; } rocprofiler_record_he
 #define RECORD uint64_t size; int kind, operation; Correlation correlation_id; uint64_t thread_id, start_timestamp, end_timestamp
 typedef struct { RECORD; struct { uint64_t size; Id agent_id, queue_id; uint64_t kernel_id, dispatch_id; uint32_t private_segment_size, group_segment_size; Size workgroup_size, grid_size; } dispatch_info; } rocprofiler_buffer_tracing_kernel_dispatch_record_t;
 typedef struct { RECORD; Id dst_agent_id, src_agent_id; uint64_t bytes; } rocprofiler_buffer_tracing_memory_copy_record_t;
+typedef struct { uint64_t size, code_object_id; Id rocp_agent, hsa_agent; const char *uri; uint64_t load_base, load_size; int64_t load_delta; int storage_type; uint64_t memory_base, memory_size; } rocprofiler_callback_tracing_code_object_load_data_t;
 typedef struct { uint64_t size, kernel_id, code_object_id; const char *kernel_name; uint64_t kernel_object; uint32_t segments[4], sgpr_count, arch_vgpr_count; } rocprofiler_callback_tracing_code_object_kernel_symbol_register_data_t;
 typedef struct { uint64_t size; union { struct { const char *message; } roctxRangePushA, roctxRangeStartA; struct { uint64_t id; } roctxRangeStop; void *widest[2]; } args; union { uint64_t roctx_range_id_t_retval; } retval; } rocprofiler_callback_tracing_marker_api_data_t;
 typedef struct { size_t size; int (*initialize)(void *, void *); void (*finalize)(void *); void *tool_data; } rocprofiler_tool_configure_result_t;
@@ -34,7 +36,7 @@ static struct { void (*call)(Event, void *, void *); void *data; } watchers[32];
 static void (*deliver)(uint64_t, uint64_t, rocprofiler_record_header_t **, size_t, void *, uint64_t);
 static rocprofiler_tool_configure_result_t *tool;
 static rocprofiler_record_header_t *pending[100];
-static uint64_t pending_count, dropped, last_correlation, buffered, now = 1000000;
+static uint64_t pending_count, dropped, last_correlation, last_code_object, buffered, now = 1000000;
 static const char *NAMES[] = {"hipLaunchKernel", "hipMemcpy", "hipDeviceSynchronize"};
 
 EXPORT(create_context, uint64_t *id) { return *id = 1, 0; }
@@ -71,9 +73,19 @@ void gpu_start(void) {
   atexit(finalize);
 }
 
+// Version 0 of the stand-in loads from a file, and version 1 from memory.
+void gpu_load(const char *path, const char *bytes, size_t size) {
+  char uri[200];
+  snprintf(uri, sizeof uri, "file://%%2e/%s#offset=0x0&size=%zu", path, size);
+  rocprofiler_callback_tracing_code_object_load_data_t loaded = {.size = sizeof loaded, .code_object_id = ++last_code_object, .uri = uri,
+      .storage_type = MAJOR ? NAMED(CODE_OBJECT_STORAGE_TYPE_MEMORY, 2) : NAMED(CODE_OBJECT_STORAGE_TYPE_FILE, 1)};
+  if (MAJOR) loaded.memory_base = (uintptr_t)bytes, loaded.memory_size = size, loaded.uri = "memory://1";
+  report(NAMED(CALLBACK_TRACING_CODE_OBJECT, 10), NAMED(CODE_OBJECT_LOAD, 1), &loaded);
+}
+
 void gpu_launch(const char *name, int ns, int device) {
   char symbol[100] = "";
-  rocprofiler_callback_tracing_code_object_kernel_symbol_register_data_t kernel = {.kernel_id = last_correlation, .kernel_name = strcat(strcat(symbol, name), ".kd"), .arch_vgpr_count = 32};
+  rocprofiler_callback_tracing_code_object_kernel_symbol_register_data_t kernel = {.kernel_id = last_correlation, .code_object_id = last_code_object, .kernel_name = strcat(strcat(symbol, name), ".kd"), .arch_vgpr_count = 32};
   report(NAMED(CALLBACK_TRACING_CODE_OBJECT, 10), NAMED(CODE_OBJECT_DEVICE_KERNEL_SYMBOL_REGISTER, 2), &kernel);
   report(NAMED(CALLBACK_TRACING_HIP_RUNTIME_API, 5), 0, NULL);
   Dispatch dispatch = {.correlation_id.internal = last_correlation, .start_timestamp = now + 500, .end_timestamp = now + 500 + ns,

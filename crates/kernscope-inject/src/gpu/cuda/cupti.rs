@@ -16,6 +16,7 @@ pub const MULTIPLE_SUBSCRIBERS: c_int = 39;
 pub const DOMAIN_DRIVER: c_int = 1;
 pub const DOMAIN_RUNTIME: c_int = 2;
 pub const DOMAIN_RESOURCE: c_int = 3;
+pub const MODULE_LOADED: u32 = 6;
 pub const NODE_CREATED: u32 = 13;
 pub const NODE_CLONED: u32 = 20;
 pub const API_ENTER: c_int = 0;
@@ -32,7 +33,14 @@ pub struct CallbackData {
 #[repr(C)]
 pub struct ResourceData {
     unused: [usize; 2],
-    pub descriptor: *const GraphData,
+    pub descriptor: *const c_void,
+}
+
+#[repr(C)]
+pub struct ModuleData {
+    id: u32,
+    pub size: usize,
+    pub cubin: *const u8,
 }
 
 #[repr(C)]

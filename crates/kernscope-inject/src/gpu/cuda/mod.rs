@@ -57,7 +57,7 @@ fn start() -> Result<(), &'static str> {
         for domain in [DOMAIN_DRIVER, DOMAIN_RUNTIME] {
             (cupti.cuptiEnableDomain)(1, subscriber, domain);
         }
-        for id in [NODE_CREATED, NODE_CLONED] {
+        for id in [MODULE_LOADED, NODE_CREATED, NODE_CLONED] {
             (cupti.cuptiEnableCallback)(1, subscriber, DOMAIN_RESOURCE, id);
         }
         // Registered after the driver's own handlers, it runs before them.
@@ -103,7 +103,12 @@ unsafe extern "C" fn on_event(_: *mut c_void, domain: c_int, id: u32, data: *con
         match domain {
             DOMAIN_DRIVER | DOMAIN_RUNTIME => on_call(cupti, &*data.cast()),
             DOMAIN_RESOURCE => {
-                on_graph_node(cupti, id, &*(*data.cast::<ResourceData>()).descriptor)
+                let descriptor = (*data.cast::<ResourceData>()).descriptor;
+                match id {
+                    _ if descriptor.is_null() => {}
+                    MODULE_LOADED => on_module(&*descriptor.cast()),
+                    _ => on_graph_node(cupti, id, &*descriptor.cast()),
+                }
             }
             _ => {}
         }
@@ -131,6 +136,16 @@ unsafe fn on_call(cupti: &Cupti, call: &CallbackData) {
         // SAFETY: see the module's rule.
         (unsafe { (cupti.cuptiGetTimestamp)(&mut now) } == SUCCESS).then_some(now)
     });
+}
+
+/// A kernel's record does not name its module, so each is kept, and `run` finds the kernel in them.
+unsafe fn on_module(module: &ModuleData) {
+    if !module.cubin.is_null() {
+        // SAFETY: see the module's rule.
+        kernscope_record::code::keep(unsafe {
+            std::slice::from_raw_parts(module.cubin, module.size)
+        });
+    }
 }
 
 /// A replay has only the stack of the graph's launch, so each node keeps that of its capture.

@@ -2,6 +2,7 @@
 
 use std::ffi::c_char;
 
+use kernscope_record::code::ModuleId;
 use kernscope_record::hooks::{Category, Kind, Lane, Launch, Role, Shape};
 
 use crate::gpu::calls::Work;
@@ -97,6 +98,7 @@ unsafe fn kernel<'a>(record: &Kernel) -> (Work<'a>, u64) {
         },
         lane: lane(record.device, record.stream),
         captured_at: None,
+        module: Some(ModuleId::ANY),
     };
     (work, record.graph_node)
 }
@@ -121,6 +123,7 @@ impl<const BEFORE: usize, const AFTER: usize> Transfer<BEFORE, AFTER> {
             shape: Shape::default(),
             lane: lane(self.device, self.stream),
             captured_at: None,
+            module: None,
         };
         (work, self.graph_node)
     }
@@ -169,6 +172,7 @@ mod tests {
                 end = end, device = deviceId, stream = streamId, correlation = correlationId, graph_node = graphNodeId);
             offsets!(facts, "CUpti_CallbackData", CallbackData: site = callbackSite, function_name = functionName, correlation = correlationId);
             offsets!(facts, "CUpti_ResourceData", ResourceData: descriptor = resourceDescriptor);
+            offsets!(facts, "CUpti_ModuleResourceData", ModuleData: size = cubinSize, cubin = pCubin);
             offsets!(facts, "CUpti_GraphData", GraphData: node = node, original_node = originalNode);
             let directions =
                 "HTOD DTOH HTOA ATOH ATOA ATOD DTOA DTOD HTOH PTOP".split(' ').zip(1..);
@@ -188,6 +192,7 @@ mod tests {
                 ("CB_DOMAIN_RESOURCE", DOMAIN_RESOURCE as u32),
                 ("CBID_RESOURCE_GRAPHNODE_CREATED", NODE_CREATED),
                 ("CBID_RESOURCE_GRAPHNODE_CLONED", NODE_CLONED),
+                ("CBID_RESOURCE_MODULE_LOADED", MODULE_LOADED),
                 ("API_ENTER", API_ENTER as u32),
                 ("ACTIVITY_FLAG_FLUSH_FORCED", FLUSH_FORCED),
             ];

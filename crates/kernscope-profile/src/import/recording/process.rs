@@ -12,6 +12,7 @@ use kernscope_site::Frame;
 
 use super::labels;
 use crate::builder::Builder;
+use crate::code::Code;
 use crate::histogram::Histogram;
 use crate::model::{Identity, Kind, Launch, Node, Shape, Span};
 use crate::stats::Stats;
@@ -102,6 +103,7 @@ impl Process<'_, '_> {
                 host: Some(host),
                 device,
                 histogram: histogram(recorded),
+                code: recorded.code.iter().map(code).collect(),
                 bytes: amount.filter(|_| kind != Kind::Region),
                 repetitions: amount.filter(|_| kind == Kind::Region),
                 shapes: recorded
@@ -257,6 +259,16 @@ fn histogram(recorded: &read::Node) -> Histogram {
     let mut all = Histogram::default();
     recorded.device.iter().for_each(|(_, times)| all.merge(&Histogram::recorded(&times.buckets)));
     all
+}
+
+fn code(recorded: &read::Code) -> Code {
+    Code {
+        module: recorded.module.key(),
+        symbol: labels::text(recorded.symbol).into_owned(),
+        built_with: Some(labels::text(recorded.options).trim().into())
+            .filter(|_| !recorded.options.is_empty()),
+        ..Code::default()
+    }
 }
 
 fn known(figure: u32) -> Option<u32> {

@@ -3,13 +3,11 @@
 use std::cmp::Ordering;
 use std::io::{self, Write};
 
-use kernscope_code::view::Cleanup;
 use kernscope_env::Diff;
 use kernscope_profile::compare::{Branch, Change, Measure, Row};
 use serde::Serialize;
 
 use super::{Findings, Gate, wording};
-use crate::render::code::hunks;
 use crate::render::terminal::Terminal;
 use crate::why::{CodeChange, Difference, Reason};
 
@@ -176,15 +174,7 @@ fn branch(found: &Branch) -> JsonBranch<'_> {
 fn reason(reason: &Reason, shows_diffs: bool) -> JsonReason<'_> {
     let diff = match &reason.code {
         CodeChange::Changed(pair) if shows_diffs => {
-            let (cleanup, mut lines) = (Cleanup::default(), String::new());
-            hunks::write(
-                &pair.hunks(cleanup, 3),
-                hunks::Layout::Unified,
-                cleanup,
-                Terminal::default(),
-                &mut lines,
-            );
-            Some(lines)
+            Some(super::reasons::diff(*pair, Terminal::default()))
         }
         _ => None,
     };

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use kernscope_code::diff::Pair;
 use kernscope_code::view::Cleanup;
 use kernscope_env::Diff;
 use kernscope_profile::compare::Row;
@@ -10,7 +11,7 @@ use super::blocks::Block;
 use super::{Layout, wording};
 use crate::render::code::hunks;
 use crate::render::site::Paths;
-use crate::render::terminal::FAINT;
+use crate::render::terminal::{FAINT, Terminal};
 use crate::render::{env_diff, units};
 use crate::why::{CodeChange, Reason};
 
@@ -42,16 +43,7 @@ pub fn of_kernel(row: &Row, reason: &Reason, paths: &Paths, layout: Layout) -> V
     let mut code = wording::code(&reason.code);
     let mut lines = String::new();
     match &reason.code {
-        CodeChange::Changed(pair) if layout.shows_diffs => {
-            let cleanup = Cleanup::default();
-            hunks::write(
-                &pair.hunks(cleanup, 3),
-                hunks::Layout::Unified,
-                cleanup,
-                layout.terminal,
-                &mut lines,
-            );
-        }
+        CodeChange::Changed(pair) if layout.shows_diffs => lines = diff(*pair, layout.terminal),
         CodeChange::Changed(_) => code += " `--diff` shows how.",
         _ => {}
     }
@@ -63,6 +55,21 @@ pub fn of_kernel(row: &Row, reason: &Reason, paths: &Paths, layout: Layout) -> V
     blocks.extend(items.into_iter().map(Block::Item));
     blocks.extend((!lines.is_empty()).then_some(Block::Code("diff", lines)));
     blocks
+}
+
+/// The hunks of a kernel, and of the changed functions that it calls.
+pub fn diff(pair: Pair, terminal: Terminal) -> String {
+    let (cleanup, mut lines) = (Cleanup::default(), String::new());
+    for pair in pair.with_changed_callees() {
+        hunks::write(
+            &pair.hunks(cleanup, 3),
+            hunks::Layout::Unified,
+            cleanup,
+            terminal,
+            &mut lines,
+        );
+    }
+    lines
 }
 
 /// Each reason for which some kernel's code was not compared, once.

@@ -155,7 +155,11 @@ fn reasons<'a>(findings: &'a Findings) -> Vec<Reason<'a>> {
     let reason = |(at, reason): &'a (usize, why::Reason)| {
         let diff = match &reason.code {
             CodeChange::Changed(pair) => {
-                let hunks = pair.hunks(Cleanup::default(), CONTEXT_LINES);
+                let pairs = pair.with_changed_callees();
+                let hunks: Vec<_> = pairs
+                    .iter()
+                    .flat_map(|it| it.hunks(Cleanup::default(), CONTEXT_LINES))
+                    .collect();
                 Some(code::Difference::new(pair, Vec::new(), &hunks, &mut room))
             }
             _ => None,

@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::options::Which;
+use super::options::{Found, Select, Which};
 use crate::render::code::{document, kernels};
 use crate::render::json;
 use crate::render::terminal::Terminal;
+use kernscope_code::{Error, Function, Pattern};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -14,7 +15,7 @@ Examples:
   kernscope code list libsolver.so
   kernscope code list app --arch sm_90 --all")]
 pub struct Arguments {
-    /// A listing or a binary; `-` is standard input
+    /// A listing, a binary or a profile; `-` is standard input
     file: PathBuf,
     #[command(flatten)]
     which: Which,
@@ -28,15 +29,25 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> anyhow::Result<()> {
-        let program = self.which.read(&self.file)?;
-        let mut functions = if self.all { program.functions() } else { program.kernels() };
-        if let Some(pattern) = self.which.pattern() {
-            functions = pattern.select(functions, |&function| vec![function])?;
-        }
+        let select: Select = match self.all {
+            true => |program, pattern| among(program.functions(), pattern),
+            false => |program, pattern| among(program.kernels(), pattern),
+        };
+        let Found { functions, warnings } = self.which.find(&self.file, select)?;
         if self.json {
-            return Ok(json::write(io::stdout(), &program.warnings, &document::list(&functions))?);
+            return Ok(json::write(io::stdout(), &warnings, &document::list(&functions))?);
         }
-        super::warn(&program.warnings)?;
+        super::warn(&warnings)?;
         Ok(io::stdout().write_all(kernels::list(&functions, Terminal::stdout()).as_bytes())?)
+    }
+}
+
+fn among<'a>(
+    functions: Vec<Function<'a>>,
+    pattern: Option<&Pattern>,
+) -> Result<Vec<Function<'a>>, Error> {
+    match pattern {
+        Some(pattern) => pattern.select(functions, |&function| vec![function]),
+        None => Ok(functions),
     }
 }

@@ -2,6 +2,7 @@
 
 mod browse;
 mod diff;
+mod kept;
 mod list;
 mod options;
 mod show;
@@ -18,6 +19,7 @@ const EXAMPLES: &str = "\
 Examples:
   kernscope code list libsolver.so
   kernscope code show kernels.ptx --kernel sweep --debug source
+  kernscope code show app.ksp --kernel hydro.c:859
   kernscope code stats app --arch sm_90
   kernscope code diff old.cubin new.cubin
   kernscope code diff baseline.hsaco new.hsaco --fail-on registers,spills

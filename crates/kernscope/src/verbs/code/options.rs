@@ -8,7 +8,8 @@ use anyhow::Context;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use kernscope_code::stats::Launch;
 use kernscope_code::view::{Cleanup, DebugInfo, Detail};
-use kernscope_code::{Language, Pattern, Program, Selection};
+use kernscope_code::{Function, Language, Pattern, Program, Selection};
+use kernscope_profile::file::MAGIC;
 
 /// A parser for the words of `choices`, each of which may come with help.
 pub fn one_of<Choice: Clone + Send + Sync + 'static>(
@@ -24,7 +25,8 @@ pub fn one_of<Choice: Clone + Send + Sync + 'static>(
 
 #[derive(clap::Args)]
 pub struct Which {
-    /// Only the kernels with this name, or else with this in their name; `*` stands for any text
+    /// Only the kernels with this name, or else with this in their name; `*` stands for any text. In
+    /// a profile, FILE:LINE too
     #[arg(short, long, value_name = "PATTERN")]
     kernel: Option<String>,
     /// Only the code for this target, such as sm_80 or gfx90a
@@ -35,7 +37,32 @@ pub struct Which {
     level: Option<Language>,
 }
 
+/// The functions that the options pick.
+#[derive(Default)]
+pub struct Found {
+    pub functions: Vec<Function<'static>>,
+    pub warnings: Vec<String>,
+}
+
+pub type Select =
+    fn(&'static Program, Option<&Pattern>) -> Result<Vec<Function<'static>>, kernscope_code::Error>;
+
 impl Which {
+    /// What `select` picks in a listing or a binary, or the code behind a profile's rows.
+    pub fn find(&self, path: &Path, select: Select) -> anyhow::Result<Found> {
+        let cannot_read = || format!("cannot read {}", path.display());
+        let bytes = contents(path).with_context(cannot_read)?;
+        if bytes.starts_with(MAGIC.as_bytes()) {
+            return super::kept::functions(&bytes, self.kernel.as_deref(), self.selection(None))
+                .with_context(cannot_read);
+        }
+        let program = self.parse(&bytes, self.pattern()).with_context(cannot_read)?;
+        Ok(Found {
+            functions: select(program, self.pattern().as_ref())?,
+            warnings: program.warnings.clone(),
+        })
+    }
+
     pub fn pattern(&self) -> Option<Pattern> {
         self.kernel.clone().map(Pattern::new)
     }
@@ -51,11 +78,21 @@ impl Which {
     }
 
     fn read_with(&self, path: &Path, kernel: Option<Pattern>) -> anyhow::Result<&'static Program> {
-        let selection = Selection { arch: self.arch.clone(), language: self.level, kernel };
-        let read = || anyhow::Ok(Program::read(&contents(path)?, &selection)?);
-        let program = read().with_context(|| format!("cannot read {}", path.display()))?;
+        let read = || self.parse(&contents(path)?, kernel);
+        read().with_context(|| format!("cannot read {}", path.display()))
+    }
+
+    fn parse(&self, bytes: &[u8], kernel: Option<Pattern>) -> anyhow::Result<&'static Program> {
+        anyhow::ensure!(
+            !bytes.starts_with(MAGIC.as_bytes()),
+            "it is a profile; `code show` prints the code in it, and `compare --diff` compares that of two"
+        );
         // Freeing millions of lines one by one would only delay the exit.
-        Ok(Box::leak(Box::new(program)))
+        Ok(Box::leak(Box::new(Program::read(bytes, &self.selection(kernel))?)))
+    }
+
+    fn selection(&self, kernel: Option<Pattern>) -> Selection {
+        Selection { arch: self.arch.clone(), language: self.level, kernel }
     }
 }
 

@@ -6,10 +6,11 @@ use std::path::PathBuf;
 use anyhow::bail;
 use kernscope_code::view::{self, Sources};
 
-use super::options::{Cleaning, Which};
+use super::options::{Cleaning, Found, Which};
 use crate::render::code::{document, highlight, kernels};
 use crate::render::json;
 use crate::render::terminal::Terminal;
+use kernscope_code::Program;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -17,7 +18,7 @@ Examples:
   kernscope code show kernels.ptx --kernel sweep
   kernscope code show app --arch sm_90 --level ptx --debug source")]
 pub struct Arguments {
-    /// A listing or a binary; `-` is standard input
+    /// A listing, a binary or a profile; `-` is standard input
     file: PathBuf,
     #[command(flatten)]
     which: Which,
@@ -30,19 +31,19 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> anyhow::Result<()> {
-        let program = self.which.read(&self.file)?;
-        let functions = program.select_readable(self.which.pattern().as_ref())?;
+        let Found { functions, warnings } =
+            self.which.find(&self.file, Program::select_readable)?;
         if functions.is_empty() {
-            bail!("{}", program.warnings.join("\n"));
+            bail!("{}", warnings.join("\n"));
         }
         let (cleanup, mut sources) = (self.cleaning.cleanup(), Sources::default());
         let sections = view::sections(&functions, cleanup);
         let sections =
             sections.iter().map(|section| (section, section.lines(cleanup, &mut sources)));
         if self.json {
-            return Ok(json::write(io::stdout(), &program.warnings, &document::show(sections))?);
+            return Ok(json::write(io::stdout(), &warnings, &document::show(sections))?);
         }
-        super::warn(&program.warnings)?;
+        super::warn(&warnings)?;
         let (terminal, mut out) = (Terminal::stdout(), BufWriter::new(io::stdout().lock()));
         for (at, (section, lines)) in sections.filter(|(_, lines)| !lines.is_empty()).enumerate() {
             let mut text = String::from(if at > 0 { "\n" } else { "" });

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::options::{Launching, Which};
+use super::options::{Found, Launching, Which};
 use crate::render::code::{document, kernels};
 use crate::render::json;
 use crate::render::terminal::Terminal;
+use kernscope_code::Program;
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -16,7 +17,7 @@ Examples:
   kernscope code stats kernels.cubin
   kernscope code stats app --kernel sweep --block-size 128")]
 pub struct Arguments {
-    /// A listing or a binary; `-` is standard input
+    /// A listing, a binary or a profile; `-` is standard input
     file: PathBuf,
     #[command(flatten)]
     which: Which,
@@ -33,14 +34,14 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> anyhow::Result<()> {
-        let (program, pattern) = (self.which.read(&self.file)?, self.which.pattern());
-        let functions = program.select(pattern.as_ref())?.into_par_iter();
+        let Found { functions, warnings } = self.which.find(&self.file, Program::select)?;
+        let (functions, pattern) = (functions.into_par_iter(), self.which.pattern());
         let rows: Vec<_> =
             functions.map(|function| (function, function.stats(self.launching.launch()))).collect();
         if self.json {
-            return Ok(json::write(io::stdout(), &program.warnings, &document::stats(&rows))?);
+            return Ok(json::write(io::stdout(), &warnings, &document::stats(&rows))?);
         }
-        super::warn(&program.warnings)?;
+        super::warn(&warnings)?;
         let terminal = Terminal::stdout();
         let text = if self.detail || pattern.is_some() || rows.len() == 1 {
             let details = rows.iter().map(|(function, stats)| {

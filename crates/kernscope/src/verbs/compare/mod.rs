@@ -211,7 +211,8 @@ impl Arguments {
             )
         });
 
-        let mut warnings = Vec::new();
+        let mut warnings = shelves.each_ref().map(Shelf::warnings).concat();
+        warnings.dedup();
         for (side, title) in sides.iter().zip(&titles) {
             for warning in side
                 .runs

@@ -32,7 +32,11 @@ impl Side {
             };
             runs.extend(runs::split(import::open_all(&[path], options)?));
         }
-        Ok(Side { runs, rules: Rules::default() })
+        Ok(Side::of(runs))
+    }
+
+    pub fn of(runs: Vec<Profile>) -> Side {
+        Side { runs, rules: Rules::default() }
     }
 
     /// Names and filters both sides alike, or rows would differ for no reason in the program. What

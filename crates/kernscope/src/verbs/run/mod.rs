@@ -4,6 +4,7 @@
 //! whatever goes wrong with the profile.
 
 mod child;
+mod code;
 mod job;
 mod output;
 mod recording_options;
@@ -211,6 +212,7 @@ impl Plan<'_> {
             true => Command::new(Path::new(".").join(&self.words[0])),
             false => Command::new(&self.words[0]),
         };
+        let keeps_code = !self.recording.no_code && drafts.is_some();
         command.args(&self.words[1..]);
         let scratch = library::unpack().and_then(|library| {
             let scratch = Scratch::create()?;
@@ -221,6 +223,7 @@ impl Plan<'_> {
                 &outline.patterns,
             );
             outline.warnings.extend(variables::set_hooks(&mut command, &library));
+            variables::set_code(&mut command, keeps_code);
             Ok(scratch)
         });
         let scratch = scratch
@@ -229,7 +232,8 @@ impl Plan<'_> {
         let mut child = Child::spawn(command, self.inherited)?;
         let (ending, recorded) = match scratch {
             Some(scratch) => {
-                let (ending, profile) = supervise(&mut child, &scratch, &outline, drafts);
+                let (ending, profile) =
+                    supervise(&mut child, &scratch, &outline, drafts, keeps_code);
                 (ending, Some((profile, scratch)))
             }
             None => (child.wait(), None),
@@ -244,6 +248,7 @@ fn supervise(
     scratch: &Scratch,
     outline: &Profile,
     mut drafts: Option<&mut Output>,
+    keeps_code: bool,
 ) -> (Ending, Profile) {
     // Later runs have the first one's environment, and are not disturbed by another look at it.
     // The same goes for later ranks.
@@ -265,6 +270,9 @@ fn supervise(
         };
         let mut profile =
             collect(scratch.path(), child.supervised(), ending.clone(), outline, &mut symbolizer);
+        if keeps_code && ending != running {
+            code::keep(&mut profile, scratch.path(), &mut symbolizer);
+        }
         profile.environment = snapshot.as_mut().and_then(Snapshot::so_far);
         if ending != running {
             return (ending, profile);

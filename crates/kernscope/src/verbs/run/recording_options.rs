@@ -14,6 +14,10 @@ pub struct RecordingOptions {
     #[arg(long, value_parser = FalseyValueParser::new(), env = settings::TRACE)]
     pub trace: bool,
 
+    /// Keep no kernel's code in the profile
+    #[arg(long, value_parser = FalseyValueParser::new(), env = "KERNSCOPE_NO_CODE")]
+    pub no_code: bool,
+
     /// Leave out the start: a time (`5s`, `200ms`), or a region's or kernel's first entries (`step:3`)
     #[arg(long, value_name = "WHEN", value_parser = parse_warm_up, env = "KERNSCOPE_START_AFTER")]
     start_after: Option<WarmUp>,

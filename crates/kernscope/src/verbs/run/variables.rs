@@ -50,6 +50,11 @@ pub fn set_recording(
     }
 }
 
+/// Tells the library whether to keep the modules that the program hands to its devices.
+pub fn set_code(command: &mut Command, is_kept: bool) {
+    command.env(settings::CODE, if is_kept { "1" } else { "" });
+}
+
 /// Has every runtime load the library, and returns warnings about other tools that are in the way.
 pub fn set_hooks(command: &mut Command, library: &Path) -> Vec<String> {
     let library = library.as_os_str();

@@ -1,5 +1,7 @@
 //! `kernscope bisect`: find the version that makes a test fail.
 
+mod slower;
+
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -8,14 +10,18 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{ArgGroup, ValueEnum};
-use kernscope_env::bisect::{self, End, Error, ExitCodeTest, Options, Question, Tool, Verdict};
+use kernscope_env::bisect::{
+    self, End, Error, ExitCodeTest, Options, Question, Test, Tool, Verdict,
+};
 
 use super::Outcome;
+use super::compare::gate::percent;
 use super::interrupt::{self, INTERRUPTED};
 use super::seconds::seconds;
 use crate::render::bisect::Progress;
 use crate::render::terminal::Terminal;
 use crate::render::{self, json};
+use slower::SlowerTest;
 
 /// Find the version that makes a test fail, and the pin that keeps users from it
 #[derive(clap::Args)]
@@ -26,6 +32,7 @@ use crate::render::{self, json};
 Examples:
   kernscope bisect --package GPUCompiler --good 0.16.4 --bad 0.17.1 -- julia test/gpu.jl
   kernscope bisect --good-lock old/uv.lock --bad-lock uv.lock -- srun -G1 pytest
+  kernscope bisect --package torch --good 2.3.1 --bad 2.6.0 --slower 10 --kernel model.py:88 -- python train.py
   kernscope bisect --versions 11.8,12.0,12.2,12.4 -- bash -lc 'module load cuda/{} && make check'"
 )]
 pub struct Arguments {
@@ -57,6 +64,16 @@ pub struct Arguments {
     /// Install a Python project with this extra
     #[arg(long, value_name = "NAME")]
     extra: Vec<String>,
+    /// Profile the test, and call a version bad if it is this much slower than the good end
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    slower: Option<f64>,
+    /// Judge only the kernels at this FILE:LINE, in this function, or with this in their name
+    #[arg(long, value_name = "PATTERN", requires = "slower")]
+    kernel: Option<String>,
+    /// How many runs to time for each version, and again while it is in doubt
+    #[arg(long, value_name = "N", default_value_t = 5, requires = "slower")]
+    #[arg(value_parser = clap::value_parser!(u32).range(2..=1000))]
+    repeat: u32,
     /// Repeat trials until the answer is 99% sure
     #[arg(long)]
     flaky: bool,
@@ -102,7 +119,7 @@ enum OnTimeout {
 pub fn execute(arguments: Arguments) -> Result<Outcome> {
     let (question, options) = (arguments.question()?, arguments.options()?);
     let (program, words) = arguments.test.split_first().context("name the test after `--`")?;
-    let mut test = ExitCodeTest {
+    let command = ExitCodeTest {
         program: program.clone(),
         arguments: words.to_vec(),
         timeout: arguments.timeout,
@@ -111,11 +128,18 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
             OnTimeout::Skip => Verdict::Skip,
         },
     };
+    let mut test: Box<dyn Test> = match arguments.slower {
+        Some(percent) => {
+            let (kernel, repeat) = (arguments.kernel.clone(), arguments.repeat);
+            Box::new(SlowerTest { command, growth: percent / 100.0, kernel, repeat })
+        }
+        None => Box::new(command),
+    };
     let mut progress = Progress::new(Terminal::stderr());
     // A closed standard error is no reason to lose a day's search.
     let mut show =
         |event: bisect::Event| drop(io::stderr().write_all(progress.line(&event).as_bytes()));
-    let report = match bisect::run(&question, &options, &mut test, &mut show) {
+    let report = match bisect::run(&question, &options, &mut *test, &mut show) {
         Ok(report) => report,
         Err(Error::Interrupted) => {
             writeln!(io::stderr(), "\nInterrupted. The same command goes on from here.")?;
@@ -184,6 +208,10 @@ impl Arguments {
             (End::Good, _) => {
                 "The test runs in a copy of the project, without its build folders and \
                  virtual environments."
+            }
+            (End::Bad, _) if self.slower.is_some() => {
+                "It is not surely that much slower than the good end. Try a lower --slower, a \
+                 higher --repeat, or --kernel."
             }
             (End::Bad, _) if self.bad.is_none() && !self.versions.is_empty() => {
                 "If the fault is fixed by then, name a version that has it with --bad; if it \

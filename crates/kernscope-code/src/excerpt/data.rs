@@ -1,0 +1,178 @@
+//! The constants and variables that an excerpt's code refers to.
+
+use std::fmt::Write;
+
+use object::{File, Object, ObjectSection, ObjectSymbol, SectionKind, SymbolKind};
+
+use super::{Draft, is_plain};
+
+const LARGEST_CONSTANT: usize = 4096;
+
+struct Section<'files> {
+    start: u64,
+    size: u64,
+    bytes: &'files [u8],
+    is_constant: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Symbol<'files> {
+    start: u64,
+    size: u64,
+    name: &'files str,
+}
+
+pub struct Data<'files> {
+    sections: Vec<Section<'files>>,
+    /// By address.
+    symbols: Vec<Symbol<'files>>,
+}
+
+/// The table of a `switch`.
+pub struct Table {
+    pub targets: Vec<u64>,
+    /// Whether its entries are distances from itself, rather than addresses.
+    pub is_relative: bool,
+}
+
+impl<'files> Data<'files> {
+    pub fn of(elf: &File<'files>) -> Self {
+        let is_loaded = |it: &object::Section| {
+            it.address() > 0
+                && !matches!(it.kind(), SectionKind::Tls | SectionKind::UninitializedTls)
+        };
+        let section = |it: object::Section<'files, '_>| Section {
+            start: it.address(),
+            size: it.size(),
+            bytes: it.data().unwrap_or_default(),
+            is_constant: matches!(
+                it.kind(),
+                SectionKind::ReadOnlyData | SectionKind::ReadOnlyString
+            ),
+        };
+        let symbols = elf.symbols().chain(elf.dynamic_symbols());
+        let symbols = symbols.filter(|it| it.kind() == SymbolKind::Data && it.size() > 0);
+        let mut symbols: Vec<Symbol> = symbols
+            .filter_map(|it| {
+                Some(Symbol { start: it.address(), size: it.size(), name: it.name().ok()? })
+            })
+            .collect();
+        symbols.sort_by_key(|symbol| (symbol.start, symbol.name));
+        Data { sections: elf.sections().filter(is_loaded).map(section).collect(), symbols }
+    }
+
+    fn section_at(&self, address: u64) -> Option<&Section<'files>> {
+        self.sections
+            .iter()
+            .find(|it| address.checked_sub(it.start).is_some_and(|offset| offset < it.size))
+    }
+
+    /// The bytes from `address` to the end of its section.
+    pub fn bytes_from(&self, address: u64) -> Option<&'files [u8]> {
+        let section = self.section_at(address)?;
+        section.bytes.get(usize::try_from(address - section.start).ok()?..)
+    }
+
+    fn symbol_at(&self, address: u64) -> Option<Symbol<'files>> {
+        let before =
+            &self.symbols[..self.symbols.partition_point(|symbol| symbol.start <= address)];
+        before.last().filter(|symbol| address - symbol.start < symbol.size).copied()
+    }
+
+    /// The entries from `address` on, short of `end`, for as long as they lead to instructions.
+    pub fn jump_table(
+        &self,
+        address: u64,
+        end: Option<u64>,
+        is_target: impl Fn(&u64) -> bool,
+    ) -> Option<Table> {
+        let bytes = self
+            .bytes_from(address)
+            .filter(|_| self.section_at(address).is_some_and(|it| it.is_constant))?;
+        let bytes = end.and_then(|end| bytes.get(..(end - address) as usize)).unwrap_or(bytes);
+        let distances = bytes
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&it| address.wrapping_add_signed(i32::from_le_bytes(it).into()));
+        let addresses = bytes.as_chunks().0.iter().map(|&it| u64::from_le_bytes(it));
+        let tables = [
+            Table { targets: distances.take_while(&is_target).collect(), is_relative: true },
+            Table { targets: addresses.take_while(&is_target).collect(), is_relative: false },
+        ];
+        tables.into_iter().find(|table| table.targets.len() > 2)
+    }
+
+    /// A name for what is at `address`, of which `size` bytes are read. A constant's value goes into
+    /// the draft; a variable's is not code.
+    pub fn name(&self, address: u64, size: Option<usize>, draft: &mut Draft) -> Option<String> {
+        let section = self.section_at(address)?;
+        let symbol = self.symbol_at(address);
+        let start = symbol.map_or(address, |symbol| symbol.start);
+        let name = match draft.names.get(&start) {
+            Some(name) => name.clone(),
+            None => {
+                let stem = if section.is_constant { ".LC" } else { "variable_" };
+                let own = symbol
+                    .map(|it| it.name.split('@').next().unwrap_or_default())
+                    .filter(|it| is_plain(it));
+                // Compilers number a function's statics in the order of the whole file.
+                let own = own.filter(|it| {
+                    !it.rsplit_once('.').is_some_and(|(_, end)| end.parse::<u32>().is_ok())
+                });
+                let name = own.map_or(format!("{stem}{}", draft.names.len()), String::from);
+                if section.is_constant {
+                    let size = symbol.map(|symbol| symbol.size as usize).or(size);
+                    self.write_constant(&name, start, size, draft);
+                }
+                draft.names.entry(start).or_insert(name).clone()
+            }
+        };
+        Some(if start == address { name } else { format!("{name}+{:#x}", address - start) })
+    }
+
+    fn write_constant(&self, name: &str, start: u64, size: Option<usize>, draft: &mut Draft) {
+        let rest = self.bytes_from(start).unwrap_or_default();
+        let out = &mut draft.constants;
+        let _ = writeln!(out, "{name}:");
+        let Some(size) = size else {
+            let text =
+                rest.split(|&byte| byte == 0).next().filter(|it| it.len() <= LARGEST_CONSTANT);
+            let is_text = |it: &&[u8]| {
+                str::from_utf8(it)
+                    .is_ok_and(|it| !it.contains(|c: char| c.is_control() && !c.is_whitespace()))
+            };
+            match text.filter(is_text) {
+                Some(text) => _ = writeln!(out, "\t.string \"{}\"", text.escape_ascii()),
+                // Nothing says where it ends.
+                None => draft.is_partial = true,
+            }
+            return;
+        };
+        let bytes = &rest[..size.min(rest.len())];
+        if bytes.len() > LARGEST_CONSTANT {
+            let _ = writeln!(out, "\t.digest {:032x}", xxhash_rust::xxh3::xxh3_128(bytes));
+            return;
+        }
+        let (words, rest) = bytes.as_chunks::<8>();
+        for &word in words {
+            let _ = match f64::from_le_bytes(word) {
+                value if is_likely(value) => writeln!(out, "\t.double {value:?}"),
+                value => writeln!(out, "\t.quad {:#x}", value.to_bits()),
+            };
+        }
+        let (words, rest) = rest.as_chunks::<4>();
+        for &word in words {
+            let _ = match f32::from_le_bytes(word) {
+                value if is_likely(value.into()) => writeln!(out, "\t.float {value:?}"),
+                value => writeln!(out, "\t.long {:#x}", value.to_bits()),
+            };
+        }
+        rest.iter().for_each(|byte| _ = writeln!(out, "\t.byte {byte:#04x}"));
+    }
+}
+
+/// Whether bits look like a floating-point number. Either spelling keeps every bit.
+fn is_likely(value: f64) -> bool {
+    (1e-20..1e20).contains(&value.abs())
+}

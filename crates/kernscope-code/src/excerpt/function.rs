@@ -1,0 +1,181 @@
+//! Writes one function's instructions, with names for the addresses in them.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::rc::Rc;
+
+use iced_x86::{
+    Decoder, DecoderOptions, Formatter, GasFormatter, Instruction, Mnemonic, OpKind, Register,
+    SymbolResolver, SymbolResult,
+};
+use kernscope_site::debuginfo::Extent;
+use object::{Object, ObjectKind};
+
+use super::data::Table;
+use super::{Draft, Excerpter};
+
+/// The names of the addresses in the instruction that is being written.
+#[derive(Clone, Default)]
+struct Names(Rc<RefCell<Vec<(u64, String)>>>);
+
+impl SymbolResolver for Names {
+    fn symbol(
+        &mut self,
+        _: &Instruction,
+        _: u32,
+        _: Option<u32>,
+        address: u64,
+        _: u32,
+    ) -> Option<SymbolResult<'_>> {
+        let names = self.0.borrow();
+        let (_, name) = names.iter().find(|(named, _)| *named == address)?;
+        Some(SymbolResult::with_string(address, name.clone()))
+    }
+}
+
+fn formatter(names: Names) -> GasFormatter {
+    let mut formatter = GasFormatter::with_options(Some(Box::new(names)), None);
+    let options = formatter.options_mut();
+    options.set_uppercase_hex(false);
+    options.set_show_branch_size(false);
+    options.set_branch_leading_zeros(false);
+    options.set_rip_relative_addresses(true);
+    options.set_space_after_operand_separator(true);
+    formatter
+}
+
+impl<'files> Excerpter<'files> {
+    pub(super) fn write_function(
+        &self,
+        function: Extent<'files>,
+        draft: &mut Draft<'files>,
+    ) -> Option<()> {
+        let size = usize::try_from(function.end.checked_sub(function.start)?).ok()?;
+        let bytes = self.data.bytes_from(function.start)?.get(..size)?;
+        let decoder = Decoder::with_ip(64, bytes, function.start, DecoderOptions::NONE);
+        let instructions: Vec<Instruction> = decoder.into_iter().collect();
+        let used = || instructions.iter().flat_map(|instruction| self.addresses(instruction));
+        let mut taken: Vec<u64> = used().map(|(address, _)| address).collect();
+        taken.sort_unstable();
+
+        let is_start =
+            |address: &u64| instructions.binary_search_by_key(address, Instruction::ip).is_ok();
+        let tables = used().filter(|&(_, size)| size.is_none_or(|size| size == 8));
+        let tables = tables.filter_map(|(address, _)| {
+            let next = taken.get(taken.partition_point(|&it| it <= address)).copied();
+            Some((address, self.data.jump_table(address, next, is_start)?))
+        });
+        let tables: BTreeMap<u64, Table> = tables.collect();
+        let inside = taken.iter().filter(|&&it| it != function.start && is_start(&it));
+        let targets = inside.chain(tables.values().flat_map(|table| &table.targets));
+        let mut labels: BTreeMap<u64, String> = targets.map(|&it| (it, String::new())).collect();
+        for label in labels.values_mut() {
+            draft.labels += 1;
+            *label = format!(".L{}", draft.labels);
+        }
+        for (&address, table) in &tables {
+            draft.add_table(address, table, &labels);
+        }
+
+        let name = draft.name_function(function);
+        let _ = writeln!(draft.code, "\t.type {name}, @function\n{name}:");
+        let names = Names::default();
+        let (mut formatter, mut last_line) = (formatter(names.clone()), None);
+        for instruction in &instructions {
+            if let Some(label) = labels.get(&instruction.ip()) {
+                let _ = writeln!(draft.code, "{label}:");
+            }
+            let line = self.image.line_at(instruction.ip());
+            if let Some((file, number)) = line.filter(|_| line != last_line) {
+                draft.add_line(file, number);
+            }
+            last_line = line;
+            let name = |(address, size)| {
+                Some((
+                    address,
+                    labels.get(&address).cloned().or_else(|| self.name(address, size, draft))?,
+                ))
+            };
+            *names.0.borrow_mut() = self.addresses(instruction).filter_map(name).collect();
+            draft.code.push('\t');
+            match instruction.is_invalid() {
+                // What a later processor added must still differ when it changes.
+                true => {
+                    let unknown =
+                        &bytes[(instruction.ip() - function.start) as usize..][..instruction.len()];
+                    let unknown: Vec<String> =
+                        unknown.iter().map(|byte| format!("{byte:#04x}")).collect();
+                    draft.code += &format!(".byte {}", unknown.join(", "));
+                }
+                false => formatter.format(instruction, &mut draft.code),
+            }
+            draft.code.push('\n');
+        }
+        let _ = writeln!(draft.code, "\t.size {name}, .-{name}");
+        Some(())
+    }
+
+    /// The addresses that an instruction may use, each with the bytes that it reads there, if known.
+    fn addresses(&self, instruction: &Instruction) -> impl Iterator<Item = (u64, Option<usize>)> {
+        // Only a program that is not position-independent has addresses among its plain numbers.
+        let is_fixed = self.image.elf().kind() == ObjectKind::Executable;
+        let size = Some(instruction.memory_size().size()).filter(|&size| size > 0);
+        (0..instruction.op_count()).filter_map(move |operand| match instruction.op_kind(operand) {
+            OpKind::NearBranch64 => Some((instruction.near_branch64(), None)),
+            OpKind::Memory if instruction.is_ip_rel_memory_operand() => {
+                Some((instruction.ip_rel_memory_address(), size))
+            }
+            OpKind::Memory if is_fixed => {
+                let is_indexed = instruction.memory_base() != Register::None
+                    || instruction.memory_index() != Register::None;
+                Some((instruction.memory_displacement64(), size.filter(|_| !is_indexed)))
+            }
+            OpKind::Immediate32 | OpKind::Immediate32to64 if is_fixed && is_move(instruction) => {
+                Some((instruction.immediate(operand), None))
+            }
+            _ => None,
+        })
+    }
+
+    fn name(&self, address: u64, size: Option<usize>, draft: &mut Draft<'files>) -> Option<String> {
+        if let Some(name) = self.image.import_at(address) {
+            let own = self.image.exported(name).and_then(|start| self.image.function_at(start));
+            return Some(
+                own.map_or_else(|| name.to_owned(), |function| draft.name_function(function)),
+            );
+        }
+        match self.image.function_at(address) {
+            Some(function) if function.start == address => Some(draft.name_function(function)),
+            Some(function) => {
+                Some(format!("{}+{:#x}", draft.name_function(function), address - function.start))
+            }
+            None => self.data.name(address, size, draft),
+        }
+    }
+}
+
+fn is_move(instruction: &Instruction) -> bool {
+    matches!(instruction.mnemonic(), Mnemonic::Mov | Mnemonic::Push | Mnemonic::Cmp | Mnemonic::Add)
+}
+
+impl Draft<'_> {
+    fn add_line(&mut self, file: &str, line: u32) {
+        let known = self.files.iter().position(|known| known == file);
+        let number = 1 + known.unwrap_or(self.files.len());
+        self.files.extend(known.is_none().then(|| file.to_owned()));
+        let _ = writeln!(self.code, "\t.loc {number} {line}");
+    }
+
+    fn add_table(&mut self, address: u64, table: &Table, labels: &BTreeMap<u64, String>) {
+        let name = format!(".LJ{}", self.names.len());
+        let _ = writeln!(self.constants, "{name}:");
+        for label in table.targets.iter().map(|target| &labels[target]) {
+            let _ = match table.is_relative {
+                true => writeln!(self.constants, "\t.long {label}-{name}"),
+                false => writeln!(self.constants, "\t.quad {label}"),
+            };
+        }
+        self.names.insert(address, name);
+    }
+}

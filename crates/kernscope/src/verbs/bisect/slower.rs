@@ -1,0 +1,141 @@
+//! `bisect --slower`: a candidate is bad if `compare` finds it slower than the good end.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use kernscope_env::bisect::{Error, ExitCodeTest, Stage, Test, Verdict};
+use kernscope_profile::compare::{self, Change, Comparison};
+use kernscope_profile::{Profile, file, runs};
+
+use crate::render::compare::wording;
+use crate::verbs::compare::side::Side;
+use crate::verbs::compare::{gate, select};
+
+/// A candidate that is still in doubt after this many sets of runs is skipped.
+const ROUNDS: usize = 3;
+/// The good end's runs stay beside the journal, for a search that is resumed.
+const BASELINE: &str = "baseline.ksp";
+
+#[derive(Debug)]
+pub struct SlowerTest {
+    pub command: ExitCodeTest,
+    /// Such as 0.1.
+    pub growth: f64,
+    pub kernel: Option<String>,
+    /// The runs in a round.
+    pub repeat: u32,
+}
+
+type Judgement = (Verdict, Option<String>);
+
+impl Test for SlowerTest {
+    fn identity(&self) -> String {
+        format!("{self:?}")
+    }
+
+    fn judge(&mut self, stage: &Stage) -> Result<Judgement, Error> {
+        let baseline = stage.work().join(BASELINE);
+        if !baseline.exists() {
+            return self.measure_baseline(stage, &baseline);
+        }
+        let mut measured = Vec::new();
+        for round in 1..=ROUNDS {
+            match self.measure(stage, self.repeat)? {
+                Ok(runs) => measured.extend(runs),
+                Err(judgement) => return Ok(judgement),
+            }
+            let comparison = compared(load(&baseline)?, measured.clone(), self.growth)?;
+            if let Some(judgement) = self.decide(&comparison, round == ROUNDS) {
+                return Ok(judgement);
+            }
+        }
+        Ok((Verdict::Skip, Some(format!("{} runs cannot tell", measured.len()))))
+    }
+}
+
+impl SlowerTest {
+    /// Every later verdict rests on these runs, so there are twice as many.
+    fn measure_baseline(&self, stage: &Stage, path: &Path) -> Result<Judgement, Error> {
+        let runs = match self.measure(stage, 2 * self.repeat)? {
+            Ok(runs) => runs,
+            Err(judgement) => return Ok(judgement),
+        };
+        select(&compared(runs.clone(), runs.clone(), self.growth)?, self.kernel.as_deref())
+            .map_err(setup)?;
+        file::save(path, &runs::join(runs)).map_err(setup)?;
+        Ok((Verdict::Good, Some("the baseline".into())))
+    }
+
+    /// The runs, or the verdict on a test that did not finish. One more run goes first, to build,
+    /// compile and fill caches.
+    fn measure(&self, stage: &Stage, count: u32) -> Result<Result<Vec<Profile>, Judgement>, Error> {
+        let ExitCodeTest { program, arguments, timeout, on_timeout } = &self.command;
+        let path = stage.work().join("trial.ksp");
+        let options =
+            ["run", "--no-code", "--repeat", &(count + 1).to_string(), "-o"].map(OsString::from);
+        let program = stage.command(program, &[]).get_program().to_owned();
+        let words =
+            [&options[..], &[path.clone().into(), "--".into(), program], arguments].concat();
+        let mut command = stage.command(std::env::current_exe()?.as_os_str(), &words);
+        Ok(match stage.run(&mut command, timeout.map(|each| each.saturating_mul(count + 1)))? {
+            None => Err((*on_timeout, Some("timed out".into()))),
+            Some(status) if !status.success() => {
+                Err((Verdict::Skip, Some(format!("it failed with {status}"))))
+            }
+            Some(_) => Ok(load(&path)?.into_iter().skip(1).collect()),
+        })
+    }
+
+    /// Nothing while more runs could change the verdict.
+    fn decide(&self, comparison: &Comparison, is_last_round: bool) -> Option<Judgement> {
+        let chosen = self
+            .kernel
+            .as_deref()
+            .map(|pattern| select(comparison, Some(pattern)).unwrap_or_default());
+        let chosen =
+            chosen.map(|chosen| chosen.iter().map(|&at| &comparison.kernels[at]).collect());
+        let subjects = gate::subjects(comparison, chosen);
+        let measured =
+            subjects.iter().filter_map(|(name, change)| Some((change.growth()?, name, *change)));
+        let mut measured: Vec<(f64, &String, &Change)> = measured.collect();
+        measured.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let note = |&(growth, name, _): &(f64, &String, _)| {
+            Some(format!("{name} {}", wording::growth(growth)))
+        };
+        let Some(worst) = measured.first() else {
+            return Some((Verdict::Skip, Some("the kernel was not launched".into())));
+        };
+        let is_slower = |it: &&(f64, _, &Change)| {
+            it.0 >= self.growth && it.2.verdict == compare::Verdict::Slower
+        };
+        if let Some(slower) = measured.iter().find(is_slower) {
+            return Some((Verdict::Bad, note(slower)));
+        }
+        let is_cleared = |&(growth, _, change): &(f64, _, &Change)| {
+            let (least, most) = change.interval.unwrap_or((growth, growth));
+            most < self.growth
+                || growth < self.growth / 2.0
+                || is_last_round && (growth < self.growth || least <= 0.0)
+        };
+        measured.iter().all(is_cleared).then(|| (Verdict::Good, note(worst)))
+    }
+}
+
+fn compared(
+    before: Vec<Profile>,
+    after: Vec<Profile>,
+    tolerance: f64,
+) -> Result<Comparison, Error> {
+    let [mut before, mut after] = [before, after].map(Side::of);
+    Side::prepare([&mut before, &mut after], &Default::default(), Default::default())
+        .map_err(setup)?;
+    Ok(Comparison::of(&before.named(), &after.named(), tolerance))
+}
+
+fn load(path: &Path) -> Result<Vec<Profile>, Error> {
+    Ok(Side::open(&[PathBuf::from(path)]).map_err(setup)?.runs)
+}
+
+fn setup(error: impl std::fmt::Display) -> Error {
+    Error::Setup(format!("{error:#}"))
+}

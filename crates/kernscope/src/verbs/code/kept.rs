@@ -1,0 +1,65 @@
+//! The code that a profile keeps behind its rows.
+
+use anyhow::{Result, bail, ensure};
+use kernscope_code::{Function, Language, Selection};
+use kernscope_profile::compare::Measure;
+use kernscope_profile::views::{Named, Selector};
+use kernscope_profile::{file, runs};
+use kernscope_site::Rules;
+
+use super::options::Found;
+use crate::render::site::Paths;
+use crate::why::Shelf;
+
+/// The code of the kernels that `pattern` names as a report shows them, or of all.
+pub fn functions(bytes: &[u8], pattern: Option<&str>, selection: Selection) -> Result<Found> {
+    let profile = runs::mean(runs::split(file::read(bytes)?));
+    let rules = Rules::new(&profile.patterns)?;
+    let kernels = Measure::kernels(&[Named::new(&profile, &rules)]);
+    let mut chosen: Vec<&Measure> = kernels.iter().collect();
+    if let Some(pattern) = pattern {
+        chosen = Selector(pattern.into())
+            .select(chosen, |it| vec![(&it.site, [it.name.as_str(), &it.full_name])]);
+        ensure!(
+            !chosen.is_empty(),
+            "no kernel is at or named `{pattern}`; give FILE:LINE, a function or a name as `report` shows it"
+        );
+    }
+    if profile.code.is_empty() {
+        bail!(
+            "it keeps no code: it was made with `--no-code`, had no kernels, or was saved before its program ended"
+        );
+    }
+    let (mut shelf, mut found) = (Shelf::new(vec![&profile], None, selection), Found::default());
+    let paths = Paths::short(kernels.iter().map(|kernel| &kernel.site));
+    for kernel in chosen {
+        match shelf.functions(kernel) {
+            Ok(functions) => {
+                for function in functions.into_iter().flat_map(with_host_callees) {
+                    found
+                        .functions
+                        .extend((!found.functions.contains(&function)).then_some(function));
+                }
+            }
+            Err(why) => found.warnings.push(format!(
+                "No code for {} {}: {why}.",
+                paths.text(&kernel.site),
+                kernel.name
+            )),
+        }
+    }
+    found.warnings.extend(shelf.warnings());
+    Ok(found)
+}
+
+/// A GPU kernel is shown with what it calls. A host function is not, though its loop may be there.
+fn with_host_callees(function: Function<'static>) -> Vec<Function<'static>> {
+    let (mut all, mut next) = (vec![function], 0);
+    while let Some(&caller) = all.get(next).filter(|it| it.language() == Language::Host) {
+        let new: Vec<Function> =
+            caller.callees().into_iter().filter(|it| !all.contains(it)).collect();
+        all.extend(new);
+        next += 1;
+    }
+    all
+}

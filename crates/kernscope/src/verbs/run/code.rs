@@ -1,0 +1,134 @@
+//! Puts the code of each kernel into the profile, while the program's files are still there.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs;
+use std::path::Path;
+
+use kernscope_code::excerpt::Excerpter;
+use kernscope_profile::code::{Code, Module};
+use kernscope_profile::views::Clock;
+use kernscope_profile::{Kind, Node, Profile};
+use kernscope_record::code::ModuleId;
+use kernscope_record::settings::CODE_EXTENSION;
+use kernscope_site::debuginfo::Symbolizer;
+use kernscope_site::{Frame, Rules, Site};
+use object::{Object, ObjectSymbol};
+
+/// The busiest kernels come first, until this much is kept. A listing takes time to write, too.
+const MOST_DEVICE_BYTES: usize = 64 << 20;
+const MOST_HOST_BYTES: usize = 8 << 20;
+
+/// The functions that hold a framework's loop, or call what does.
+const LOOPS: [&str; 7] = [
+    "Kokkos::parallel_for",
+    "Kokkos::parallel_reduce",
+    "Kokkos::parallel_scan",
+    "RAJA::forall",
+    "RAJA::policy_by_value_interface::forall",
+    "RAJA::kernel",
+    "RAJA::launch",
+];
+
+/// `folder` has the modules that the program handed to its devices.
+pub fn keep(profile: &mut Profile, folder: &Path, symbolizer: &mut Symbolizer) {
+    let mut busiest: Vec<usize> = (0..profile.nodes.len()).collect();
+    busiest.retain(|&at| matches!(profile.nodes[at].identity.kind, Kind::Kernel | Kind::Nested));
+    busiest.sort_by_key(|&at| Reverse(Clock::of(&profile.nodes[at]).1.total_ns));
+    let (on_device, on_host): (Vec<usize>, _) =
+        busiest.into_iter().partition(|&at| profile.nodes[at].device.is_some());
+    keep_modules(profile, &on_device, folder);
+    keep_functions(profile, &on_host, symbolizer);
+}
+
+fn keep_modules(profile: &mut Profile, kernels: &[usize], folder: &Path) {
+    let unplaced =
+        profile.nodes.iter().flat_map(|node| &node.code).filter(|code| code.module.is_empty());
+    let homes = homes(folder, unplaced.map(|code| code.symbol.clone()).collect());
+    let mut room = MOST_DEVICE_BYTES;
+    for &at in kernels {
+        for code in std::mem::take(&mut profile.nodes[at].code) {
+            let modules = match code.module.is_empty() {
+                true => homes.get(&code.symbol).cloned().unwrap_or_default(),
+                false => vec![code.module.clone()],
+            };
+            for module in modules {
+                if !profile.code.contains_key(&module)
+                    && let Ok(bytes) = fs::read(folder.join(&module).with_extension(CODE_EXTENSION))
+                    && let Some(left) = room.checked_sub(bytes.len())
+                {
+                    room = left;
+                    profile.code.insert(module.clone(), Module(bytes));
+                }
+                profile.nodes[at].add_code(Code { module, ..code.clone() });
+            }
+        }
+    }
+}
+
+/// The modules that define each of `symbols`.
+fn homes(folder: &Path, symbols: HashSet<String>) -> BTreeMap<String, Vec<String>> {
+    let mut homes: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_module =
+        |path: &std::path::PathBuf| path.extension().is_some_and(|it| it == CODE_EXTENSION);
+    for path in paths.filter(is_module).filter(|_| !symbols.is_empty()) {
+        let bytes = fs::read(&path).unwrap_or_default();
+        let Ok(elf) = object::File::parse(&bytes[..]) else { continue };
+        let defined = elf.symbols().filter(|it| !it.is_undefined()).filter_map(|it| it.name().ok());
+        for symbol in defined.filter(|&name| symbols.contains(name)) {
+            let key = path.file_stem().unwrap_or_default().to_string_lossy();
+            homes.entry(symbol.into()).or_default().push(key.into());
+        }
+    }
+    homes.values_mut().for_each(|modules| modules.sort());
+    homes
+}
+
+fn keep_functions(profile: &mut Profile, kernels: &[usize], symbolizer: &mut Symbolizer) {
+    let rules = Rules::new(&profile.patterns).unwrap_or_default();
+    let mut excerpters: HashMap<String, Option<Excerpter>> = HashMap::new();
+    let mut made: HashMap<(String, u64), Option<Code>> = HashMap::new();
+    let mut kept_bytes = 0;
+    for &at in kernels {
+        let Some((path, address)) = address_in_code(profile, &profile.nodes[at], &rules) else {
+            continue;
+        };
+        let open = || Excerpter::new(symbolizer.image(&path)?);
+        let Some(excerpter) = excerpters.entry(path.clone()).or_insert_with(open) else { continue };
+        let Some(function) = excerpter.image().function_at(address) else { continue };
+        let code = made.entry((path, function.start)).or_insert_with(|| {
+            let excerpt = (kept_bytes < MOST_HOST_BYTES).then(|| excerpter.excerpt(function))??;
+            let module = ModuleId::of(excerpt.listing.as_bytes()).key();
+            kept_bytes += excerpt.listing.len();
+            profile.code.insert(module.clone(), Module(excerpt.listing.into_bytes()));
+            Some(Code {
+                module,
+                symbol: excerpt.symbol,
+                built_with: excerpter.image().producer_at(function.start),
+                fingerprint: Some(format!("{:016x}", excerpt.fingerprint)),
+                is_partial: excerpt.is_partial,
+            })
+        });
+        code.iter().for_each(|code| profile.nodes[at].add_code(code.clone()));
+    }
+}
+
+/// A module, and an address in the function that holds a host kernel's loop.
+fn address_in_code(profile: &Profile, kernel: &Node, rules: &Rules) -> Option<(String, u64)> {
+    let stack = profile.stack_of(kernel);
+    let is_loop =
+        |frame: &&&Frame| frame.function.as_ref().is_some_and(|it| LOOPS.contains(&it.as_str()));
+    let site = rules.site("", &stack);
+    let frame = match kernel.identity.runtime.as_deref() {
+        // The pragma's frame is the function that the compiler made of its body.
+        Some(runtime) if runtime.starts_with("OpenMP") => {
+            stack.first().filter(|it| !it.is_in_runtime())
+        }
+        _ => stack
+            .iter()
+            .find(is_loop)
+            .or_else(|| stack.iter().find(|&&frame| Site::from(frame) == site)),
+    }?;
+    Some((frame.module.clone()?, frame.offset?))
+}
