@@ -118,7 +118,7 @@ impl<'files> Data<'files> {
                     .filter(|it| is_plain(it));
                 // Compilers number a function's statics in the order of the whole file.
                 let own = own.filter(|it| {
-                    !it.rsplit_once('.').is_some_and(|(_, end)| end.parse::<u32>().is_ok())
+                    it.rsplit_once('.').is_none_or(|(_, end)| end.parse::<u32>().is_err())
                 });
                 let name = own.map_or(format!("{stem}{}", draft.names.len()), String::from);
                 if section.is_constant {

@@ -100,14 +100,17 @@ fn most_compiled(mut functions: Vec<Function>) -> Vec<Function> {
     functions
 }
 
+/// Whether a compiler made it of the body of an OpenMP construct.
+pub fn is_outlined(function: Function) -> bool {
+    ["._omp_fn.", "omp_outlined"].iter().any(|part| function.symbol().contains(part))
+}
+
 /// The functions of a binary that a row can only mean.
 fn named(program: &'static Program, kernel: &Measure) -> Vec<Function<'static>> {
     let plain = |name: &str| name.strip_prefix("void ").unwrap_or(name).replace(' ', "");
     let name = plain(&demangle(&kernel.full_name));
     let is_outlined_here = |function: &Function| {
-        let is_outlined =
-            ["._omp_fn.", "omp_outlined"].iter().any(|it| function.symbol().contains(it));
-        is_outlined
+        is_outlined(*function)
             && function.locations().next().is_some_and(|first| {
                 let file = kernel.site.file.as_deref().map(base_name);
                 (file, kernel.site.line) == (Some(base_name(&first.file)), Some(first.line))

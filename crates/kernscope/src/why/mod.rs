@@ -10,7 +10,7 @@ use kernscope_profile::Profile;
 use kernscope_profile::compare::{Measure, Row};
 
 pub use advice::bisect_command;
-pub use code::{CodeChange, Shelf};
+pub use code::{CodeChange, Shelf, is_outlined};
 
 /// A figure that is known on both sides, and differs.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]

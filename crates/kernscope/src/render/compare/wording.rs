@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use kernscope_code::{Function, Language};
 use kernscope_profile::compare::{Branch, Change, Comparison, Measure, Row, Total, Verdict};
 use kernscope_profile::views::Clock;
 use kernscope_site::Site;
@@ -127,7 +128,14 @@ pub fn code(change: &CodeChange) -> String {
         CodeChange::Same { .. } => {
             format!("The code is the same{target}, but not all that it calls was kept.")
         }
+        CodeChange::Changed(pair) if is_inlined(pair.latest()) => {
+            format!("The code differs{target}; that function may hold more than this kernel.")
+        }
         CodeChange::Changed(_) => format!("The code differs{target}."),
         CodeChange::Unknown(why) => format!("The code was not compared: {why}."),
     }
+}
+
+fn is_inlined(function: Function) -> bool {
+    function.language() == Language::Host && !crate::why::is_outlined(function)
 }
