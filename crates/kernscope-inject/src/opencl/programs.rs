@@ -83,8 +83,8 @@ unsafe fn keep(program: usize) -> Option<Built> {
 /// # Safety
 /// `subject` holds valid first arguments of the query at `index`, whose answer is a list of `T`.
 unsafe fn list<T: Default + Clone>(index: usize, subject: &[usize]) -> Option<Vec<T>> {
-    // SAFETY: the caller's promise; each pointer is null or valid for the size given with it.
     let ask = |rest: [usize; 3]| {
+        // SAFETY: the caller's promise; each pointer is null or valid for the size given with it.
         succeeded(unsafe { below(index, &[subject, &rest].concat()) }).then_some(())
     };
     let mut size = 0usize;
