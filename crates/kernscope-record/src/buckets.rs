@@ -19,9 +19,41 @@ pub const STEPS: u32 = 64 << COARSEST;
 /// The step that a duration falls in: its exponent and the next six bits, as in a float.
 #[inline(always)]
 pub fn step(ns: u64) -> u32 {
-    // Up to 2^53 (104 days) the conversion is exact, so it raises none of the program's flags.
-    let float = ns.clamp(1, 1 << 53) as i64 as f64;
-    (float.to_bits() >> (52 - COARSEST)) as u32 - (1023 << COARSEST)
+    let zeros = (ns | 1).leading_zeros();
+    ((63 - zeros) << COARSEST) | ((ns << zeros >> (63 - COARSEST)) as u32 & 63)
+}
+
+/// A number of ticks as six bits of exponent and ten of fraction, which is all that a launch has
+/// time to work out. No arithmetic on it rounds, so none raises the program's floating-point flags.
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
+#[repr(transparent)]
+pub(crate) struct Brief(u16);
+
+/// Nanoseconds per tick to 13 bits, so that its product with a [`Brief`]'s 11 fits a float's 24.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Rate(f32);
+
+impl Rate {
+    /// Of nanoseconds per tick times 2^32.
+    pub fn new(tick_length: u64) -> Rate {
+        let dropped = (64 - tick_length.leading_zeros()).saturating_sub(13);
+        let power = f32::from_bits((127 + dropped - 32) << 23);
+        Rate(f32::from((tick_length >> dropped) as u16) * power)
+    }
+}
+
+impl Brief {
+    #[inline(always)]
+    pub fn of(ticks: u64) -> Brief {
+        let exact = ticks.min((1 << 53) - 1) as i64 | 1;
+        Brief((((exact as f64).to_bits() >> 42) - (1023 << 10)) as u16)
+    }
+
+    #[inline(always)]
+    pub fn step(self, rate: Rate) -> u32 {
+        let ns = f32::from_bits((u32::from(self.0) << 13) + (127 << 23)) * rate.0;
+        (ns.to_bits() >> (23 - COARSEST)).saturating_sub(127 << COARSEST)
+    }
 }
 
 /// The least further shift at which the buckets from `first` to `last` fit in the window.
@@ -58,16 +90,29 @@ impl Buckets {
         }
     }
 
+    /// Like [`Buckets::add`] for each, in a form that is vectorised.
+    #[inline(always)]
+    pub(crate) fn add_all<const COUNT: usize>(&mut self, steps: [u32; COUNT]) {
+        let places = steps.map(|step| step.wrapping_shr(self.shift).wrapping_sub(self.first));
+        if places.iter().fold(0, |all, place| all | place) >= WINDOW as u32 {
+            return steps.into_iter().for_each(|step| self.add(step));
+        }
+        for place in places {
+            let count = &mut self.counts[place as usize % WINDOW];
+            *count = count.wrapping_add(1);
+        }
+    }
+
     /// With `steps` added; empty if a damaged recording gives what cannot be.
-    pub(crate) fn with(mut self, steps: &[u16]) -> Buckets {
+    pub(crate) fn with(mut self, steps: &[u32]) -> Buckets {
         let is_sound = self.shift <= COARSEST
             && self.first < STEPS >> self.shift
             && (self.first..).zip(self.counts).all(|(at, n)| n == 0 || at < STEPS >> self.shift)
-            && steps.iter().all(|&step| u32::from(step) < STEPS);
+            && steps.iter().all(|&step| step < STEPS);
         if !is_sound {
             return Buckets::default();
         }
-        steps.iter().for_each(|&step| self.add(step.into()));
+        steps.iter().for_each(|&step| self.add(step));
         self
     }
 
@@ -100,7 +145,20 @@ mod tests {
     #[test]
     fn steps_cut_each_doubling_in_64() {
         let durations = [0, 1, 2, 3, 1024, 1039, 1040, 2047, u64::MAX];
-        assert_eq!(durations.map(step), [0, 0, 64, 96, 640, 640, 641, 703, 53 * 64]);
+        assert_eq!(durations.map(step), [0, 0, 64, 96, 640, 640, 641, 703, STEPS - 1]);
+    }
+
+    #[test]
+    fn ticks_fall_within_a_step_of_their_nanoseconds() {
+        for tick_length in [1 << 32, 1_479_305_211, 42 << 32] {
+            for ticks in (6..50).flat_map(|power| [1 << power, 1001 << (power - 6)]) {
+                let exact = step(((u128::from(ticks) * u128::from(tick_length)) >> 32) as u64);
+                let found = Brief::of(ticks).step(Rate::new(tick_length));
+                // Whole nanoseconds are further apart than steps, up to 64.
+                assert!(found.abs_diff(exact) <= if exact < 6 * 64 { 4 } else { 1 }, "{ticks}");
+            }
+        }
+        assert_eq!(Brief::of(0).step(Rate::new(1 << 30)), 0);
     }
 
     #[test]

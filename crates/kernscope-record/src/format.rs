@@ -12,7 +12,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::buckets::Buckets;
+use crate::buckets::{Brief, Buckets};
 
 /// The first bytes of a recording.
 pub const MAGIC: [u8; 24] = *b"kernscope recording\n\0\0\0\0";
@@ -78,7 +78,7 @@ tags!(
     ScriptFrame = 10,
     Sizes = 11,
     Code = 12,
-    Spread = 16
+    Spread = 13
 );
 
 /// Running statistics of durations. Integers, so that the program's floating-point flags stay.
@@ -175,9 +175,9 @@ pub(crate) struct Node {
     pub host: Tally,
     /// A copy's bytes, or a region's repetitions.
     pub amount: u64,
-    /// The steps of the last `host.count % RECENT` times. They go to its [`Spread`] in batches,
+    /// The last `host.count % RECENT` times. They go to its [`Spread`] in batches,
     /// since a histogram in each node would crowd thousands of nodes out of the cache.
-    pub recent: [u16; RECENT],
+    pub recent: [Brief; RECENT],
     /// The address of its [`Spread`], from the first batch on.
     pub spread: u64,
 }

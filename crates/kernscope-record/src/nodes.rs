@@ -10,7 +10,7 @@ use std::slice;
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
-use crate::buckets::{Buckets, step};
+use crate::buckets::{Brief, Buckets};
 use crate::category::Category;
 use crate::format::{self, Node, RECENT, Spread, Tally};
 use crate::process::Process;
@@ -120,10 +120,9 @@ impl Nodes {
     #[inline(always)]
     pub fn close(&mut self, process: &Process, node: NodeRef, start: u64, end: u64) {
         let ticks = end.saturating_sub(start);
-        let ns = (u128::from(ticks) * u128::from(process.tick_length)) >> 32;
         let is_full = node.with(|node| {
             let at = node.host.count as usize % RECENT;
-            node.recent[at] = step(ns as u64) as u16;
+            node.recent[at] = Brief::of(ticks);
             node.host.add(ticks);
             node.mark = end;
             at == RECENT - 1
@@ -142,7 +141,7 @@ impl Nodes {
             }
             // SAFETY: records are valid for ever, and only this node leads to this one.
             let buckets = unsafe { &mut (*(node.spread as *mut Spread)).buckets };
-            node.recent.iter().for_each(|&step| buckets.add(step.into()));
+            buckets.add_all(node.recent.map(|time| time.step(process.rate)));
         });
     }
 
@@ -172,7 +171,7 @@ impl Nodes {
             mark: 0,
             host: Tally::default(),
             amount: 0,
-            recent: [0; RECENT],
+            recent: [Brief::default(); RECENT],
             spread: 0,
             runtime_size: category.runtime.len() as u16,
             kind: category.kind as u8,

@@ -9,6 +9,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 use std::{env, fs};
 
+use crate::buckets::Rate;
 use crate::clock::{Fix, Instant, system_ns};
 use crate::device::DeviceTimes;
 use crate::format::{self, Header};
@@ -29,8 +30,8 @@ pub(crate) struct Process {
     /// `None` if the file could not be made.
     storage: Mutex<Option<Storage>>,
     start: Fix,
-    /// As in the header when the recording began.
-    pub tick_length: u64,
+    /// The length of a tick, as it was known when the recording began.
+    pub rate: Rate,
     last_id: AtomicU32,
     pub is_traced: bool,
     pub modules: Mutex<Modules>,
@@ -119,7 +120,7 @@ impl Process {
             is_traced: is_traced && storage.is_some(),
             storage: Mutex::new(storage),
             start,
-            tick_length,
+            rate: Rate::new(tick_length),
             last_id: AtomicU32::new(0),
             modules: Mutex::default(),
             ledger: Mutex::default(),

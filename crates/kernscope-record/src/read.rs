@@ -7,7 +7,7 @@ use std::path::Path;
 
 use bytemuck::{Pod, pod_read_unaligned};
 
-use crate::buckets::Buckets;
+use crate::buckets::{Buckets, Rate};
 use crate::category::Kind;
 use crate::format::{self, BLOCK, Head, Header, Lane, Place, Record, Shape, Tally};
 
@@ -195,7 +195,7 @@ struct Reader<'a> {
     sizes: Vec<format::Sizes>,
     /// By node.
     spreads: HashMap<u64, Buckets>,
-    recent: HashMap<u32, Vec<u16>>,
+    recent: HashMap<u32, Vec<u32>>,
     code: Vec<(u32, Code<'a>)>,
     last_tick: u64,
 }
@@ -289,7 +289,8 @@ impl<'a> Reader<'a> {
         let mark = node.mark & !format::OPEN;
         self.last_tick = self.last_tick.max(mark);
         let recent = &node.recent[..node.host.count as usize % format::RECENT];
-        self.recent.insert(node.id, recent.to_vec());
+        let rate = Rate::new(self.header.tick_length);
+        self.recent.insert(node.id, recent.iter().map(|time| time.step(rate)).collect());
         self.recording.nodes.push(Node {
             id: node.id,
             parent: (node.parent < node.id).then_some(node.parent)?,
