@@ -19,7 +19,7 @@ const PROFILE: &[&str] = files!("script":
 pub const REPORT: &[&[&str]] = &[
     SHELL,
     PROFILE,
-    files!("script": "about.js", "lanes.js", "timeline.js", "tables.js", "report.js"),
+    files!("script": "about.js", "lanes.js", "timeline.js", "heatmap.js", "tables.js", "report.js"),
 ];
 /// The scripts of `code diff --html`.
 pub const CODE: &[&[&str]] = &[SHELL, files!("script": "hunks.js", "code.js")];

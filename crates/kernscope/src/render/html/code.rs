@@ -138,14 +138,15 @@ pub fn write<'a>(
     let counts = kernels.chunk_by(|a, b| a.verdict == b.verdict).map(|alike| {
         Figure::new(&alike[0].verdict.to_string(), units::count(alike.len() as u64), "")
     });
+    let all = units::counted(kernels.len() as u64, "kernel", "kernels");
     let sides = super::short_names(paths);
     let header = Header {
         title: sides.join(" → "),
-        summary: format!(
-            "The generated code of {} {}",
-            units::counted(kernels.len() as u64, "kernel", "kernels"),
-            if comparison.differs() { "differs" } else { "is the same" }
-        ),
+        summary: match kernels.iter().filter(|pair| pair.verdict.is_difference()).count() {
+            0 if comparison.differs() => format!("The same code in {all}, but not around them"),
+            0 => format!("The same code in {all}"),
+            some => format!("Different code in {} of {all}", units::count(some as u64)),
+        },
         figures: counts.collect(),
         warnings,
     };

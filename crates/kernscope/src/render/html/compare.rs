@@ -131,7 +131,7 @@ fn header(findings: &Findings, sides: &[String; 2]) -> Header {
     let figure = |total: &Total| {
         let Total { time, .. } = total;
         let value = time.growth().map_or_else(|| wording::difference(time), wording::growth);
-        Figure::new(wording::total_name(total), value, time.verdict.name())
+        Figure::new(wording::total_name(total), minus(value), time.verdict.name())
     };
     let kernels = findings.kernels();
     let mut verdicts: BTreeMap<&str, u64> = BTreeMap::new();
@@ -171,14 +171,19 @@ fn reasons<'a>(findings: &'a Findings) -> Vec<Reason<'a>> {
     findings.reasons.iter().filter_map(reason).collect()
 }
 
+/// A hyphen is narrower than a plus, except on a terminal.
+fn minus(figure: String) -> String {
+    figure.replace('-', "−")
+}
+
 impl Shift {
     fn of(change: &Change) -> Shift {
         Shift {
             before_ns: change.before_ns.map(|ns| ns.round() as u64),
             after_ns: change.after_ns.map(|ns| ns.round() as u64),
             verdict: change.verdict.name(),
-            growth: change.growth().map(wording::growth),
-            interval: wording::interval(change),
+            growth: change.growth().map(wording::growth).map(minus),
+            interval: minus(wording::interval(change)),
         }
     }
 }

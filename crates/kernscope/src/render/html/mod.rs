@@ -9,6 +9,7 @@ mod callers;
 pub mod code;
 pub mod compare;
 mod document;
+mod ranks;
 pub mod report;
 mod rows;
 mod sources;

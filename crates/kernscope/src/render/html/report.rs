@@ -3,13 +3,14 @@
 use std::io::{self, Write};
 
 use kernscope_profile::Kind;
-use kernscope_profile::views::{Branch, Clock, Named};
+use kernscope_profile::views::{Branch, Clock, Named, Row, Spread};
 use kernscope_site::Rules;
 use serde::Serialize;
 
 use super::about::{self, Facts};
 use super::callers::{self, Caller};
 use super::document::{self, Figure, Header};
+use super::ranks::{self, HeatMap};
 use super::rows::Figures;
 use super::subjects::{Catalogue, Subjects};
 use super::timeline::{self, Timeline};
@@ -28,6 +29,7 @@ struct Page<'a> {
     functions: Vec<Place>,
     callers: Vec<Caller>,
     timeline: Option<Timeline>,
+    ranks: Option<HeatMap>,
     notes: Vec<String>,
     facts: Vec<Facts>,
 }
@@ -48,6 +50,9 @@ struct Line {
     subject: u32,
     #[serde(flatten)]
     figures: Figures,
+    /// The least, the mean and the most of a rank.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ranks: Option<(Option<u64>, u64, Option<u64>)>,
 }
 
 /// A row of a tree. Parents come first.
@@ -94,6 +99,7 @@ pub fn write(
         functions: functions(named, &mut subjects),
         callers: callers::tree(named, rules, &mut subjects),
         timeline: timeline::timeline(named, &mut subjects),
+        ranks: ranks::heat_map(named, &mut subjects),
         notes: report::accounting::notes(named),
         facts: about::facts(named.profile),
         catalogue: subjects.catalogue(sources),
@@ -136,9 +142,15 @@ fn lines<'a>(
     clock: Clock,
     subjects: &mut Subjects<'a>,
 ) -> Vec<Line> {
-    let rows = named.rows(kinds).into_iter().filter(|row| row.clock == clock);
-    rows.map(|row| Line { subject: subjects.node(named, row.node), figures: Figures::of(&row) })
-        .collect()
+    let mut rows = named.rows(kinds);
+    rows.retain(|row| row.clock == clock);
+    let spreads = named.spreads(&rows.iter().map(Row::figure).collect::<Vec<_>>());
+    let line = |(row, spread): (&Row, Option<Spread>)| Line {
+        subject: subjects.node(named, row.node),
+        figures: Figures::of(row),
+        ranks: spread.map(|it| (it.min_ns, it.mean_ns.round() as u64, it.max_ns)),
+    };
+    rows.iter().zip(spreads).map(line).collect()
 }
 
 fn flatten<'a>(

@@ -55,24 +55,26 @@ impl Slice {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Group {
+    Rank(u32),
     Device(u32),
     Process(Option<u32>),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Place {
-    Queue(Option<u32>),
-    Thread(Option<u64>),
+    Queue { device: Option<u32>, queue: Option<u32> },
+    Thread { process: Option<u32>, thread: Option<u64> },
     Sections,
 }
 
 /// `None` if the profile has no trace.
 pub fn timeline<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Option<Timeline> {
-    let nodes = &named.profile.nodes;
+    let (nodes, ranks) = (&named.profile.nodes, named.profile.rank_numbers());
     let mut known = vec![None; nodes.len()];
     let mut slices: BTreeMap<(Group, Place), Vec<Slice>> = BTreeMap::new();
     for launch in named.profile.trace.as_ref().filter(|trace| !trace.is_empty())? {
         let index = launch.node as usize;
+        let rank = launch.rank.filter(|_| ranks.len() > 1).map(|at| ranks[at as usize]);
         let subject = *known[index].get_or_insert_with(|| subjects.node(named, index));
         let mut add = |track, Span { start_ns, ns }| {
             let end_ns = start_ns.saturating_add(ns);
@@ -81,9 +83,9 @@ pub fn timeline<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Option<Tim
         // Work that only a device timed has the span of its call, which is a slice already.
         let is_own = launch.device.is_none() || nodes[index].host.is_some_and(|it| it.total_ns > 0);
         if let Some(span) = launch.host.filter(|_| is_own) {
-            add(host_track(launch, nodes[index].identity.kind), span);
+            add(host_track(launch, rank, nodes[index].identity.kind), span);
         }
-        launch.device.into_iter().for_each(|span| add(device_track(launch), span));
+        launch.device.into_iter().for_each(|span| add(device_track(launch, rank), span));
     }
     let mut hidden = 0;
     let tracks: Vec<_> =
@@ -103,22 +105,30 @@ pub fn timeline<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Option<Tim
     let track = |((group, place), lanes): ((Group, Place), Vec<Vec<Slice>>)| Track {
         group: group.name(),
         name: place.name(),
-        is_device: matches!(place, Place::Queue(_)),
+        is_device: matches!(place, Place::Queue { .. }),
         lanes: lanes.iter().map(|lane| columns(lane, grain_ns)).collect(),
     };
     let tracks: Vec<Track> = tracks.into_iter().map(track).collect();
     (!tracks.is_empty()).then_some(Timeline { tracks, notes })
 }
 
-fn host_track(launch: &Launch, kind: Kind) -> (Group, Place) {
-    let place = if kind == Kind::Section { Place::Sections } else { Place::Thread(launch.thread) };
-    (Group::Process(launch.process), place)
+fn host_track(launch: &Launch, rank: Option<u32>, kind: Kind) -> (Group, Place) {
+    let Launch { process, thread, .. } = *launch;
+    let place =
+        if kind == Kind::Section { Place::Sections } else { Place::Thread { process, thread } };
+    (rank.map_or(Group::Process(process), Group::Rank), place)
 }
 
 /// A kernel whose launch is lost has no process, but shares its device with the others.
-fn device_track(launch: &Launch) -> (Group, Place) {
-    let group = launch.device_id.map_or(Group::Process(launch.process), Group::Device);
-    (group, Place::Queue(launch.queue))
+fn device_track(launch: &Launch, rank: Option<u32>) -> (Group, Place) {
+    let Launch { process, device_id: device, queue, .. } = *launch;
+    match rank {
+        Some(rank) => (Group::Rank(rank), Place::Queue { device, queue }),
+        None => (
+            device.map_or(Group::Process(process), Group::Device),
+            Place::Queue { device: None, queue },
+        ),
+    }
 }
 
 fn numbered(noun: &str, number: Option<impl ToString>) -> String {
@@ -128,8 +138,9 @@ fn numbered(noun: &str, number: Option<impl ToString>) -> String {
 impl Group {
     fn name(self) -> String {
         match self {
-            Group::Process(id) => numbered("Process", id),
+            Group::Rank(number) => format!("Rank {number}"),
             Group::Device(id) => format!("Device {id}"),
+            Group::Process(id) => numbered("Process", id),
         }
     }
 }
@@ -137,9 +148,12 @@ impl Group {
 impl Place {
     fn name(self) -> String {
         match self {
-            Place::Thread(id) => numbered("Thread", id),
+            Place::Queue { device: None, queue } => numbered("Queue", queue),
+            Place::Queue { device: Some(id), queue } => {
+                format!("GPU {id}, {}", numbered("queue", queue))
+            }
+            Place::Thread { thread, .. } => numbered("Thread", thread),
             Place::Sections => "Sections".into(),
-            Place::Queue(id) => numbered("Queue", id),
         }
     }
 }

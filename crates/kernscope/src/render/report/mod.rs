@@ -15,7 +15,7 @@ pub mod variants;
 use std::collections::HashSet;
 
 use kernscope_profile::reshape::Filter;
-use kernscope_profile::views::Named;
+use kernscope_profile::views::{Balance, Named};
 use kernscope_profile::{Ending, Kind, Profile, Rank};
 
 use super::terminal::{FAINT, HEADING, Terminal};
@@ -124,6 +124,12 @@ pub(super) fn headline(named: &Named) -> String {
         counts += &format!(", not counting {} paused", units::duration(ns as f64));
     }
     format!("{}: {counts}", story(named.profile))
+}
+
+pub(super) fn slowest_rank(named: &Named, balance: &Balance) -> String {
+    let layout =
+        Layout { view: View::Ranks, full_names: false, top: None, terminal: Terminal::default() };
+    ranks::sentence(&Names::new(named, layout), balance)
 }
 
 fn story(profile: &Profile) -> String {

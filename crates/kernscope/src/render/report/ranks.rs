@@ -31,7 +31,8 @@ pub fn tables(names: &Names, layout: Layout) -> Vec<String> {
     ]
 }
 
-fn verdict(names: &Names, balance: &Balance, layout: Layout) -> String {
+/// Which rank is the slowest, and why.
+pub fn sentence(names: &Names, balance: &Balance) -> String {
     let Balance { slowest, working, .. } = balance;
     let mut text = format!(
         "Rank {} is the slowest: it worked for {}, {} above the mean.",
@@ -55,8 +56,12 @@ fn verdict(names: &Names, balance: &Balance, layout: Layout) -> String {
         }
         None => " No one kernel or region accounts for half of that.".into(),
     };
-    let mut out = layout.paragraph(HEADING, &text);
-    for (title, spread) in [("Working", Some(*working)), ("Waiting", balance.waiting)] {
+    text
+}
+
+fn verdict(names: &Names, balance: &Balance, layout: Layout) -> String {
+    let mut out = layout.paragraph(HEADING, &sentence(names, balance));
+    for (title, spread) in [("Working", Some(balance.working)), ("Waiting", balance.waiting)] {
         let line = |it| format!("{title} per rank: {}", spread::phrase(it));
         out.extend(spread.map(|it| layout.paragraph(anstyle::Style::new(), &line(it))));
     }

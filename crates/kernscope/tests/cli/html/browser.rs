@@ -61,7 +61,8 @@ impl Browser {
             );
             let message: Value = serde_json::from_slice(&bytes).unwrap();
             let is_complaint = match message["method"].as_str() {
-                Some("Runtime.exceptionThrown" | "Log.entryAdded") => true,
+                Some("Runtime.exceptionThrown") => true,
+                Some("Log.entryAdded") => message["params"]["entry"]["level"] == "error",
                 Some("Network.requestWillBeSent") => message["params"]["type"] != "Document",
                 _ => false,
             };

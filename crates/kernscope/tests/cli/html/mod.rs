@@ -5,6 +5,7 @@ mod code;
 mod compare;
 mod files;
 mod histograms;
+mod ranks;
 mod report;
 
 use std::fs::{self, File};

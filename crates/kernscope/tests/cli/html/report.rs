@@ -44,7 +44,7 @@ fn the_flame_graph_keeps_the_clocks_apart_and_zooms() {
     ];
     (nodes[1]["calls"], nodes[1]["device"]["count"]) = (3.into(), 3.into());
     save(&sandbox, "p.ksp", &json!({ "nodes": nodes }));
-    sandbox.ok("kernscope report p.ksp --html p.html");
+    sandbox.ok("kernscope report p.ksp --exclude-kind subkernel --html p.html");
     let mut browser = Browser::start();
     browser.open(&sandbox.path("p.html")).shows(".times", "The profile has only a summary");
     assert!(browser.texts(".plot rect").is_empty());

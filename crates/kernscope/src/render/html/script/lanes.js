@@ -48,16 +48,19 @@ export function placeTracks(tracks) {
   const [lanes, headings] = [[], []];
   let top = RULER_HEIGHT;
   for (const [at, track] of tracks.entries()) {
-    if (track.group !== tracks[at - 1]?.group) {
+    const isFirst = track.group !== tracks[at - 1]?.group;
+    // A rank with one track needs only one label, which fits twice as many ranks on a screen.
+    const isAlone = isFirst && track.group !== tracks[at + 1]?.group && track.group.startsWith("Rank");
+    if (isFirst) {
       headings.push({ top, height: GROUP_HEIGHT, words: track.group, isGroup: true });
-      top += GROUP_HEIGHT;
+      top += isAlone ? 5 : GROUP_HEIGHT;
     }
-    headings.push({ top, height: LANE_HEIGHT, words: track.name });
+    if (!isAlone) headings.push({ top, height: LANE_HEIGHT, words: track.name });
     for (const columns of track.lanes) {
       lanes.push(new Lane(track, top, columns));
       top += LANE_HEIGHT;
     }
-    top += 6;
+    top += 3;
   }
   return { lanes, headings, height: top };
 }

@@ -3,6 +3,7 @@
 import { aboutView } from "./about.js";
 import { data, link } from "./data.js";
 import { flameView } from "./flame.js";
+import { heatMapView } from "./heatmap.js";
 import { inspector } from "./inspector.js";
 import { start } from "./shell.js";
 import { subjects } from "./subjects.js";
@@ -60,6 +61,7 @@ const reportTabs = [
   hasKernels ? kernels : tree,
   families.length > 0 && { title: "Flame graph", make: () => flameView(families) },
   data.timeline && { title: "Timeline", make: () => timelineView(timesOf) },
+  data.ranks && { title: "Ranks", make: heatMapView },
   hasKernels ? tree : kernels,
   hasFunctions && {
     title: "Functions",

@@ -60,7 +60,7 @@ function shiftColumns(rows, of, words) {
   const tinted = (row, text) => el(`span.${of(row).verdict}`, {}, text);
   const interval = (row) => of(row)?.interval.slice(1, -1) || null;
   return [
-    { title: "Size", width: 104, isChart: true, drop: 3, value: size, cell: (row) => shiftBar(of(row), most) },
+    { title: "Impact", width: 104, isChart: true, drop: 3, value: size, cell: (row) => shiftBar(of(row), most) },
     figureColumn("Before", (row) => of(row)?.before_ns, duration, { width: 84, drop: 4 }),
     figureColumn("After", (row) => of(row)?.after_ns, duration, { width: 84, drop: 5 }),
     {

@@ -23,6 +23,17 @@ function searchText(row) {
   return subjects[row.subject].text;
 }
 
+/** By what part of the mean the slowest rank exceeds it. */
+function imbalance({ ranks }) {
+  const [, mean, most] = ranks ?? [];
+  return mean > 0 && most != null ? Math.max(0, most / mean - 1) : null;
+}
+
+function perRank({ ranks }) {
+  const [least, mean, most] = ranks?.map(duration) ?? [];
+  return mean && (least && most ? `${mean} (${least} … ${most})` : mean);
+}
+
 function kernelColumns({ rows, whole_ns, title }) {
   const most = largest(rows, (row) => row.total_ns);
   const { site, name } = subjectColumns(rows, title === "Host calls" ? "Call" : "Kernel");
@@ -32,6 +43,7 @@ function kernelColumns({ rows, whole_ns, title }) {
   return [
     { title: "Time", width: 140, isChart: true, drop: 5, value: (row) => row.total_ns, cell: share },
     figureColumn("Total", (row) => row.total_ns, duration),
+    figureColumn("Imbalance", imbalance, (part) => percent(part, 1), { width: 104, drop: 3.5 }),
     figureColumn("Calls", (row) => row.calls, count, { drop: 4 }),
     figureColumn("Mean", (row) => row.mean_ns, duration, { drop: 3 }),
     figureColumn(
@@ -62,6 +74,7 @@ export function kernelView() {
       `Total on the ${section.clock}`,
       row.total_ns != null && `${duration(row.total_ns)} (${percent(row.total_ns, section.whole_ns)})`,
     ],
+    ["Per rank", perRank(row)],
     ["Calls", count(row.calls)],
     ["Per call", perCall(row)],
     ["Bytes", bytes(row.bytes)],

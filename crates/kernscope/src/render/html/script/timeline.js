@@ -93,7 +93,7 @@ class Timeline {
       together > 1 && ["Drawn as one", `${count(together)} launches, of which this is the longest`],
       [together > 1 ? "They span" : lane.track.is_device ? "On the device" : "On the host", duration(lane.lengths[at])],
       ["Start", instant(lane.starts[at], 1000)],
-      ["Track", `${lane.track.group}, ${lane.track.name.toLowerCase()}`],
+      ["Track", `${lane.track.group}, ${lane.track.name}`],
     ];
     return [subjects[lane.subjects[at]], pairs];
   }
