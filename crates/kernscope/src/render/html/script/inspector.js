@@ -40,7 +40,9 @@ export function inspect(subject, pairs, ...more) {
     return;
   }
   const source = sourceOf(subject);
-  const tags = [subject.kind, ...subject.tags].filter(Boolean).map((tag) => el("span.tag", {}, tag));
+  const tags = [subject.kind, ...subject.tags.filter((tag) => !subject.name.endsWith(tag))]
+    .filter(Boolean)
+    .map((tag) => el("span.tag", {}, tag));
   const identity = el(
     "div.pane.identity",
     { tabindex: 0 },
@@ -96,13 +98,16 @@ export function distributionPane(series, clock) {
   const all = times > 1 && timed.length === 1 ? `, over all ${count(times)} from this site` : "";
   const what = isSplit ? `Time of each of its ${count(times)} device kernels` : `Time per call on the ${clock}${all}`;
   const isWhole = timed.every(({ row }) => row.spread.histogram || row.spread.count === 1);
+  const hasChart = timed.length > 1 || (times > 1 && (spread.sd_ns ?? spread.max_ns ?? spread.histogram) != null);
   const legend = ({ row, hue, title }) =>
     el("p.landmarks", {}, title && el("span.series", {}, swatch(hue), title), landmarks(row.spread));
   return el(
     "div.pane.times",
     {},
     el("h3", {}, el("span", {}, what), !isWhole && el("em", {}, "The profile has only a summary")),
-    distribution(timed.map(({ row, hue }) => ({ spread: row.spread, hue }))),
+    hasChart
+      ? distribution(timed.map(({ row, hue }) => ({ spread: row.spread, hue })))
+      : el("p.empty", {}, isWhole ? "It ran once." : "Nothing is known of how the calls differ."),
     timed.map(legend),
   );
 }

@@ -174,13 +174,13 @@ export function shiftTreeView() {
   const table = new Table({ label: "Tree", text, onSelect });
   const show = (chosen) => {
     clock = chosen?.clock;
-    const { site, name } = subjectColumns(data.tree, "Name");
+    const { site, branch } = subjectColumns(data.tree, "Name");
     const columns = shiftColumns(
       data.tree,
       (place) => place[clock],
       (place) => place[clock]?.verdict,
     );
-    table.show([{ ...name, width: name.width + 80, holdsTree: true }, ...columns, site], treeRoots);
+    table.show([branch, ...columns, site], treeRoots);
   };
   show(clocks[0]);
   return table.asView(framed(clocks.length > 0 && choice("Clock", clocks, show), table.status, table.element));

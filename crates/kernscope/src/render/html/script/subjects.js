@@ -1,7 +1,7 @@
 // Names, sites and colours, which are the same in every view.
 
 import { data, largest } from "./data.js";
-import { el } from "./dom.js";
+import { clamp, el } from "./dom.js";
 
 const HUES = 10;
 const SPAN_HUES = 4;
@@ -48,6 +48,14 @@ export function subjectColumns(rows, title) {
   const letters = (text) => largest(rows, (row) => text(of(row)).length);
   // The file and line stay whole, and the function gets what room there is.
   const [place, site, name] = [letters((it) => it.place), letters((it) => it.site), letters((it) => it.name)];
+  const nameColumn = {
+    title,
+    isText: true,
+    width: 60 + 7 * Math.min(name, 28),
+    widest: Infinity,
+    value: (row) => of(row).name,
+    cell: (row) => nameCell(of(row)),
+  };
   return {
     site: {
       title: "Site",
@@ -57,13 +65,13 @@ export function subjectColumns(rows, title) {
       value: (row) => of(row).site || null,
       cell: (row) => siteCell(of(row)),
     },
-    name: {
-      title,
-      isText: true,
-      width: 60 + 7 * Math.min(name, 28),
-      widest: Infinity,
-      value: (row) => of(row).name,
-      cell: (row) => nameCell(of(row)),
+    /** For a tree, whose names come first and should stay near their figures. */
+    branch: {
+      ...nameColumn,
+      width: nameColumn.width + 80,
+      widest: 180 + 7 * clamp(name, 28, 60),
+      holdsTree: true,
     },
+    name: nameColumn,
   };
 }

@@ -110,13 +110,11 @@ export function placeView(label, places, remark) {
   const clock = places.some((place) => place.device_ns > 0) ? "device_ns" : "total_ns";
   const most = largest(places, (place) => place[clock]);
   const whole = data.sections[0]?.whole_ns ?? roots.reduce((sum, root) => sum + (root[clock] ?? 0), 0);
-  const { site, name } = subjectColumns(places, "Name");
+  const { site, branch } = subjectColumns(places, "Name");
   const parallel = () => el("span.tag", { title: "On other threads than its parent, and summed over them" }, "∥");
   const columns = [
     {
-      ...name,
-      width: name.width + 100,
-      holdsTree: true,
+      ...branch,
       cell: (place) => [nameCell(subjects[place.subject]), place.is_adopted && parallel()],
     },
     {
