@@ -35,7 +35,8 @@ struct Page<'a> {
     reasons: Vec<Reason<'a>>,
     environment: Option<&'a Diff>,
     bisect: Option<&'a str>,
-    gate: Option<(bool, String)>,
+    /// What a gate that passed has to say. One that failed is among the warnings.
+    passed: Option<String>,
 }
 
 /// A time before and after. The words are those of the terminal.
@@ -121,7 +122,7 @@ pub fn write<'a>(
         reasons: reasons(findings),
         environment: findings.environment.as_ref(),
         bisect: findings.bisect.as_deref(),
-        gate: findings.gate.as_ref().map(|it: &Gate| (it.failures.is_empty(), it.sentence())),
+        passed: findings.gate.as_ref().filter(|it| it.failures.is_empty()).map(Gate::sentence),
     };
     document::write(out, bundle::COMPARE, &page)?;
     Ok(page.catalogue.quoted_files())

@@ -55,7 +55,7 @@ const changes = data.kernels.length + data.calls.length > 0 && { title: "Changes
 const regions = { title: "Tree", make: shiftTreeView };
 const compareTabs = [
   data.kernels.length > 0 ? changes : regions,
-  (data.reasons.length > 0 || data.environment || data.gate) && { title: "Why", make: whyView },
+  (data.reasons.length > 0 || data.environment || data.passed) && { title: "Why", make: whyView },
   differentials.length > 0 && { title: "Flame graph", make: () => flameView(differentials, shiftLegend) },
   data.kernels.length > 0 ? regions : changes,
 ];

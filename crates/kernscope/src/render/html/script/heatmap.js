@@ -114,7 +114,7 @@ class HeatMap {
     );
     const ends = [this.columns[0][0], this.columns.at(-1)[1]].map((rank) => el("span", {}, `rank ${rank}`));
     const title = el("h3", {}, el("span", {}, "Time on each rank; the line is the mean"));
-    return el("div.pane.times", {}, title, el("div.plot", {}, chart), el("p.landmarks", {}, ends));
+    return el("div.pane.times", {}, title, el("div.plot", {}, chart), el("p.ends", {}, ends));
   }
 
   find(x, y) {
@@ -138,7 +138,7 @@ class HeatMap {
     pen.box(subject.hue, 20, middle - 5, 10, 10, alpha);
     const used = pen.text("accent", subject.place ?? "", 38, middle, left - 90, { alpha });
     const indent = 38 + (used > 0 ? used + 8 : 0);
-    pen.text("ink", subject.name, indent, middle, left - indent - 12, { alpha });
+    pen.text("ink", subject.caption?.[0] ?? subject.name, indent, middle, left - indent - 12, { alpha });
     for (const column of inSight) {
       const [[x, length], [ns]] = [this.#box(column), strip.cells[column]];
       const heat = clamp((ns - mean_ns) / (this.scale.full(strip) || 1), -1, 1);

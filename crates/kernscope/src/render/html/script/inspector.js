@@ -74,17 +74,35 @@ export function perCall({ mean_ns, sd_ns }) {
   return duration(mean_ns) + (sd_ns == null ? "" : ` ± ${duration(sd_ns)}`);
 }
 
-function landmarks(spread) {
-  const about = (fraction, least) =>
-    spread.histogram && spread.count >= least && `≈ ${duration(quantile(spread, fraction))}`;
-  const marks = [
-    ["min", duration(spread.min_ns)],
-    ["median", about(0.5, 3)],
-    ["mean", duration(spread.mean_ns)],
-    ["p99", about(0.99, 100)],
-    ["max", duration(spread.max_ns)],
-  ];
-  return marks.filter(([, value]) => value).map(([name, value]) => el("span", {}, `${name} `, el("b", {}, value)));
+function roughly(fraction, fewest) {
+  return (spread) => spread.histogram && spread.count >= fewest && `≈ ${duration(quantile(spread, fraction))}`;
+}
+
+const LANDMARKS = [
+  ["min", (spread) => duration(spread.min_ns)],
+  ["median", roughly(0.5, 3)],
+  ["mean", (spread) => duration(spread.mean_ns)],
+  ["p99", roughly(0.99, 100)],
+  ["max", (spread) => duration(spread.max_ns)],
+];
+
+/** A row of figures for each series. */
+function landmarks(series) {
+  const known = LANDMARKS.filter(([, value]) => series.some(({ row }) => value(row.spread)));
+  const line = ({ row, hue, title }) =>
+    el(
+      "tr",
+      {},
+      title && el("th", {}, swatch(hue), ` ${title}`),
+      known.map(([, value]) => el("td", {}, value(row.spread))),
+    );
+  const head = el(
+    "tr",
+    {},
+    series[0].title && el("td"),
+    known.map(([name]) => el("th", {}, name)),
+  );
+  return el("table.landmarks", {}, head, series.map(line));
 }
 
 /** The pane for the times of one or more series: each a `row`, a `hue` and perhaps a `title`. */
@@ -99,8 +117,6 @@ export function distributionPane(series, clock) {
   const what = isSplit ? `Time of each of its ${count(times)} device kernels` : `Time per call on the ${clock}${all}`;
   const isWhole = timed.every(({ row }) => row.spread.histogram || row.spread.count === 1);
   const hasChart = timed.length > 1 || (times > 1 && (spread.sd_ns ?? spread.max_ns ?? spread.histogram) != null);
-  const legend = ({ row, hue, title }) =>
-    el("p.landmarks", {}, title && el("span.series", {}, swatch(hue), title), landmarks(row.spread));
   return el(
     "div.pane.times",
     {},
@@ -108,6 +124,6 @@ export function distributionPane(series, clock) {
     hasChart
       ? distribution(timed.map(({ row, hue }) => ({ spread: row.spread, hue })))
       : el("p.empty", {}, isWhole ? "It ran once." : "Nothing is known of how the calls differ."),
-    timed.map(legend),
+    landmarks(timed),
   );
 }

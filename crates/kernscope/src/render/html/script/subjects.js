@@ -22,6 +22,9 @@ for (const subject of subjects) {
   subject.place = file ? file.name + (subject.line ? `:${subject.line}` : "") : (subject.address ?? "");
   if (subject.is_approximate) subject.place = `~${subject.place}`;
   subject.site = [subject.place, subject.function].filter(Boolean).join(" ");
+  // Where room is short, the function says more than a name that all of a runtime's loops share.
+  if (isKernel && subject.function && /^(omp |parallel_)/.test(subject.name))
+    subject.caption = [subject.function, subject.place];
   const words = [subject.name, subject.full_name, subject.site, ...subject.tags];
   subject.text = words.join(" ").toLowerCase();
 }

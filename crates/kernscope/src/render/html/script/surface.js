@@ -200,7 +200,8 @@ class Pen {
   }
 
   /** A subject's name on its box, and its site if there is room. */
-  label({ name, site }, x, y, room, hue = "on-hue", alpha = 1) {
+  label(subject, x, y, room, hue = "on-hue", alpha = 1) {
+    const [name, site] = subject.caption ?? [subject.name, subject.site];
     const used = this.text(hue, name, x + 6, y, room - 10, { alpha }) + 8;
     if (site && room - used > 70) this.text(hue, site, x + 6 + used, y, room - 10 - used, { alpha: 0.68 * alpha });
   }

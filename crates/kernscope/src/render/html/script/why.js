@@ -78,11 +78,11 @@ function environmentCard({ machine, packages, same, unknown }) {
 }
 
 export function whyView() {
-  const { gate, reasons, environment, bisect } = data;
+  const { passed, reasons, environment, bisect } = data;
   const element = el(
     "section.cards.wide",
     { tabindex: 0 },
-    gate && el("section.card", {}, el(gate[0] ? "p.faster" : "p.slower", {}, gate[1])),
+    passed && el("section.card", {}, el("p.faster", {}, passed)),
     reasons.map(reasonCard),
     environment && environmentCard(environment),
     bisect &&
