@@ -44,8 +44,6 @@ pub enum Effort {
     Full,
     /// Tools run at the lowest priority, beside a program that is being measured.
     Background,
-    /// No tool is started.
-    FilesOnly,
 }
 
 /// What a question may use.
@@ -186,7 +184,6 @@ impl Context {
             Effort::Full => {}
             // SAFETY: `nice` touches no memory. On Linux it lowers this thread and what it starts.
             Effort::Background => _ = unsafe { libc::nice(19) },
-            Effort::FilesOnly => return Err(format!("{name} was not asked.")),
         }
         match process::capture(&mut command, &self.limits) {
             Ok(captured) if captured.succeeded() => Ok(captured),

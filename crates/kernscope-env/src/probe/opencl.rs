@@ -6,7 +6,7 @@ use std::ptr;
 
 use libloading::Library;
 
-use super::{Context, Effort, answer, gap};
+use super::{Context, answer, gap};
 use crate::{Environment, Section};
 
 const COUNT: &str = "OpenCL devices";
@@ -72,12 +72,7 @@ fn text(get: GetInfo, handle: Handle, what: u32) -> String {
 }
 
 pub(super) fn ask(context: &Context) -> Environment {
-    let Some((program, arguments)) = context
-        .options
-        .opencl_command
-        .split_first()
-        .filter(|_| context.options.effort != Effort::FilesOnly)
-    else {
+    let Some((program, arguments)) = context.options.opencl_command.split_first() else {
         return Environment::default();
     };
     let Ok(listed) = context.run(Path::new(program), arguments) else {

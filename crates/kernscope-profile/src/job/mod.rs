@@ -71,6 +71,13 @@ pub fn run_folder(folder: &Path, run: u32) -> PathBuf {
     if run == 1 { folder.to_owned() } else { folder.join(format!("run-{run}")) }
 }
 
+/// Whether `path` is the file of a rank, or a folder that has some.
+pub fn is_at(path: &Path) -> bool {
+    let mut inside = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
+    rank_file::is_one(path)
+        || inside.any(|it| rank_of_path(&it).is_some() && rank_file::is_one(&it))
+}
+
 /// Whether `path` is a folder that holds a job and nothing else.
 pub fn is_only_a_job(path: &Path) -> bool {
     let is_ours = |path: &Path| {

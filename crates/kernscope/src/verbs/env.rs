@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use clap::Subcommand;
 use kernscope_env::probe::{self, Effort, Probe};
 use kernscope_env::{Diff, Environment, Source};
-use kernscope_profile::file;
+use kernscope_profile::{file, import, job};
 
 use super::Outcome;
 use super::seconds::seconds;
@@ -106,6 +106,14 @@ pub(super) fn probe_options(project: &Path, effort: Effort) -> probe::Options {
 }
 
 fn read(path: &Path) -> Result<Environment> {
+    if job::is_at(path) {
+        let stored = import::open(path)?.environment;
+        let stored = stored.with_context(|| {
+            format!("{} lacks rank 0, which describes the machine", path.display())
+        })?;
+        return serde_json::from_value(stored)
+            .with_context(|| format!("cannot read {}", path.display()));
+    }
     if path.is_dir() {
         // A folder of ranks is known by its first profile.
         return Environment::read(path).or_else(|error| {

@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use kernscope_code::{Function, Language, Selection};
 use kernscope_profile::compare::Measure;
 use kernscope_profile::views::{Named, Selector};
-use kernscope_profile::{file, runs};
+use kernscope_profile::{Profile, runs};
 use kernscope_site::Rules;
 
 use super::options::Found;
@@ -12,8 +12,8 @@ use crate::render::site::Paths;
 use crate::why::Shelf;
 
 /// The code of the kernels that `pattern` names as a report shows them, or of all.
-pub fn functions(bytes: &[u8], pattern: Option<&str>, selection: Selection) -> Result<Found> {
-    let profile = runs::mean(runs::split(file::read(bytes)?));
+pub fn functions(profile: Profile, pattern: Option<&str>, selection: Selection) -> Result<Found> {
+    let profile = runs::mean(runs::split(profile));
     let rules = Rules::new(&profile.patterns)?;
     let kernels = Measure::kernels(&[Named::new(&profile, &rules)]);
     let mut chosen: Vec<&Measure> = kernels.iter().collect();

@@ -9,7 +9,8 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use kernscope_code::stats::Launch;
 use kernscope_code::view::{Cleanup, DebugInfo, Detail};
 use kernscope_code::{Function, Language, Pattern, Program, Selection};
-use kernscope_profile::file::MAGIC;
+use kernscope_profile::file::{self, MAGIC};
+use kernscope_profile::{import, job};
 
 /// A parser for the words of `choices`, each of which may come with help.
 pub fn one_of<Choice: Clone + Send + Sync + 'static>(
@@ -51,10 +52,16 @@ impl Which {
     /// What `select` picks in a listing or a binary, or the code behind a profile's rows.
     pub fn find(&self, path: &Path, select: Select) -> anyhow::Result<Found> {
         let cannot_read = || format!("cannot read {}", path.display());
+        let of_profile = |profile| {
+            super::kept::functions(profile, self.kernel.as_deref(), self.selection(None))
+                .with_context(cannot_read)
+        };
+        if job::is_at(path) {
+            return of_profile(import::open(path)?);
+        }
         let bytes = contents(path).with_context(cannot_read)?;
         if bytes.starts_with(MAGIC.as_bytes()) {
-            return super::kept::functions(&bytes, self.kernel.as_deref(), self.selection(None))
-                .with_context(cannot_read);
+            return of_profile(file::read(&bytes[..]).with_context(cannot_read)?);
         }
         let program = self.parse(&bytes, self.pattern()).with_context(cannot_read)?;
         Ok(Found {

@@ -17,6 +17,14 @@ fn before_and_after_the_launcher(mpi: Mpi) {
     check_job(&sandbox.report("job"), 2);
     let csv = sandbox.ok("kernscope export job --format csv -o -").out;
     assert_eq!(csv.lines().count(), 2, "{csv}");
+    sandbox.ok("kernscope env diff job job && kernscope compare job job");
+    // Both ranks ran the one kernel, whose code is in neither's own file.
+    assert_eq!(sandbox.ok("ls job/code-*/* | wc -l").out, "1\n");
+    assert!(sandbox.ok("kernscope code show job --kernel work").out.contains("usleep"));
+    assert_eq!(
+        sandbox.shell("cp job/rank-1.ksp . && kernscope code show rank-1.ksp").code,
+        Some(2)
+    );
     sandbox.ok("kernscope run -o job -- true && test -f job");
 
     sandbox.ok("for job in 1 2; do $MPIRUN -n 2 kernscope run --no-report -- true; done");
