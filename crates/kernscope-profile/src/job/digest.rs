@@ -19,12 +19,13 @@ pub struct Digest {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Figures {
+struct Figures<'a> {
     fingerprint: [u8; 8],
     calls: Option<u64>,
     host: Option<Stats>,
     device: Option<Stats>,
-    histogram: Histogram,
+    /// Packed by itself, so that a reader can step over it.
+    histogram: &'a [u8],
     bytes: Option<u64>,
     repetitions: Option<u64>,
     shapes: Vec<Shape>,
@@ -65,21 +66,25 @@ pub fn encode(profile: &Profile) -> postcard::Result<Vec<u8>> {
         ..Profile::default()
     };
     let facts = serde_json::to_string(&facts).map_err(|_| postcard::Error::SerdeSerCustom)?;
-    let figures = |(node, fingerprint): (&Node, u64)| Figures {
+    let histograms = profile.nodes.iter().map(|node| postcard::to_stdvec(&node.histogram));
+    let histograms: Vec<Vec<u8>> = histograms.collect::<Result<_, _>>()?;
+    let figures = |(at, (node, fingerprint)): (usize, (&Node, u64))| Figures {
         fingerprint: fingerprint.to_le_bytes(),
         calls: node.calls,
         host: node.host,
         device: node.device,
-        histogram: node.histogram.clone(),
+        histogram: &histograms[at],
         bytes: node.bytes,
         repetitions: node.repetitions,
         shapes: node.shapes.clone(),
     };
-    let nodes: Vec<_> = profile.nodes.iter().zip(fingerprints(profile)).map(figures).collect();
+    let nodes: Vec<_> =
+        profile.nodes.iter().zip(fingerprints(profile)).enumerate().map(figures).collect();
     postcard::to_stdvec(&(facts, nodes))
 }
 
-pub fn decode(bytes: &[u8]) -> Option<Digest> {
+/// Histograms are two fifths of the cost of a sum. Without them, its own are known not to be whole.
+pub fn decode(bytes: &[u8], keeps_histograms: bool) -> Option<Digest> {
     let ((facts, count), mut rest): ((&str, usize), _) = postcard::take_from_bytes(bytes).ok()?;
     let mut nodes = Vec::with_capacity(count.min(rest.len()));
     for _ in 0..count {
@@ -87,6 +92,10 @@ pub fn decode(bytes: &[u8]) -> Option<Digest> {
         (figures, rest) = postcard::take_from_bytes(rest).ok()?;
         let Figures { fingerprint, calls, host, device, histogram, bytes, repetitions, shapes } =
             figures;
+        let histogram = match keeps_histograms {
+            true => postcard::from_bytes(histogram).ok()?,
+            false => Histogram::default(),
+        };
         let node =
             Node { calls, host, device, histogram, bytes, repetitions, shapes, ..Node::default() };
         nodes.push((u64::from_le_bytes(fingerprint), node));

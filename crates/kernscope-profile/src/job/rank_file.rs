@@ -70,9 +70,9 @@ impl<R: BufRead> Reader<R> {
     }
 
     /// `None` for a digest that another kernscope wrote; the profile has the same figures.
-    pub fn digest(&mut self) -> Result<Option<Digest>, ReadError> {
+    pub fn digest(&mut self, keeps_histograms: bool) -> Result<Option<Digest>, ReadError> {
         self.is_at_digest = false;
-        Ok(digest::decode(&block(&mut self.input)?))
+        Ok(digest::decode(&block(&mut self.input)?, keeps_histograms))
     }
 
     pub fn profile(mut self) -> Result<Profile, ReadError> {
@@ -113,7 +113,7 @@ mod tests {
 
     fn read(bytes: &[u8]) -> Result<(Member, Vec<Option<Stats>>, Profile), ReadError> {
         let mut reader = Reader::new(bytes)?;
-        let times = reader.digest()?.unwrap().nodes.iter().map(|(_, node)| node.host).collect();
+        let times = reader.digest(true)?.unwrap().nodes.iter().map(|(_, node)| node.host).collect();
         Ok((reader.member.clone(), times, reader.profile()?))
     }
 

@@ -98,7 +98,7 @@ impl Files {
             |(path, _)| if options.keeps_trace { bytes(path) } else { 0 },
             |sum, (path, _)| {
                 let input = BufReader::new(File::open(path)?);
-                read_rank(sum, input, start_unix_ns, options.keeps_trace)
+                read_rank(sum, input, start_unix_ns, options)
             },
             |sum, (path, member), read| {
                 options.host.advance_ranks(member.rank, size);
@@ -143,7 +143,7 @@ fn read_rank(
     sum: &Sum,
     input: impl BufRead,
     start_unix_ns: u64,
-    keeps_trace: bool,
+    Options { keeps_trace, keeps_runs, .. }: Options,
 ) -> Result<(Part, bool), Cause> {
     let mut reader = Reader::new(input)?;
     let member = reader.member.clone();
@@ -152,7 +152,9 @@ fn read_rank(
             matches!(&facts.ending, Some(Ending::Running { recording }) if recording.is_dir());
         !is_live && (facts.trace.is_none() || !keeps_trace)
     };
-    let digest = reader.digest()?.filter(|digest| is_enough(&digest.facts));
+    // Only a page and a comparison show distributions, and they ask for one of these.
+    let digest =
+        reader.digest(keeps_trace || keeps_runs)?.filter(|digest| is_enough(&digest.facts));
     let mut is_behind = !member.is_over;
     let mut part = sum.part(digest, || {
         let mut profile = reader.profile()?;
