@@ -61,12 +61,13 @@ impl<'a> Database<'a> {
         if !self.has(table)? {
             return Ok(());
         }
-        let all = self.connection.prepare(&format!("SELECT * FROM `{table}`"))?;
-        let present: Vec<&str> = all.column_names().collect();
-        let select = |column: &&str| {
-            if present.contains(column) { format!("`{column}`") } else { "NULL".into() }
+        // Not `column_names`, which panics on a name that is not UTF-8.
+        let mut find =
+            self.connection.prepare("SELECT 1 FROM pragma_table_xinfo(?) WHERE name = ?")?;
+        let select = |&column: &&str| {
+            Ok(if find.exists([table, column])? { format!("`{column}`") } else { "NULL".into() })
         };
-        let selected: Vec<String> = columns.iter().map(select).collect();
+        let selected = columns.iter().map(select).collect::<Result<Vec<String>, Cause>>()?;
         let mut statement =
             self.connection.prepare(&format!("SELECT {} FROM `{table}`", selected.join(",")))?;
         let (mut rows, mut number) = (statement.query([])?, 0);
@@ -128,5 +129,31 @@ impl Record<'_> {
 
     pub fn fault(&self, what: &str) -> Cause {
         Cause::at(format_args!("table `{}`, row {}", self.table, self.number), what)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_damaged_column_name_is_passed_over_in_a_table_or_a_view() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let script = "CREATE TABLE t (good, damaged); INSERT INTO t VALUES (7, 8);
+                      CREATE VIEW v AS SELECT * FROM t";
+        Connection::open(file.path()).unwrap().execute_batch(script).unwrap();
+        let mut bytes = fs::read(file.path()).unwrap();
+        let at = memchr::memmem::find(&bytes, b"damaged").unwrap();
+        bytes[at + 1] = 0xff;
+        fs::write(file.path(), bytes).unwrap();
+        let (database, mut found) = (Database::open(file.path(), &()).unwrap(), Vec::new());
+        for table in ["t", "v"] {
+            let visit = |row: Record| {
+                found.push(["good", "damaged"].map(|column| row.integer::<u8>(column)));
+                Ok(())
+            };
+            database.scan(table, &["good", "damaged"], visit).unwrap();
+        }
+        assert_eq!(found, [[Some(7), None]; 2]);
     }
 }
