@@ -111,9 +111,9 @@ fn named(program: &'static Program, kernel: &Measure) -> Vec<Function<'static>> 
     let name = plain(&demangle(&kernel.full_name));
     let is_outlined_here = |function: &Function| {
         is_outlined(*function)
-            && function.locations().next().is_some_and(|first| {
+            && function.locations().any(|place| {
                 let file = kernel.site.file.as_deref().map(base_name);
-                (file, kernel.site.line) == (Some(base_name(&first.file)), Some(first.line))
+                (file, kernel.site.line) == (Some(base_name(&place.file)), Some(place.line))
             })
     };
     let tests: [&dyn Fn(&Function) -> bool; 3] = [

@@ -9,7 +9,7 @@ use crate::sandbox::{Sandbox, line};
 fn profile(sandbox: &Sandbox, name: &str, edit: &str, build: &str, options: &str) {
     sandbox.ok(&format!(
         "mkdir {name}; sed '{edit}' $PROGRAMS/hydro.c >{name}/hydro.c; {build} -g -fopenmp {name}/hydro.c -o {name}/app &&
-         OMP_NUM_THREADS=1 kernscope run {options} -o {name}.ksp {name}/app && rm -r {name}"
+         OMP_NUM_THREADS=1 kernscope run {options} -o {name}.ksp {name}/app && mv {name}/app {name}.bin && rm -r {name}"
     ));
 }
 
@@ -92,6 +92,8 @@ fn a_changed_flag_is_named_and_declined_code_is_unknown() {
     let why = sandbox.why("a.ksp b.ksp", "bounds");
     assert_eq!((&why["code"], difference(&why, "built with")), (&"changed".into(), ["-O3", "-O0"]));
     assert_eq!(sandbox.why("b.ksp c.ksp", "bounds")["code"], "unknown");
+    assert_eq!(sandbox.why("c.ksp c.ksp --code a.bin c.bin", "bounds")["code"], "changed");
+    assert_eq!(sandbox.why("c.ksp c.ksp --code b.bin c.bin", "bounds")["code"], "same");
     assert!(sandbox.shell("kernscope code show c.ksp").err.contains("--no-code"));
 }
 

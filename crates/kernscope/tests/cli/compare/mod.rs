@@ -5,6 +5,7 @@ mod host_code;
 mod opencl;
 mod repeat;
 mod stand_in;
+mod tutorial;
 
 use serde_json::Value;
 
