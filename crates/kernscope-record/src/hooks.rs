@@ -36,15 +36,22 @@ pub fn listen(listener: &'static dyn Listener) {
 /// Begins a scope on this thread, known by its label and the caller's stack.
 #[inline(always)]
 pub fn begin(launch: Launch) -> Opened {
+    begin_hot(|| launch)
+}
+
+/// Like [`begin`], for the few hooks that run by the million. Each closure gets a copy of the
+/// launch path of its own, in which what is constant about its launch is folded away.
+#[inline(always)]
+pub fn begin_hot<'a>(launch: impl Fn() -> Launch<'a> + Copy) -> Opened {
     let opened = local::with(
         #[inline(always)]
-        |thread| thread.begin(launch),
+        move |thread| thread.begin(launch()),
     )
     .unwrap_or_default();
     if let Some(listener) =
         LISTENER.get().filter(|_| !opened.is_absorbed && opened.token != Token::default())
     {
-        listener.begun(launch, opened.token);
+        listener.begun(launch(), opened.token);
     }
     opened
 }
@@ -54,7 +61,7 @@ pub fn begin(launch: Launch) -> Opened {
 pub fn end(token: Token) {
     let now = Instant::now();
     if token != Token::default() {
-        local::with(|thread| thread.end(token, now));
+        local::with(move |thread| thread.end(token, now));
         LISTENER.get().inspect(|listener| listener.ended(token));
     }
 }
@@ -63,7 +70,7 @@ pub fn end(token: Token) {
 #[inline(always)]
 pub fn end_innermost(category: &'static Category) {
     let now = Instant::now();
-    let token = local::with(|thread| thread.end_innermost(category, now)).unwrap_or_default();
+    let token = local::with(move |thread| thread.end_innermost(category, now)).unwrap_or_default();
     LISTENER.get().inspect(|listener| listener.ended(token));
 }
 

@@ -92,7 +92,7 @@ unsafe extern "C" fn begin(
             if label.is_null() { b"(null)" } else { slice::from_raw_parts(label, length) },
         )
     };
-    hooks::begin(Launch { hint, ..Launch::new(category, label) }).token.0
+    hooks::begin_hot(move || Launch { hint, ..Launch::new(category, label) }).token.0
 }
 
 extern "C" fn end(token: u64) {

@@ -58,7 +58,7 @@ macro_rules! kernel_hooks {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $begin(name: *const c_char, device: u32, id: *mut u64) {
             // SAFETY: see the module's rule.
-            unsafe { begin_kernel(&$category, name, device, id) }
+            unsafe { begin_kernel(|| &$category, name, device, id) }
         }
 
         #[unsafe(no_mangle)]
@@ -74,8 +74,9 @@ kernel_hooks! {
     SCAN: kokkosp_begin_parallel_scan, kokkosp_end_parallel_scan;
 }
 
+#[inline(always)]
 unsafe fn begin_kernel(
-    category: &'static Category,
+    category: impl Fn() -> &'static Category + Copy,
     name: *const c_char,
     device: u32,
     id: *mut u64,
@@ -83,7 +84,8 @@ unsafe fn begin_kernel(
     kokkos_tools::note_device(device);
     let is_fenced = fencing::before_kernel(device);
     // SAFETY: see the module's rule.
-    let token = record::begin(Launch::new(category, unsafe { bytes(name) })).token;
+    let name = unsafe { bytes(name) };
+    let token = record::begin_hot(move || Launch::new(category(), name)).token;
     if is_fenced {
         fencing::remember(token);
     }
@@ -91,6 +93,7 @@ unsafe fn begin_kernel(
     unsafe { hand_back(id, token.0) };
 }
 
+#[inline(always)]
 fn end_kernel(token: Token) {
     fencing::after_kernel(token);
     record::end(token);
@@ -107,7 +110,8 @@ unsafe fn hand_back<T>(id: *mut T, value: T) {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn kokkosp_push_profile_region(name: *const c_char) {
     // SAFETY: see the module's rule.
-    record::begin(Launch::new(&REGION, unsafe { bytes(name) }));
+    let name = unsafe { bytes(name) };
+    record::begin_hot(move || Launch::new(&REGION, name));
 }
 
 #[unsafe(no_mangle)]

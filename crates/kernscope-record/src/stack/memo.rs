@@ -96,12 +96,11 @@ impl Memo {
     /// As for `recall`.
     #[inline(always)]
     pub unsafe fn confirms(&self, origin: &Origin, guess: Known) -> bool {
-        self.leaves.get(guess.leaf as usize).is_some_and(|leaf| {
+        let Some(leaf) = self.leaves.get(guess.leaf as usize) else { return false };
+        leaf.stack == guess.stack
+            && leaf.origin == *origin
             // SAFETY: the caller's promise.
-            leaf.stack == guess.stack
-                && leaf.origin == *origin
-                && unsafe { all_hold(&self.checks[leaf.checks.clone()]) }
-        })
+            && unsafe { all_hold(&self.checks[leaf.checks.clone()]) }
     }
 
     pub fn remember(&mut self, origin: Origin, checks: &[Check], stack: u32) -> Known {

@@ -31,7 +31,7 @@ pub(crate) fn with<T>(work: impl FnOnce(&mut Thread) -> T) -> Option<T> {
         state = (state != BUSY).then(|| shielded(attach))??;
     }
     // SAFETY: the state is this thread's own, and the slot is `BUSY` while it is borrowed.
-    let result = shielded(|| work(unsafe { &mut *state }))?;
+    let result = shielded(move || work(unsafe { &mut *state }))?;
     slot.set(state);
     Some(result)
 }

@@ -220,7 +220,7 @@ impl Thread {
         if token == LEFT_OUT {
             self.regions_left_out = self.regions_left_out.saturating_sub(1);
         } else {
-            self.close(|scope| scope.token == token, now, STRAY_END);
+            self.close(move |scope| scope.token == token, now, STRAY_END);
         }
     }
 
@@ -233,7 +233,7 @@ impl Thread {
             return LEFT_OUT;
         }
         let complaint = if is_region { EXTRA_POP } else { STRAY_END };
-        self.close(|scope| ptr::eq(scope.category, category), now, complaint)
+        self.close(move |scope| ptr::eq(scope.category, category), now, complaint)
     }
 
     /// Records a span that is over, at the root if it need not nest.
@@ -329,6 +329,35 @@ impl Thread {
         now: Instant,
         complaint: &'static str,
     ) -> Token {
+        let Some(innermost) = self.open.last().filter(|it| is_it(it) && !it.began_paused) else {
+            return self.close_unusual(is_it, now, complaint);
+        };
+        let Scope { token, category, node, event, start, .. } = *innermost;
+        self.open.pop();
+        if let Some(node) = node {
+            self.nodes.close(self.process, node, start, now.0);
+            stamp(event, start, now.0);
+        }
+        self.publish_after(category);
+        token
+    }
+
+    #[inline(always)]
+    fn publish_after(&self, closed: &Category) {
+        if closed.kind == Kind::Region {
+            self.publish(self.open.last().map_or(0, |scope| scope.region));
+        }
+    }
+
+    /// Ends a scope that is not the innermost, or that began in a pause.
+    #[cold]
+    #[inline(never)]
+    fn close_unusual(
+        &mut self,
+        is_it: impl Fn(&Scope) -> bool,
+        now: Instant,
+        complaint: &'static str,
+    ) -> Token {
         let closed = self.open.pop_if(|scope| is_it(scope));
         let Some(scope) = closed.or_else(|| self.take_out_of_turn(&is_it, complaint)) else {
             return Token::default();
@@ -351,9 +380,7 @@ impl Thread {
             }
             None => {}
         }
-        if scope.category.kind == Kind::Region {
-            self.publish(self.open.last().map_or(0, |scope| scope.region));
-        }
+        self.publish_after(scope.category);
         scope.token
     }
 
