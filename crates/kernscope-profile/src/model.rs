@@ -109,7 +109,6 @@ pub struct Shape {
     /// Threads in a block.
     pub block: [u32; 3],
     /// OpenCL's global size, where the driver chooses the blocks.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub global: Option<[u64; 3]>,
     /// For each thread; vector registers on AMD.
     pub registers: Option<u32>,

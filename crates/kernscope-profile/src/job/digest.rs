@@ -103,3 +103,20 @@ pub fn decode(bytes: &[u8], keeps_histograms: bool) -> Option<Digest> {
     let facts: Profile = serde_json::from_str(facts).ok()?;
     (rest.is_empty() && facts.check().is_ok()).then_some(Digest { facts, nodes })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The encoding has no field names, so a field that serde may skip would shift the rest.
+    #[test]
+    fn shapes_come_back_as_they_were() {
+        let shapes = vec![
+            Shape { grid: [4, 1, 1], block: [64, 1, 1], registers: Some(32), ..Shape::default() },
+            Shape { global: Some([4096, 0, 0]), ..Shape::default() },
+        ];
+        let node = Node { shapes, calls: Some(2), ..Node::default() };
+        let profile = Profile { nodes: vec![node.clone()], ..Profile::default() };
+        assert_eq!(decode(&encode(&profile).unwrap(), true).unwrap().nodes[0].1, node);
+    }
+}

@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
+use clap::builder::FalseyValueParser;
 
 use super::saving;
 use crate::render::html::Sources;
@@ -14,7 +15,7 @@ use crate::render::units;
 #[derive(clap::Args)]
 pub struct PageFile {
     /// Also write a page to explore in a browser: one file, which needs no network
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", env = "KERNSCOPE_HTML")]
     html: Option<PathBuf>,
 }
 
@@ -25,7 +26,7 @@ pub struct PageOptions {
     pub file: PageFile,
 
     /// Leave the source lines around each site out of the page
-    #[arg(long, requires = "html")]
+    #[arg(long, value_parser = FalseyValueParser::new(), env = "KERNSCOPE_NO_SOURCE")]
     no_source: bool,
 }
 
