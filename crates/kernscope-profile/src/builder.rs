@@ -55,8 +55,6 @@ impl Builder {
             (true, false) => {}
             _ => known.histogram.merge(&node.histogram),
         }
-        known.calls = sum(known.calls, node.calls);
-        known.host = either(known.host, node.host, Stats::merged);
         known.device = either(known.device, node.device, Stats::merged);
         known.repetitions = either(known.repetitions, node.repetitions, u64::saturating_add);
         known.filtered_device_ns =
@@ -66,6 +64,14 @@ impl Builder {
         known.rank_max_ns = known.rank_max_ns.zip(node.rank_max_ns).map(|(a, b)| a.max(b));
         node.code.into_iter().for_each(|code| known.add_code(code));
         node.shapes.into_iter().for_each(|shape| known.add_shape(shape));
+        self.add_calls_to(index, node.calls, node.host);
+    }
+
+    /// Like [`Builder::add_to`], for a node that has no other figures.
+    pub(crate) fn add_calls_to(&mut self, index: u32, calls: Option<u64>, host: Option<Stats>) {
+        let known = &mut self.profile.nodes[index as usize];
+        known.calls = sum(known.calls, calls);
+        known.host = either(known.host, host, Stats::merged);
     }
 
     /// Moves the nodes of `part` in, with their stacks, and returns each one's new index.

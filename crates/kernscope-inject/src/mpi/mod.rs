@@ -64,8 +64,8 @@ impl Hook {
         let _outermost = match IS_INSIDE.replace(true) {
             true => None,
             false => {
-                let launch = Launch::new(self.category, self.name.as_bytes());
-                Some(Outermost(record::begin(launch).token))
+                let launch = move || Launch::new(self.category, self.name.as_bytes());
+                Some(Outermost(record::begin_hot(launch).token))
             }
         };
         let [a, b, c, d, e, f, g, h, i, j, k, l, m, n] = *arguments;

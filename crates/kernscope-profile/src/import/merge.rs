@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::names::ELLIPSIS;
 use crate::builder::Builder;
-use crate::job::digest::Digest;
+use crate::job::digest::{Digest, Entry};
 use crate::model::{Gaps, Launch, Node, Profile, Rank};
 use crate::shares::Share;
 use crate::stats::either;
@@ -79,7 +79,7 @@ enum Nodes {
     /// They are in the profile, and have these fingerprints if that is known.
     Own(Vec<u64>),
     /// The sum has them all, at these indices. So do the profile's shares.
-    Known(Vec<u32>, Vec<(u64, Node)>),
+    Known(Vec<u32>, Vec<Entry>),
 }
 
 impl From<Profile> for Part {
@@ -121,17 +121,25 @@ impl Sum {
         let Some(Digest { facts: mut profile, nodes }) = digest else {
             return Ok(read_whole()?.into());
         };
-        let known =
-            nodes.iter().map(|(fingerprint, _)| self.by_fingerprint.get(fingerprint).copied());
+        let known = nodes.iter().map(|entry| self.by_fingerprint.get(&entry.fingerprint).copied());
         match known.collect::<Option<Vec<u32>>>().filter(|_| !self.by_fingerprint.is_empty()) {
             Some(indices) => {
-                let shares = indices.iter().zip(&nodes).map(|(&at, (_, node))| share(at, node));
+                let shares = indices.iter().zip(&nodes).map(|(&node, entry)| Share {
+                    node,
+                    calls: entry.calls,
+                    host_ns: entry.host.map(|stats| stats.total_ns),
+                    device_ns: entry
+                        .whole
+                        .as_ref()
+                        .and_then(|whole| whole.device)
+                        .map(|stats| stats.total_ns),
+                });
                 let shares = shares.collect();
                 profile.ranks = vec![Rank { wall_ns: profile.wall_ns, shares, ..Rank::default() }];
                 Ok(Part { profile, nodes: Nodes::Known(indices, nodes) })
             }
             None => {
-                let fingerprints = nodes.iter().map(|&(fingerprint, _)| fingerprint).collect();
+                let fingerprints = nodes.iter().map(|entry| entry.fingerprint).collect();
                 Ok(Part { profile: read_whole()?, nodes: Nodes::Own(fingerprints) })
             }
         }
@@ -183,8 +191,12 @@ impl Sum {
         match nodes {
             Nodes::Own(fingerprints) => self.add_nodes(&mut profile, fingerprints),
             Nodes::Known(indices, nodes) => {
-                let nodes = indices.into_iter().zip(nodes);
-                nodes.for_each(|(index, (_, node))| self.builder.add_to(index, node));
+                for (index, Entry { calls, host, whole, .. }) in indices.into_iter().zip(nodes) {
+                    match whole {
+                        Some(node) => self.builder.add_to(index, *node),
+                        None => self.builder.add_calls_to(index, calls, host),
+                    }
+                }
             }
         }
         let is_new = |warning: &String| self.warnings.insert(warning.clone());

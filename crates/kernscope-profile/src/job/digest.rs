@@ -14,8 +14,17 @@ use crate::{Histogram, Stats};
 pub struct Digest {
     /// The profile with no nodes and no environment. Its trace is empty if it has one.
     pub facts: Profile,
-    /// For each node in order: its fingerprint, and itself with a blank identity.
-    pub nodes: Vec<(u64, Node)>,
+    /// In the profile's order.
+    pub nodes: Vec<Entry>,
+}
+
+/// One node. Most have only host figures, and a whole [`Node`] is several times their size.
+pub struct Entry {
+    pub fingerprint: u64,
+    pub calls: Option<u64>,
+    pub host: Option<Stats>,
+    /// All its figures under a blank identity, if it has others too.
+    pub whole: Option<Box<Node>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -96,9 +105,23 @@ pub fn decode(bytes: &[u8], keeps_histograms: bool) -> Option<Digest> {
             true => postcard::from_bytes(histogram).ok()?,
             false => Histogram::default(),
         };
-        let node =
-            Node { calls, host, device, histogram, bytes, repetitions, shapes, ..Node::default() };
-        nodes.push((u64::from_le_bytes(fingerprint), node));
+        let has_more = device.is_some()
+            || bytes.or(repetitions).is_some()
+            || !histogram.is_empty()
+            || !shapes.is_empty();
+        let whole = has_more.then(|| {
+            Box::new(Node {
+                calls,
+                host,
+                device,
+                histogram,
+                bytes,
+                repetitions,
+                shapes,
+                ..Node::default()
+            })
+        });
+        nodes.push(Entry { fingerprint: u64::from_le_bytes(fingerprint), calls, host, whole });
     }
     let facts: Profile = serde_json::from_str(facts).ok()?;
     (rest.is_empty() && facts.check().is_ok()).then_some(Digest { facts, nodes })
@@ -117,6 +140,9 @@ mod tests {
         ];
         let node = Node { shapes, calls: Some(2), ..Node::default() };
         let profile = Profile { nodes: vec![node.clone()], ..Profile::default() };
-        assert_eq!(decode(&encode(&profile).unwrap(), true).unwrap().nodes[0].1, node);
+        assert_eq!(
+            decode(&encode(&profile).unwrap(), true).unwrap().nodes[0].whole,
+            Some(Box::new(node))
+        );
     }
 }

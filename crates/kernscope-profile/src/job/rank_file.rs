@@ -113,7 +113,7 @@ mod tests {
 
     fn read(bytes: &[u8]) -> Result<(Member, Vec<Option<Stats>>, Profile), ReadError> {
         let mut reader = Reader::new(bytes)?;
-        let times = reader.digest(true)?.unwrap().nodes.iter().map(|(_, node)| node.host).collect();
+        let times = reader.digest(true)?.unwrap().nodes.iter().map(|entry| entry.host).collect();
         Ok((reader.member.clone(), times, reader.profile()?))
     }
 

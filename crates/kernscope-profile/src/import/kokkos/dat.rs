@@ -8,8 +8,8 @@
 
 use crate::import::text::number::from_seconds;
 use crate::import::{Cause, names};
-use crate::job::digest::{Digest, fingerprint};
-use crate::model::{Node, Profile};
+use crate::job::digest::{Digest, Entry, fingerprint};
+use crate::model::Profile;
 use crate::{Builder, Stats};
 
 /// Of a record, all but its size and its name.
@@ -81,8 +81,8 @@ pub fn digest(bytes: &[u8]) -> Option<Digest> {
         if sort == "region" && (stats.count == Some(0) || Some(stats.total_ns) > wall_ns) {
             return None;
         }
-        let node = Node { calls: stats.count, host: Some(stats), ..Node::default() };
-        nodes.push((fingerprint((sort, name)), node));
+        let fingerprint = fingerprint((sort, name));
+        nodes.push(Entry { fingerprint, calls: stats.count, host: Some(stats), whole: None });
     }
     Some(Digest { facts: super::finish_timer(Builder::default(), wall_ns), nodes })
 }
