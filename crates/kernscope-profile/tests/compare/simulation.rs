@@ -48,8 +48,8 @@ fn pair(random: &mut Rng, factor: f64) -> Comparison {
 
 type Test = (&'static str, fn(&Comparison) -> bool);
 
-fn rates<const COUNT: usize>(factor: f64, tests: [Test; COUNT]) -> [f64; COUNT] {
-    let pairs = std::env::var("PAIRS").map_or(60, |pairs| pairs.parse().unwrap());
+fn rates<const COUNT: usize>(pairs: u32, factor: f64, tests: [Test; COUNT]) -> [f64; COUNT] {
+    let pairs = std::env::var("PAIRS").map_or(pairs, |pairs| pairs.parse().unwrap());
     let (mut random, mut counts) = (Rng::with_seed(factor.to_bits()), [0; COUNT]);
     for _ in 0..pairs {
         let found = pair(&mut random, factor);
@@ -70,7 +70,7 @@ fn few_unchanged_pairs_raise_any_alarm() {
         rows.chain(found.totals.iter().map(|total| &total.time))
             .any(|time| time.verdict.is_change())
     }
-    let [alarms] = rates(1.0, [("any alarm", has_alarm)]);
+    let [alarms] = rates(100, 1.0, [("any alarm", has_alarm)]);
     assert!(alarms <= 0.05, "{alarms}");
 }
 
@@ -83,6 +83,8 @@ fn a_planted_slowdown_is_ranked_first() {
             .any(|row| row.latest().name == "k0" && row.time.verdict == Verdict::Slower)
     }
     let is_first = |found: &Comparison| found.kernels[0].latest().name == "k0";
-    let [first, slower] = rates(1.2, [("ranked first", is_first), ("called slower", is_found)]);
+    // With fewer pairs, chance alone would take the rate across its limit.
+    let [first, slower] =
+        rates(300, 1.2, [("ranked first", is_first), ("called slower", is_found)]);
     assert!(first >= 0.95 && slower >= 0.85, "{first} {slower}");
 }
