@@ -56,7 +56,7 @@ fn in_new_process(folder: &Path, tool: &str, way: &str, labels: usize) -> f64 {
     let mut command = Command::new(env::current_exe().unwrap());
     let output =
         command.args([tool, way, &labels.to_string()]).current_dir(&scratch).output().unwrap();
-    String::from_utf8_lossy(&output.stdout).lines().last().unwrap().parse().unwrap()
+    String::from_utf8_lossy(&output.stdout).lines().find_map(|line| line.parse().ok()).unwrap()
 }
 
 struct Tool {

@@ -110,9 +110,14 @@ fn main() {
     let peer = std::env::args().skip(1).find(|word| word != "--bench");
     let scratch = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     let (folder, output) = (scratch.path(), scratch.path().join("out"));
-    let real = record(folder);
+    let mut real = record(folder);
     ["job", "timer"].iter().for_each(|name| fs::create_dir(folder.join(name)).unwrap());
-    println!("median of {ROUNDS}; records a second are in millions, by wall and by CPU time");
+    // As in a real job, the code is stored once.
+    job::code::store(&folder.join("job"), "", &real).unwrap();
+    real.code.clear();
+    println!(
+        "median of {ROUNDS}, and one run of the peer; records a second are in millions, by wall and by CPU time"
+    );
     let (mut done, mut records, mut kernel_ns) = (0, 0, 0);
     for size in SIZES {
         let more = multiply(&real, done..size, folder);
@@ -122,7 +127,7 @@ fn main() {
         };
         let theirs = peer.as_ref().map(|peer| {
             let timer = folder.join("timer");
-            timed(Command::new(peer).args(files(&timer)).current_dir(timer))
+            measure(Command::new(peer).args(files(&timer)).current_dir(timer), &output, 0)
         });
         let show = |title: &str, Cost { wall_seconds, cpu_seconds, peak_mib }: Cost| {
             let [by_wall, by_cpu] = [wall_seconds, cpu_seconds].map(|it| records as f64 / it / 1e6);
