@@ -3,7 +3,7 @@
 //! 200 kernels share the time by Zipf's law, with 14% for the largest. Each has 3% noise in each
 //! run. The machine drifts: all kernels take a random step of 1% from one run to the next, and the
 //! runs before come first. One kernel's run in 50 is an outlier of 1.2 to 3 times, and one whole
-//! run in 20 is 10 to 50% slow. `PAIRS=1000` with `--nocapture` gives the rates in the docs.
+//! run in 20 is 10 to 50% slow. `PAIRS=300` with `--nocapture` gives the rates in the docs.
 
 use fastrand::Rng;
 use kernscope_profile::Profile;
