@@ -67,7 +67,7 @@ struct Begun {
 
 #[derive(Default)]
 pub struct Collector {
-    pub has_raw_names: bool,
+    has_raw_names: bool,
     timeline: Timeline,
     roles: FxHashMap<Class, FxHashMap<Box<[u8]>, Option<Role>>>,
     call_stacks: FxHashMap<Box<[u8]>, Option<StackId>>,

@@ -1,6 +1,6 @@
 //! One event of a Chrome trace, as slices of its text.
 
-use crate::import::json::{Cursor, Stop};
+use crate::import::json::{Cursor, Parser, Stop};
 use crate::import::text::number::{Decimal, Unit, integer};
 use crate::model::Shape;
 
@@ -28,10 +28,24 @@ pub struct Event<'a> {
     shared_bytes: &'a [u8],
 }
 
-impl<'a> Event<'a> {
-    /// `raw_name_ending` is what follows a name, for a writer that escapes nothing.
+pub struct Events {
+    /// What follows a name, for a writer that escapes nothing.
+    pub raw_name_ending: Option<&'static [u8]>,
+}
+
+impl Parser for Events {
+    type Element<'a> = Event<'a>;
+
     #[inline]
-    pub fn read(
+    fn parse<'a>(&self, cursor: &mut Cursor<'a>) -> Result<Event<'a>, Stop> {
+        let mut event = Event::default();
+        event.read(cursor, self.raw_name_ending).map(|()| event)
+    }
+}
+
+impl<'a> Event<'a> {
+    #[inline]
+    fn read(
         &mut self,
         cursor: &mut Cursor<'a>,
         raw_name_ending: Option<&[u8]>,

@@ -7,14 +7,12 @@ mod collector;
 mod event;
 mod python;
 
-use std::io::Read;
-
 use super::input::Input;
 use super::json::Stream;
 use super::{Cause, merge};
 use crate::model::Profile;
 use collector::Collector;
-use event::Event;
+use event::Events;
 
 pub const KEY: &str = "traceEvents";
 
@@ -25,16 +23,17 @@ pub fn read(input: Input, keeps_trace: bool) -> Result<Profile, Cause> {
     let is_kokkos =
         input.mentions(KOKKOS_NAME_ENDING) && input.mentions(r#""args": {"dummy": 1}}"#);
     let mut collector = Collector::new(is_kokkos);
+    let events = Events { raw_name_ending: is_kokkos.then_some(KOKKOS_NAME_ENDING.as_bytes()) };
     let mut stream = Stream::new(input);
     let is_bare = stream.peek()? == Some(b'[');
     let (mut rank, mut has_events) = (None, is_bare);
     let outcome = if is_bare {
-        read_events(&mut stream, &mut collector)
+        stream.objects(&events, |event| collector.add(event))
     } else {
         stream.object(|stream, key| match key {
             KEY => {
                 has_events = true;
-                read_events(stream, &mut collector)
+                stream.objects(&events, |event| collector.add(event))
             }
             "distributedInfo" => {
                 let job: serde_json::Value = stream.decode()?;
@@ -60,16 +59,4 @@ pub fn read(input: Input, keeps_trace: bool) -> Result<Profile, Cause> {
     }));
     merge::number_rank(&mut profile, rank);
     Ok(profile)
-}
-
-fn read_events(stream: &mut Stream<impl Read>, collector: &mut Collector) -> Result<(), Cause> {
-    let raw_name_ending = collector.has_raw_names.then_some(KOKKOS_NAME_ENDING.as_bytes());
-    stream.array(|stream| {
-        let added = stream.read(|cursor| {
-            let mut event = Event::default();
-            event.read(cursor, raw_name_ending)?;
-            Ok(collector.add(&event))
-        })?;
-        added.map_err(|what| Cause::at(format!("the event before {}", stream.here()), what))
-    })
 }

@@ -137,7 +137,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// A member's name and its colon.
-    #[inline]
+    #[inline(always)]
     pub fn key(&mut self) -> Result<&'a [u8], Stop> {
         let key = self.string()?;
         self.expect(b':', "a colon").map(|()| key)

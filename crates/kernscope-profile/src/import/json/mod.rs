@@ -1,5 +1,6 @@
 //! Reads a JSON document of any size, holding one element at a time.
 
+mod ahead;
 mod cursor;
 
 use std::io::Read;
@@ -9,6 +10,7 @@ use serde::de::DeserializeOwned;
 use super::Cause;
 use super::error::excerpt;
 use super::limits::{MAX_JSON_DEPTH, MAX_RECORD_BYTES};
+pub use ahead::Parser;
 pub use cursor::{Cursor, Stop, unescape};
 
 /// Small enough to stay in the processor's cache.
@@ -60,10 +62,20 @@ impl<R: Read> Stream<R> {
         }
     }
 
-    fn refill(&mut self) -> Result<(), Cause> {
+    /// Moves the origin past the bytes that were read, and returns how many they are.
+    fn count_as_passed(&mut self) -> usize {
         self.lines_before += memchr::memchr_iter(b'\n', &self.window[..self.start]).count() as u64;
         self.bytes_before += self.start as u64;
-        self.window.drain(..std::mem::take(&mut self.start));
+        std::mem::take(&mut self.start)
+    }
+
+    fn drop_passed(&mut self) {
+        let passed = self.count_as_passed();
+        self.window.drain(..passed);
+    }
+
+    fn refill(&mut self) -> Result<(), Cause> {
+        self.drop_passed();
         if self.window.len() >= MAX_RECORD_BYTES {
             let what = format!("the value at {}", self.place(0));
             return Err(Cause::TooLarge { what, limit_bytes: MAX_RECORD_BYTES });
