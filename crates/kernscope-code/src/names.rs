@@ -95,18 +95,6 @@ pub fn static_local(name: &str) -> Option<String> {
         .then(|| format!("{}::{variable}", base(function)))
 }
 
-/// `name` without the numbers that follow the order of the source, such as those of lambdas.
-pub fn without_ordinals(name: &str) -> String {
-    let mut plain = String::with_capacity(name.len());
-    for character in name.chars() {
-        let numbered = ["#", "$_", "[omp target l", "_omp_fn.", "omp_outlined."];
-        if !character.is_ascii_digit() || !numbered.iter().any(|end| plain.ends_with(end)) {
-            plain.push(character);
-        }
-    }
-    plain
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

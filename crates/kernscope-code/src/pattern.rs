@@ -1,5 +1,7 @@
 //! Picks kernels by name.
 
+use kernscope_site::wildcard;
+
 use crate::{Error, Function, names};
 
 /// How many names an error lists.
@@ -17,10 +19,7 @@ impl Pattern {
 
     /// Whether the pattern occurs in `text`.
     pub(crate) fn occurs_in(&self, text: &str) -> bool {
-        let after = |rest: &'_ str, part: &str| rest.find(part).map(|at| at + part.len());
-        (self.0.split(['*', '…']))
-            .try_fold(0, |at, part| Some(at + after(&text[at..], part)?))
-            .is_some()
+        wildcard::occurs_in(&self.0, text)
     }
 
     /// Whether the pattern could select a function called `name`, in full or by its short name.

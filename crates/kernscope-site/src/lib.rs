@@ -10,11 +10,13 @@ mod function;
 mod functor;
 mod kernel_name;
 mod label;
+pub mod ordinals;
 mod origin;
 mod paths;
 mod rules;
 pub mod short;
 mod site;
+pub mod wildcard;
 
 pub use frame::{Doubt, Frame};
 pub use functor::kokkos_functor;

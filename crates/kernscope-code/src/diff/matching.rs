@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::hash::Hash;
 
+use kernscope_site::ordinals::without_ordinals;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -63,7 +64,7 @@ fn candidates(functions: Vec<Function<'_>>) -> Vec<Candidate<'_>> {
     let candidate = |function| Candidate {
         function,
         fingerprint: digest::fingerprint(function),
-        family: names::without_ordinals(function.name()),
+        family: without_ordinals(function.name()),
     };
     functions.into_par_iter().map(candidate).collect()
 }

@@ -12,6 +12,7 @@ mod hunks;
 mod matching;
 mod runs;
 
+use kernscope_site::ordinals::without_ordinals;
 use serde::Serialize;
 
 pub use self::gate::{Gate, Regression};
@@ -145,11 +146,10 @@ impl<'a> Pair<'a> {
         while let Some(&pair) = pairs.get(next) {
             let earlier = pair.before.map(Function::callees).unwrap_or_default();
             for callee in pair.changed_callees() {
-                let name = crate::names::without_ordinals(callee.name());
+                let name = without_ordinals(callee.name());
                 let twin = earlier.iter().find(|it| it.name() == callee.name());
-                let twin = twin.or_else(|| {
-                    earlier.iter().find(|it| crate::names::without_ordinals(it.name()) == name)
-                });
+                let twin =
+                    twin.or_else(|| earlier.iter().find(|it| without_ordinals(it.name()) == name));
                 let is_new = pairs.iter().all(|known| known.latest != callee);
                 pairs.extend(twin.filter(|_| is_new).map(|&twin| Pair::new(twin, callee)));
             }

@@ -2,14 +2,13 @@
 
 use std::sync::LazyLock;
 
-use kernscope_site::Site;
 use kernscope_site::demangle::without_julia_counter;
+use kernscope_site::{Site, ordinals};
 use regex::Regex;
 
-/// Each group is a part that follows the order or the lines of the source.
+/// Each group is a part that follows the source too, in the names that a profile has.
 static NUMBERED: LazyLock<Regex> = LazyLock::new(|| {
     let forms = [
-        r"(?:#|\$_|'lambda|_omp_fn[.$]|omp_outlined\.)(\d*)",
         r"\((?:lambda|unnamed \w+) at ([^()]*)\)",
         r"__omp_offloading_([0-9a-f]+_[0-9a-f]+)_",
         r"_l(\d+)$",
@@ -37,12 +36,17 @@ pub(super) fn stable(name: &str) -> Stable {
     let name = name.strip_suffix(" [clone .kd]").or(name.strip_suffix(".kd")).unwrap_or(name);
     let (mut stable, mut done) = (Stable::default(), 0);
     let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    for found in NUMBERED.captures_iter(if is_plain { "" } else { name }) {
-        let Some(part) = found.iter().skip(1).flatten().next() else { continue };
-        let numbers = part.as_str().split(|c: char| !c.is_ascii_digit());
+    let found = NUMBERED.captures_iter(if is_plain { "" } else { name });
+    let parts = found.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.range()));
+    let mut parts: Vec<_> = parts.chain(ordinals::find(name)).collect();
+    parts.sort_by_key(|part| part.start);
+    for part in parts {
+        // A lambda's path can hold anything.
+        let Some(before) = name.get(done..part.start) else { continue };
+        stable.name += before;
+        done = part.end;
+        let numbers = name[part].split(|c: char| !c.is_ascii_digit());
         stable.ordinals.extend(numbers.filter_map(|number| number.parse::<u64>().ok()));
-        stable.name += &name[done..part.start()];
-        done = part.end();
     }
     stable.name += &name[done..];
     stable.name.retain(|c| c != ' ');

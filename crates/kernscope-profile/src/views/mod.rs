@@ -21,7 +21,7 @@ pub use accounting::Accounting;
 pub use functions::{Entry, Function};
 pub use ranks::{Balance, Basis, Cause, Load};
 pub use rows::{Clock, Row};
-pub use selector::Selector;
+pub use selector::{NoSuchKernel, Selector};
 pub use spread::{Figure, Spread};
 pub use tree::Branch;
 pub use variants::{Uneven, uneven};

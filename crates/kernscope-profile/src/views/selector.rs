@@ -1,12 +1,30 @@
 //! Picks rows by what a report shows of them.
 
-use kernscope_site::Site;
+use kernscope_site::{Site, wildcard};
 
 /// `hydro.c:859`, a file, a function, or a kernel's name or a part of it. `*` stands for any text.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Selector(pub String);
 
+/// A [`Selector`] that picks nothing.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "no kernel is at or named `{0}`; give FILE:LINE, a function or a name as `report` shows it"
+)]
+pub struct NoSuchKernel(String);
+
 impl Selector {
+    /// Like [`Selector::select`], where there must be some. With no pattern, all of `rows`.
+    pub fn require<'a, Row>(
+        pattern: Option<&str>,
+        rows: Vec<Row>,
+        describe: impl Fn(&Row) -> Vec<(&'a Site, [&'a str; 2])>,
+    ) -> Result<Vec<Row>, NoSuchKernel> {
+        let Some(pattern) = pattern else { return Ok(rows) };
+        let found = Selector(pattern.into()).select(rows, describe);
+        if found.is_empty() { Err(NoSuchKernel(pattern.into())) } else { Ok(found) }
+    }
+
     /// The `rows` that it names in full; failing that, those in whose names it occurs.
     pub fn select<'a, Row>(
         &self,
@@ -41,12 +59,7 @@ impl Selector {
     }
 
     fn occurs_in(&self, site: &Site, names: [&str; 2]) -> bool {
-        let occurs = |text: &str| {
-            let mut parts = self.0.split(['*', '…']);
-            parts
-                .try_fold(text, |rest, part| Some(&rest[rest.find(part)? + part.len()..]))
-                .is_some()
-        };
+        let occurs = |text| wildcard::occurs_in(&self.0, text);
         names.into_iter().chain(site.function.as_deref()).any(occurs)
     }
 }

@@ -1,6 +1,6 @@
 //! The code that a profile keeps behind its rows.
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use kernscope_code::{Function, Language, Selection};
 use kernscope_profile::compare::Measure;
 use kernscope_profile::views::{Named, Selector};
@@ -16,15 +16,9 @@ pub fn functions(profile: Profile, pattern: Option<&str>, selection: Selection) 
     let profile = runs::mean(runs::split(profile));
     let rules = Rules::new(&profile.patterns)?;
     let kernels = Measure::kernels(&[Named::new(&profile, &rules)]);
-    let mut chosen: Vec<&Measure> = kernels.iter().collect();
-    if let Some(pattern) = pattern {
-        chosen = Selector(pattern.into())
-            .select(chosen, |it| vec![(&it.site, [it.name.as_str(), &it.full_name])]);
-        ensure!(
-            !chosen.is_empty(),
-            "no kernel is at or named `{pattern}`; give FILE:LINE, a function or a name as `report` shows it"
-        );
-    }
+    let chosen = Selector::require(pattern, kernels.iter().collect(), |it: &&Measure| {
+        vec![(&it.site, [it.name.as_str(), &it.full_name])]
+    })?;
     if profile.code.is_empty() {
         bail!(
             "it keeps no code: it was made with `--no-code`, had no kernels, or was saved before its program ended"

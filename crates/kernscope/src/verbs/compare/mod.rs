@@ -141,17 +141,11 @@ fn title(paths: &[PathBuf]) -> String {
 
 /// The indices of the kernels that `pattern` names on either side.
 pub fn select(comparison: &Comparison, pattern: Option<&str>) -> Result<Vec<usize>> {
-    let all: Vec<usize> = (0..comparison.kernels.len()).collect();
-    let Some(pattern) = pattern else { return Ok(all) };
-    let found = Selector(pattern.into()).select(all, |&at| {
+    let all = (0..comparison.kernels.len()).collect();
+    Ok(Selector::require(pattern, all, |&at| {
         let Row { before, after, .. } = &comparison.kernels[at];
         before.iter().chain(after).map(|it| (&it.site, [it.name.as_str(), &it.full_name])).collect()
-    });
-    ensure!(
-        !found.is_empty(),
-        "no kernel is at or named `{pattern}`; give FILE:LINE, a function or a name as `report` shows it"
-    );
-    Ok(found)
+    })?)
 }
 
 impl Arguments {
