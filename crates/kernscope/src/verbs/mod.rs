@@ -15,12 +15,14 @@ mod lib;
 mod man;
 mod page_options;
 mod pins;
+mod programs;
 mod report;
 mod run;
 mod saving;
 mod seconds;
 mod view_options;
 
+use std::io;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -82,6 +84,16 @@ pub enum Outcome {
     Different,
     /// The exit code of the program that was run.
     Program(u8),
+}
+
+impl Outcome {
+    /// The verdict of a report that was `written`. A reader that has seen enough does not change it.
+    fn of_report(written: io::Result<()>, has_failed: bool) -> io::Result<Outcome> {
+        match written {
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error),
+            _ => Ok(if has_failed { Outcome::Different } else { Outcome::Fine }),
+        }
+    }
 }
 
 impl From<Outcome> for ExitCode {

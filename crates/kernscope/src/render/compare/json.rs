@@ -132,7 +132,8 @@ fn change(change: &Change) -> JsonChange {
     }
 }
 
-fn subject<'a>(measure: &'a Measure, site: &'a kernscope_site::Site) -> Subject<'a> {
+fn subject(measure: &Measure) -> Subject<'_> {
+    let site = &measure.site;
     Subject {
         name: &measure.name,
         full_name: &measure.full_name,
@@ -152,10 +153,10 @@ fn row(row: &Row) -> JsonRow<'_> {
         Ordering::Greater => "more",
     });
     JsonRow {
-        subject: subject(latest, &latest.site),
+        subject: subject(latest),
         kind: latest.kind.name(),
         clock: latest.clock.name(),
-        before: row.before.as_ref().map(|before| subject(before, &before.site)),
+        before: row.before.as_ref().map(subject),
         before_calls: row.before.as_ref().and_then(Measure::calls),
         after_calls: row.after.as_ref().and_then(Measure::calls),
         time: change(&row.time),

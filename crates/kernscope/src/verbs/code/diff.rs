@@ -93,14 +93,11 @@ impl Arguments {
         } else {
             super::warn(&warnings).and_then(|()| self.print(&comparison, &regressions))
         };
-        // A reader that has seen enough does not change the verdict.
-        written.or_else(|error| {
-            if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
-        })?;
-        page.announce();
         let has_failed =
             if self.fail_on.is_empty() { comparison.differs() } else { !regressions.is_empty() };
-        Ok(if has_failed { Outcome::Different } else { Outcome::Fine })
+        let outcome = Outcome::of_report(written, has_failed)?;
+        page.announce();
+        Ok(outcome)
     }
 
     fn hunks<'a>(&self, pair: &Pair<'a>) -> Vec<diff::Hunk<'a>> {

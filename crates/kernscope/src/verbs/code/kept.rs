@@ -7,9 +7,15 @@ use kernscope_profile::views::{Named, Selector};
 use kernscope_profile::{Profile, runs};
 use kernscope_site::Rules;
 
-use super::options::Found;
 use crate::render::site::Paths;
 use crate::why::Shelf;
+
+/// The functions that were asked for.
+#[derive(Default)]
+pub struct Found {
+    pub functions: Vec<Function<'static>>,
+    pub warnings: Vec<String>,
+}
 
 /// The code of the kernels that `pattern` names as a report shows them, or of all.
 pub fn functions(profile: Profile, pattern: Option<&str>, selection: Selection) -> Result<Found> {

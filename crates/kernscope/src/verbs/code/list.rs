@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::options::{Found, Select, Which};
+use super::kept::Found;
+use super::options::{Select, Which};
 use crate::render::code::{document, kernels};
 use crate::render::json;
 use crate::render::terminal::Terminal;

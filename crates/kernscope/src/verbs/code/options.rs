@@ -1,8 +1,6 @@
 //! The options that the actions of `kernscope code` share.
 
-use std::io::Read;
 use std::path::Path;
-use std::{fs, io};
 
 use anyhow::Context;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
@@ -11,6 +9,9 @@ use kernscope_code::view::{Cleanup, DebugInfo, Detail};
 use kernscope_code::{Function, Language, Pattern, Program, Selection};
 use kernscope_profile::file::{self, MAGIC};
 use kernscope_profile::{import, job};
+
+use super::kept::{self, Found};
+use crate::verbs::programs;
 
 /// A parser for the words of `choices`, each of which may come with help.
 pub fn one_of<Choice: Clone + Send + Sync + 'static>(
@@ -38,13 +39,6 @@ pub struct Which {
     level: Option<Language>,
 }
 
-/// The functions that the options pick.
-#[derive(Default)]
-pub struct Found {
-    pub functions: Vec<Function<'static>>,
-    pub warnings: Vec<String>,
-}
-
 pub type Select =
     fn(&'static Program, Option<&Pattern>) -> Result<Vec<Function<'static>>, kernscope_code::Error>;
 
@@ -53,17 +47,18 @@ impl Which {
     pub fn find(&self, path: &Path, select: Select) -> anyhow::Result<Found> {
         let cannot_read = || format!("cannot read {}", path.display());
         let of_profile = |profile| {
-            super::kept::functions(profile, self.kernel.as_deref(), self.selection(None))
+            kept::functions(profile, self.kernel.as_deref(), self.selection(None))
                 .with_context(cannot_read)
         };
         if job::is_at(path) {
             return of_profile(import::open(path)?);
         }
-        let bytes = contents(path).with_context(cannot_read)?;
+        let bytes = programs::contents(path).with_context(cannot_read)?;
         if bytes.starts_with(MAGIC.as_bytes()) {
             return of_profile(file::read(&bytes[..]).with_context(cannot_read)?);
         }
-        let program = self.parse(&bytes, self.pattern()).with_context(cannot_read)?;
+        let program =
+            programs::parse(&bytes, &self.selection(self.pattern())).with_context(cannot_read)?;
         Ok(Found {
             functions: select(program, self.pattern().as_ref())?,
             warnings: program.warnings.clone(),
@@ -76,39 +71,17 @@ impl Which {
 
     /// The code that the options leave of the file.
     pub fn read(&self, path: &Path) -> anyhow::Result<&'static Program> {
-        self.read_with(path, self.pattern())
+        programs::open(path, &self.selection(self.pattern()))
     }
 
     /// Like [`Which::read`], with every kernel: a diff finds renamed ones by their content.
     pub fn read_all(&self, path: &Path) -> anyhow::Result<&'static Program> {
-        self.read_with(path, None)
-    }
-
-    fn read_with(&self, path: &Path, kernel: Option<Pattern>) -> anyhow::Result<&'static Program> {
-        let read = || self.parse(&contents(path)?, kernel);
-        read().with_context(|| format!("cannot read {}", path.display()))
-    }
-
-    fn parse(&self, bytes: &[u8], kernel: Option<Pattern>) -> anyhow::Result<&'static Program> {
-        anyhow::ensure!(
-            !bytes.starts_with(MAGIC.as_bytes()),
-            "it is a profile; `code show` prints the code in it, and `compare --diff` compares that of two"
-        );
-        // Freeing millions of lines one by one would only delay the exit.
-        Ok(Box::leak(Box::new(Program::read(bytes, &self.selection(kernel))?)))
+        programs::open(path, &self.selection(None))
     }
 
     fn selection(&self, kernel: Option<Pattern>) -> Selection {
         Selection { arch: self.arch.clone(), language: self.level, kernel }
     }
-}
-
-fn contents(path: &Path) -> io::Result<Vec<u8>> {
-    if path != Path::new("-") {
-        return fs::read(path);
-    }
-    let mut bytes = Vec::new();
-    io::stdin().read_to_end(&mut bytes).map(|_| bytes)
 }
 
 #[derive(clap::Args)]

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::bail;
 use kernscope_code::view::{self, Sources};
 
-use super::options::{Cleaning, Found, Which};
+use super::kept::Found;
+use super::options::{Cleaning, Which};
 use crate::render::code::{document, highlight, kernels};
 use crate::render::json;
 use crate::render::terminal::Terminal;

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::options::{Found, Launching, Which};
+use super::kept::Found;
+use super::options::{Launching, Which};
 use crate::render::code::{document, kernels};
 use crate::render::json;
 use crate::render::terminal::Terminal;

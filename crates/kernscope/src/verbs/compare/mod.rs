@@ -3,18 +3,19 @@
 pub mod gate;
 pub mod side;
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use kernscope_code::{Program, Selection};
+use anyhow::{Result, ensure};
+use kernscope_code::Selection;
 use kernscope_profile::compare::{Comparison, DRIFT, Row, Verdict};
 use kernscope_profile::views::Selector;
 
-use super::Outcome;
 use super::filter_options::FilterOptions;
 use super::page_options::PageOptions;
 use super::view_options::SiteOptions;
+use super::{Outcome, programs};
 use crate::render::compare::{self as render, Findings, Layout, View};
 use crate::render::html;
 use crate::render::terminal::Terminal;
@@ -93,9 +94,9 @@ pub struct Arguments {
 pub fn execute(arguments: Arguments) -> Result<Outcome> {
     let paths = [(&arguments.first, &arguments.befores), (&arguments.second, &arguments.afters)]
         .map(|(one, several)| one.iter().chain(several).cloned().collect::<Vec<_>>());
-    let from_input = paths.iter().flatten().filter(|path| path.as_os_str() == "-");
-    ensure!(from_input.count() <= 1, "only one profile can be standard input");
     let inputs = [&paths[0][..], &paths[1], &arguments.code].concat();
+    let from_input = inputs.iter().filter(|path| path.as_os_str() == "-");
+    ensure!(from_input.count() <= 1, "only one profile can be standard input");
     arguments.page.file.check(&inputs)?;
     let (patterns, filter) = (arguments.sites.patterns()?, arguments.filters.filter()?);
     let (mut before, mut after) = (Side::open(&paths[0])?, Side::open(&paths[1])?);
@@ -121,13 +122,10 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
         (_, true) => io::stdout().write_all(findings.markdown(layout).as_bytes()),
         _ => io::stdout().write_all(findings.text(layout).as_bytes()),
     };
-    // A reader that has seen enough does not change the verdict.
-    written.or_else(
-        |error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
-    )?;
-    page.announce();
     let has_failed = findings.gate.is_some_and(|gate| !gate.failures.is_empty());
-    Ok(if has_failed { Outcome::Different } else { Outcome::Fine })
+    let outcome = Outcome::of_report(written, has_failed)?;
+    page.announce();
+    Ok(outcome)
 }
 
 fn title(paths: &[PathBuf]) -> String {
@@ -206,17 +204,12 @@ impl Arguments {
         });
 
         let mut warnings = shelves.each_ref().map(Shelf::warnings).concat();
-        warnings.dedup();
         for (side, title) in sides.iter().zip(&titles) {
-            for warning in side
-                .runs
-                .iter()
-                .flat_map(|run| &run.warnings)
-                .map(|text| format!("{title}: {text}"))
-            {
-                warnings.extend((!warnings.contains(&warning)).then_some(warning));
-            }
+            let own = side.runs.iter().flat_map(|run| &run.warnings);
+            warnings.extend(own.map(|text| format!("{title}: {text}")));
         }
+        let mut seen = HashSet::new();
+        warnings.retain(|warning| seen.insert(warning.clone()));
         Ok(Findings {
             sides: titles,
             comparison,
@@ -231,11 +224,7 @@ impl Arguments {
 
     fn shelf<'a>(&self, at: usize, side: &'a Side) -> Result<Shelf<'a>> {
         let selection = Selection { arch: self.arch.clone(), ..Selection::default() };
-        let given = self.code.get(at).map(|path| {
-            let read = || anyhow::Ok(Program::read(&std::fs::read(path)?, &selection)?);
-            let program = read().with_context(|| format!("cannot read {}", path.display()))?;
-            anyhow::Ok(&*Box::leak(Box::new(program)))
-        });
+        let given = self.code.get(at).map(|path| programs::open(path, &selection));
         Ok(Shelf::new(side.runs.iter().collect(), given.transpose()?, selection))
     }
 }
