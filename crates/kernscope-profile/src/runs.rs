@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::mem::take;
 
 use crate::builder::Builder;
-use crate::model::{Gaps, Node, Profile, Rank};
+use crate::model::{Gaps, Kind, Node, Profile, Rank};
 use crate::shares::Share;
 use crate::stats::{Stats, either, sum};
 
@@ -24,6 +24,16 @@ pub fn join(runs: Vec<Profile>) -> Profile {
 pub fn split(mut profile: Profile) -> Vec<Profile> {
     let repeats = take(&mut profile.repeats);
     [profile].into_iter().chain(repeats).collect()
+}
+
+/// The least and the most kernels that one of `runs` launched, if all were counted.
+pub fn launches<'a>(runs: impl IntoIterator<Item = &'a Profile>) -> Option<(u64, u64)> {
+    let of_run = |run: &Profile| {
+        let kernels = run.nodes.iter().filter(|node| node.identity.kind == Kind::Kernel);
+        kernels.map(|node| node.calls).fold(Some(0), sum)
+    };
+    let counts: Vec<u64> = runs.into_iter().map(of_run).collect::<Option<_>>()?;
+    counts.iter().copied().min().zip(counts.iter().copied().max())
 }
 
 /// The mean of a run. The statistics of a call are those of all runs, and the trace is the first's.

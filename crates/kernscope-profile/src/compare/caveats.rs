@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 use std::collections::BTreeSet;
 
 use super::{LONE_FACTOR, Measure, Row};
-use crate::model::{Ending, Kind, Profile};
-use crate::stats::sum;
+use crate::model::{Ending, Profile};
+use crate::runs;
 use crate::views::Named;
 
 /// How the counts of `after` lie to those of `before`, each given as its least and most.
@@ -29,6 +29,7 @@ pub(super) fn work(before: &[Named], after: &[Named], kernels: &[Row]) -> Vec<St
         kernels.iter().filter(|row| row.matters() && test(row)).count()
     };
     let recounted = that_matter(&|row| row.launches().is_some_and(Ordering::is_ne));
+    let launches = |side: &[Named]| runs::launches(side.iter().map(|run| run.profile));
     let counts = launches(before).zip(launches(after));
     let differs =
         |&(a, b): &((u64, u64), (u64, u64))| order(a, b).is_ne() && a.0.abs_diff(b.0) > a.0 / 100;
@@ -87,16 +88,6 @@ fn kernels_are(count: usize) -> String {
 
 fn range((least, most): (u64, u64)) -> String {
     if least == most { least.to_string() } else { format!("{least} to {most}") }
-}
-
-/// The least and the most launches of a run.
-fn launches(runs: &[Named]) -> Option<(u64, u64)> {
-    let of_run = |run: &Named| {
-        let kernels = run.profile.nodes.iter().filter(|node| node.identity.kind == Kind::Kernel);
-        kernels.map(|node| node.calls).fold(Some(0), sum)
-    };
-    let counts: Vec<u64> = runs.iter().map(of_run).collect::<Option<_>>()?;
-    counts.iter().copied().min().zip(counts.iter().copied().max())
 }
 
 /// Where these differ, the number of threads is a matter of tuning and says nothing of the work.

@@ -4,9 +4,13 @@
 //! whatever goes wrong with the profile.
 
 mod child;
+mod closing;
 mod code;
 mod job;
+mod launch;
+mod launcher;
 mod output;
+mod plan;
 mod recording_options;
 mod scratch;
 mod series;
@@ -15,36 +19,25 @@ mod snapshot;
 mod variables;
 mod witness;
 
-use std::ffi::{OsStr, OsString};
-use std::fmt::Display;
-use std::io::{self, Write};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::ensure;
-use kernscope_profile::import::recording::{self, Supervised};
 use kernscope_profile::{Ending, Profile, runs};
 use kernscope_record::settings;
-use kernscope_site::debuginfo::{Files, Symbolizer};
 
 use super::Outcome;
 use super::view_options::ViewOptions;
-use crate::library;
 use crate::render::report::View;
-use crate::render::terminal::Terminal;
-use crate::render::text::printable;
-use child::{Child, Event, Inherited};
-use job::{Launch, Order, Place, Seat};
+use child::Inherited;
+use closing::{cannot_run, exit_code, print};
+use job::{Order, Place, Seat};
+use launch::Launch;
 use output::Output;
+use plan::Plan;
 use recording_options::RecordingOptions;
-use scratch::Scratch;
 use series::Series;
-use snapshot::Snapshot;
-
-const SAVE_EVERY: Duration = Duration::from_secs(60);
-/// A rank saves sooner at first: when one fails, MPICH's launcher kills the rest without warning.
-const RANKS_FIRST_SAVE: Duration = Duration::from_secs(4);
 
 /// Run a program and show which lines launch the kernels that take its time
 #[derive(clap::Args)]
@@ -171,152 +164,4 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
         }
     }
     Ok(exit_code(ending))
-}
-
-fn exit_code(ending: Ending) -> Outcome {
-    Outcome::Program(match ending {
-        Ending::Signalled(signal) => 128u8.saturating_add(signal),
-        Ending::Exited(code) => code,
-        Ending::Running { .. } => unreachable!("the program has ended"),
-    })
-}
-
-fn cannot_run(program: &OsStr, error: &io::Error) -> Outcome {
-    say(format_args!("cannot run {}: {error}", program.display()));
-    Outcome::Program(if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 })
-}
-
-/// What to run, and how to record it.
-struct Plan<'a> {
-    words: &'a [OsString],
-    recording: &'a RecordingOptions,
-    /// What is known of the profile before the program starts.
-    outline: Profile,
-    inherited: Inherited,
-    /// Whether a launcher has started this process, as one of a job.
-    is_rank: bool,
-}
-
-struct Ran {
-    ending: Ending,
-    was_told_to_stop: bool,
-    /// Nothing if there was nowhere to record.
-    recorded: Option<(Profile, Scratch)>,
-}
-
-impl Plan<'_> {
-    /// Fails only if the program cannot be started. The first run saves `drafts` as it goes.
-    fn run_once(&self, drafts: Option<&mut Output>) -> io::Result<Ran> {
-        let mut outline = self.outline.clone();
-        let mut command = match self.is_rank && job::is_only_here(&self.words[0]) {
-            true => Command::new(Path::new(".").join(&self.words[0])),
-            false => Command::new(&self.words[0]),
-        };
-        let keeps_code = !self.recording.no_code && drafts.is_some();
-        command.args(&self.words[1..]);
-        let scratch = library::unpack().and_then(|library| {
-            let scratch = Scratch::create()?;
-            variables::set_recording(
-                &mut command,
-                scratch.path(),
-                self.recording,
-                &outline.patterns,
-            );
-            outline.warnings.extend(variables::set_hooks(&mut command, &library));
-            variables::set_code(&mut command, keeps_code);
-            Ok(scratch)
-        });
-        let scratch = scratch
-            .inspect_err(|error| say(format_args!("{error:#}; the program runs unprofiled")))
-            .ok();
-        let mut child = Child::spawn(command, self.inherited)?;
-        let (ending, recorded) = match scratch {
-            Some(scratch) => {
-                let (ending, profile) =
-                    supervise(&mut child, &scratch, &outline, drafts, keeps_code);
-                (ending, Some((profile, scratch)))
-            }
-            None => (child.wait(), None),
-        };
-        Ok(Ran { ending, was_told_to_stop: child.was_told_to_stop, recorded })
-    }
-}
-
-/// Waits for the program, saving as it goes in case this process is killed along with it.
-fn supervise(
-    child: &mut Child,
-    scratch: &Scratch,
-    outline: &Profile,
-    mut drafts: Option<&mut Output>,
-    keeps_code: bool,
-) -> (Ending, Profile) {
-    // Later runs have the first one's environment, and are not disturbed by another look at it.
-    // The same goes for later ranks.
-    let seat = drafts.as_ref().map(|output| output.seat());
-    let mut snapshot =
-        seat.filter(|it| it.is_none_or(Seat::leads)).map(|_| Snapshot::start(&outline.command));
-    let first_save = if seat.flatten().is_some() { RANKS_FIRST_SAVE } else { SAVE_EVERY };
-    let start = Instant::now();
-    let mut save_draft =
-        |profile: &Profile| drafts.iter_mut().for_each(|it| it.save_draft(profile));
-    let files = Files::default();
-    let mut symbolizer = Symbolizer::new(&files);
-    let running = Ending::Running { recording: scratch.path().to_owned() };
-    save_draft(&Profile { ending: Some(running.clone()), ..outline.clone() });
-    loop {
-        let ending = match child.next_event((3 * start.elapsed()).clamp(first_save, SAVE_EVERY)) {
-            Event::Ended(ending) => ending,
-            Event::TimeToSave => running.clone(),
-        };
-        let mut profile =
-            collect(scratch.path(), child.supervised(), ending.clone(), outline, &mut symbolizer);
-        if keeps_code && ending != running {
-            code::keep(&mut profile, scratch.path(), &mut symbolizer);
-        }
-        profile.environment = snapshot.as_mut().and_then(Snapshot::so_far);
-        if ending != running {
-            return (ending, profile);
-        }
-        save_draft(&profile);
-    }
-}
-
-fn collect(
-    folder: &Path,
-    run: Supervised,
-    ending: Ending,
-    outline: &Profile,
-    symbolizer: &mut Symbolizer,
-) -> Profile {
-    let Profile { command, patterns, filter, environment, mut warnings, .. } = outline.clone();
-    let collected = recording::collect(folder, run, symbolizer).unwrap_or_else(|error| {
-        warnings.push(format!("The recording in {} was lost: {error}.", folder.display()));
-        recording::Collected::default()
-    });
-    let recorded = collected.profile;
-    warnings.extend_from_slice(&recorded.warnings);
-    if !matches!(ending, Ending::Running { .. }) {
-        if collected.unfinished.iter().any(|&pid| child::is_running(pid)) {
-            warnings.push("The program left a process running in the background, whose later launches are missing.".into());
-        }
-        warnings.extend(silence::explain(&recorded, &command[0]));
-    }
-    Profile { command, patterns, filter, environment, warnings, ending: Some(ending), ..recorded }
-}
-
-/// A closed standard error is no reason to change the exit status.
-fn print(profile: Profile, saved_at: Option<PathBuf>, options: &ViewOptions) {
-    if !options.json {
-        let _ = writeln!(io::stderr());
-    }
-    let (inputs, out) = (saved_at.as_slice(), io::stderr().lock());
-    let shown = options.show(profile, inputs, saved_at.as_deref(), out, Terminal::stderr());
-    shown.unwrap_or_else(|error| say(format_args!("{error:#}")));
-    if let Some(path) = saved_at.filter(|_| !options.json) {
-        let _ = writeln!(io::stderr(), "\nProfile saved to {}", printable(&path.to_string_lossy()));
-    }
-}
-
-fn say(message: impl Display) {
-    let _ = writeln!(io::stderr(), "kernscope: {}", printable(&message.to_string()));
 }

@@ -8,8 +8,8 @@ use anyhow::Context;
 use kernscope_profile::file::{self, SaveError};
 use kernscope_profile::{Profile, job};
 
+use super::closing::say;
 use super::job::Seat;
-use super::say;
 use super::scratch::Scratch;
 use crate::library;
 

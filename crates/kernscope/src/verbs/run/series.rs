@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
 use std::os::fd::AsFd;
 
-use kernscope_profile::{Ending, Kind, Profile, runs};
+use kernscope_profile::{Ending, Profile, runs};
 
 pub struct Series {
     wanted: usize,
@@ -29,6 +29,11 @@ impl Input {
     }
 }
 
+/// What becomes of a series that the run of this number, from 1, has cut short.
+pub fn what_is_kept(number: usize) -> &'static str {
+    if number == 1 { "no more were made" } else { "only the runs before it are kept" }
+}
+
 impl Series {
     pub fn of(wanted: u32) -> Self {
         Series { wanted: wanted as usize, runs: Vec::new(), input: Input::note() }
@@ -50,12 +55,10 @@ impl Series {
         }
         let (number, wanted) = (self.runs.len() + 1, self.wanted);
         let fate = if was_told_to_stop { "was stopped" } else { "failed" };
-        let result = if self.runs.is_empty() {
+        let result = what_is_kept(number);
+        if self.runs.is_empty() {
             self.runs.push(run);
-            "no more were made"
-        } else {
-            "only the runs before it are kept"
-        };
+        }
         if wanted > 1 {
             self.runs[0].warnings.push(format!("Run {number} of {wanted} {fate}, so {result}."));
         }
@@ -67,12 +70,7 @@ impl Series {
     }
 
     pub fn finish(mut self) -> Profile {
-        let launches = |run: &Profile| -> u64 {
-            let kernels = run.nodes.iter().filter(|node| node.identity.kind == Kind::Kernel);
-            kernels.filter_map(|node| node.calls).sum()
-        };
-        let counts = || self.runs.iter().map(launches);
-        if let Some((least, most)) = counts().min().zip(counts().max())
+        if let Some((least, most)) = runs::launches(&self.runs)
             && most - least > most / 20
         {
             let hint = match self.input.0 {

@@ -3,8 +3,7 @@
 //! Either the launcher starts those, and rank 0's prints the report; or `run` is given the
 //! launcher, puts them on its command line, and prints the report itself.
 
-mod launch;
-mod launcher;
+mod order;
 mod place;
 mod seat;
 
@@ -15,16 +14,17 @@ use std::path::Path;
 use anyhow::Context;
 use kernscope_profile::file;
 use kernscope_profile::import::{self, Options};
-pub use launch::{Launch, Order};
+pub use order::Order;
 pub use place::Place;
-pub use seat::Seat;
+pub use seat::{Seat, unix_ns};
 
-use super::{print, say, silence};
+use super::closing::{print, say};
+use super::silence;
 use crate::verbs::view_options::ViewOptions;
 
 /// Makes the job's folder, in place of a profile if need be. Any number of ranks may do so at once.
 /// Fails only if that would destroy something; other trouble shows when a rank saves.
-fn make_folder(folder: &Path) -> anyhow::Result<()> {
+pub fn make_folder(folder: &Path) -> anyhow::Result<()> {
     if !folder.is_dir() {
         match file::check_replaceable(folder) {
             Ok(()) => _ = fs::remove_file(folder),
@@ -39,7 +39,7 @@ fn make_folder(folder: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn report(folder: &Path, is_kept: bool, options: &ViewOptions) {
+pub fn report(folder: &Path, is_kept: bool, options: &ViewOptions) {
     let how =
         Options { keeps_trace: options.needs_trace(), rank: options.rank, ..Options::default() };
     match import::open_all(&[folder], how) {
@@ -54,7 +54,7 @@ pub fn is_only_here(word: &OsStr) -> bool {
     is_bare && silence::locate(&word.to_string_lossy()).is_none() && is_executable(Path::new(word))
 }
 
-fn is_executable(path: &Path) -> bool {
+pub fn is_executable(path: &Path) -> bool {
     use std::os::unix::fs::PermissionsExt;
     path.metadata().is_ok_and(|it| it.is_file() && it.permissions().mode() & 0o111 != 0)
 }

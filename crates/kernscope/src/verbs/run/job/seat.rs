@@ -121,6 +121,6 @@ impl Seat {
     }
 }
 
-pub(super) fn unix_ns() -> u64 {
+pub fn unix_ns() -> u64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |since| since.as_nanos() as u64)
 }

@@ -6,42 +6,16 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::Context;
-use kernscope_profile::reshape::Filter;
 use kernscope_profile::{Ending, job};
-use kernscope_site::Patterns;
-use serde::{Deserialize, Serialize};
 
-use super::super::child::Child;
-use super::super::series::Input;
-use super::super::{Plan, cannot_run, exit_code, output, say, silence};
-use super::{launcher, seat};
+use super::child::Child;
+use super::closing::{cannot_run, exit_code, say};
+use super::job::{Order, is_executable, make_folder, report, unix_ns};
+use super::plan::Plan;
+use super::series::{self, Input};
+use super::{launcher, output, silence};
 use crate::verbs::Outcome;
-use crate::verbs::run::recording_options::RecordingOptions;
 use crate::verbs::view_options::ViewOptions;
-
-/// All that a rank's supervisor must know. It travels as one word on the command line, since a
-/// remote node has neither this environment nor, perhaps, this `kernscope.toml`.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Order {
-    pub job: String,
-    pub recording: RecordingOptions,
-    pub patterns: Patterns,
-    pub filter: Filter,
-}
-
-impl Order {
-    /// In hex, which survives any remote shell.
-    fn encode(&self) -> serde_json::Result<String> {
-        Ok(serde_json::to_vec(self)?.iter().map(|byte| format!("{byte:02x}")).collect())
-    }
-
-    pub fn decode(text: &str) -> Result<Order, &'static str> {
-        let byte = |at| u8::from_str_radix(text.get(at..at + 2)?, 16).ok();
-        let bytes: Option<Vec<u8>> = (0..text.len()).step_by(2).map(byte).collect();
-        let order = bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok());
-        order.ok_or("it is not from this version of kernscope")
-    }
-}
 
 pub struct Launch<'a> {
     plan: &'a Plan<'a>,
@@ -51,10 +25,10 @@ pub struct Launch<'a> {
 
 impl<'a> Launch<'a> {
     /// `None` unless the plan's command is a launcher that is given a program.
-    pub(in crate::verbs::run) fn of(plan: &'a Plan) -> anyhow::Result<Option<Self>> {
+    pub fn of(plan: &'a Plan) -> anyhow::Result<Option<Self>> {
         let is_program = |word: &OsStr| {
             let found = silence::locate(&word.to_string_lossy());
-            super::is_executable(found.as_deref().unwrap_or(Path::new(word)))
+            is_executable(found.as_deref().unwrap_or(Path::new(word)))
         };
         let programs = launcher::programs(plan.words, is_program)?;
         // Ranks that have a `kernscope run` already need no second one.
@@ -81,12 +55,12 @@ impl<'a> Launch<'a> {
             .context("cannot make a folder here for the ranks to save in")?;
         let folder = (passing.as_ref().map(|it| it.path().to_owned()).or(asked))
             .unwrap_or_else(|| output::claim_default(Path::new(&words[self.programs[0]])));
-        super::make_folder(&folder)?;
+        make_folder(&folder)?;
         // An earlier job that stays must not be reported as this one.
         let cleared = job::clear(&folder);
         // This node's ranks then find it there.
         let _ = crate::library::unpack();
-        let (job, mut input) = (format!("{:x}", seat::unix_ns()), Input::note());
+        let (job, mut input) = (format!("{:x}", unix_ns()), Input::note());
         let mut ending = Ending::Exited(0);
         for run in 1..=repeat {
             let command = self.command(&job::run_folder(&folder, run), &job)?;
@@ -101,11 +75,7 @@ impl<'a> Launch<'a> {
             if ending != Ending::Exited(0) || child.was_told_to_stop {
                 job::remove_runs(&folder, run);
                 if repeat > 1 {
-                    let kept = if run == 1 {
-                        "no more were made"
-                    } else {
-                        "only the runs before it are kept"
-                    };
+                    let kept = series::what_is_kept(run as usize);
                     say(format_args!("run {run} of {repeat} did not succeed, so {kept}"));
                 }
                 break;
@@ -124,7 +94,7 @@ impl<'a> Launch<'a> {
                 folder.display()
             ));
         } else if let Some(options) = options {
-            super::report(&folder, passing.is_none(), options);
+            report(&folder, passing.is_none(), options);
         }
         Ok(exit_code(ending))
     }
