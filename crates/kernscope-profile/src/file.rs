@@ -1,6 +1,7 @@
 //! The profile file: the line `kernscope profile 1`, then a gzip stream of the [`Profile`] as JSON.
 //!
-//! The stream's checksum tells a whole file from a cut or damaged one.
+//! The stream's checksum tells a whole file from a cut or damaged one. While a series is under way,
+//! its later runs follow in the same form, each after the line `kernscope run 1`.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
@@ -11,11 +12,14 @@ use flate2::Compression;
 use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 
-use crate::job::rank_file;
 use crate::model::Profile;
 
 /// What every profile begins with.
 pub const MAGIC: &str = "kernscope profile ";
+/// What a rank's file begins with.
+pub(crate) const RANK_MAGIC: &str = "kernscope rank ";
+/// What an appended run begins with.
+const RUN_MAGIC: &str = "kernscope run ";
 /// The format that is written.
 pub const VERSION: u32 = 1;
 
@@ -48,17 +52,34 @@ pub enum SaveError {
 
 /// Reads a profile from its first byte on.
 pub fn read(mut input: impl BufRead) -> Result<Profile, ReadError> {
-    read_version(&mut input, MAGIC, VERSION)?;
+    let mut profile = read_part(&mut input, MAGIC)?;
+    while input.fill_buf().map_err(from_stream)?.first() == RUN_MAGIC.as_bytes().first() {
+        match read_part(&mut input, RUN_MAGIC) {
+            Ok(run) => profile.repeats.push(run),
+            // It may be being written at this moment.
+            Err(error) => {
+                let number = profile.repeats.len() + 2;
+                profile
+                    .warnings
+                    .push(format!("Run {number} and any after it are left out: {error}."));
+                break;
+            }
+        }
+    }
+    profile.check().map_err(ReadError::Damaged)?;
+    Ok(profile)
+}
+
+fn read_part(mut input: impl BufRead, magic: &str) -> Result<Profile, ReadError> {
+    read_version(&mut input, magic, VERSION)?;
     // The parser reads to the end, which is where the checksum is tested.
-    let profile: Profile = serde_json::from_reader(BufReader::new(GzDecoder::new(input))).map_err(
-        |error| match error.classify() {
+    serde_json::from_reader(BufReader::new(GzDecoder::new(input))).map_err(|error| {
+        match error.classify() {
             serde_json::error::Category::Io => from_stream(error.into()),
             serde_json::error::Category::Eof => ReadError::Truncated,
             _ => ReadError::Damaged(error.to_string()),
-        },
-    )?;
-    profile.check().map_err(ReadError::Damaged)?;
-    Ok(profile)
+        }
+    })
 }
 
 /// Reads a first line of `magic` and a number, which must be `known`.
@@ -81,8 +102,17 @@ pub(crate) fn from_stream(error: io::Error) -> ReadError {
 }
 
 /// Writes a whole profile.
-pub fn write(mut output: impl Write, profile: &Profile) -> io::Result<()> {
-    writeln!(output, "{MAGIC}{VERSION}")?;
+pub fn write(output: impl Write, profile: &Profile) -> io::Result<()> {
+    write_part(output, MAGIC, profile)
+}
+
+/// Writes one more run, for the end of a whole profile.
+pub fn append_run(output: impl Write, run: &Profile) -> io::Result<()> {
+    write_part(output, RUN_MAGIC, run)
+}
+
+fn write_part(mut output: impl Write, magic: &str, profile: &Profile) -> io::Result<()> {
+    writeln!(output, "{magic}{VERSION}")?;
     let mut json = BufWriter::new(GzEncoder::new(output, Compression::fast()));
     serde_json::to_writer(&mut json, profile)?;
     json.into_inner()?.finish()?.flush()
@@ -97,7 +127,7 @@ pub fn check_replaceable(path: &Path) -> Result<(), SaveError> {
     let mut start = Vec::new();
     File::open(path)?.take(MAGIC.len() as u64).read_to_end(&mut start)?;
     // An empty file is what `mktemp` leaves.
-    let is_profile = [MAGIC, rank_file::MAGIC].iter().any(|it| start.starts_with(it.as_bytes()));
+    let is_profile = [MAGIC, RANK_MAGIC].iter().any(|it| start.starts_with(it.as_bytes()));
     if start.is_empty() || is_profile { Ok(()) } else { Err(SaveError::Occupied) }
 }
 
@@ -150,6 +180,19 @@ mod tests {
     fn reads_what_it_wrote() {
         let (profile, bytes) = sample();
         assert_eq!(read(&bytes[..]).unwrap(), profile);
+    }
+
+    #[test]
+    fn an_appended_run_counts_once_it_is_whole() {
+        let (run, mut bytes) = sample();
+        append_run(&mut bytes, &run).unwrap();
+        let two_runs = bytes.len();
+        append_run(&mut bytes, &run).unwrap();
+        assert_eq!(read(&bytes[..]).unwrap(), crate::runs::join(vec![run; 3]));
+        for length in two_runs + 1..bytes.len() {
+            let Profile { repeats, warnings, .. } = read(&bytes[..length]).unwrap();
+            assert!(repeats.len() == 1 && warnings[0].starts_with("Run 3 "), "{length}");
+        }
     }
 
     #[test]

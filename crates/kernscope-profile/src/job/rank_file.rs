@@ -18,7 +18,7 @@ use crate::import::limits::MAX_RANKS;
 use crate::model::Profile;
 
 /// What every rank's file begins with.
-pub const MAGIC: &str = "kernscope rank ";
+pub const MAGIC: &str = file::RANK_MAGIC;
 const VERSION: u32 = 1;
 
 /// Whether the file at `path` begins like a rank's.

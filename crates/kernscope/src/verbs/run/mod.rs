@@ -146,7 +146,7 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
         if !series.add(profile, ran.was_told_to_stop) {
             break (ran.ending, Some(scratch));
         }
-        output.save_draft(&series.so_far());
+        output.save_runs(series.so_far());
     };
     if let Some(scratch) = scratch {
         let profile = series.finish();

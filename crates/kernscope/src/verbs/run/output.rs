@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use kernscope_profile::file::{self, SaveError};
-use kernscope_profile::{Profile, job};
+use kernscope_profile::{Profile, job, runs};
 
 use super::closing::say;
 use super::job::Seat;
@@ -20,6 +20,8 @@ pub struct Output {
     is_placeholder: bool,
     has_complained: bool,
     seat: Option<Seat>,
+    /// The saved file, while it has every run of a series so far.
+    series: Option<File>,
 }
 
 impl Output {
@@ -36,7 +38,7 @@ impl Output {
             let _ = job::clear(folder).and_then(|()| std::fs::remove_dir(folder));
         }
         path.as_deref().map_or(Ok(()), check)?;
-        Ok(Output { path, is_placeholder, has_complained: false, seat: None })
+        Ok(Output { path, is_placeholder, has_complained: false, seat: None, series: None })
     }
 
     /// Fails likewise.
@@ -48,6 +50,7 @@ impl Output {
             is_placeholder: false,
             has_complained: false,
             seat: Some(seat),
+            series: None,
         })
     }
 
@@ -62,20 +65,27 @@ impl Output {
         }
     }
 
-    /// Saves the profile of a program that is still running. A failure is told at once, while
-    /// the user can still make room.
-    pub fn save_draft(&mut self, profile: &Profile) {
-        let Some(path) = &self.path else { return };
-        match self.write(path, profile, false) {
-            Ok(()) => self.is_placeholder = false,
-            Err(_) if self.has_complained => {}
-            Err(error) => {
-                self.has_complained = true;
-                say(format_args!(
-                    "cannot save to {}: {error}; the program goes on",
-                    path.display()
-                ));
-            }
+    /// Saves the profile of a program that is still running, and says whether it could. A failure
+    /// is told at once, while the user can still make room.
+    pub fn save_draft(&mut self, profile: &Profile) -> bool {
+        let Some(path) = &self.path else { return false };
+        let Err(error) = self.write(path, profile, false) else {
+            self.is_placeholder = false;
+            return true;
+        };
+        if !std::mem::replace(&mut self.has_complained, true) {
+            say(format_args!("cannot save to {}: {error}; the program goes on", path.display()));
+        }
+        false
+    }
+
+    /// Saves a series that has grown by a run. Writing all of it each time would be quadratic.
+    pub fn save_runs(&mut self, all: &[Profile]) {
+        let (Some(path), Some(last)) = (self.path.clone(), all.last()) else { return };
+        let append = |saved: &File| file::append_run(saved, last).and_then(|()| saved.sync_data());
+        self.series = self.series.take().filter(|saved| append(saved).is_ok());
+        if self.series.is_none() && self.save_draft(&runs::join(all.to_vec())) {
+            self.series = File::options().append(true).open(path).ok();
         }
     }
 

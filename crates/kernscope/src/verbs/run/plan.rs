@@ -96,7 +96,7 @@ fn supervise(
     let first_save = if seat.flatten().is_some() { RANKS_FIRST_SAVE } else { SAVE_EVERY };
     let start = Instant::now();
     let mut save_draft =
-        |profile: &Profile| drafts.iter_mut().for_each(|it| it.save_draft(profile));
+        |profile: &Profile| drafts.iter_mut().for_each(|it| _ = it.save_draft(profile));
     let files = Files::default();
     let mut symbolizer = Symbolizer::new(&files);
     let running = Ending::Running { recording: scratch.path().to_owned() };

@@ -65,8 +65,8 @@ impl Series {
         false
     }
 
-    pub fn so_far(&self) -> Profile {
-        runs::join(self.runs.clone())
+    pub fn so_far(&self) -> &[Profile] {
+        &self.runs
     }
 
     pub fn finish(mut self) -> Profile {

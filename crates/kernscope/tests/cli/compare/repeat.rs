@@ -26,3 +26,10 @@ fn a_run_that_fails_ends_the_series_and_is_left_out_of_the_mean() {
     assert_eq!(sandbox.report("p.ksp").0["runs"], 2);
     assert_eq!(sandbox.shell("kernscope run --repeat 0 -- true").code, Some(2));
 }
+
+#[test]
+fn a_series_that_is_killed_keeps_every_finished_run() {
+    let sandbox = Sandbox::new();
+    sandbox.shell("kernscope run --repeat 9 -o p.ksp -- sh -c 'echo >>count; test $(wc -l <count) -lt 5 || kill -9 $PPID'");
+    assert_eq!(sandbox.report("p.ksp").0["runs"], 4);
+}
