@@ -8,7 +8,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::code::{Code, Module};
 use crate::histogram::Histogram;
-use crate::reshape::Filter;
 use crate::shares::Shares;
 use crate::stats::Stats;
 
@@ -67,6 +66,25 @@ pub struct Profile {
     pub gaps: Gaps,
     /// The ranks that the nodes are summed over. Empty for a lone process.
     pub ranks: Vec<Rank>,
+}
+
+/// Which nodes to show. A pattern is held against a node's name, its path of names joined by `/`,
+/// and the file of its site.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Filter {
+    /// Kinds to take out.
+    pub exclude_kinds: Vec<Kind>,
+    /// Globs of nodes to take out.
+    pub exclude: Vec<String>,
+    /// The same, as regular expressions that match anywhere.
+    pub exclude_regex: Vec<String>,
+    /// Globs of the only nodes to keep, with those around and inside them.
+    pub include: Vec<String>,
+    /// The same, as regular expressions.
+    pub include_regex: Vec<String>,
+    /// The name of a region to treat as the whole run.
+    pub within: Option<String>,
 }
 
 /// Time that an imported file could not place. Each is `None` where there is none.
@@ -254,6 +272,14 @@ pub struct Node {
 pub const MAX_SHAPES: usize = 16;
 
 impl Node {
+    /// The operation of a subkernel that a report has made of a launch site.
+    pub(crate) const AUTOMATIC: &str = "launch site";
+
+    pub(crate) fn is_automatic(&self) -> bool {
+        let Identity { kind, operation, .. } = &self.identity;
+        *kind == Kind::Subkernel && operation.as_deref() == Some(Self::AUTOMATIC)
+    }
+
     /// Notes that it ran this code.
     pub fn add_code(&mut self, code: Code) {
         if !self.code.contains(&code) {

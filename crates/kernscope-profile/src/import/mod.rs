@@ -14,7 +14,6 @@ mod input;
 mod job;
 mod json;
 mod kokkos;
-pub mod limits;
 mod merge;
 mod names;
 mod ncu;
@@ -33,6 +32,7 @@ use std::path::{Path, PathBuf};
 use kernscope_record::settings::EXTENSION;
 
 use crate::job::name_ranks;
+pub use crate::limits;
 use crate::model::{Ending, Profile};
 use crate::reshape::keep_rank;
 use detect::Content;

@@ -1,14 +1,32 @@
 //! From the names in other tools' files to nodes and sites.
 
+use std::borrow::Cow;
+use std::fmt::Write;
+
 use kernscope_site::demangle::demangle;
+pub use kernscope_site::kokkos_functor;
 use kernscope_site::{Doubt, Frame, Site};
 
-pub(super) use super::recording::labels::{kokkos_functor, text};
 use crate::model::{Identity, Kind, Node};
 use crate::{Builder, Stats};
 
 /// Ends a name that its tool cut short.
 pub const ELLIPSIS: char = '…';
+
+/// `bytes` as text. What is not UTF-8 becomes `\xNN`, so that different labels stay different.
+pub fn text(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return Cow::Borrowed(text);
+    }
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        for byte in chunk.invalid() {
+            let _ = write!(text, "\\x{byte:02x}");
+        }
+    }
+    Cow::Owned(text)
+}
 
 /// A node that is known by its label.
 pub fn labelled(kind: Kind, label: &str, runtime: Option<&str>) -> Identity {
@@ -81,4 +99,17 @@ pub fn add_with_implied_site(builder: &mut Builder, mut node: Node) -> u32 {
 /// The statistics of a source that gives only a count and a sum.
 pub fn totals(calls: Option<u64>, total_ns: u64) -> Stats {
     Stats { count: calls, total_ns, ..Stats::EMPTY }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bytes_that_are_no_text_stay_apart() {
+        assert_eq!(
+            [text(b"a\xff"), text(b"a\xfe"), text("Δt".as_bytes())],
+            [r"a\xff", r"a\xfe", "Δt"]
+        );
+    }
 }

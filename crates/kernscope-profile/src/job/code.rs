@@ -12,7 +12,7 @@ use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
 use crate::code::Module;
-use crate::import::limits::MAX_WHOLE_FILE_BYTES;
+use crate::limits::MAX_WHOLE_FILE_BYTES;
 use crate::model::Profile;
 
 const PREFIX: &str = "code-";

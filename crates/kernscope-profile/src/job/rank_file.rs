@@ -14,7 +14,7 @@ use flate2::Crc;
 use super::Member;
 use super::digest::{self, Digest};
 use crate::file::{self, ReadError, SaveError};
-use crate::import::limits::MAX_RANKS;
+use crate::limits::MAX_RANKS;
 use crate::model::Profile;
 
 /// What every rank's file begins with.

@@ -7,34 +7,14 @@ use std::collections::HashMap;
 
 use kernscope_site::{Rules, base_name};
 use regex::Regex;
-use serde::{Deserialize, Serialize};
 
 use super::{push, replace_nodes};
-use crate::model::{Identity, Kind, Node, Profile};
+use crate::model::{Filter, Identity, Kind, Node, Profile};
 use crate::shares::Share;
 use crate::stats::{Stats, either};
 use crate::views::Named;
 
 const FILTERED: &str = "(filtered out)";
-
-/// Which nodes to show. A pattern is held against a node's name, its path of names joined by `/`,
-/// and the file of its site.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Filter {
-    /// Kinds to take out.
-    pub exclude_kinds: Vec<Kind>,
-    /// Globs of nodes to take out.
-    pub exclude: Vec<String>,
-    /// The same, as regular expressions that match anywhere.
-    pub exclude_regex: Vec<String>,
-    /// Globs of the only nodes to keep, with those around and inside them.
-    pub include: Vec<String>,
-    /// The same, as regular expressions.
-    pub include_regex: Vec<String>,
-    /// The name of a region to treat as the whole run.
-    pub within: Option<String>,
-}
 
 /// A pattern that cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -93,7 +73,7 @@ impl Pattern {
                 nodes[at].identity.parent.map(|parent| parent as usize)
             });
             // A path may leave out the subkernels that the program did not name.
-            let chain = chain.filter(|&at| at == index || !super::is_automatic(&nodes[at]));
+            let chain = chain.filter(|&at| at == index || !nodes[at].is_automatic());
             let mut names: Vec<&str> = chain.map(|at| named.short_name(at)).collect();
             names.reverse();
             names.join("/")

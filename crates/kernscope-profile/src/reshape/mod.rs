@@ -4,10 +4,10 @@ mod filter;
 mod rank;
 mod subkernels;
 
-pub use filter::{Filter, FilterError};
+pub use crate::model::Filter;
+pub use filter::FilterError;
 pub(crate) use rank::keep_rank;
 pub use subkernels::insert_subkernels;
-pub(crate) use subkernels::is_automatic;
 
 use rayon::prelude::*;
 

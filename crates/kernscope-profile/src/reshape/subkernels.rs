@@ -9,12 +9,6 @@ use crate::model::{Identity, Kind, MAX_DEPTH, Node, Profile};
 use crate::stats::{Stats, either, sum};
 use crate::views::Named;
 
-const OPERATION: &str = "launch site";
-
-pub(crate) fn is_automatic(node: &Node) -> bool {
-    node.identity.kind == Kind::Subkernel && node.identity.operation.as_deref() == Some(OPERATION)
-}
-
 /// Puts a subkernel between a region and what each of its sites launches.
 pub fn insert_subkernels(profile: &mut Profile, rules: &Rules) {
     let names = names_by_node(&Named::new(profile, rules));
@@ -29,7 +23,7 @@ pub fn insert_subkernels(profile: &mut Profile, rules: &Rules) {
                 parent,
                 kind: Kind::Subkernel,
                 name,
-                operation: Some(OPERATION.into()),
+                operation: Some(Node::AUTOMATIC.into()),
                 is_adopted,
                 ..Identity::default()
             };

@@ -8,7 +8,6 @@ use kernscope_site::Site;
 
 use super::{Clock, Figure, Named};
 use crate::model::Kind;
-use crate::reshape::is_automatic;
 use crate::stats::{either, sum};
 
 /// One function of one file. Overloads are one function.
@@ -185,7 +184,7 @@ impl Named<'_> {
     fn is_entry(&self, index: usize) -> bool {
         let node = &self.profile.nodes[index];
         matches!(node.identity.kind, Kind::Region | Kind::Kernel | Kind::Subkernel)
-            && !is_automatic(node)
+            && !node.is_automatic()
     }
 
     fn inside(&self) -> Vec<Inside> {

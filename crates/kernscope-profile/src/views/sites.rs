@@ -5,12 +5,11 @@ use std::collections::{HashMap, HashSet};
 use kernscope_site::{Rules, Site};
 
 use crate::model::{Kind, Node, Profile};
-use crate::reshape::is_automatic;
 
 pub(super) fn sites(profile: &Profile, rules: &Rules) -> Vec<Site> {
     let mut by_stack = HashMap::new();
     let site = |node: &Node| {
-        let name = if is_automatic(node) { "" } else { &node.identity.name };
+        let name = if node.is_automatic() { "" } else { &node.identity.name };
         let find = || rules.site(name, &profile.stack_of(node));
         match Site::from_label(name) {
             Some(_) => find(),
@@ -21,7 +20,7 @@ pub(super) fn sites(profile: &Profile, rules: &Rules) -> Vec<Site> {
     see_through_guards(profile, rules, &mut sites);
     for (index, node) in profile.nodes.iter().enumerate().rev() {
         if let Some(parent) =
-            node.identity.parent.filter(|&parent| is_automatic(&profile.nodes[parent as usize]))
+            node.identity.parent.filter(|&parent| profile.nodes[parent as usize].is_automatic())
         {
             sites[parent as usize] = sites[index].clone();
         }

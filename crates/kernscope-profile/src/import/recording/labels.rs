@@ -1,27 +1,13 @@
 //! From the bytes that a runtime passed to a name.
 
 use std::borrow::Cow;
-use std::fmt::Write;
 
 use kernscope_record::Kind;
 use kernscope_record::read::Node;
 use kernscope_site::demangle::demangle;
-pub(crate) use kernscope_site::kokkos_functor;
+use kernscope_site::kokkos_functor;
 
-/// `bytes` as text. What is not UTF-8 becomes `\xNN`, so that different labels stay different.
-pub(crate) fn text(bytes: &[u8]) -> Cow<'_, str> {
-    if let Ok(text) = str::from_utf8(bytes) {
-        return Cow::Borrowed(text);
-    }
-    let mut text = String::new();
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        for byte in chunk.invalid() {
-            let _ = write!(text, "\\x{byte:02x}");
-        }
-    }
-    Cow::Owned(text)
-}
+pub(super) use crate::import::names::text;
 
 /// The node's name, and whether a compiler made it.
 pub(super) fn name(node: &Node) -> (String, bool) {
@@ -35,18 +21,5 @@ pub(super) fn name(node: &Node) -> (String, bool) {
     match label.starts_with("_Z").then(|| demangle(&label)) {
         Some(Cow::Owned(symbol)) => (symbol, true),
         _ => (label.into_owned(), false),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn bytes_that_are_no_text_stay_apart() {
-        assert_eq!(
-            [text(b"a\xff"), text(b"a\xfe"), text("Δt".as_bytes())],
-            [r"a\xff", r"a\xfe", "Δt"]
-        );
     }
 }
