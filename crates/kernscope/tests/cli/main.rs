@@ -3,6 +3,7 @@
 mod clusters;
 mod code;
 mod compare;
+mod docs;
 mod export;
 mod help;
 mod html;

@@ -1,6 +1,6 @@
 //! Turns the recordings of a program's processes into one profile, naming their stacks.
 
-pub(super) mod labels;
+mod labels;
 mod process;
 mod ranks;
 
