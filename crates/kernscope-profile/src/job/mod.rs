@@ -114,6 +114,7 @@ pub fn remove_runs(folder: &Path, first: u32) {
         if remove_ranks(&run, 0).is_err() {
             break;
         }
+        code::remove(&run, None);
         // Anything else in it is not ours.
         let _ = fs::remove_dir(run);
     }

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::{env, fs, io};
 
 use anyhow::Context;
 use kernscope_profile::{Ending, job};
@@ -48,6 +48,11 @@ impl<'a> Launch<'a> {
         options: Option<&ViewOptions>,
     ) -> anyhow::Result<Outcome> {
         let Plan { words, inherited, .. } = *self.plan;
+        // A mistyped launcher must not cost the earlier profile.
+        let launcher = silence::locate(&words[0].to_string_lossy());
+        if env::var_os("PATH").is_some() && !launcher.is_some_and(|path| path.exists()) {
+            return Ok(cannot_run(&words[0], &io::Error::from_raw_os_error(libc::ENOENT)));
+        }
         // The ranks need a folder that they share, even if nothing is to be kept.
         let passing = (asked.as_deref() == Some(Path::new("/dev/null")))
             .then(|| tempfile::Builder::new().prefix(".kernscope-").tempdir_in("."))
@@ -63,7 +68,7 @@ impl<'a> Launch<'a> {
         let (job, mut input) = (format!("{:x}", unix_ns()), Input::note());
         let mut ending = Ending::Exited(0);
         for run in 1..=repeat {
-            let command = self.command(&job::run_folder(&folder, run), &job)?;
+            let command = self.command(&folder, run, &job)?;
             let mut child = match Child::spawn(command, inherited) {
                 Ok(child) => child,
                 Err(error) => {
@@ -99,11 +104,14 @@ impl<'a> Launch<'a> {
         Ok(exit_code(ending))
     }
 
-    fn command(&self, folder: &Path, job: &str) -> anyhow::Result<Command> {
+    fn command(&self, folder: &Path, run: u32, job: &str) -> anyhow::Result<Command> {
         let Plan { words, recording, outline, .. } = self.plan;
+        let mut recording = (*recording).clone();
+        // The first run has kept the code.
+        recording.no_code |= run > 1;
         let order = Order {
             job: job.to_owned(),
-            recording: (*recording).clone(),
+            recording,
             patterns: outline.patterns.clone(),
             filter: outline.filter.clone(),
         };
@@ -113,7 +121,7 @@ impl<'a> Launch<'a> {
             "--order".into(),
             order.encode()?.into(),
             "-o".into(),
-            std::path::absolute(folder)?.into(),
+            std::path::absolute(job::run_folder(folder, run))?.into(),
             "--".into(),
         ];
         let mut command = Command::new(&words[0]);

@@ -30,14 +30,7 @@ impl Output {
         let is_placeholder = asked.is_none();
         let path = Some(asked.unwrap_or_else(|| claim_default(program)))
             .filter(|path| path != Path::new("/dev/null"));
-        // A name that ends in a slash cannot become a file's.
-        let is_job = |path: &&PathBuf| {
-            !path.as_os_str().as_encoded_bytes().ends_with(b"/") && job::is_only_a_job(path)
-        };
-        if let Some(folder) = path.as_ref().filter(is_job) {
-            let _ = job::clear(folder).and_then(|()| std::fs::remove_dir(folder));
-        }
-        path.as_deref().map_or(Ok(()), check)?;
+        path.as_deref().filter(|path| !is_a_job(path)).map_or(Ok(()), check)?;
         Ok(Output { path, is_placeholder, has_complained: false, seat: None, series: None })
     }
 
@@ -61,7 +54,13 @@ impl Output {
     fn write(&self, path: &Path, profile: &Profile, is_final: bool) -> Result<(), SaveError> {
         match &self.seat {
             Some(seat) => seat.save(path, profile, is_final),
-            None => file::save(path, profile),
+            None => {
+                // Not before now, so that a program that cannot start leaves the job alone.
+                if is_a_job(path) {
+                    job::clear(path).and_then(|()| std::fs::remove_dir(path))?;
+                }
+                file::save(path, profile)
+            }
         }
     }
 
@@ -115,6 +114,11 @@ impl Drop for Output {
             let _ = std::fs::remove_file(path);
         }
     }
+}
+
+/// Whether a profile may take the place of the folder. A name that ends in a slash cannot be a file's.
+fn is_a_job(path: &Path) -> bool {
+    !path.as_os_str().as_encoded_bytes().ends_with(b"/") && job::is_only_a_job(path)
 }
 
 fn check(path: &Path) -> anyhow::Result<()> {

@@ -112,3 +112,15 @@ fn digests_give_the_sum_that_whole_profiles_give() {
         assert_eq!(of_digests.0[key], of_whole.0[key]);
     }
 }
+
+#[test]
+fn a_repeated_job_is_replaced_whole_but_not_for_a_mistyped_command() {
+    let sandbox = built();
+    start(&sandbox, "0 1", "PMI_RANK=$r PMI_SIZE=2", "--no-report ./app 1");
+    sandbox.ok("cp -r job copy; mv copy job/run-2; ls job/run-2/code-*/*");
+    for command in ["./typo", "mpirun.typo ./app"] {
+        assert_eq!(sandbox.shell(&format!("kernscope run -o job -- {command}")).code, Some(127));
+    }
+    assert_eq!(sandbox.report("job").0["runs"], 2);
+    sandbox.ok("kernscope run -o job -- ./app 7; test -f job");
+}
