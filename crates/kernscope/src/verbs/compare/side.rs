@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use kernscope_profile::import::{self, Options};
-use kernscope_profile::job::rank_file;
+use kernscope_profile::job::{self, rank_file};
 use kernscope_profile::reshape::Filter;
 use kernscope_profile::views::Named;
-use kernscope_profile::{Profile, file, runs};
+use kernscope_profile::{Profile, runs};
 use kernscope_site::{Patterns, Rules};
 
 use crate::render::progress::Progress;
@@ -21,16 +21,8 @@ impl Side {
     /// Each path holds one run or several.
     pub fn open(paths: &[PathBuf]) -> Result<Side> {
         let mut runs = Vec::new();
-        for path in
-            paths.iter().flat_map(|path| separate_runs(path).unwrap_or_else(|| vec![path.clone()]))
-        {
-            let options = Options {
-                keeps_trace: false,
-                keeps_runs: true,
-                rank: None,
-                host: &Progress::start(),
-            };
-            runs.extend(runs::split(import::open_all(&[path], options)?));
+        for path in paths {
+            runs.extend(runs_in_folder(path)?.map_or_else(|| read(path), Ok)?);
         }
         Ok(Side::of(runs))
     }
@@ -61,16 +53,32 @@ impl Side {
     }
 }
 
-/// The profiles in a folder, if they are runs rather than the ranks of one job.
-fn separate_runs(folder: &Path) -> Option<Vec<PathBuf>> {
-    let mut paths: Vec<PathBuf> =
-        folder.read_dir().ok()?.flatten().map(|entry| entry.path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|it| it == "ksp"));
+fn read(path: &Path) -> Result<Vec<Profile>> {
+    let options = Options { keeps_runs: true, host: &Progress::start(), ..Options::default() };
+    Ok(runs::split(import::open_all(&[path], options)?))
+}
+
+/// The profiles and jobs in a folder, if they are runs rather than the ranks of one job.
+fn runs_in_folder(folder: &Path) -> Result<Option<Vec<Profile>>> {
+    let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_run =
+        |path: &PathBuf| path.extension().is_some_and(|it| it == "ksp") || job::is_at(path);
+    let mut paths: Vec<PathBuf> = entries.filter(is_run).collect();
     paths.sort();
-    if paths.iter().any(|path| rank_file::is_one(path)) {
-        return None;
+    // Nodes that share no disk each leave a folder, and only one of those has rank 0.
+    let is_part = |path: &PathBuf| match path.is_dir() {
+        true => !job::rank_path(path, 0).exists(),
+        false => rank_file::is_one(path),
+    };
+    let Some((first, rest)) = paths.split_first().filter(|_| !paths.iter().any(is_part)) else {
+        return Ok(None);
+    };
+    let mut runs = read(first)?;
+    if first.is_file() && runs[0].ranks.len() == 1 {
+        return Ok(None);
     }
-    let first =
-        file::read(std::io::BufReader::new(std::fs::File::open(paths.first()?).ok()?)).ok()?;
-    (first.ranks.len() != 1).then_some(paths)
+    for path in rest {
+        runs.extend(read(path)?);
+    }
+    Ok(Some(runs))
 }

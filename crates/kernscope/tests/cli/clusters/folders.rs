@@ -124,3 +124,14 @@ fn a_repeated_job_is_replaced_whole_but_not_for_a_mistyped_command() {
     assert_eq!(sandbox.report("job").0["runs"], 2);
     sandbox.ok("kernscope run -o job -- ./app 7; test -f job");
 }
+
+#[test]
+fn a_folder_of_jobs_is_compared_as_runs_and_a_folder_of_nodes_as_one() {
+    let sandbox = built();
+    start(&sandbox, "0 1", "PMI_RANK=$r PMI_SIZE=2", "--no-report ./app 1");
+    sandbox.ok("mkdir -p runs nodes/{0,1}; cp -r job runs/7; cp -r job runs/8.ksp
+                for r in 0 1; do cp job/rank-$r.ksp nodes/$r; done");
+    let found = sandbox.compare("runs nodes");
+    assert_eq!((&found.0["before_runs"], &found.0["after_runs"]), (&2.into(), &1.into()));
+    assert!(found.list("work").is_empty() && found.list("kernels")[0]["after_calls"] == 2);
+}

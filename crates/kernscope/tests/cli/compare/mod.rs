@@ -13,7 +13,7 @@ use crate::sandbox::{Report, Sandbox};
 
 impl Sandbox {
     #[track_caller]
-    fn compare(&self, arguments: &str) -> Report {
+    pub fn compare(&self, arguments: &str) -> Report {
         Report(
             serde_json::from_str(&self.ok(&format!("kernscope compare --json {arguments}")).out)
                 .unwrap(),
