@@ -1,8 +1,16 @@
 //! The `bisect` command that would find which of the changed versions matters.
 
 use kernscope_env::{Change, ChangeKind, Diff, Environment, Section};
+use kernscope_profile::Profile;
 use kernscope_profile::compare::Row;
 use kernscope_site::base_name;
+
+/// What makes such a run again. A rank knows only its own command, and not its launcher's.
+pub fn command_line(run: &Profile) -> Vec<String> {
+    let is_job = run.ranks.len() > 1 && run.ranks.iter().all(|rank| rank.origin.is_some());
+    let launcher = is_job.then(|| ["LAUNCHER".into(), "-n".into(), run.ranks.len().to_string()]);
+    launcher.into_iter().flatten().chain(run.command.iter().cloned()).collect()
+}
 
 /// The command for the slowdown of `row`, or of the whole run; nothing if no version changed.
 pub fn bisect_command(
@@ -63,5 +71,20 @@ fn quoted(word: &str) -> String {
     match !word.is_empty() && word.chars().all(is_plain) || word == "{}" {
         true => word.into(),
         false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kernscope_profile::Rank;
+
+    use super::*;
+
+    #[test]
+    fn a_job_is_tried_again_with_all_its_ranks() {
+        let mut run = Profile { command: vec!["./app".into()], ..Profile::default() };
+        assert_eq!(command_line(&run), ["./app"]);
+        run.ranks = vec![Rank { origin: Some("node".into()), ..Rank::default() }; 4];
+        assert_eq!(command_line(&run), ["LAUNCHER", "-n", "4", "./app"]);
     }
 }

@@ -9,7 +9,7 @@ use kernscope_env::{Diff, Environment};
 use kernscope_profile::Profile;
 use kernscope_profile::compare::{Measure, Row};
 
-pub use advice::bisect_command;
+pub use advice::{bisect_command, command_line};
 pub use code::{CodeChange, Shelf, is_outlined};
 
 /// A figure that is known on both sides, and differs.

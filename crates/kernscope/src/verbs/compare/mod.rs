@@ -194,7 +194,7 @@ impl Arguments {
             .map(|row| (Some(row), &row.time))
             .or(slower_total.map(|it| (None, &it.time)));
         let bisect = slowdown.and_then(|(row, change)| {
-            let command = &sides[1].runs.first()?.command;
+            let command = &why::command_line(sides[1].runs.first()?);
             why::bisect_command(
                 environment.as_ref()?,
                 environments[1].as_ref()?,
