@@ -54,10 +54,11 @@ export function inspect(subject, pairs, ...more) {
   source?.reveal();
 }
 
-function shapeText({ grid, block, registers, shared_bytes, local_bytes }) {
-  const sizes = (name, list) => list[0] > 0 && `${name} ${list.filter((size) => size > 0).join("×")}`;
+function shapeText({ grid, global, block, registers, shared_bytes, local_bytes }) {
+  const sizes = (name, list) => list?.[0] > 0 && `${name} ${list.filter((size) => size > 0).join("×")}`;
   const parts = [
     sizes("grid", grid),
+    sizes("global size", global),
     sizes("block", block),
     registers != null && counted(registers, "register"),
     shared_bytes > 0 && `${bytes(shared_bytes)} shared`,
