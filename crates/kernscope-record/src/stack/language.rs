@@ -76,6 +76,11 @@ impl Languages {
     }
 
     #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.found.is_empty()
+    }
+
+    #[inline(always)]
     pub fn fingerprint(&self) -> u64 {
         self.found.iter().fold(0, |all, language| all.rotate_left(21) ^ language.fingerprint())
     }

@@ -67,23 +67,21 @@ pub(super) struct Memo {
 }
 
 impl Memo {
-    /// The stack that an unwind from `origin` would find, if it has been seen.
-    ///
-    /// # Safety
-    /// `origin` is a live frame of this thread. Each word is read only once all before it have
-    /// matched, so it is one that the unwind itself would read.
-    pub unsafe fn recall(&self, origin: &Origin) -> Option<Known> {
+    /// The stack that an unwind from `origin` would find, if it has been seen. Each word is `read`
+    /// only once all before it have matched.
+    pub fn recall(
+        &self,
+        origin: &Origin,
+        mut read: impl FnMut(usize) -> Option<usize>,
+    ) -> Option<Known> {
         let mut run = &self.runs[*self.roots.get(origin)? as usize];
-        // SAFETY: the caller's promise.
-        while unsafe { all_hold(&self.checks[run.checks.clone()]) } {
+        while all_hold(&self.checks[run.checks.clone()], &mut read) {
             match run.then {
                 Then::Leaf(leaf) => {
                     return Some(Known { stack: self.leaves[leaf as usize].stack, leaf });
                 }
                 Then::Fork { fork, address } => {
-                    // SAFETY: the caller's promise.
-                    run =
-                        &self.runs[*self.branches.get(&(fork, unsafe { read(address) }))? as usize];
+                    run = &self.runs[*self.branches.get(&(fork, read(address)?))? as usize];
                 }
             }
         }
@@ -91,16 +89,17 @@ impl Memo {
     }
 
     /// Whether an unwind from `origin` would find `guess`, which may be from before a `clear`.
-    ///
-    /// # Safety
-    /// As for `recall`.
     #[inline(always)]
-    pub unsafe fn confirms(&self, origin: &Origin, guess: Known) -> bool {
+    pub fn confirms(
+        &self,
+        origin: &Origin,
+        guess: Known,
+        read: impl FnMut(usize) -> Option<usize>,
+    ) -> bool {
         let Some(leaf) = self.leaves.get(guess.leaf as usize) else { return false };
         leaf.stack == guess.stack
             && leaf.origin == *origin
-            // SAFETY: the caller's promise.
-            && unsafe { all_hold(&self.checks[leaf.checks.clone()]) }
+            && (origin.hint.source().is_some() || all_hold(&self.checks[leaf.checks.clone()], read))
     }
 
     pub fn remember(&mut self, origin: Origin, checks: &[Check], stack: u32) -> Known {
@@ -166,17 +165,10 @@ impl Memo {
 }
 
 #[inline(always)]
-unsafe fn read(address: usize) -> usize {
-    // SAFETY: as for `Memo::recall`. Volatile, since the word is in another function's frame.
-    unsafe { (address as *const usize).read_volatile() }
-}
-
-#[inline(always)]
-unsafe fn all_hold(checks: &[Check]) -> bool {
-    // SAFETY: as for `Memo::recall`.
-    let holds = |check: &Check| unsafe { read(check.address) } == check.value;
+fn all_hold(checks: &[Check], mut read: impl FnMut(usize) -> Option<usize>) -> bool {
+    let mut holds = |check: &Check| read(check.address) == Some(check.value);
     let (fours, rest) = checks.as_chunks::<4>();
-    fours.iter().all(|four| four.iter().all(holds)) && rest.iter().all(holds)
+    fours.iter().all(|four| four.iter().all(&mut holds)) && rest.iter().all(holds)
 }
 
 #[cfg(test)]
@@ -198,19 +190,16 @@ mod tests {
             };
             words.iter().zip(digits).map(check).collect()
         };
+        let read =
+            |address| words.iter().find(|word| word.as_ptr() as usize == address).map(Cell::get);
         let mut memo = Memo::default();
         let mut given = Vec::new();
         for stack in (0..81).map(|step| step * 35 % 81) {
             given.push(memo.remember(origin, &lay(stack), stack));
             for asked in 0..81 {
                 lay(asked);
-                // SAFETY: every address is one of `words`.
-                let (recalled, confirmed) = unsafe {
-                    (
-                        memo.recall(&origin),
-                        given.iter().filter(|&&guess| memo.confirms(&origin, guess)),
-                    )
-                };
+                let recalled = memo.recall(&origin, read);
+                let confirmed = given.iter().filter(|&&guess| memo.confirms(&origin, guess, read));
                 let expected = given.iter().find(|known| known.stack == asked);
                 assert_eq!(recalled.as_ref(), expected);
                 assert!(confirmed.eq(expected));

@@ -8,11 +8,11 @@ mod hint;
 pub mod language;
 mod memo;
 pub(crate) mod modules;
+mod reader;
 mod recorded;
 mod step;
 mod walk;
 
-use crate::arch::{self, Registers};
 use crate::guest::Unnoticed;
 use crate::loaded;
 pub use hint::{Hint, Source};
@@ -48,7 +48,10 @@ pub(crate) trait Registry {
 /// One thread's stacks.
 pub(crate) struct Stacks<Ids> {
     epoch: u64,
+    /// Of walks on the thread's own stack, whose words stay mapped.
     memo: Memo,
+    /// Of walks from fibers. One may stray past its stack's end, to memory that is gone by now.
+    fiber_memo: Memo,
     walker: Walker,
     languages: Languages,
     pub ids: Ids,
@@ -59,6 +62,7 @@ impl<Ids: Registry> Stacks<Ids> {
         Stacks {
             epoch: 0,
             memo: Memo::default(),
+            fiber_memo: Memo::default(),
             walker: Walker::default(),
             languages: Languages::default(),
             ids,
@@ -68,64 +72,120 @@ impl<Ids: Registry> Stacks<Ids> {
     /// The caller's stack, which is likely to be `guess`. `self` must not move between calls.
     #[inline(always)]
     pub fn identify(&mut self, hint: Hint, guess: Known) -> Known {
-        let registers = arch::registers();
-        self.walker.start_at(registers);
-        let origin = match hint.source() {
-            Some(_) => Origin { hint, ..Origin::default() },
-            None => Origin {
-                pc: registers.pc,
-                sp: registers.sp,
-                hint,
-                script: self.languages.fingerprint(),
-            },
-        };
-        // SAFETY: the origin is this very frame.
-        if self.epoch == loaded::epoch() && unsafe { self.memo.confirms(&origin, guess) } {
-            return guess;
-        }
-        // Not a tail call: the walk starts from this frame.
-        std::hint::black_box(self.recall_or_learn(registers, origin))
+        self.start_here(hint);
+        // SAFETY: the start is this very frame, which `black_box` keeps from a tail call.
+        std::hint::black_box(unsafe { self.identify_start(hint, guess) })
     }
 
-    /// A new thread's stack may lie elsewhere.
+    /// Notes the frame that this is inlined into, unless `hint` stands in for the stack.
+    #[inline(always)]
+    pub fn start_here(&mut self, hint: Hint) {
+        if hint.source().is_none() {
+            self.walker.start_here();
+        }
+    }
+
+    /// Whether comparisons alone show that the stack is `guess`.
+    ///
+    /// # Safety
+    /// `start_here` was last called with this `hint`, on this thread, and its frame is live.
+    #[inline(always)]
+    pub unsafe fn confirms(&self, hint: Hint, guess: Known) -> bool {
+        self.epoch == loaded::epoch()
+            && (hint.source().is_some() || self.languages.is_empty())
+            // SAFETY: the caller's promise.
+            && self.memo.confirms(&self.origin(hint, || 0), guess, |word| unsafe { reread(word) })
+    }
+
+    /// The stack at the start, which is likely to be `guess`.
+    ///
+    /// # Safety
+    /// As for `confirms`.
+    #[inline(always)]
+    pub unsafe fn identify_start(&mut self, hint: Hint, guess: Known) -> Known {
+        // First, since the library that was unloaded may be a language's.
+        if self.epoch == loaded::epoch() {
+            let origin = self.origin(hint, || self.languages.fingerprint());
+            // SAFETY: the caller's promise.
+            if self.memo.confirms(&origin, guess, |word| unsafe { reread(word) }) {
+                return guess;
+            }
+            // SAFETY: the caller's promise.
+            if let Some(known) = unsafe { self.recall(&origin) } {
+                return known;
+            }
+        }
+        // SAFETY: the caller's promise.
+        unsafe { self.learn(hint) }
+    }
+
+    /// The words of the last thread's stack may be unmapped by now.
     pub fn change_thread(&mut self) {
-        self.walker.change_thread();
+        if self.walker.change_thread() {
+            self.memo.clear();
+        }
+    }
+
+    #[inline(always)]
+    fn origin(&self, hint: Hint, script: impl FnOnce() -> u64) -> Origin {
+        match hint.source() {
+            Some(_) => Origin { hint, ..Origin::default() },
+            None => Origin { pc: self.walker.pc, sp: self.walker.sp, hint, script: script() },
+        }
     }
 
     #[inline(never)]
-    fn recall_or_learn(&mut self, registers: Registers, origin: Origin) -> Known {
-        // SAFETY: the origin is the caller's frame.
-        let recalled =
-            (self.epoch == loaded::epoch()).then(|| unsafe { self.memo.recall(&origin) });
-        recalled.flatten().unwrap_or_else(|| self.learn(registers, origin))
+    unsafe fn recall(&self, origin: &Origin) -> Option<Known> {
+        if origin.hint.source().is_some() || self.walker.is_on_own_stack() {
+            // SAFETY: as for `confirms`.
+            return self.memo.recall(origin, |word| unsafe { reread(word) });
+        }
+        // SAFETY: as for `confirms`.
+        let mut reader = unsafe { self.walker.reader() };
+        self.fiber_memo.recall(origin, |word| reader.read(word))
     }
 
     #[cold]
     #[inline(never)]
-    fn learn(&mut self, registers: Registers, mut origin: Origin) -> Known {
+    unsafe fn learn(&mut self, hint: Hint) -> Known {
         let _unnoticed = Unnoticed::begin();
         let (loads, unloads) = loaded::poll();
         let has_new_language = self.languages.refresh(loads + unloads, |text| self.ids.warn(text));
         if self.epoch != unloads || has_new_language {
             self.epoch = unloads;
-            self.memo.clear();
+            self.forget_walks();
             self.walker.forget_code();
             self.ids.forget_addresses();
         }
-        if let Some(source) = origin.hint.source() {
+        let origin = self.origin(hint, || self.languages.fingerprint());
+        if let Some(source) = hint.source() {
             let id = self.ids.register(Hint::default(), vec![Level::Script(source.frame())]);
             return self.memo.remember(origin, &[], id);
         }
-        origin.script = self.languages.fingerprint();
         let depth = if self.ids.len() < MANY_STACKS { MAX_DEPTH } else { DEPTH_WHEN_MANY };
-        // SAFETY: the registers are the caller's, whose frame is live.
-        let (returns, checks) =
-            unsafe { self.walker.walk(registers, depth, self.languages.have_jit()) };
-        let id = self.ids.register(origin.hint, self.languages.weave(&returns));
+        // SAFETY: as for `confirms`.
+        let (returns, checks) = unsafe { self.walker.walk(depth, self.languages.have_jit()) };
+        let id = self.ids.register(hint, self.languages.weave(&returns));
         if depth == MAX_DEPTH && self.ids.len() >= MANY_STACKS {
-            self.memo.clear();
+            self.forget_walks();
             self.ids.warn(CUT_SHORT);
         }
-        self.memo.remember(origin, &checks, id)
+        let memo =
+            if self.walker.is_on_own_stack() { &mut self.memo } else { &mut self.fiber_memo };
+        memo.remember(origin, &checks, id)
     }
+
+    fn forget_walks(&mut self) {
+        self.memo.clear();
+        self.fiber_memo.clear();
+    }
+}
+
+/// # Safety
+/// `address` is a word of `Stacks::memo`, under the origin of a live frame. It is then the walker's
+/// own, or between that frame and the top of the thread's stack.
+#[inline(always)]
+unsafe fn reread(address: usize) -> Option<usize> {
+    // SAFETY: the caller's promise. Volatile, since the word is in another function's frame.
+    Some(unsafe { (address as *const usize).read_volatile() })
 }

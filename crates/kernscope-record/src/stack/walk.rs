@@ -2,17 +2,15 @@
 
 use std::cell::Cell;
 use std::collections::HashMap;
-use std::mem::MaybeUninit;
 use std::ops::Range;
-use std::ptr;
 
 use foldhash::fast::FixedState;
 
 use super::language::Return;
 use super::memo::Check;
+use super::reader::{Reader, own_stack};
 use super::step::{Saved, Step, Top};
-use crate::arch::{self, Registers};
-use crate::loaded;
+use crate::{arch, loaded};
 
 /// Code with no module keeps a chain of frame pointers.
 const JIT_STEP: Step =
@@ -20,47 +18,64 @@ const JIT_STEP: Step =
 
 #[derive(Default)]
 pub(super) struct Walker {
-    /// The frame pointer at the origin. Kept in memory, it can be checked like any stack word.
+    /// Where a walk starts.
+    pub pc: usize,
+    pub sp: usize,
+    /// The frame pointer there. Kept in memory, it can be checked like any stack word.
     first_fp: Cell<usize>,
-    bounds: Option<Range<usize>>,
+    /// The thread's own stack, from the first walk on.
+    own: Option<Range<usize>>,
     /// `None` for an address outside every module.
     code: HashMap<usize, Option<Option<Step>>, FixedState>,
 }
 
 impl Walker {
+    /// Starts from the frame that this is inlined into.
     #[inline(always)]
-    pub fn start_at(&self, registers: Registers) {
+    pub fn start_here(&mut self) {
+        let registers = arch::registers();
+        (self.pc, self.sp) = (registers.pc, registers.sp);
         self.first_fp.set(registers.fp);
+    }
+
+    /// Whether the start is known to be on the thread's own stack, and not on a fiber's.
+    #[inline(always)]
+    pub fn is_on_own_stack(&self) -> bool {
+        self.own.as_ref().is_some_and(|own| own.contains(&self.sp))
     }
 
     pub fn forget_code(&mut self) {
         self.code.clear();
     }
 
-    pub fn change_thread(&mut self) {
-        self.bounds = None;
+    /// Whether the new thread's stack lies elsewhere.
+    pub fn change_thread(&mut self) -> bool {
+        self.own.as_mut().is_some_and(|own| std::mem::replace(own, own_stack()) != *own)
+    }
+
+    /// # Safety
+    /// The frame of the last `start_here` is this thread's, and live while the result is used.
+    pub unsafe fn reader(&self) -> Reader {
+        let own = self.own.clone().unwrap_or_default();
+        // SAFETY: the caller's promise.
+        unsafe { Reader::new(self.sp, &own, self.first_fp.as_ptr()) }
     }
 
     /// Up to `depth` frames, and the words that they depend on.
     ///
     /// # Safety
-    /// `registers` are those of a live frame of this thread, as given to `start_at`.
-    pub unsafe fn walk(
-        &mut self,
-        registers: Registers,
-        depth: usize,
-        has_jit: bool,
-    ) -> (Vec<Return>, Vec<Check>) {
-        let bounds = self.bounds.get_or_insert_with(stack_bounds).clone();
+    /// The frame of the last `start_here` is this thread's, and live.
+    pub unsafe fn walk(&mut self, depth: usize, has_jit: bool) -> (Vec<Return>, Vec<Check>) {
+        self.own.get_or_insert_with(own_stack);
         let mut cursor = Cursor {
-            sp: registers.sp,
+            sp: self.sp,
             fp_at: Some(self.first_fp.as_ptr() as usize),
-            first_fp: self.first_fp.as_ptr() as usize,
-            bounds: bounds.contains(&registers.sp).then_some(bounds),
+            // SAFETY: the caller's promise.
+            reader: unsafe { self.reader() },
             checks: Vec::new(),
         };
         let mut returns = Vec::new();
-        let mut step = self.code_at(registers.pc).flatten();
+        let mut step = self.code_at(self.pc).flatten();
         while returns.len() < depth
             && let Some(address) = step.and_then(|step| cursor.unwind(step)).map(arch::code_address)
         {
@@ -85,9 +100,7 @@ struct Cursor {
     /// Where this frame's frame pointer lies. It is read only if a rule needs it: in other
     /// frames the register holds whatever the compiler likes, and would never match again.
     fp_at: Option<usize>,
-    first_fp: usize,
-    /// The thread's own stack, unless the walk began on a fiber's.
-    bounds: Option<Range<usize>>,
+    reader: Reader,
     checks: Vec<Check>,
 }
 
@@ -113,59 +126,8 @@ impl Cursor {
     }
 
     fn read(&mut self, address: usize) -> Option<usize> {
-        // The memo reads each word again with no test, so one that a stray frame pointer found
-        // off the stack will not do: it may be unmapped by then.
-        let is_lasting = || match &self.bounds {
-            Some(bounds) => bounds.contains(&address),
-            None => is_readable(address),
-        };
-        if !address.is_multiple_of(size_of::<usize>())
-            || !(address == self.first_fp || is_lasting())
-        {
-            return None;
-        }
-        // SAFETY: the word is aligned, and was just found to be readable.
-        let value = unsafe { (address as *const usize).read_volatile() };
+        let value = self.reader.read(address)?;
         self.checks.push(Check { address, value });
         Some(value)
-    }
-}
-
-fn stack_bounds() -> Range<usize> {
-    let mut attributes = MaybeUninit::uninit();
-    let (mut start, mut size) = (ptr::null_mut(), 0);
-    // SAFETY: the attributes are used and destroyed only once they are initialised.
-    unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
-            libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut size);
-            libc::pthread_attr_destroy(attributes.as_mut_ptr());
-        }
-    }
-    start as usize..start as usize + size
-}
-
-/// For fibers, whose stacks have no known bounds. The kernel reads a signal mask before it
-/// rejects the operation, so the error tells whether the read worked, and nothing is changed.
-fn is_readable(address: usize) -> bool {
-    const NO_SUCH_OPERATION: libc::c_long = -1;
-    // SAFETY: the call fails either way, and writes nothing.
-    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, NO_SUCH_OPERATION, address, 0usize, 8usize) };
-    address != 0 && std::io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_walk_from_a_fiber_reads_outside_the_threads_stack() {
-        let (local, boxed) = (7usize, Box::new(9usize));
-        let addresses = [&raw const local, &raw const *boxed].map(|word| word as usize);
-        let read = |bounds| {
-            let mut cursor = Cursor { sp: 0, fp_at: None, first_fp: 0, bounds, checks: Vec::new() };
-            addresses.map(|address| cursor.read(address))
-        };
-        assert_eq!(read(Some(stack_bounds())), [Some(7), None]);
-        assert_eq!(read(None), [Some(7), Some(9)]);
     }
 }
