@@ -25,8 +25,7 @@ static SET_UP: Category = Category::new("MPI", "set-up", Kind::Api);
 type Arguments = [usize; 14];
 
 /// Every argument of MPI's is an integer or a pointer, and so has one register or stack slot. A
-/// function that takes fewer leaves the rest alone, and those of its caller's frame that a hook
-/// copies in their place are readable. `C-unwind`, since an error handler may throw.
+/// function that takes fewer leaves the rest alone. `C-unwind`, since an error handler may throw.
 #[rustfmt::skip]
 type Function = unsafe extern "C-unwind" fn(
     usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize, usize,
@@ -74,9 +73,9 @@ impl Hook {
     }
 }
 
-/// Exports one symbol.
+/// Exports one symbol, which takes `$words` arguments.
 macro_rules! hook {
-    ($category:ident, $name:ident, $($symbol:expr),+) => {
+    ($category:ident, $name:ident, $words:expr, $($symbol:expr),+) => {
         const _: () = {
             #[rustfmt::skip]
             #[unsafe(export_name = concat!($($symbol),+))]
@@ -89,8 +88,12 @@ macro_rules! hook {
                     category: &super::$category,
                     name: concat!("MPI_", stringify!($name)),
                 };
+                // The other slots are never loaded: they may lie past the top of a fiber's stack.
+                let mut arguments = [0; 14];
+                let given = [a, b, c, d, e, f, g, h, i, j, k, l, m, n];
+                arguments[..$words].copy_from_slice(&given[..$words]);
                 // SAFETY: they are the arguments that the program gave this symbol.
-                unsafe { HOOK.call(&[a, b, c, d, e, f, g, h, i, j, k, l, m, n]) }
+                unsafe { HOOK.call(&arguments) }
             }
         };
     };
@@ -99,11 +102,18 @@ use hook;
 
 /// Exports functions for C, for `mpif.h` and `use mpi`, and in both spellings for `use mpi_f08`.
 macro_rules! hooks {
-    ($category:ident: $($name:ident $lower:ident),* $(,)?) => {$(
-        super::hook!($category, $name, "MPI_", stringify!($name));
-        super::hook!($category, $name, "mpi_", stringify!($lower), "_");
-        super::hook!($category, $name, "mpi_", stringify!($lower), "_f08_");
-        super::hook!($category, $name, "mpi_", stringify!($lower), "_f08ts_");
-    )*};
+    ($category:ident: $($name:ident $lower:ident $words:literal $(+ $strings:literal)?),* $(,)?) => {
+        #[cfg(test)]
+        const $category: &[(&str, usize, usize)] =
+            &[$((stringify!($name), $words, 0 $(+ $strings)?)),*];
+        $(const _: () = {
+            // One more, for the status.
+            const IN_FORTRAN: usize = $words + 1 $(+ $strings)?;
+            super::hook!($category, $name, $words, "MPI_", stringify!($name));
+            super::hook!($category, $name, IN_FORTRAN, "mpi_", stringify!($lower), "_");
+            super::hook!($category, $name, IN_FORTRAN, "mpi_", stringify!($lower), "_f08_");
+            super::hook!($category, $name, IN_FORTRAN, "mpi_", stringify!($lower), "_f08ts_");
+        };)*
+    };
 }
 use hooks;

@@ -1,4 +1,5 @@
-//! The library under valgrind, and in a program that is killed at any moment.
+//! The library under valgrind, in a program that is killed at any moment, and in one that unmaps
+//! what the library has seen.
 
 use super::lifetime::built;
 use crate::sandbox::{Sandbox, number};
@@ -10,6 +11,16 @@ fn valgrind_finds_no_error_with_threads_or_forks() {
         let command = format!("sh -c 'valgrind -q --read-inline-info=no ./app {mode} 2>errors'");
         assert_eq!(sandbox.profile(&command).calls(kernel), calls);
         assert_eq!(sandbox.ok("cat errors").out, "", "{mode}");
+    }
+}
+
+#[test]
+fn what_has_been_unmapped_is_never_read() {
+    let sandbox = Sandbox::new();
+    let compile = "gcc -O2 -g $PROGRAMS/vanishing.c";
+    sandbox.ok(&format!("{compile} -o app && {compile} -DLIBRARY -fPIC -shared -o library.so"));
+    for command in ["./app", "sh -c 'ulimit -s $(ulimit -Hs) && ./app'"] {
+        assert_eq!(sandbox.profile(command).calls("kernel"), 6);
     }
 }
 
