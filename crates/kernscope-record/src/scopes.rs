@@ -9,8 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use crate::interface::{self, Interface};
-use crate::settings;
 use crate::stack::Source;
+use crate::{loaded, settings};
 
 /// The recorder: the preloaded library's if there is one, so that all goes into one tree.
 #[inline(always)]
@@ -29,7 +29,10 @@ fn recorder() -> Option<&'static Interface> {
         let found = match preloaded {
             _ if !settings::is_recording_asked_for() => ptr::null(),
             Some(get) => get(),
-            None => &raw const interface::INTERFACE,
+            None => {
+                stay_loaded();
+                &raw const interface::INTERFACE
+            }
         };
         FOUND.store(found.cast_mut(), Relaxed);
         found.cast_mut()
@@ -40,6 +43,20 @@ fn recorder() -> Option<&'static Interface> {
     let found = FOUND.load(Relaxed);
     // SAFETY: it is null or a static table.
     unsafe { if found == UNKNOWN { find() } else { found }.as_ref() }
+}
+
+/// Keeps a library that records on its own from being unloaded, since threads call into the
+/// recorder when they end.
+fn stay_loaded() {
+    let here = (&raw const interface::INTERFACE).addr();
+    let name = loaded::at(here, |module| module.name().to_owned());
+    if let Some(name) = name.filter(|name| !name.is_empty()) {
+        // SAFETY: it only marks a library that is loaded. The error is not left for the program.
+        unsafe {
+            libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD | libc::RTLD_NODELETE);
+            libc::dlerror();
+        }
+    }
 }
 
 /// Where a macro stands. Its strings are made when it first runs with a recorder.
