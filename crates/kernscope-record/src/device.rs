@@ -79,7 +79,11 @@ impl DeviceSlot {
             (*self.tally.as_ptr()).timed.add(duration_ns);
             (*self.tally.as_ptr()).buckets.add(step(duration_ns));
             if let Some(event) = self.event {
-                ((*event.as_ptr()).shape, (*event.as_ptr()).lane) = (self.shape, self.lane);
+                // A scope's slot has none, and its thread may be writing one.
+                if self.shape != Shape::default() {
+                    (*event.as_ptr()).shape = self.shape;
+                }
+                (*event.as_ptr()).lane = self.lane;
                 (*event.as_ptr()).device_delay_ns = delay_ns;
                 (*event.as_ptr()).device_ns = duration_ns.saturating_add(1);
             }
