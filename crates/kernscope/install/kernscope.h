@@ -137,20 +137,23 @@ template <class Text> auto kernscope_c_str_(const Text &name) -> decltype(name.c
 #endif
 
 /* The name is evaluated only when it is recorded. */
-#define KERNSCOPE_BEGIN_(sort, name)                                                               \
+#define KERNSCOPE_BEGIN_(begin, ...)                                                               \
   (__extension__({                                                                                 \
     static const kernscope_source kernscope_here_ = {__FILE__, __PRETTY_FUNCTION__, __LINE__};     \
-    kernscope_recorder_() ? kernscope_begin_(&kernscope_here_, sort, kernscope_c_str_(name)) : 0;  \
+    kernscope_recorder_() ? begin(&kernscope_here_, __VA_ARGS__) : 0;                              \
   }))
-#define KERNSCOPE_SCOPE_(sort, name)                                                               \
+#define KERNSCOPE_NAMED_(sort, name) KERNSCOPE_BEGIN_(kernscope_begin_, sort, kernscope_c_str_(name))
+#define KERNSCOPE_SCOPE_(token)                                                                    \
   __attribute__((cleanup(kernscope_end_), unused)) const uint64_t KERNSCOPE_JOIN_(                 \
-      kernscope_scope_, __COUNTER__) = KERNSCOPE_BEGIN_(sort, name)
+      kernscope_scope_, __COUNTER__) = token
 #define KERNSCOPE_CALL_(call) (kernscope_recorder_() ? kernscope_recorder_()->call : (void)0)
 
-#define KERNSCOPE_INSTRUMENT KERNSCOPE_SCOPE_(KERNSCOPE_SORT_REGION, KERNSCOPE_AUTO_LABEL);
-#define KERNSCOPE_REGION(name) KERNSCOPE_SCOPE_(KERNSCOPE_SORT_REGION, name)
-#define KERNSCOPE_SUBKERNEL(name) KERNSCOPE_SCOPE_(KERNSCOPE_SORT_SUBKERNEL, name)
-#define KERNSCOPE_PUSH(name) ((void)KERNSCOPE_BEGIN_(KERNSCOPE_SORT_PUSHED, name))
+#define KERNSCOPE_INSTRUMENT                                                                       \
+  KERNSCOPE_SCOPE_(KERNSCOPE_BEGIN_(kernscope_recorder_()->begin, KERNSCOPE_SORT_REGION,           \
+                                    KERNSCOPE_AUTO_LABEL, sizeof KERNSCOPE_PREFIX_ + sizeof __func__ - 2));
+#define KERNSCOPE_REGION(name) KERNSCOPE_SCOPE_(KERNSCOPE_NAMED_(KERNSCOPE_SORT_REGION, name))
+#define KERNSCOPE_SUBKERNEL(name) KERNSCOPE_SCOPE_(KERNSCOPE_NAMED_(KERNSCOPE_SORT_SUBKERNEL, name))
+#define KERNSCOPE_PUSH(name) ((void)KERNSCOPE_NAMED_(KERNSCOPE_SORT_PUSHED, name))
 #define KERNSCOPE_REPETITIONS(count) KERNSCOPE_CALL_(repeat(count))
 #define KERNSCOPE_PAUSE() KERNSCOPE_CALL_(pause())
 #define KERNSCOPE_RESUME() KERNSCOPE_CALL_(resume())
