@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU8, AtomicU64};
 
-use crate::arch;
+use crate::{arch, rarely};
 
 const UNDECIDED: u8 = 0;
 const CYCLES: u8 = 1;
@@ -27,6 +27,7 @@ impl Instant {
         Instant(if skipped & STOPPED == 0 {
             tick().wrapping_sub(skipped)
         } else {
+            rarely();
             skipped & !STOPPED
         })
     }

@@ -13,6 +13,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use crate::buckets::{Brief, Buckets};
+use crate::rarely;
 
 /// The first bytes of a recording.
 pub const MAGIC: [u8; 24] = *b"kernscope recording\n\0\0\0\0";
@@ -100,8 +101,14 @@ impl Tally {
         let squares = self.sum_of_squares().wrapping_add(u128::from(duration).pow(2));
         self.squares = [squares as u64, (squares >> 64) as u64];
         self.total = self.total.wrapping_add(duration);
-        self.not_min = self.not_min.max(!duration);
-        self.max = self.max.max(duration);
+        if !duration > self.not_min {
+            rarely();
+            self.not_min = !duration;
+        }
+        if duration > self.max {
+            rarely();
+            self.max = duration;
+        }
         self.count += 1;
     }
 

@@ -16,6 +16,7 @@ pub use crate::thread::{Context, Launch, Opened, Ticket, Token};
 use crate::guest::lock;
 use crate::ledger::Ledger;
 use crate::process::Process;
+use crate::rarely;
 use crate::thread::local;
 
 /// Hears of each scope, outside the recorder.
@@ -51,6 +52,7 @@ pub fn begin_hot<'a>(launch: impl Fn() -> Launch<'a> + Copy) -> Opened {
     if let Some(listener) =
         LISTENER.get().filter(|_| !opened.is_absorbed && opened.token != Token::default())
     {
+        rarely();
         listener.begun(launch(), opened.token);
     }
     opened
@@ -59,19 +61,32 @@ pub fn begin_hot<'a>(launch: impl Fn() -> Launch<'a> + Copy) -> Opened {
 /// Ends the scope of `token`, which must have begun on this thread.
 #[inline(always)]
 pub fn end(token: Token) {
-    let now = Instant::now();
-    if token != Token::default() {
-        local::with(move |thread| thread.end(token, now));
-        LISTENER.get().inspect(|listener| listener.ended(token));
+    // With the C ABI, a hook can jump here.
+    #[inline(never)]
+    extern "C" fn end(token: Token) {
+        if token != Token::default() {
+            let now = Instant::now();
+            local::with(move |thread| thread.end(token, now));
+            tell_of_end(token);
+        }
     }
+    end(token);
 }
 
 /// Ends this thread's innermost scope of `category`.
-#[inline(always)]
+#[inline(never)]
 pub fn end_innermost(category: &'static Category) {
     let now = Instant::now();
     let token = local::with(move |thread| thread.end_innermost(category, now)).unwrap_or_default();
-    LISTENER.get().inspect(|listener| listener.ended(token));
+    tell_of_end(token);
+}
+
+#[inline(always)]
+fn tell_of_end(token: Token) {
+    if let Some(listener) = LISTENER.get() {
+        rarely();
+        listener.ended(token);
+    }
 }
 
 /// Adds to the loop count of this thread's innermost region.

@@ -78,21 +78,52 @@ pub static INTERFACE: Interface = Interface {
     site_name,
 };
 
+/// # Safety
+/// The source is null or a constant, and the label is null or has that length.
 unsafe extern "C" fn begin(
     source: *const Source,
     sort: u32,
     label: *const u8,
     length: usize,
 ) -> u64 {
+    // SAFETY: the caller's promise.
+    unsafe {
+        // The commonest scope gets a path of its own, with no stack in it.
+        if sort == REGION && !source.is_null() && !label.is_null() {
+            begin_as(|| &CATEGORIES[REGION as usize], source, label, length)
+        } else {
+            begin_any(source, sort, label, length)
+        }
+    }
+}
+
+#[inline(never)]
+unsafe extern "C" fn begin_any(
+    source: *const Source,
+    sort: u32,
+    label: *const u8,
+    length: usize,
+) -> u64 {
     let Some(category) = CATEGORIES.get(sort as usize) else { return 0 };
-    // SAFETY: the source is null or a constant, and the label is null or has that length.
+    // SAFETY: the caller's promise.
+    unsafe { begin_as(|| category, source, label, length) }
+}
+
+#[inline(always)]
+unsafe fn begin_as(
+    category: impl Fn() -> &'static Category + Copy,
+    source: *const Source,
+    label: *const u8,
+    length: usize,
+) -> u64 {
+    // SAFETY: the caller's promise.
     let (hint, label) = unsafe {
         (
             Hint::declared(source),
             if label.is_null() { b"(null)" } else { slice::from_raw_parts(label, length) },
         )
     };
-    hooks::begin_hot(move || Launch { hint, ..Launch::new(category, label) }).token.0
+    hooks::begin_hot(move || Launch { hint, ..Launch::new(category(), label) }).token.0
 }
 
 extern "C" fn end(token: u64) {

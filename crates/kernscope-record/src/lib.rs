@@ -59,3 +59,8 @@ pub use kernscope_macros::instrument;
 pub use scopes::{DeviceTime, Parent, Place, Scope, pause, pop, repetitions, resume};
 #[cfg(feature = "site-name")]
 pub use site_name::site_name;
+
+/// Tells the compiler that a branch is rare, but not to optimise what it calls for size.
+#[cold]
+#[inline(always)]
+fn rarely() {}

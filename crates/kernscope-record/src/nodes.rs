@@ -4,7 +4,7 @@
 //! That takes comparisons alone; only a wrong guess has to hash.
 
 use std::hash::{BuildHasher, Hasher};
-use std::ptr::NonNull;
+use std::ptr::{self, NonNull};
 use std::slice;
 
 use foldhash::fast::FixedState;
@@ -14,6 +14,7 @@ use crate::buckets::{Brief, Buckets};
 use crate::category::Category;
 use crate::format::{self, Node, RECENT, Spread, Tally};
 use crate::process::Process;
+use crate::rarely;
 use crate::stack::Known;
 use crate::storage::Writer;
 
@@ -37,6 +38,22 @@ fn hash(parent: u32, stack: u32, label: &[u8]) -> u64 {
     hasher.finish()
 }
 
+/// For a label of the usual length, a call of `memcmp` costs more than the comparison.
+#[inline(always)]
+fn is_same(known: &[u8], label: &[u8]) -> bool {
+    fn ends_agree<const SIZE: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<SIZE>() == b.first_chunk() && a.last_chunk::<SIZE>() == b.last_chunk()
+    }
+    known.len() == label.len()
+        && match label.len() {
+            32..=64 => ends_agree::<32>(known, label),
+            16..32 => ends_agree::<16>(known, label),
+            8..16 => ends_agree::<8>(known, label),
+            4..8 => ends_agree::<4>(known, label),
+            _ => known == label,
+        }
+}
+
 /// A node in the recording. Only the thread that owns the tree holds one.
 #[derive(Clone, Copy)]
 pub(crate) struct NodeRef(NonNull<Node>);
@@ -57,10 +74,20 @@ impl NodeRef {
     }
 
     #[inline(always)]
+    pub fn stack(self) -> Known {
+        self.with(|node| Known { stack: node.stack, leaf: node.leaf })
+    }
+
+    #[inline(always)]
     fn is(self, key: Key) -> bool {
-        let identity = (key.parent, key.stack.stack, std::ptr::from_ref(key.category) as u64);
-        self.with(|node| (node.parent, node.stack, node.category)) == identity
-            && self.label() == key.label
+        self.stack().stack == key.stack.stack && self.is_for(key.parent, key.category, key.label)
+    }
+
+    /// Whether it is the node of this launch, the stack aside.
+    #[inline(always)]
+    pub fn is_for(self, parent: u32, category: &'static Category, label: &[u8]) -> bool {
+        self.with(|node| node.parent == parent && node.category == ptr::from_ref(category) as u64)
+            && is_same(self.label(), label)
     }
 
     #[inline(always)]
@@ -93,15 +120,9 @@ pub(crate) struct Nodes {
 }
 
 impl Nodes {
-    /// The stack of the node that is likely to come next.
+    /// The node that is likely to come next.
     #[inline(always)]
-    pub fn likely_stack(&self) -> Known {
-        let stack = |node: &mut Node| Known { stack: node.stack, leaf: node.leaf };
-        self.likely().map(|likely| likely.with(stack)).unwrap_or_default()
-    }
-
-    #[inline(always)]
-    fn likely(&self) -> Option<NodeRef> {
+    pub fn likely(&self) -> Option<NodeRef> {
         NonNull::new(self.last?.with(|node| node.successor) as *mut Node).map(NodeRef)
     }
 
@@ -111,9 +132,27 @@ impl Nodes {
             .likely()
             .filter(|likely| likely.is(key))
             .unwrap_or_else(|| self.look_up(process, key));
-        found.with(|node| node.leaf = key.stack.leaf);
-        self.last = Some(found);
-        found
+        self.advance(found, key.stack)
+    }
+
+    /// Like `get`, once the likely node is known not to be it.
+    #[inline(always)]
+    pub fn get_unlikely(&mut self, process: &Process, key: Key) -> NodeRef {
+        let found = self.look_up(process, key);
+        self.advance(found, key.stack)
+    }
+
+    /// Says that the likely node has come.
+    #[inline(always)]
+    pub fn follow(&mut self, likely: NodeRef) {
+        self.last = Some(likely);
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, node: NodeRef, stack: Known) -> NodeRef {
+        node.with(|node| node.leaf = stack.leaf);
+        self.last = Some(node);
+        node
     }
 
     /// Counts one call of `node`.
@@ -128,6 +167,7 @@ impl Nodes {
             at == RECENT - 1
         });
         if is_full {
+            rarely();
             self.count_recent(process, node);
         }
     }
@@ -145,7 +185,7 @@ impl Nodes {
         });
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn look_up(&mut self, process: &Process, key: Key) -> NodeRef {
         let key = Key { label: &key.label[..key.label.len().min(MAX_LABEL)], ..key };
         let known =
@@ -158,6 +198,7 @@ impl Nodes {
     }
 
     #[cold]
+    #[inline(never)]
     fn add(&mut self, process: &Process, key: Key) -> NodeRef {
         let Key { parent, stack: Known { stack, leaf }, category, label } = key;
         let node = Node {
@@ -165,7 +206,7 @@ impl Nodes {
             parent,
             stack,
             label_size: label.len() as u32,
-            category: std::ptr::from_ref(category) as u64,
+            category: ptr::from_ref(category) as u64,
             successor: 0,
             leaf,
             mark: 0,
@@ -186,5 +227,23 @@ impl Nodes {
         };
         self.table.insert_unique(hash(parent, stack, label), node, rehash);
         node
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_byte_of_a_label_counts() {
+        for length in 0..70 {
+            let label = vec![b'a'; length];
+            assert!(is_same(&label, &label.clone()) && !is_same(&label, &vec![b'a'; length + 1]));
+            for at in 0..length {
+                let mut other = label.clone();
+                other[at] = b'b';
+                assert!(!is_same(&label, &other), "{at} of {length}");
+            }
+        }
     }
 }

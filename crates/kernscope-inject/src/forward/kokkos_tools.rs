@@ -156,7 +156,7 @@ pub fn any_needs_fences() -> bool {
 /// Keeps the device of the kernel or fence that is about to begin.
 #[inline(always)]
 pub fn note_device(device: u32) {
-    if !tools().is_empty() {
+    if TOOLS.get().is_some_and(|tools| !tools.is_empty()) {
         DEVICE.set(device);
     }
 }

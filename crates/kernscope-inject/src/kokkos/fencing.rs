@@ -69,6 +69,7 @@ fn is_device(backend: u32) -> bool {
         || backend == OPENACC && EIGHT_IS_OPENACC.load(Relaxed)
 }
 
+#[cold]
 pub fn remember(token: Token) {
     HAS_FENCED.store(true, Relaxed);
     FENCED_KERNEL.set(token);
@@ -76,8 +77,15 @@ pub fn remember(token: Token) {
 
 #[inline(always)]
 pub fn after_kernel(token: Token) {
-    if HAS_FENCED.load(Relaxed) && FENCED_KERNEL.get() == token && fence(0) {
-        record::warn(FENCED);
+    #[cold]
+    #[inline(never)]
+    fn fence_again(token: Token) {
+        if FENCED_KERNEL.get() == token && fence(0) {
+            record::warn(FENCED);
+        }
+    }
+    if HAS_FENCED.load(Relaxed) {
+        fence_again(token);
     }
 }
 

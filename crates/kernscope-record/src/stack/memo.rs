@@ -32,6 +32,8 @@ pub(super) struct Check {
 
 #[derive(Debug, Clone)]
 struct Run {
+    /// A leaf whose stack passes this way, and which of its checks these are.
+    leaf: u32,
     checks: Range<usize>,
     then: Then,
 }
@@ -54,7 +56,8 @@ pub(crate) struct Known {
 struct Leaf {
     origin: Origin,
     stack: u32,
-    checks: Range<usize>,
+    /// In pairs, which halves the turns of the loop. An odd last one stands twice.
+    checks: Box<[[Check; 2]]>,
 }
 
 #[derive(Default)]
@@ -63,7 +66,8 @@ pub(super) struct Memo {
     branches: HashMap<(u32, usize), u32, FixedState>,
     runs: Vec<Run>,
     leaves: Vec<Leaf>,
-    checks: Vec<Check>,
+    /// How many checks and leaves there are.
+    size: usize,
 }
 
 impl Memo {
@@ -75,7 +79,7 @@ impl Memo {
         mut read: impl FnMut(usize) -> Option<usize>,
     ) -> Option<Known> {
         let mut run = &self.runs[*self.roots.get(origin)? as usize];
-        while all_hold(&self.checks[run.checks.clone()], &mut read) {
+        while self.checks_of(run).iter().all(|check| read(check.address) == Some(check.value)) {
             match run.then {
                 Then::Leaf(leaf) => {
                     return Some(Known { stack: self.leaves[leaf as usize].stack, leaf });
@@ -94,24 +98,29 @@ impl Memo {
         &self,
         origin: &Origin,
         guess: Known,
-        read: impl FnMut(usize) -> Option<usize>,
+        mut read: impl FnMut(usize) -> Option<usize>,
     ) -> bool {
         let Some(leaf) = self.leaves.get(guess.leaf as usize) else { return false };
-        leaf.stack == guess.stack
-            && leaf.origin == *origin
-            && (origin.hint.source().is_some() || all_hold(&self.checks[leaf.checks.clone()], read))
+        let mut holds = |check: &Check| read(check.address) == Some(check.value);
+        if leaf.stack != guess.stack || leaf.origin.hint != origin.hint {
+            return false;
+        }
+        origin.hint.source().is_some()
+            || leaf.origin == *origin
+                && leaf.checks.iter().all(|[first, second]| holds(first) && holds(second))
     }
 
     pub fn remember(&mut self, origin: Origin, checks: &[Check], stack: u32) -> Known {
-        if self.checks.len() + self.leaves.len() > MAX_CHECKS {
+        if self.size > MAX_CHECKS {
             self.clear();
         }
-        let (start, leaf) = (self.checks.len(), self.leaves.len() as u32);
-        self.checks.extend_from_slice(checks);
-        self.leaves.push(Leaf { origin, stack, checks: start..self.checks.len() });
+        self.size += checks.len() + 1;
+        let leaf = self.leaves.len() as u32;
+        let pairs = checks.chunks(2).map(|pair| [pair[0], pair[pair.len() - 1]]).collect();
+        self.leaves.push(Leaf { origin, stack, checks: pairs });
         let root = self.roots.get(&origin).copied();
         if root.and_then(|root| self.graft(root as usize, checks)).is_none() {
-            let run = self.run_to_newest_leaf(checks.len());
+            let run = self.run_to_newest_leaf(0..checks.len());
             self.roots.insert(origin, run);
         }
         Known { stack, leaf }
@@ -124,8 +133,9 @@ impl Memo {
     /// Adds a branch where `checks` leave the tree. `None` if they contradict it, as when code
     /// that could not be unwound before now can.
     fn graft(&mut self, mut at: usize, mut checks: &[Check]) -> Option<()> {
+        let count = checks.len();
         loop {
-            let known = &self.checks[self.runs[at].checks.clone()];
+            let known = self.checks_of(&self.runs[at]);
             let shared = known.iter().zip(checks).take_while(|(old, new)| old == new).count();
             if shared < known.len() {
                 self.split(at, shared);
@@ -136,7 +146,7 @@ impl Memo {
                 return None;
             }
             let Some(&next) = self.branches.get(&(fork, parting.value)) else {
-                let leaf = self.run_to_newest_leaf(rest.len());
+                let leaf = self.run_to_newest_leaf(count - rest.len()..count);
                 self.branches.insert((fork, parting.value), leaf);
                 return Some(());
             };
@@ -146,29 +156,25 @@ impl Memo {
 
     /// Turns the check after the first `kept` of a run into a fork with one branch.
     fn split(&mut self, at: usize, kept: usize) {
-        let Run { checks, then } = self.runs[at].clone();
-        let middle = checks.start + kept;
-        let Check { address, value } = self.checks[middle];
-        let fork = self.runs.len() as u32;
-        self.runs.push(Run { checks: middle + 1..checks.end, then });
+        let Check { address, value } = self.checks_of(&self.runs[at])[kept];
+        let Run { leaf, checks, then } = self.runs[at].clone();
+        let (middle, fork) = (checks.start + kept, self.runs.len() as u32);
+        self.runs.push(Run { leaf, checks: middle + 1..checks.end, then });
         self.branches.insert((fork, value), fork);
-        self.runs[at] = Run { checks: checks.start..middle, then: Then::Fork { fork, address } };
+        self.runs[at] =
+            Run { leaf, checks: checks.start..middle, then: Then::Fork { fork, address } };
     }
 
-    /// A run of that leaf's last `count` checks.
-    fn run_to_newest_leaf(&mut self, count: usize) -> u32 {
-        let end = self.checks.len();
-        self.runs
-            .push(Run { checks: end - count..end, then: Then::Leaf(self.leaves.len() as u32 - 1) });
+    fn run_to_newest_leaf(&mut self, checks: Range<usize>) -> u32 {
+        let leaf = self.leaves.len() as u32 - 1;
+        self.runs.push(Run { leaf, checks, then: Then::Leaf(leaf) });
         self.runs.len() as u32 - 1
     }
-}
 
-#[inline(always)]
-fn all_hold(checks: &[Check], mut read: impl FnMut(usize) -> Option<usize>) -> bool {
-    let mut holds = |check: &Check| read(check.address) == Some(check.value);
-    let (fours, rest) = checks.as_chunks::<4>();
-    fours.iter().all(|four| four.iter().all(&mut holds)) && rest.iter().all(holds)
+    #[inline(always)]
+    fn checks_of(&self, run: &Run) -> &[Check] {
+        &self.leaves[run.leaf as usize].checks.as_flattened()[run.checks.clone()]
+    }
 }
 
 #[cfg(test)]

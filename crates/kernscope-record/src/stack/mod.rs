@@ -85,7 +85,7 @@ impl<Ids: Registry> Stacks<Ids> {
         }
     }
 
-    /// Whether comparisons alone show that the stack is `guess`.
+    /// Whether comparisons alone show that the stack at the start is `guess`.
     ///
     /// # Safety
     /// `start_here` was last called with this `hint`, on this thread, and its frame is live.
@@ -103,20 +103,22 @@ impl<Ids: Registry> Stacks<Ids> {
     /// As for `confirms`.
     #[inline(always)]
     pub unsafe fn identify_start(&mut self, hint: Hint, guess: Known) -> Known {
-        // First, since the library that was unloaded may be a language's.
-        if self.epoch == loaded::epoch() {
-            let origin = self.origin(hint, || self.languages.fingerprint());
-            // SAFETY: the caller's promise.
-            if self.memo.confirms(&origin, guess, |word| unsafe { reread(word) }) {
-                return guess;
-            }
-            // SAFETY: the caller's promise.
-            if let Some(known) = unsafe { self.recall(&origin) } {
-                return known;
-            }
-        }
         // SAFETY: the caller's promise.
-        unsafe { self.learn(hint) }
+        unsafe { if self.confirms(hint, guess) { guess } else { self.search(hint, guess) } }
+    }
+
+    /// The stack at the start, which `confirms` has not shown to be `guess`.
+    ///
+    /// # Safety
+    /// As for `confirms`.
+    #[inline(never)]
+    pub unsafe fn search(&mut self, hint: Hint, guess: Known) -> Known {
+        // SAFETY: the caller's promise.
+        unsafe {
+            // The epoch comes first, since the library that was unloaded may be a language's.
+            let recalled = (self.epoch == loaded::epoch()).then(|| self.recall(hint, guess));
+            recalled.flatten().unwrap_or_else(|| self.learn(hint))
+        }
     }
 
     /// The words of the last thread's stack may be unmapped by now.
@@ -134,15 +136,20 @@ impl<Ids: Registry> Stacks<Ids> {
         }
     }
 
-    #[inline(never)]
-    unsafe fn recall(&self, origin: &Origin) -> Option<Known> {
-        if origin.hint.source().is_some() || self.walker.is_on_own_stack() {
+    #[inline(always)]
+    unsafe fn recall(&self, hint: Hint, guess: Known) -> Option<Known> {
+        let origin = &self.origin(hint, || self.languages.fingerprint());
+        if hint.source().is_none() && !self.walker.is_on_own_stack() {
             // SAFETY: as for `confirms`.
-            return self.memo.recall(origin, |word| unsafe { reread(word) });
+            let mut reader = unsafe { self.walker.reader() };
+            return self.fiber_memo.recall(origin, |word| reader.read(word));
         }
         // SAFETY: as for `confirms`.
-        let mut reader = unsafe { self.walker.reader() };
-        self.fiber_memo.recall(origin, |word| reader.read(word))
+        let read = |word| unsafe { reread(word) };
+        if !self.languages.is_empty() && self.memo.confirms(origin, guess, read) {
+            return Some(guess);
+        }
+        self.memo.recall(origin, read)
     }
 
     #[cold]

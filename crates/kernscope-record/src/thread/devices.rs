@@ -90,7 +90,7 @@ impl Thread {
         work: Launch,
         ticks: std::ops::Range<u64>,
     ) -> (DeviceSlot, u32) {
-        if !work.category.role.carries_out() || around.owner == 0 {
+        if !around.absorbs(work.category) {
             let (node, event) = self.finished(around.parent, stack, work, ticks);
             return (self.slot(node, event), node);
         }

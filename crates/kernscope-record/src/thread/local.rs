@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, SeqCst};
+use std::sync::atomic::{AtomicU32, compiler_fence};
 
 use super::{Context, Scope, Thread};
 use crate::guest::{Unnoticed, lock, shielded};
@@ -27,11 +27,15 @@ pub(crate) fn with<T>(work: impl FnOnce(&mut Thread) -> T) -> Option<T> {
     // SAFETY: a thread-local without a destructor lives as long as its thread.
     let slot = unsafe { &*slot };
     let mut state = slot.replace(BUSY);
+    // Only a signal handler may ever see the mark, so the compiler could move or drop it.
+    compiler_fence(SeqCst);
     if state.addr() <= BUSY.addr() {
+        crate::rarely();
         state = (state != BUSY).then(|| shielded(attach))??;
     }
     // SAFETY: the state is this thread's own, and the slot is `BUSY` while it is borrowed.
     let result = shielded(move || work(unsafe { &mut *state }))?;
+    compiler_fence(SeqCst);
     slot.set(state);
     Some(result)
 }

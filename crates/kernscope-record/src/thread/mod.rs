@@ -15,7 +15,7 @@ use crate::nodes::{Key, NodeRef, Nodes};
 use crate::process::Process;
 use crate::stack::{Hint, Known, Recorded, Stacks};
 use crate::storage::Writer;
-use crate::{clock, pause};
+use crate::{clock, pause, rarely};
 pub use devices::Ticket;
 
 /// Pushes that are never popped would otherwise make a tree too deep to show.
@@ -55,6 +55,7 @@ impl<'a> Launch<'a> {
 
 /// Identifies an open scope, to end it. The default identifies none.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[repr(transparent)]
 pub struct Token(pub u64);
 
 /// A place in the tree, for work that another thread does on its behalf.
@@ -63,6 +64,14 @@ pub struct Context {
     parent: u32,
     /// The open kernel that delegates, if any.
     owner: u32,
+}
+
+impl Context {
+    /// Whether a launch here is only the open kernel's work.
+    #[inline(always)]
+    fn absorbs(self, category: &Category) -> bool {
+        category.role.carries_out() && self.owner != 0
+    }
 }
 
 impl From<Context> for u64 {
@@ -141,41 +150,104 @@ impl Thread {
 
     #[inline(always)]
     pub fn begin(&mut self, launch: Launch) -> Opened {
+        let Launch { category, label, hint, bytes } = launch;
+        self.stacks.start_here(hint);
+        let around = self.context();
+        let is_usual = self.open.len() < MAX_DEPTH
+            && !around.absorbs(category)
+            && !self.process.is_traced
+            && !clock::is_stopped()
+            && bytes == 0;
+        if !is_usual {
+            rarely();
+            // SAFETY: the start is this very frame.
+            let (token, is_absorbed) =
+                unsafe { self.begin_unusual(&Launch { category, label, hint, bytes }) };
+            return Opened { token, inside: self.context(), is_absorbed };
+        }
+        // SAFETY: the start is this very frame.
+        let confirms = |node: &NodeRef| unsafe { self.stacks.confirms(hint, node.stack()) };
+        let node = match self.nodes.likely().filter(confirms) {
+            Some(likely) if likely.is_for(around.parent, category, label) => {
+                self.nodes.follow(likely);
+                likely
+            }
+            same_stack => {
+                rarely();
+                let launch = Launch { category, label, hint, bytes };
+                // SAFETY: the start is this very frame.
+                unsafe { self.find(around.parent, &launch, same_stack) }
+            }
+        };
+        self.open(category, node, around, None, false)
+    }
+
+    /// The node after a wrong guess, which may at least have had the right stack.
+    ///
+    /// # Safety
+    /// As for [`Stacks::confirms`].
+    #[inline(never)]
+    unsafe fn find(
+        &mut self,
+        parent: u32,
+        launch: &Launch,
+        same_stack: Option<NodeRef>,
+    ) -> NodeRef {
+        let key = |stack| Key { parent, stack, category: launch.category, label: launch.label };
+        if let Some(guess) = same_stack {
+            return self.nodes.get_unlikely(self.process, key(guess.stack()));
+        }
+        // SAFETY: the caller's promise.
+        let stack = unsafe { self.stacks.search(launch.hint, self.likely_stack()) };
+        self.nodes.get(self.process, key(stack))
+    }
+
+    /// The token, and whether it is absorbed. A whole [`Opened`] would come back through memory,
+    /// which stalls the usual path too.
+    ///
+    /// # Safety
+    /// As for [`Stacks::confirms`].
+    #[inline(never)]
+    unsafe fn begin_unusual(&mut self, &launch: &Launch) -> (Token, bool) {
         let category = launch.category;
         let around = self.context();
         if self.open.len() >= MAX_DEPTH && category.kind == Kind::Region {
             self.regions_left_out += 1;
             self.warn(TOO_DEEP);
-            return Opened { token: LEFT_OUT, inside: around, is_absorbed: true };
+            return (LEFT_OUT, true);
         }
-        if category.role.carries_out() && around.owner != 0 {
-            return Opened {
-                token: self.enter(category, around),
-                inside: around,
-                is_absorbed: true,
-            };
+        if around.absorbs(category) {
+            return (self.enter(category, around), true);
         }
         let is_paused = pause::leaves_out(self.process);
-        let stack = self.stack(launch.hint);
+        // SAFETY: the caller's promise.
+        let stack = unsafe { self.stacks.identify_start(launch.hint, self.likely_stack()) };
         let node = self.node(around.parent, stack, launch);
-        let id = node.id();
-        let owner = if category.role.delegates() { id } else { around.owner };
-        let inside =
-            Context { parent: if self.open.len() < MAX_DEPTH { id } else { around.parent }, owner };
-        let mut region = self.open.last().map_or(0, |scope| scope.region);
-        if category.kind == Kind::Region {
-            region = id;
-            self.publish(region);
-        }
         if launch.bytes > 0 && !is_paused {
             node.add_amount(launch.bytes);
         }
-        let event = if is_paused { None } else { self.event(id, launch.bytes) };
-        self.last_token += 1;
-        let token = Token(self.last_token);
-        // Last, so that the look-up is not part of the time.
-        let start = Instant::now().0;
-        node.open(start);
+        let event = if is_paused { None } else { self.event(node.id(), launch.bytes) };
+        (self.open(category, node, around, event, is_paused).token, false)
+    }
+
+    #[inline(always)]
+    fn open(
+        &mut self,
+        category: &'static Category,
+        node: NodeRef,
+        around: Context,
+        event: Option<NonNull<Event>>,
+        began_paused: bool,
+    ) -> Opened {
+        // After the look-up, so that this is not part of the time.
+        let Instant(start) = Instant::now();
+        let (id, is_region) = (node.id(), category.kind == Kind::Region);
+        let inside = Context {
+            parent: if self.open.len() < MAX_DEPTH { id } else { around.parent },
+            owner: if category.role.delegates() { id } else { around.owner },
+        };
+        let region = if is_region { id } else { self.region() };
+        let token = Token(self.last_token + 1);
         self.open.push(Scope {
             token,
             category,
@@ -184,16 +256,26 @@ impl Thread {
             start,
             inside,
             region,
-            began_paused: is_paused,
+            began_paused,
         });
+        self.last_token = token.0;
+        node.open(start);
+        if is_region {
+            self.publish(id);
+        }
         Opened { token, inside, is_absorbed: false }
+    }
+
+    /// The innermost open region.
+    #[inline(always)]
+    fn region(&self) -> u32 {
+        self.open.last().map_or(0, |scope| scope.region)
     }
 
     /// Opens a scope with no node, in which new ones go to `inside`.
     pub fn enter(&mut self, category: &'static Category, inside: Context) -> Token {
         self.last_token += 1;
-        let (token, region) =
-            (Token(self.last_token), self.open.last().map_or(0, |scope| scope.region));
+        let (token, region) = (Token(self.last_token), self.region());
         self.open.push(Scope {
             token,
             category,
@@ -218,6 +300,7 @@ impl Thread {
     #[inline(always)]
     pub fn end(&mut self, token: Token, now: Instant) {
         if token == LEFT_OUT {
+            rarely();
             self.regions_left_out = self.regions_left_out.saturating_sub(1);
         } else {
             self.close(move |scope| scope.token == token, now, STRAY_END);
@@ -229,6 +312,7 @@ impl Thread {
     pub fn end_innermost(&mut self, category: &'static Category, now: Instant) -> Token {
         let is_region = category.kind == Kind::Region;
         if is_region && self.regions_left_out > 0 {
+            rarely();
             self.regions_left_out -= 1;
             return LEFT_OUT;
         }
@@ -250,7 +334,7 @@ impl Thread {
     pub fn reshape(&mut self, change: impl FnOnce(&mut Shape)) {
         let kernel = self.open.iter().rfind(|scope| scope.node.is_some());
         if let Some(event) = kernel.and_then(|scope| scope.event) {
-            // SAFETY: the record is valid for ever, and only this thread writes its shape.
+            // SAFETY: the record is valid for ever, and only this thread writes a scope's shape.
             change(unsafe { &mut (*event.as_ptr()).shape });
         }
     }
@@ -258,7 +342,7 @@ impl Thread {
     /// Makes this the thread whose open region adopts the work of idle threads.
     pub fn lead(&mut self) {
         self.process.lead_thread.store(self.id, Relaxed);
-        self.publish(self.open.last().map_or(0, |scope| scope.region));
+        self.publish(self.region());
     }
 
     pub fn warn(&self, text: &'static str) {
@@ -287,7 +371,12 @@ impl Thread {
 
     #[inline(always)]
     fn stack(&mut self, hint: Hint) -> Known {
-        self.stacks.identify(hint, self.nodes.likely_stack())
+        self.stacks.identify(hint, self.likely_stack())
+    }
+
+    #[inline(always)]
+    fn likely_stack(&self) -> Known {
+        self.nodes.likely().map(NodeRef::stack).unwrap_or_default()
     }
 
     #[inline(always)]
@@ -334,18 +423,18 @@ impl Thread {
         };
         let Scope { token, category, node, event, start, .. } = *innermost;
         self.open.pop();
-        if let Some(node) = node {
-            self.nodes.close(self.process, node, start, now.0);
-            stamp(event, start, now.0);
-        }
         self.publish_after(category);
+        if let Some(node) = node {
+            stamp(event, start, now.0);
+            self.nodes.close(self.process, node, start, now.0);
+        }
         token
     }
 
     #[inline(always)]
     fn publish_after(&self, closed: &Category) {
         if closed.kind == Kind::Region {
-            self.publish(self.open.last().map_or(0, |scope| scope.region));
+            self.publish(self.region());
         }
     }
 
@@ -415,6 +504,7 @@ impl Thread {
 #[inline(always)]
 fn stamp(event: Option<NonNull<Event>>, start: u64, end: u64) {
     if let Some(event) = event {
+        rarely();
         // SAFETY: the record is valid for ever, and only its thread writes these fields.
         unsafe { ((*event.as_ptr()).start_tick, (*event.as_ptr()).end_tick) = (start, end) };
     }
