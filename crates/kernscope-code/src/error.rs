@@ -15,6 +15,11 @@ pub enum Error {
          that holds one of them, but the input is none of these"
     )]
     Unrecognised,
+    #[error(
+        "the input is MLIR, which is not read; Triton keeps the same kernel beside it as `.llir`, \
+         and as `.ptx` and `.cubin` or `.amdgcn` and `.hsaco`"
+    )]
+    Mlir,
     #[error("the input holds no kernel or function")]
     NoCode,
     #[error("the {language} listing ends before the end of {inside}; was it cut short?")]

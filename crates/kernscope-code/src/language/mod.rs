@@ -107,7 +107,9 @@ pub(crate) fn parse(text: &str) -> Result<Vec<(Language, Unit)>, Error> {
         return Err(Error::Empty);
     }
     let all = |language, units: Vec<Unit>| units.into_iter().map(|unit| (language, unit)).collect();
-    Ok(match recognise(text).ok_or(Error::Unrecognised)? {
+    let is_mlir = |line: &str| lex::starts_with_any(line, &["module {", "module attributes {"]);
+    let unknown = || if text.lines().any(is_mlir) { Error::Mlir } else { Error::Unrecognised };
+    Ok(match recognise(text).ok_or_else(unknown)? {
         Format::Fatbin => parse_fatbin_dump(text)?,
         Format::Objdump => vec![objdump::parse(text, None)],
         Format::Assembly => assembly::parse(text)?,

@@ -301,23 +301,37 @@ impl Raw<'_> {
             );
             item.lines.push(line);
         }
-        item.demote_padding(|text| {
-            // The last two are how AMD's GPUs read zeros.
-            matches!(
-                text,
-                "..."
-                    | "int3"
-                    | "s_code_end"
-                    | "s_nop 0"
-                    | "xchg %ax,%ax"
-                    | "v_illegal"
-                    | "v_cndmask_b32_e32 v0, s0, v0, vcc"
-            ) || text.trim_start_matches("data16 ").trim_start_matches("cs ").starts_with("nop")
-        });
+        item.demote_padding(is_padding);
+        demote_unreachable_nops(&mut item.lines);
         if gcn::ends_wave(&item, language) {
             item.kind = ItemKind::Kernel;
         }
         item
+    }
+}
+
+fn is_nop(text: &str) -> bool {
+    matches!(text, "s_nop 0" | "xchg %ax,%ax")
+        || text.trim_start_matches("data16 ").trim_start_matches("cs ").starts_with("nop")
+}
+
+fn is_padding(text: &str) -> bool {
+    // The last two are how AMD's GPUs read zeros.
+    let fillers = ["...", "int3", "s_code_end", "v_illegal", "v_cndmask_b32_e32 v0, s0, v0, vcc"];
+    is_nop(text) || fillers.contains(&text)
+}
+
+/// Sets aside what aligns a label that nothing falls through to. Assembly has `.p2align` there.
+fn demote_unreachable_nops(lines: &mut [Line]) {
+    let mut is_reachable = true;
+    for line in lines.iter_mut().filter(|line| line.kind.is_compared()) {
+        if !is_reachable && is_nop(&line.text) {
+            line.kind = LineKind::Metadata;
+        } else {
+            let opcode = lex::split_word(&line.text).0;
+            is_reachable =
+                !matches!(opcode, "s_branch" | "s_endpgm" | "jmp" | "jmpq" | "ret" | "retq");
+        }
     }
 }
 

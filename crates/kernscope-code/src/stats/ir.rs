@@ -3,7 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::Class::{self, *};
-use super::Operation;
+use super::{Operation, amd, nvidia, split_instruction};
+use crate::language::gcn::is_opcode as is_gcn_opcode;
 use crate::lex;
 use crate::model::{Item, Line, Role};
 use crate::module::Module;
@@ -38,6 +39,8 @@ pub fn llvm(text: &str, arch: Option<&str>) -> Operation {
     const INTRINSICS: &[(Class, &str)] = &[
         (Warp, "shfl vote ballot bar.warp readlane readfirstlane permute wave.barrier simd"),
         (Barrier, "barrier bar.sync"),
+        (Wait, "fence wait"),
+        (Other, "commit"),
         (Matrix, "mma mfma"),
         (Atomic, "atomic"),
         (Float, ".f16 .f32 .f64"),
@@ -59,6 +62,7 @@ pub fn llvm(text: &str, arch: Option<&str>) -> Operation {
                 super::llvm_layout::split_type(operands.first().copied().unwrap_or_default()).0;
             class.of(address_space(number.unwrap_or(0), arch), data_type)
         }
+        Call if let Some(statements) = inline_assembly(operands) => weightiest(statements, arch),
         Call => match operands
             .split_once('@')
             .map(|(_, callee)| callee.split('(').next().unwrap_or(callee))
@@ -73,6 +77,35 @@ pub fn llvm(text: &str, arch: Option<&str>) -> Operation {
         },
         class => class.into(),
     }
+}
+
+/// The text in `call i16 asm sideeffect "…", "=c,l"(…)`.
+fn inline_assembly(operands: &str) -> Option<&str> {
+    let (head, rest) = operands.split_once('"')?;
+    let is_assembly = !head.contains('@') && head.split(' ').any(|word| word == "asm");
+    Some(rest.split_once('"').filter(|_| is_assembly)?.0)
+}
+
+/// What inline assembly is there for. Triton writes each load as a move and a load.
+fn weightiest(statements: &str, arch: Option<&str>) -> Operation {
+    let is_ptx = arch.is_some_and(|arch| lex::starts_with_any(arch, &["nvptx", "sm_"]));
+    let statements = statements.replace("\\0A", ";").replace("\\09", " ");
+    let operations = statements.split(';').map(|statement| {
+        let opcode = split_instruction(statement.trim_ascii()).1;
+        match opcode {
+            _ if is_gcn_opcode(opcode) => amd::operation(opcode),
+            // A module need not name its target, and PTX is known by its dots.
+            _ if opcode.starts_with('.') || !is_ptx && !opcode.contains('.') => Other.into(),
+            _ => nvidia::ptx(opcode),
+        }
+    });
+    let lightness = |operation: &Operation| match operation.class {
+        Other => 3,
+        Move | Branch => 2,
+        Float | Integer | Convert => 1,
+        _ => 0,
+    };
+    operations.min_by_key(lightness).unwrap_or(Other.into())
 }
 
 pub fn address_space(number: u64, arch: Option<&str>) -> &'static str {

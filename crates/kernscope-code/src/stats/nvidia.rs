@@ -37,7 +37,8 @@ pub fn ptx(opcode: &str) -> Operation {
     let data_type = parts.clone().rfind(is_type);
     match Class::look_up(TABLE, |word| word == family) {
         Some(Barrier) if opcode.contains(".warp") => Warp.into(),
-        Some(Load) if opcode.contains("wait") => Wait.into(),
+        Some(Load | Matrix) if lex::contains_any(opcode, &[".wait", ".fence"]) => Wait.into(),
+        Some(Matrix) if lex::contains_any(opcode, &[".commit", "alloc"]) => Other.into(),
         Some(Load) if family == "cp" && !opcode.contains(".shared") => Other.into(),
         Some(Load) if family == "cp" => Load.of("global", "async"),
         Some(class @ (Load | Store)) => {

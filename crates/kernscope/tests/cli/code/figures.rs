@@ -181,3 +181,33 @@ fn gates_fail_only_what_got_worse() {
     let table = folder.code("stats 5.cubin --block-size 128").out;
     assert!(table.contains("25% (shared memory)  reverse\n"), "{table}");
 }
+
+#[test]
+fn padding_behind_preloaded_arguments_is_not_counted() {
+    let folder = Folder::new();
+    let source =
+        "k:\ns_load_dword s2, s[0:1], 0\ns_branch .L0\n.p2align 8\n.L0:\ns_nop 0\ns_endpgm\n";
+    fs::write(folder.file("k.s"), format!(".text\n.globl k\n.type k,@function\n{source}")).unwrap();
+    folder.shell("llvm-mc -triple=amdgcn-amd-amdhsa -mcpu=gfx942 -filetype=obj k.s -o k.o");
+    assert_eq!(folder.code("stats k.o --json").kernels()[0]["instructions"], 4);
+}
+
+#[test]
+fn inline_assembly_counts_as_what_it_does() {
+    let folder = Folder::new();
+    let source = r#"define ptx_kernel void @k(ptr addrspace(1) %p, i1 %on) {
+  %v = tail call i16 asm sideeffect "mov.u16 $0, 0x0;\0A\09ld.global.b16 { $0 }, [ $1 ];", "=c,l"(ptr addrspace(1) %p)
+  tail call void asm sideeffect "@$2 st.global.b16 [ $1 ], { $0 };", "c,l,b"(i16 %v, ptr addrspace(1) %p, i1 %on)
+  tail call void asm sideeffect "wgmma.wait_group.sync.aligned 0;", ""()
+  tail call void asm sideeffect "// a comment", ""()
+  call void @"asm "()
+  ret void
+}
+"#;
+    fs::write(folder.file("k.ll"), source).unwrap();
+    let classes = json!({"load": 1, "store": 1, "wait": 1, "other": 1, "call": 1, "return": 1});
+    assert_eq!(folder.code("stats k.ll --json").kernels()[0]["classes"], classes);
+    fs::write(folder.file("k.ttir"), "module {\n  tt.func public @k() {\n    tt.return\n  }\n}\n")
+        .unwrap();
+    assert!(folder.code("stats k.ttir").err.contains("is MLIR"));
+}
