@@ -91,7 +91,7 @@ impl Rules {
     fn users_frame<'a>(&self, stack: &[&'a Frame]) -> Option<&'a Frame> {
         let of = |origin| stack.iter().copied().filter(move |frame| self.origin(frame) == origin);
         let innermost = of(Origin::User).next();
-        if innermost.is_some_and(|frame| frame.file.is_some()) {
+        if innermost.is_some_and(|frame| frame.file.is_some() || matches_any(&self.keep, frame)) {
             return innermost;
         }
         // With no debug info there, a script's line says more; and so does an installed library
@@ -201,6 +201,16 @@ mod tests {
             Frame { module: Some("/usr/bin/lmp".into()), in_program: true, ..Frame::default() };
         let stack = [stack()[1].clone(), main];
         assert_eq!(function_of(&[], &[], "k", &stack).unwrap(), "blas::axpy");
+    }
+
+    #[test]
+    fn a_kept_function_with_no_debug_info_wins_over_a_scripts_line() {
+        let module = Some("/env/site-packages/torch/lib/libtorch_cpu.so".into());
+        let native =
+            Frame { function: Some("at::native::relu".into()), module, ..Frame::default() };
+        let stack = [native, frame("forward", "/app/train.py", 12)];
+        assert_eq!(function_of(&[], &[], "k", &stack).unwrap(), "forward");
+        assert_eq!(function_of(&[], &["at::native::*"], "k", &stack).unwrap(), "at::native::relu");
     }
 
     #[test]
