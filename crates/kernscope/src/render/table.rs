@@ -58,13 +58,19 @@ impl Column {
 #[derive(Debug, Clone, Default)]
 pub struct Cell {
     text: String,
+    brief: Option<String>,
     style: Style,
 }
 
 impl Cell {
     /// A cell that is shown in `style` where colour is on.
     pub fn styled(text: impl AsRef<str>, style: Style) -> Self {
-        Cell { text: text::printable(text.as_ref()).into_owned(), style }
+        Cell { text: text::printable(text.as_ref()).into_owned(), brief: None, style }
+    }
+
+    /// The cell, with a text to show instead where its own would be cropped.
+    pub fn or_briefly(self, brief: Option<String>) -> Self {
+        Cell { brief: brief.map(|brief| text::printable(&brief).into_owned()), ..self }
     }
 
     /// What it says.
@@ -148,7 +154,8 @@ impl Table {
         let mut owed = 0;
         for slot in slots {
             let cell = &row[slot.index];
-            let shown = text::crop(&cell.text, slot.width);
+            let brief = cell.brief.as_ref().filter(|_| text::width(&cell.text) > slot.width);
+            let shown = text::crop(brief.unwrap_or(&cell.text), slot.width);
             let padding = slot.width.saturating_sub(text::width(&shown));
             let before = if self.columns[slot.index].right_aligned { padding } else { 0 };
             owed += before;

@@ -1,5 +1,6 @@
 //! The tree view: host total and self time beside device time.
 
+use anstyle::Style;
 use kernscope_profile::Kind;
 use kernscope_profile::views::{Branch, Clock, Figure};
 use kernscope_site::Site;
@@ -104,14 +105,22 @@ impl Printer<'_> {
         text::crop(&name, if self.layout.full_names { usize::MAX } else { MAX_NAME }).into_owned()
     }
 
+    /// What a subkernel's name adds to its region's, which is all that tells it from its siblings.
+    fn suffix(&self, branch: &Branch) -> Option<&str> {
+        let nodes = &self.names.named.profile.nodes;
+        let identity = &nodes[branch.node].identity;
+        let region = identity.parent.filter(|_| branch.kind == Kind::Subkernel)?;
+        let suffix = identity.name.strip_prefix(&nodes[region as usize].identity.name)?;
+        suffix.starts_with('_').then_some(suffix)
+    }
+
     fn add_row(&mut self, branch: &Branch, kernel: Option<&Branch>, indent: &str) {
         let kernel_name =
             kernel.map(|kernel| format!(": {}", self.name(kernel))).unwrap_or_default();
-        let label = format!(
-            "{indent}{}{kernel_name}{}",
-            self.name(branch),
-            if branch.is_adopted { " ∥" } else { "" }
-        );
+        let adoption = if branch.is_adopted { " ∥" } else { "" };
+        let label = |name: &str| format!("{indent}{name}{kernel_name}{adoption}");
+        let brief = self.suffix(branch).map(|suffix| label(&format!("…{suffix}")));
+        let style = if branch.kind == Kind::Region { HEADING } else { Style::new() };
         // What only a device timed took no time of the host's.
         let is_timed =
             branch.kind != Kind::Mark && (branch.total_ns > Some(0) || branch.device_ns <= Some(0));
@@ -123,7 +132,7 @@ impl Printer<'_> {
             time(branch.device_ns.filter(|&ns| ns > 0)).into(),
             branch.calls.map(units::count).unwrap_or_default().into(),
             Cell::styled(branch.kind.name(), FAINT),
-            if branch.kind == Kind::Region { Cell::styled(label, HEADING) } else { label.into() },
+            Cell::styled(label(&self.name(branch)), style).or_briefly(brief),
             branch.site.map(|site| self.names.site(site)).unwrap_or_default(),
         ];
         self.rows.push((cells, 2));

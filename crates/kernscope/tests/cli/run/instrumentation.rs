@@ -147,6 +147,8 @@ fn launch_sites_become_subkernels() {
     }
     assert_eq!(children(report.node(&["all", "ONCE"])), ["omp parallel"]);
     assert_eq!(children(report.node(&["all", "TWICE"])), ["TWICE_k"]);
+    let narrow = sandbox.ok("COLUMNS=40 kernscope report p.ksp --view tree").out;
+    assert!(narrow.contains("…_k: "), "{narrow}");
 
     sandbox.ok(
         "kernscope run -o q.ksp ./app lacking && kernscope report --check-variants p.ksp p.ksp",
