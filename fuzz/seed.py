@@ -111,6 +111,7 @@ def add_built(kernscope, scratch):
         gcc -O2 -g -w $0/programs/lifetime.c -lm -o lifetime
         export OMP_NUM_THREADS=2
         {kernscope} run --trace -o p.ksp ./lifetime
+        PMI_RANK=1 PMI_SIZE=2 {kernscope} run -o job ./openmp
         export KOKKOS_TOOLS_LIBS=$({kernscope} lib) KERNSCOPE_TRACE=1
         for app in openmp lifetime; do
             KERNSCOPE_OUTPUT=$app.out LD_PRELOAD=$KOKKOS_TOOLS_LIBS ./$app
@@ -125,6 +126,7 @@ def add_built(kernscope, scratch):
     for path in scratch.glob("*.out/*"):
         # Without the modules' files, each run is not spent on reading their debug info.
         add("recording", without_padding(path.read_bytes().replace(b"/lib", b"/nil")))
+    add("ranks", (scratch / "job/rank-1.ksp").read_bytes())
     for path in [scratch / "p.ksp", *scratch.glob("*.objdump")]:
         add_file(path)
 

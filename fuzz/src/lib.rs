@@ -40,7 +40,7 @@ pub fn show(mut profile: Profile) {
     reshape::insert_subkernels(&mut profile, &rules);
     _ = profile.filter.clone().apply(&mut profile, &rules);
     let named = Named::new(&profile, &rules);
-    _ = (named.functions(), named.doubts(), named.accounting());
+    _ = (named.functions(), named.doubts(), named.accounting(), named.balance());
     let launches = profile.trace.as_deref().unwrap_or_default();
     for sheet in [Sheet::kernels(&named), Sheet::tree(&named), Sheet::trace(&named, launches)] {
         _ = export::csv::write(io::sink(), &sheet);
