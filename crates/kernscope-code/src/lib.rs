@@ -1,7 +1,7 @@
 //! Reads generated GPU and host code, and cleans, measures and compares it.
 //!
 //! ```text
-//! bytes ─► container ─► listing ─► language ─► Module ─► view, stats, diff
+//! bytes ─► container ─► text ─► listing ─► Module ─► view, stats, diff
 //! ```
 //!
 //! A language's parser says what each line is, and which of its words are names. All that
@@ -27,6 +27,7 @@ mod error;
 pub mod excerpt;
 mod language;
 mod lex;
+mod listing;
 mod model;
 mod module;
 mod names;

@@ -6,7 +6,7 @@ use rmpv::Value;
 use super::image::{Image, bytes_line};
 use super::{Contents, Fields, elf_machine, host};
 use crate::Error;
-use crate::language::gcn;
+use crate::listing::gcn;
 use crate::model::{ItemKind, Line, LineKind, Unit};
 
 const EM_AMDGPU: u64 = 224;

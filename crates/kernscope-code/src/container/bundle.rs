@@ -11,7 +11,7 @@
 
 use super::compression::{Compressed, Method};
 use super::{Fields, Member};
-use crate::language::gcn;
+use crate::listing::gcn;
 use crate::{Error, Language};
 
 pub const BUNDLE: &str = "__CLANG_OFFLOAD_BUNDLE__";

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::image::Image;
 use super::tools::Tool;
 use super::{Contents, Fields, elf_machine};
-use crate::language::{nv_info, sass};
+use crate::listing::{nv_info, sass};
 use crate::model::{ItemKind, Line, LineKind, Unit};
 use crate::stats::Resources;
 use crate::{Error, Selection, lex, names};

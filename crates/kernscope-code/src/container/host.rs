@@ -7,7 +7,7 @@ use super::image::Image;
 use super::tools::Tool;
 use super::{Contents, Member, amd, bundle, cubin};
 use crate::Error;
-use crate::language::objdump;
+use crate::listing::objdump;
 use crate::model::Unit;
 
 /// PE cuts section names to eight bytes.

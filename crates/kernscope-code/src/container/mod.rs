@@ -20,7 +20,7 @@ use self::compression::{Budget, Compressed};
 use self::tools::Tool;
 use crate::model::{Line, LineKind, Unit};
 use crate::module::Module;
-use crate::{Error, Language, Selection, language};
+use crate::{Error, Language, Selection, listing};
 
 /// An archive of objects that hold compressed bundles takes four.
 const MAX_NESTING: usize = 8;
@@ -130,11 +130,11 @@ impl Reader<'_> {
         } else if host::is_object(bytes) {
             vec![(Language::Host, host::read(bytes, &mut contents)?)]
         } else if spirv::is_spirv(bytes) {
-            language::parse(&spirv::disassemble(bytes)?)?
+            listing::parse(&spirv::disassemble(bytes)?)?
         } else if is_bitcode(bytes) {
-            language::parse(&Tool::LlvmDis.run(&["-o", "-"], bytes)?)?
+            listing::parse(&Tool::LlvmDis.run(&["-o", "-"], bytes)?)?
         } else {
-            language::parse(&text::decode(bytes)?)?
+            listing::parse(&text::decode(bytes)?)?
         };
         let (wanted, skipped): (Vec<_>, Vec<_>) = units
             .into_iter()

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use super::Class::{self, *};
 use super::{Operation, amd, nvidia, split_instruction};
-use crate::language::gcn::is_opcode as is_gcn_opcode;
 use crate::lex;
+use crate::listing::gcn::is_opcode as is_gcn_opcode;
 use crate::model::{Item, Line, Role};
 use crate::module::Module;
 

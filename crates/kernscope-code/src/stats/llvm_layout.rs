@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 use super::{Resources, UNMEASURABLE, ir};
-use crate::language::llvm::parameters;
+use crate::listing::llvm::parameters;
 use crate::model::{Item, ItemKind};
 use crate::{Language, lex};
 

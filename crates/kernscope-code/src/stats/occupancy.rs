@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 
 use super::Resources;
-use crate::language::nv_info;
+use crate::listing::nv_info;
 
 /// The block size for a kernel that states none.
 const USUAL_BLOCK_SIZE: u64 = 256;
