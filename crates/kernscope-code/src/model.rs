@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::stats::Resources;
+use crate::resources::Resources;
 use crate::{Location, lex};
 
 /// What a line is. That alone decides whether it is compared, and when it is shown.

@@ -8,7 +8,7 @@ use super::tools::Tool;
 use super::{Contents, Fields, elf_machine};
 use crate::listing::{nv_info, sass};
 use crate::model::{ItemKind, Line, LineKind, Unit};
-use crate::stats::Resources;
+use crate::resources::Resources;
 use crate::{Error, Selection, lex, names};
 
 const EM_CUDA: u64 = 190;

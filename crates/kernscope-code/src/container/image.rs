@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use object::{File, Object, ObjectSection, ObjectSymbol, RelocationTarget, Section, SymbolKind};
 
-use crate::listing::objdump::displacement;
+use crate::instruction::displacement;
 use crate::model::{Item, ItemKind, Line, LineKind, Role, Unit};
 use crate::{Error, lex};
 

@@ -1,7 +1,8 @@
 //! What AMD's compiler says about a kernel, in metadata, descriptors and comments.
 
+use crate::instruction::displacement;
 use crate::model::{Item, ItemKind, Line, LineKind, Role, Unit};
-use crate::stats::Resources;
+use crate::resources::Resources;
 use crate::{Language, lex};
 
 /// What the compiler assumes of a kernel that states no bound.
@@ -171,8 +172,7 @@ pub fn name_relative_addresses(
         };
         for ((at, range, _), half) in [(low, "lo"), (high, "hi")] {
             lines[at].replace(range, &symbol, Role::Symbol);
-            lines[at].text +=
-                &format!("@rel32@{half}{}", super::objdump::displacement(offset as i64));
+            lines[at].text += &format!("@rel32@{half}{}", displacement(offset as i64));
         }
     }
 }

@@ -5,9 +5,9 @@ use rustc_hash::FxHashSet;
 
 use super::julia::{self, Frames};
 use super::llvm_metadata::Metadata;
-use super::split_modules;
+use super::llvm_types::parameters;
+use super::{llvm_layout, split_modules};
 use crate::model::{Class, Item, ItemKind, Line, LineKind, Role, Unit};
-use crate::stats::llvm_layout;
 use crate::{Error, Language, lex};
 
 pub fn parse(text: &str) -> Result<Vec<Unit>, Error> {
@@ -173,14 +173,6 @@ fn function<'a>(
         item.lines.push(line.at(&source));
     }
     Err(Error::truncated(Language::Llvm, &item.key))
-}
-
-/// The parameters in a function's first line, each with its type.
-pub fn parameters(header: &str) -> Vec<&str> {
-    let name = lex::words(header, Language::Llvm).find(|word| word.text.starts_with('@'));
-    name.and_then(|name| header[name.range().end..].strip_prefix('('))
-        .map(lex::list_items)
-        .unwrap_or_default()
 }
 
 struct Names<'a> {

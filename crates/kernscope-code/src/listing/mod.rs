@@ -1,11 +1,14 @@
 //! Recognises listings and parses them. A new language is one module and one arm in each match.
 
 mod assembly;
+mod extent;
 pub(crate) mod gcn;
 mod julia;
 mod line_table;
-pub(crate) mod llvm;
+mod llvm;
+mod llvm_layout;
 mod llvm_metadata;
+pub(crate) mod llvm_types;
 pub(crate) mod nv_info;
 pub(crate) mod objdump;
 mod ptx;
@@ -14,6 +17,7 @@ pub(crate) mod sass;
 mod sass_code;
 mod sass_sections;
 mod spirv;
+mod spirv_layout;
 mod typed;
 
 use rayon::prelude::*;

@@ -1,6 +1,6 @@
 //! The records of a cubin's `.nv.info` sections, whether read from the file or from a listing.
 
-use crate::stats::Resources;
+use crate::resources::Resources;
 
 pub const MAX_THREADS: u8 = 0x05;
 pub const REQUIRED_THREADS: u8 = 0x10;

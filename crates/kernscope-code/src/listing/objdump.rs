@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::gcn;
+use crate::instruction::displacement;
 use crate::model::{Class, Item, ItemKind, Line, LineKind, Role, Unit};
 use crate::{Language, Location, lex};
 
@@ -165,15 +166,6 @@ fn read_functions<'a>(
         function.places.push(place);
     }
     functions
-}
-
-/// `+0x10`, `-0x4`, or nothing for zero.
-pub fn displacement(offset: i64) -> String {
-    match offset {
-        0 => String::new(),
-        ..0 => format!("-{:#x}", offset.unsigned_abs()),
-        _ => format!("+{offset:#x}"),
-    }
 }
 
 /// The addresses that a listing's instructions read or take, relative to themselves.

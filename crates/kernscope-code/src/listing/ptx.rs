@@ -7,7 +7,7 @@ use super::line_table::LineTable;
 use super::ptx_statements::{self, Statement, is_header};
 use super::{julia, split_modules};
 use crate::model::{Class, Item, ItemKind, Line, LineKind, Role, Unit};
-use crate::stats::Resources;
+use crate::resources::Resources;
 use crate::{Error, Language, lex};
 
 const SPACES: [&str; 6] = [".global", ".const", ".shared", ".local", ".param", ".tex"];

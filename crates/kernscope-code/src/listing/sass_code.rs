@@ -7,8 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::nv_info;
 use super::sass_sections::{ADDRESS_BANK, Facts, Sections, Value};
+use crate::instruction::{sass_access_bits, split_instruction};
 use crate::model::{Class, Item, ItemKind, Line, LineKind, Role};
-use crate::stats::{Resources, split_instruction};
+use crate::resources::Resources;
 use crate::{Language, Location, lex};
 
 const SPILL: &str = "// spill";
@@ -313,7 +314,7 @@ impl<'a> Code<'a> {
             is_own &= !is_heading(line);
             let (_, opcode, operands) = split_instruction(&line.text);
             let is_spill = is_own && line.comment.as_deref() == Some(SPILL);
-            let bytes = || if is_spill { crate::stats::sass_access_bits(opcode) / 8 } else { 0 };
+            let bytes = || if is_spill { sass_access_bits(opcode) / 8 } else { 0 };
             match opcode.split('.').next().unwrap_or(opcode) {
                 "STL" => (stored, uses_local) = (stored + bytes(), true),
                 "LDL" => (loaded, uses_local) = (loaded + bytes(), true),

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::nv_info;
 use crate::model::{Item, ItemKind, Line, LineKind, Role, Unit};
-use crate::stats::Resources;
+use crate::resources::Resources;
 use crate::{Language, lex};
 
 /// Sections that only repeat or describe the code.

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::split_modules;
+use super::{spirv_layout, split_modules};
 use crate::model::{Class, Item, ItemKind, Line, LineKind, Role, Unit};
-use crate::stats::spirv_layout;
 use crate::{Error, Language, Location, lex, names};
 
 pub fn parse(text: &str) -> Result<Vec<Unit>, Error> {

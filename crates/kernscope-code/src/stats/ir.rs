@@ -3,9 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::Class::{self, *};
-use super::{Operation, amd, nvidia, split_instruction};
+use super::{Operation, amd, nvidia};
+use crate::instruction::split_instruction;
 use crate::lex;
 use crate::listing::gcn::is_opcode as is_gcn_opcode;
+use crate::listing::llvm_types::{address_space, split_type};
 use crate::model::{Item, Line, Role};
 use crate::module::Module;
 
@@ -58,8 +60,7 @@ pub fn llvm(text: &str, arch: Option<&str>) -> Operation {
                 .find(|part| part.contains("addrspace("))
                 .and_then(|part| part.rsplit_once("addrspace("));
             let number = space.and_then(|(_, rest)| lex::number(rest.split(')').next()?));
-            let data_type =
-                super::llvm_layout::split_type(operands.first().copied().unwrap_or_default()).0;
+            let data_type = split_type(operands.first().copied().unwrap_or_default()).0;
             class.of(address_space(number.unwrap_or(0), arch), data_type)
         }
         Call if let Some(statements) = inline_assembly(operands) => weightiest(statements, arch),
@@ -106,18 +107,6 @@ fn weightiest(statements: &str, arch: Option<&str>) -> Operation {
         _ => 0,
     };
     operations.min_by_key(lightness).unwrap_or(Other.into())
-}
-
-pub fn address_space(number: u64, arch: Option<&str>) -> &'static str {
-    let is_opencl = arch.is_some_and(|arch| lex::starts_with_any(arch, &["spir", "air"]));
-    match (number, is_opencl) {
-        (0, true) | (5, false) => "local",
-        (0, false) | (4, true) => "generic",
-        (1, _) => "global",
-        (2, true) | (4, false) => "constant",
-        (3, _) => "shared",
-        _ => "other",
-    }
 }
 
 pub fn typed(text: &str) -> Operation {

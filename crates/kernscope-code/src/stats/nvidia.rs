@@ -2,15 +2,8 @@
 
 use super::Class::{self, *};
 use super::Operation;
+use crate::instruction::sass_access_bits;
 use crate::lex;
-
-/// Predicate, opcode and operands.
-pub fn split_instruction(text: &str) -> (&str, &str, &str) {
-    let text = text.strip_prefix('{').map_or(text, str::trim_ascii_start);
-    let (predicate, rest) = if text.starts_with('@') { lex::split_word(text) } else { ("", text) };
-    let (opcode, operands) = lex::split_word(rest);
-    (predicate, opcode.trim_end_matches(';'), operands)
-}
 
 pub fn ptx(opcode: &str) -> Operation {
     const TABLE: &[(Class, &str)] = &[
@@ -74,15 +67,6 @@ pub fn ptx(opcode: &str) -> Operation {
             data_type.map_or(Other, |name| if name.contains('f') { Float } else { Integer }).into()
         }
     }
-}
-
-/// The width of a SASS load or store.
-pub fn sass_access_bits(opcode: &str) -> u64 {
-    let widths = opcode
-        .split('.')
-        .skip(1)
-        .filter_map(|part| part.trim_start_matches(['U', 'S']).parse().ok());
-    widths.into_iter().find(|bits| [8, 16, 64, 128, 256].contains(bits)).unwrap_or(32)
 }
 
 pub fn sass(opcode: &str) -> Operation {

@@ -4,60 +4,13 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
-use super::{Resources, UNMEASURABLE, ir};
-use crate::listing::llvm::parameters;
+use super::extent::Extent;
+use super::llvm_types::{address_space, parameters, split_type};
+use crate::lex;
 use crate::model::{Item, ItemKind};
-use crate::{Language, lex};
+use crate::resources::{Resources, UNMEASURABLE};
 
 const MAX_NESTING: usize = 64;
-
-/// Size and alignment, in bytes.
-#[derive(Clone, Copy)]
-pub struct Extent {
-    pub size: u64,
-    pub alignment: u64,
-}
-
-impl Extent {
-    pub fn scalar(size: u64) -> Self {
-        Extent { size, alignment: size.max(1) }
-    }
-
-    pub fn times(self, count: u64) -> Option<Self> {
-        Some(Extent { size: self.size.checked_mul(count)?, ..self })
-    }
-
-    pub fn vector(self, lanes: u64) -> Option<Self> {
-        Some(Extent::scalar(self.times(lanes)?.size.checked_next_power_of_two()?))
-    }
-
-    /// Members one after another, each aligned. The end is not padded.
-    pub fn sequence(members: impl IntoIterator<Item = Option<Extent>>) -> Option<Self> {
-        members.into_iter().try_fold(Extent::scalar(0), |whole, member| {
-            let Extent { size, alignment } = member?;
-            let size = whole.size.checked_next_multiple_of(alignment)?.checked_add(size)?;
-            Some(Extent { size, alignment: whole.alignment.max(alignment) })
-        })
-    }
-
-    pub fn padded(self) -> Option<Self> {
-        Some(Extent { size: self.size.checked_next_multiple_of(self.alignment)?, ..self })
-    }
-}
-
-/// The type that `text` opens with, and the rest.
-pub fn split_type(text: &str) -> (&str, &str) {
-    let mut depth = 0;
-    let end = lex::tokens(text, Language::Llvm).find(|token| {
-        depth += i32::from(matches!(token.text, "[" | "{" | "<" | "("))
-            - i32::from(matches!(token.text, "]" | "}" | ">" | ")"));
-        depth < 0
-            || depth == 0
-                && (token.text == ","
-                    || token.text == " " && !text[token.start..].starts_with(" addrspace("))
-    });
-    text.split_at(end.map_or(text.len(), |end| end.start))
-}
 
 struct Layout<'a> {
     named: FxHashMap<&'a str, &'a str>,
@@ -93,7 +46,7 @@ impl<'a> Layout<'a> {
                 text.split_once(" global ").or_else(|| text.split_once(" constant "))?;
             let size =
                 self.extent(split_type(declared).0, 0).map_or(UNMEASURABLE, |extent| extent.size);
-            match ir::address_space(lex::number_after(before, "addrspace(")?, arch) {
+            match address_space(lex::number_after(before, "addrspace(")?, arch) {
                 "shared" if size == 0 => resources.dynamic_shared = Some(true),
                 "shared" => resources.shared_bytes = Some(size),
                 "constant" => resources.constant_bytes = Some(size),

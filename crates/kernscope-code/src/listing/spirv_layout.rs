@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
-use super::UNMEASURABLE;
-use super::llvm_layout::Extent;
+use super::extent::Extent;
 use crate::lex;
 use crate::model::Item;
+use crate::resources::UNMEASURABLE;
 
 /// Fills in the resources that each variable declares. SPIR-V defines every type before its use.
 pub fn measure(items: &mut [Item]) {
