@@ -37,11 +37,12 @@ mod program;
 mod resources;
 mod source;
 pub mod stats;
+mod tool;
 pub mod view;
 
-pub use container::tools::Tool;
 pub use error::Error;
 pub use language::Language;
 pub use pattern::Pattern;
 pub use program::{Function, Program, Selection};
 pub use source::Location;
+pub use tool::Tool;

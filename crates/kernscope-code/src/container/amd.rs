@@ -4,7 +4,7 @@ use object::{File, Object, ObjectSection};
 use rmpv::Value;
 
 use super::image::{Image, bytes_line};
-use super::{Contents, Fields, elf_machine, host};
+use super::{Contents, Fields, disassembly, elf_machine};
 use crate::Error;
 use crate::listing::gcn;
 use crate::model::{ItemKind, Line, LineKind, Unit};
@@ -25,8 +25,8 @@ pub fn read(bytes: &[u8], contents: &mut Contents) -> Result<Unit, Error> {
     let descriptors = image.take_where(|key| key.ends_with(".kd"));
     let descriptors: rustc_hash::FxHashMap<&str, &[u8]> =
         descriptors.iter().map(|(key, bytes)| (key.trim_end_matches(".kd"), *bytes)).collect();
-    let mut unit = match host::disassemble(bytes, contents)? {
-        Some(listing) => host::parse(&listing, &image),
+    let mut unit = match disassembly::listing(bytes, contents)? {
+        Some(listing) => disassembly::parse(&listing, &image),
         None => image.raw_unit(|name| descriptors.contains_key(name)),
     };
     for item in unit.items.iter_mut().filter(|item| item.kind.is_code()) {

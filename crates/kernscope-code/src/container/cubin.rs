@@ -4,12 +4,11 @@ use object::{File, Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolIndex}
 use rustc_hash::FxHashMap;
 
 use super::image::Image;
-use super::tools::Tool;
-use super::{Contents, Fields, elf_machine};
+use super::{Contents, Fields, elf_machine, process};
 use crate::listing::{nv_info, sass};
 use crate::model::{ItemKind, Line, LineKind, Unit};
 use crate::resources::Resources;
-use crate::{Error, Selection, lex, names};
+use crate::{Error, Selection, Tool, lex, names};
 
 const EM_CUDA: u64 = 190;
 /// In a symbol's `st_other`.
@@ -34,7 +33,8 @@ pub fn read(bytes: &[u8], selection: &Selection, contents: &mut Contents) -> Res
     {
         return Ok(raw);
     }
-    match Tool::Nvdisasm.run(&["--print-line-info-inline", "--print-instruction-encoding"], bytes) {
+    let arguments = ["--print-line-info-inline", "--print-instruction-encoding"];
+    match process::run(Tool::Nvdisasm, &arguments, bytes) {
         Ok(listing) => return sass::parse_module(&listing),
         Err(Error::MissingTool(tool)) => contents.missing_tools.push(tool),
         Err(Error::ToolFailed { message, .. })

@@ -4,8 +4,7 @@ use object::read::archive::ArchiveFile;
 use object::{File, FileKind, Object, ObjectSection};
 
 use super::image::Image;
-use super::tools::Tool;
-use super::{Contents, Member, amd, bundle, cubin};
+use super::{Contents, Member, amd, bundle, cubin, disassembly};
 use crate::Error;
 use crate::listing::objdump;
 use crate::model::Unit;
@@ -67,8 +66,8 @@ fn embedded<'a>(file: &File<'a>) -> Result<Vec<Member<'a>>, Error> {
 
 pub fn read(bytes: &[u8], contents: &mut Contents) -> Result<Unit, Error> {
     let file = File::parse(bytes).map_err(malformed)?;
-    let mut unit = match disassemble(bytes, contents)? {
-        Some(listing) => parse(
+    let mut unit = match disassembly::listing(bytes, contents)? {
+        Some(listing) => disassembly::parse(
             &listing,
             &Image::new(&file, &objdump::data_addresses(&listing).collect::<Vec<_>>())?,
         ),
@@ -76,31 +75,4 @@ pub fn read(bytes: &[u8], contents: &mut Contents) -> Result<Unit, Error> {
     };
     unit.arch = Some(format!("{:?}", file.architecture()).to_lowercase());
     Ok(unit)
-}
-
-/// llvm-objdump's listing, if it is installed.
-pub fn disassemble(bytes: &[u8], contents: &mut Contents) -> Result<Option<String>, Error> {
-    let arguments = [
-        "--disassemble",
-        "--disassemble-zeroes",
-        "--reloc",
-        "--line-numbers",
-        "--no-show-raw-insn",
-    ];
-    match Tool::LlvmObjdump.run(&arguments, bytes) {
-        Ok(listing) => Ok(Some(listing)),
-        Err(Error::MissingTool(tool)) => {
-            contents.missing_tools.push(tool);
-            Ok(None)
-        }
-        Err(error) => Err(error),
-    }
-}
-
-pub fn parse(listing: &str, image: &Image) -> Unit {
-    let (_, mut unit) = objdump::parse(listing, Some(&|address| image.name(address)));
-    // The linker's stubs stand for functions that are defined elsewhere.
-    unit.items.retain(|item| !item.key.ends_with("@plt") && !item.key.starts_with(".plt"));
-    image.add_data(&mut unit);
-    unit
 }

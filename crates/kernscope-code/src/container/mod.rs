@@ -4,23 +4,23 @@ mod amd;
 mod bundle;
 mod compression;
 mod cubin;
+mod disassembly;
 mod fatbin;
 mod host;
 mod image;
 mod pocl;
+mod process;
 mod spirv;
 mod text;
-pub mod tools;
 
 use std::borrow::Cow;
 
 use rayon::prelude::*;
 
 use self::compression::{Budget, Compressed};
-use self::tools::Tool;
 use crate::model::{Line, LineKind, Unit};
 use crate::module::Module;
-use crate::{Error, Language, Selection, listing};
+use crate::{Error, Language, Selection, Tool, listing};
 
 /// An archive of objects that hold compressed bundles takes four.
 const MAX_NESTING: usize = 8;
@@ -132,7 +132,7 @@ impl Reader<'_> {
         } else if spirv::is_spirv(bytes) {
             listing::parse(&spirv::disassemble(bytes)?)?
         } else if is_bitcode(bytes) {
-            listing::parse(&Tool::LlvmDis.run(&["-o", "-"], bytes)?)?
+            listing::parse(&process::run(Tool::LlvmDis, &["-o", "-"], bytes)?)?
         } else {
             listing::parse(&text::decode(bytes)?)?
         };
