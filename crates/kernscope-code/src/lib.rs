@@ -23,6 +23,7 @@
 
 mod container;
 pub mod diff;
+mod digest;
 mod error;
 pub mod excerpt;
 mod instruction;

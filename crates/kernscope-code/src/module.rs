@@ -6,9 +6,8 @@ use kernscope_site::short::short_names;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::diff::digest;
 use crate::model::{Item, ItemKind, Role, Unit};
-use crate::{Error, Language, names};
+use crate::{Error, Language, digest, names};
 
 /// Longer names are shortened where code refers to them.
 pub const LONGEST_LABEL: usize = 60;

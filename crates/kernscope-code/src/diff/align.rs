@@ -6,11 +6,10 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::digest;
 use super::runs::{Lines, runs};
-use crate::Function;
 use crate::instruction::split_instruction;
 use crate::model::{ItemKind, Line, LineKind, Mark, Role};
+use crate::{Function, digest};
 
 /// In a longer diff, a few lines more or less are not worth the time.
 const MOST_WORTH_REFINING: usize = 400;

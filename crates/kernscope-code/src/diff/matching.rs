@@ -9,8 +9,9 @@ use kernscope_site::ordinals::without_ordinals;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Pair, digest};
-use crate::{Function, Language, Program, names};
+use super::Pair;
+use super::fingerprint::fingerprint;
+use crate::{Function, Language, Program, digest, names};
 
 /// How alike two kernels with unrelated names must be to count as one.
 const LEAST_SIMILARITY: f64 = 0.7;
@@ -63,7 +64,7 @@ pub fn pair_up<'a>(before: &'a Program, after: &'a Program) -> Vec<Pair<'a>> {
 fn candidates(functions: Vec<Function<'_>>) -> Vec<Candidate<'_>> {
     let candidate = |function| Candidate {
         function,
-        fingerprint: digest::fingerprint(function),
+        fingerprint: fingerprint(function),
         family: without_ordinals(function.name()),
     };
     functions.into_par_iter().map(candidate).collect()

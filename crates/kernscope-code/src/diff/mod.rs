@@ -6,7 +6,7 @@
 
 mod align;
 mod blind_spots;
-pub(crate) mod digest;
+mod fingerprint;
 mod gate;
 mod hunks;
 mod matching;
@@ -15,6 +15,7 @@ mod runs;
 use kernscope_site::ordinals::without_ordinals;
 use serde::Serialize;
 
+use self::fingerprint::fingerprint;
 pub use self::gate::{Gate, Regression};
 pub use self::hunks::{Hunk, Row};
 use crate::model::ItemKind;
@@ -78,7 +79,7 @@ pub struct Change {
 impl<'a> Pair<'a> {
     /// Compares two functions that are known to correspond.
     pub fn new(before: Function<'a>, after: Function<'a>) -> Self {
-        Pair::judged(before, after, digest::fingerprint(before) == digest::fingerprint(after))
+        Pair::judged(before, after, fingerprint(before) == fingerprint(after))
     }
 
     fn judged(before: Function<'a>, after: Function<'a>, has_same_code: bool) -> Self {
@@ -170,10 +171,9 @@ impl<'a> Pair<'a> {
             used.filter(move |&&index| module.is_root(index) && index != function.index)
                 .map(move |&index| function.sibling(index))
         };
-        let known: rustc_hash::FxHashSet<u128> = callees(before).map(digest::fingerprint).collect();
-        let mut changed: Vec<Function> = callees(after)
-            .filter(|&callee| !known.contains(&digest::fingerprint(callee)))
-            .collect();
+        let known: rustc_hash::FxHashSet<u128> = callees(before).map(fingerprint).collect();
+        let mut changed: Vec<Function> =
+            callees(after).filter(|&callee| !known.contains(&fingerprint(callee))).collect();
         changed.sort_by_key(|callee| callee.index);
         changed.dedup();
         changed

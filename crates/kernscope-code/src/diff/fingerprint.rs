@@ -1,4 +1,4 @@
-//! Hashes of code in which each name is replaced by the order of its first use.
+//! The hash of a function with all that it uses, made of the digests of those items.
 
 use std::cell::Cell;
 
@@ -8,46 +8,11 @@ use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::Function;
-use crate::model::{Item, Line, Mark, Role};
 use crate::module::Module;
 
 /// Following every use from every function would take quadratic time in a large program. Past
 /// this many, the functions that have verdicts of their own are hashed once each.
 const MOST_USES_FOLLOWED: usize = 500;
-
-/// No UTF-8 text holds this byte, so what follows it cannot be mistaken for text.
-const ESCAPE: u8 = 0xff;
-
-/// Appends what is compared of `line`, with `identify`'s number for each name.
-pub fn spell(line: &Line, out: &mut Vec<u8>, mut identify: impl FnMut(Mark) -> u64) {
-    for (plain, mark) in line.pieces() {
-        out.extend_from_slice(plain.as_bytes());
-        if let Some(mark) = mark.filter(|mark| !matches!(mark.role, Role::Debug | Role::Ignored)) {
-            out.push(ESCAPE);
-            out.extend(identify(mark).to_le_bytes());
-        }
-    }
-    out.push(b'\n');
-}
-
-/// The item alone. What it uses is known only by its place in `uses`.
-pub fn of_item(item: &Item) -> u128 {
-    let uses: FxHashMap<u32, u64> = item.uses.iter().copied().zip(0..).collect();
-    let mut locals = FxHashMap::default();
-    let mut spelled = vec![item.kind as u8];
-    spelled.extend(item.name.bytes().filter(|_| item.kind.is_known_by_name()).chain([ESCAPE]));
-    for line in item.compared() {
-        spell(line, &mut spelled, |mark| match mark.role {
-            Role::Local(class) => {
-                let next = locals.len() as u64 + 1;
-                *locals.entry(mark.name(&line.text)).or_insert(next) << 32 | u64::from(class.0)
-            }
-            Role::Item(index) => uses[&index],
-            _ => 0,
-        });
-    }
-    xxh3_128(&spelled)
-}
 
 /// The function with everything that it reaches.
 pub fn fingerprint(function: Function) -> u128 {
