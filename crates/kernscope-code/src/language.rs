@@ -39,6 +39,11 @@ impl Language {
         matches!(self, Language::Sass | Language::Gcn)
     }
 
+    /// The language with an architecture, such as `SASS sm_80`.
+    pub(crate) fn target(self, arch: Option<&str>) -> String {
+        arch.map_or(self.to_string(), |arch| format!("{self} {arch}"))
+    }
+
     /// What opens a comment.
     pub fn comment_marker(self) -> &'static str {
         match self {

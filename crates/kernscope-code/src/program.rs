@@ -3,53 +3,10 @@
 use std::sync::OnceLock;
 
 use kernscope_site::short::short_names;
-use rustc_hash::FxHashSet;
 
 use crate::model::{Item, ItemKind};
 use crate::module::Module;
-use crate::{Error, Language, Location, Pattern, Tool, container};
-
-/// Which parts of a file to read. The default is all of them.
-#[derive(Debug, Clone, Default)]
-pub struct Selection {
-    /// A target such as `sm_80` or `gfx90a`.
-    pub arch: Option<String>,
-    /// One of the levels that the file holds.
-    pub language: Option<Language>,
-    /// Lets binaries in which no name matches go without disassembly, which is slow.
-    pub kernel: Option<Pattern>,
-}
-
-impl Selection {
-    pub(crate) fn admits(&self, language: Language, arch: Option<&str>) -> bool {
-        fn bare(arch: &str) -> &str {
-            arch.trim_start_matches("compute_").trim_start_matches("sm_")
-        }
-        let admits_arch = |wanted: &str| {
-            let Some(arch) = arch else { return false };
-            let is_variant =
-                arch.starts_with("sm_") && bare(arch).trim_end_matches(['a', 'f']) == bare(wanted);
-            is_variant || bare(arch) == bare(wanted)
-        };
-        self.language.is_none_or(|wanted| wanted == language)
-            && self.arch.as_deref().is_none_or(admits_arch)
-    }
-
-    /// The error for a file that has only `targets`, none of which is admitted.
-    pub(crate) fn refusal(&self, targets: &[(Language, Option<String>)]) -> Error {
-        let language = self.language.map(|language| language.to_string());
-        let wanted = language.into_iter().chain(self.arch.clone()).collect::<Vec<_>>().join(" ");
-        let mut available: Vec<String> =
-            targets.iter().map(|(language, arch)| target(*language, arch.as_deref())).collect();
-        available.sort_unstable();
-        available.dedup();
-        Error::NoSuchTarget { wanted, available: available.join(", ") }
-    }
-}
-
-fn target(language: Language, arch: Option<&str>) -> String {
-    arch.map_or(language.to_string(), |arch| format!("{language} {arch}"))
-}
+use crate::{Error, Language, Location, Selection, Tool, container};
 
 /// The code in one file: any number of modules, for any number of targets.
 #[derive(Debug)]
@@ -89,35 +46,6 @@ impl Program {
         let mut functions = self.functions();
         functions.retain(|function| function.module().is_root(function.index));
         functions
-    }
-
-    /// The functions that `pattern` names, or all kernels. A kernel that is there as machine code
-    /// is not given at other levels too.
-    pub fn select(&self, pattern: Option<&Pattern>) -> Result<Vec<Function<'_>>, Error> {
-        self.select_among(pattern, |_| true)
-    }
-
-    /// Like [`Program::select`], but passes over code that is only raw bytes.
-    pub fn select_readable(&self, pattern: Option<&Pattern>) -> Result<Vec<Function<'_>>, Error> {
-        self.select_among(pattern, |function| !function.is_raw())
-    }
-
-    fn select_among(
-        &self,
-        pattern: Option<&Pattern>,
-        is_eligible: fn(&Function) -> bool,
-    ) -> Result<Vec<Function<'_>>, Error> {
-        let mut functions = match pattern {
-            Some(pattern) => (pattern.select(self.kernels(), |&kernel| vec![kernel]))
-                .or_else(|_| pattern.select(self.functions(), |&function| vec![function]))?,
-            None => self.kernels(),
-        };
-        functions.retain(is_eligible);
-        let is_compiled = |function: &Function| function.language().is_gpu_machine_code();
-        let compiled: FxHashSet<&str> =
-            functions.iter().copied().filter(is_compiled).map(Function::name).collect();
-        functions.retain(|function| is_compiled(function) || !compiled.contains(function.name()));
-        Ok(functions)
     }
 
     fn short_names(&self) -> &[Vec<String>] {
@@ -213,7 +141,7 @@ impl<'a> Function<'a> {
 
     /// Its language and architecture, such as `SASS sm_80`.
     pub fn target(self) -> String {
-        target(self.language(), self.arch())
+        self.language().target(self.arch())
     }
 
     /// The source line of each of its lines that has one.
