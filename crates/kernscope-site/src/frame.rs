@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::known_code::is_runtime_module;
+
 /// One level of a call stack. What is not known is `None`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
@@ -48,9 +50,7 @@ impl Frame {
 
     /// Whether its code is in a runtime's library.
     pub fn is_in_runtime(&self) -> bool {
-        self.module
-            .as_deref()
-            .is_some_and(|path| crate::origin::is_runtime_module(path, self.in_program))
+        self.module.as_deref().is_some_and(|path| is_runtime_module(path, self.in_program))
     }
 
     /// Whether it has a source but no machine code, as in Python and Julia.

@@ -9,6 +9,7 @@ mod frame;
 mod function;
 mod functor;
 mod kernel_name;
+mod known_code;
 mod label;
 pub mod ordinals;
 mod origin;

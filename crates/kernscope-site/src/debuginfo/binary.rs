@@ -12,7 +12,7 @@ use super::files::Files;
 use super::symbols::Symbols;
 use crate::frame::{Doubt, Frame};
 use crate::function::FunctionName;
-use crate::origin::is_runtime_module;
+use crate::known_code::is_runtime_module;
 
 pub(super) struct Binary<'files> {
     pub elf: object::File<'files>,

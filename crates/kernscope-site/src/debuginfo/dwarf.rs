@@ -9,14 +9,12 @@ use std::sync::Arc;
 use addr2line::{LookupContinuation, LookupResult, SplitDwarfLoad};
 use gimli::{Dwarf, DwarfPackage, LittleEndian, UnitHeader, UnitRef};
 
-use super::entry::Entry;
-use super::files::Files;
+use super::entry::{Entry, TailCall};
+use super::files::{Files, Reader};
 use crate::frame::{Doubt, Frame};
 use crate::function::FunctionName;
-use crate::origin::is_runtime_source;
+use crate::known_code::is_runtime_source;
 use crate::paths::normalise;
-
-pub(super) type Reader<'files> = gimli::EndianSlice<'files, LittleEndian>;
 
 pub(super) struct DebugInfo<'files> {
     files: &'files Files,
@@ -70,7 +68,7 @@ impl<'files> DebugInfo<'files> {
 
     /// The return addresses (gcc) or own addresses (clang) of the tail calls in the function
     /// at `address`.
-    pub fn tail_calls(&self, address: u64) -> Vec<super::entry::TailCall> {
+    pub fn tail_calls(&self, address: u64) -> Vec<TailCall> {
         let function = || {
             let mut found = self.complete(self.context.find_frames(address)).ok()?;
             let outermost = std::iter::from_fn(|| found.next().ok()?).last()?;

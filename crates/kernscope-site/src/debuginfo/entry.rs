@@ -2,7 +2,7 @@
 
 use gimli::{AttributeValue, DebuggingInformationEntry, DwAt, DwTag, UnitOffset, UnitRef};
 
-use super::dwarf::Reader;
+use super::files::Reader;
 use crate::function::{FunctionName, mentions_lambda, without_clone_suffix};
 
 /// Damaged debug info can refer to itself.

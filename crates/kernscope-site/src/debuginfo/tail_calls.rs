@@ -9,7 +9,7 @@ use super::entry::TailCall;
 use super::{Address, ModuleId, Symbolizer};
 use crate::frame::{Doubt, Frame};
 use crate::function::without_clone_suffix;
-use crate::origin::{is_installed, is_runtime_module};
+use crate::known_code::{is_installed, is_runtime_module};
 
 /// The longest chain of tail calls that is followed.
 const MAX_CHAIN: usize = 6;
