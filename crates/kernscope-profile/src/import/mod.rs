@@ -8,6 +8,7 @@ mod chrome;
 mod cuda_jl;
 mod database;
 mod detect;
+mod dialects;
 mod error;
 mod files;
 mod input;
@@ -273,7 +274,7 @@ fn open_run(
 
 fn read_tables(texts: &[(&Path, text::Text)], options: Options) -> Result<Profile, OpenError> {
     let texts: Vec<_> = texts.iter().map(|(path, text)| (*path, text.lines())).collect();
-    table::read(&texts, options.keeps_trace)
+    table::read(&texts, &dialects::ALL, options.keeps_trace)
 }
 
 fn left_out(paths: &[PathBuf], why: &str) -> Option<String> {

@@ -17,7 +17,7 @@ use std::path::Path;
 
 use super::text::number::{Decimal, Mark, split_unit};
 use super::text::{Line, after};
-use super::{Cause, OpenError, cuda_jl, ncu, nsys, nvprof, rocprof};
+use super::{Cause, OpenError};
 use crate::model::Profile;
 pub use header::{Column, Header};
 pub use layout::CROP_MARK;
@@ -53,21 +53,6 @@ impl Dialect {
         Dialect { is_trace: true, ..Dialect::summary(source, matches, read) }
     }
 }
-
-/// The first that matches a header has it.
-static DIALECTS: [Dialect; 11] = [
-    ncu::METRICS,
-    rocprof::csv::KERNELS,
-    rocprof::csv::CALLS,
-    rocprof::csv::COPIES,
-    rocprof::csv::STATS,
-    nsys::stats::TRACE,
-    nvprof::TRACE,
-    cuda_jl::TRACE,
-    cuda_jl::SUMMARY,
-    nvprof::SUMMARY,
-    nsys::stats::SUMMARY,
-];
 
 struct Record<'a> {
     number: u64,
@@ -156,12 +141,17 @@ impl<'a> Table<'a> {
 }
 
 /// The profile of the tables in texts that one run left, each given with its path.
-pub fn read(texts: &[(&Path, Vec<Line>)], keeps_trace: bool) -> Result<Profile, OpenError> {
+pub fn read(
+    texts: &[(&Path, Vec<Line>)],
+    dialects: &'static [Dialect],
+    keeps_trace: bool,
+) -> Result<Profile, OpenError> {
     let mut tables = Vec::new();
     for (path, lines) in texts {
         // A table that comes again in one text is the next rank's.
         let mut repeats: HashMap<String, usize> = HashMap::new();
-        for table in scan::tables(path, lines).map_err(|cause| OpenError::at(path, cause))? {
+        let found = scan::tables(path, lines, dialects);
+        for table in found.map_err(|cause| OpenError::at(path, cause))? {
             let count = repeats.entry(table.family()).or_default();
             tables.push((*count, table));
             *count += 1;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 use super::layout::{Layout, is_figure, is_ruler};
-use super::{DIALECTS, Header, Record, Table, sums};
+use super::{Dialect, Header, Record, Table, sums};
 use crate::import::Cause;
 use crate::import::text::{Line, after};
 
@@ -28,7 +28,11 @@ const MAX_HEADER_BYTES: usize = 1 << 20;
 /// The most lines that one quoted cell spans.
 const MAX_CELL_LINES: usize = 32;
 
-pub fn tables<'a>(path: &'a Path, lines: &'a [Line<'a>]) -> Result<Vec<Table<'a>>, Cause> {
+pub fn tables<'a>(
+    path: &'a Path,
+    lines: &'a [Line<'a>],
+    dialects: &'static [Dialect],
+) -> Result<Vec<Table<'a>>, Cause> {
     let mut tables: Vec<Table> = Vec::new();
     let (mut is_open, mut title) = (false, "");
     let last = lines.iter().rposition(|line| !line.text.trim().is_empty());
@@ -46,7 +50,7 @@ pub fn tables<'a>(path: &'a Path, lines: &'a [Line<'a>]) -> Result<Vec<Table<'a>
                 continue;
             }
         }
-        if let Some(table) = recognise(path, text, below, &lines[..at - 1], title) {
+        if let Some(table) = recognise(path, text, below, &lines[..at - 1], title, dialects) {
             (is_open, title) = (true, "");
             tables.push(table);
         } else if TITLES.iter().any(|words| after(text, words).is_some()) {
@@ -97,6 +101,7 @@ fn recognise<'a>(
     below: &str,
     above: &'a [Line<'a>],
     title: &'a str,
+    dialects: &'static [Dialect],
 ) -> Option<Table<'a>> {
     if text.len() > MAX_HEADER_BYTES || HEADER_WORDS.iter().all(|word| after(text, word).is_none())
     {
@@ -106,7 +111,7 @@ fn recognise<'a>(
         let mut cells = layout.split(text, usize::MAX);
         while cells.pop_if(|last| last.is_empty()).is_some() {}
         let header = Header::new(&cells);
-        let dialect = DIALECTS.iter().find(|dialect| (dialect.matches)(&header))?;
+        let dialect = dialects.iter().find(|dialect| (dialect.matches)(&header))?;
         let (records, mark, cut_at, may_have_sums, doubtful_sum) = Default::default();
         Some(Table {
             path,

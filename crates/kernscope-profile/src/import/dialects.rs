@@ -1,0 +1,19 @@
+//! The tables that are known. A new one is one line here.
+
+use super::table::Dialect;
+use super::{cuda_jl, ncu, nsys, nvprof, rocprof};
+
+/// The first that matches a header has it.
+pub static ALL: [Dialect; 11] = [
+    ncu::METRICS,
+    rocprof::csv::KERNELS,
+    rocprof::csv::CALLS,
+    rocprof::csv::COPIES,
+    rocprof::csv::STATS,
+    nsys::stats::TRACE,
+    nvprof::TRACE,
+    cuda_jl::TRACE,
+    cuda_jl::SUMMARY,
+    nvprof::SUMMARY,
+    nsys::stats::SUMMARY,
+];
