@@ -5,7 +5,8 @@
 //! - [`pins`] says whether a project's holds survive an update and reach its users.
 //! - [`bisect`] searches versions and lock files with any [`bisect::Test`].
 //!
-//! All that is particular to a package manager is in its folder under `managers`.
+//! All that is particular to a package manager is in its folder under `managers`, but for the
+//! order of its versions, which is in `versions`.
 
 pub mod bisect;
 mod cuda;
@@ -24,6 +25,7 @@ mod process;
 mod redact;
 mod scratch;
 mod source;
+mod versions;
 mod yaml;
 
 pub use diff::{Change, ChangeKind, Diff};

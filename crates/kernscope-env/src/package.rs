@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{managers, redact};
+use crate::{redact, versions};
 
 /// A family of packages with one set of rules.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -26,6 +26,8 @@ pub enum Ecosystem {
 }
 
 impl Ecosystem {
+    const ALL: [Self; 5] = [Self::Julia, Self::Cargo, Self::Python, Self::Conda, Self::Spack];
+
     /// The form in which two spellings of one package's name are equal.
     pub fn key(self, name: &str) -> String {
         match self {
@@ -46,7 +48,12 @@ impl Ecosystem {
 
     /// Orders two versions by this ecosystem's rules.
     pub fn compare(self, a: &str, b: &str) -> Ordering {
-        managers::of(self).compare_versions(a, b)
+        match self {
+            Ecosystem::Julia | Ecosystem::Cargo => versions::semantic::compare(a, b),
+            Ecosystem::Python => versions::python::compare(a, b),
+            Ecosystem::Conda => versions::conda::compare(a, b),
+            Ecosystem::Spack => versions::spack::compare(a, b),
+        }
     }
 }
 
@@ -63,7 +70,7 @@ impl FromStr for Ecosystem {
     type Err = ();
 
     fn from_str(name: &str) -> Result<Self, ()> {
-        let mut all = managers::ALL.iter().map(|manager| manager.ecosystem());
+        let mut all = Ecosystem::ALL.into_iter();
         all.find(|ecosystem| ecosystem.to_string().eq_ignore_ascii_case(name)).ok_or(())
     }
 }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Tool;
-use crate::managers::{self, Manager};
+use crate::managers::Manager;
 use crate::process::Limits;
 use crate::scratch::{Failure, Scratch};
-use crate::{InputError, Package, Source};
+use crate::{Ecosystem, InputError, Package, Source};
 
 /// A lock file, or what a trial was found to have installed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -130,18 +130,14 @@ pub(crate) fn strictly_then_loosely(
 
 /// Lists releases by asking a resolver for the newest one below a limit, down to `oldest`.
 pub(crate) fn walk_down(
-    manager: &dyn managers::Manager,
+    ecosystem: Ecosystem,
     oldest: &str,
     newest_below: impl Fn(Option<&str>) -> Result<Option<String>, Failure>,
 ) -> Result<Vec<String>, Failure> {
     let mut releases: Vec<String> = newest_below(None)?.into_iter().collect();
-    while let Some(last) =
-        releases.last().filter(|last| manager.compare_versions(last, oldest).is_gt())
-    {
+    while let Some(last) = releases.last().filter(|last| ecosystem.compare(last, oldest).is_gt()) {
         match newest_below(Some(last)) {
-            Ok(Some(older)) if manager.compare_versions(&older, last).is_lt() => {
-                releases.push(older)
-            }
+            Ok(Some(older)) if ecosystem.compare(&older, last).is_lt() => releases.push(older),
             Ok(None) | Err(Failure::Refused(_)) => break,
             Ok(Some(other)) => {
                 return Err(Failure::Refused(format!(

@@ -7,7 +7,6 @@ mod julia;
 pub(crate) mod python;
 mod spack;
 
-use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
 use crate::bisect::install::{Installer, Setup};
@@ -18,8 +17,6 @@ use crate::{Ecosystem, Environment, InputError, LockFile, Package, Source};
 /// One ecosystem's files and rules.
 pub(crate) trait Manager: Sync {
     fn ecosystem(&self) -> Ecosystem;
-
-    fn compare_versions(&self, a: &str, b: &str) -> Ordering;
 
     /// Whether `folder` holds one of its projects.
     fn is_project(&self, folder: &Path) -> bool;

@@ -46,7 +46,7 @@ pub(super) fn downgrades(manager: &dyn Manager, lock: &Path, locked: &[Package])
             else {
                 return false;
             };
-            let order = manager.compare_versions(from, to);
+            let order = manager.ecosystem().compare(from, to);
             if order.is_gt() {
                 found.push(Downgrade {
                     package: now.clone(),

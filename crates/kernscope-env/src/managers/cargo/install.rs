@@ -7,7 +7,7 @@ use toml_edit::{DocumentMut, Item};
 
 use super::{Cargo, are_compatible, claims, workspace};
 use crate::bisect::install::{self, Installer, Lock, Request, Variables};
-use crate::managers::{Manager, blocks, entries, project_lock};
+use crate::managers::{blocks, entries, project_lock};
 use crate::scratch::{Failure, Scratch};
 use crate::{Ecosystem, Origin, Package, Source};
 
@@ -46,14 +46,14 @@ impl Installer for CargoInstaller {
             let lock = Lock::parse(&Cargo, Source::read(&folder.join("Cargo.lock"))?)?;
             let copies = lock.packages.into_iter().filter(|package| package.name == name);
             let is_below = |copy: &Package| {
-                limit.is_none_or(|limit| Cargo.compare_versions(&copy.label(), limit).is_lt())
+                limit.is_none_or(|limit| Ecosystem::Cargo.compare(&copy.label(), limit).is_lt())
             };
             Ok(copies.into_iter().find(is_below))
         };
         if let Some(listed) = newest_below(None)?.and_then(|newest| cached_releases(&newest)) {
             return Ok(listed);
         }
-        install::walk_down(&Cargo, oldest, |limit| {
+        install::walk_down(Ecosystem::Cargo, oldest, |limit| {
             Ok(newest_below(limit)?.and_then(|package| package.version))
         })
     }

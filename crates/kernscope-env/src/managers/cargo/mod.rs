@@ -4,7 +4,6 @@ mod claims;
 mod install;
 mod workspace;
 
-use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
 use super::{Manager, first_file, item_at, of_packages, package_tables, text_in};
@@ -15,18 +14,6 @@ use crate::{Ecosystem, Environment, InputError, Origin, Package, Source, dotted}
 
 pub(super) struct Cargo;
 
-/// Semantic order with build metadata last. What is not semantic goes by its numbers.
-pub(super) fn compare_semantic(a: &str, b: &str) -> Ordering {
-    let parse = |text: &str| semver::Version::parse(text.strip_prefix('v').unwrap_or(text));
-    match (parse(a), parse(b)) {
-        (Ok(a), Ok(b)) => a.cmp(&b),
-        _ if dotted::is_plain(a) && dotted::is_plain(b) => {
-            dotted::compare(&dotted::numbers(a), &dotted::numbers(b))
-        }
-        _ => dotted::compare(&dotted::numbers(a), &dotted::numbers(b)).then_with(|| a.cmp(b)),
-    }
-}
-
 /// Whether Cargo would keep only one of two versions.
 fn are_compatible(a: &str, b: &str) -> bool {
     dotted::caret_prefix(&dotted::numbers(a)) == dotted::caret_prefix(&dotted::numbers(b))
@@ -35,10 +22,6 @@ fn are_compatible(a: &str, b: &str) -> bool {
 impl Manager for Cargo {
     fn ecosystem(&self) -> Ecosystem {
         Ecosystem::Cargo
-    }
-
-    fn compare_versions(&self, a: &str, b: &str) -> Ordering {
-        compare_semantic(a, b)
     }
 
     fn is_project(&self, folder: &Path) -> bool {

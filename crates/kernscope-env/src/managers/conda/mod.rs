@@ -5,9 +5,7 @@ pub(super) mod environment;
 mod install;
 pub(crate) mod lock;
 mod spec;
-mod version;
 
-use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
 use super::{Manager, first_file};
@@ -27,10 +25,6 @@ pub(super) fn environment_file(folder: &Path) -> Result<Option<Source>, InputErr
 impl Manager for Conda {
     fn ecosystem(&self) -> Ecosystem {
         Ecosystem::Conda
-    }
-
-    fn compare_versions(&self, a: &str, b: &str) -> Ordering {
-        version::compare(a, b)
     }
 
     fn is_project(&self, folder: &Path) -> bool {

@@ -1,8 +1,8 @@
 //! A match specification: `numpy=1.26` is a series, `numpy==1.26` and `numpy 1.26` are exact, and
 //! `numpy=1.26.4=py312_0` is one build.
 
-use super::version;
 use crate::pins::{Range, Shape};
+use crate::versions::conda::{compare, starts_with};
 
 #[derive(Debug, Clone)]
 pub(super) struct Spec {
@@ -103,9 +103,9 @@ impl Spec {
 fn term_allows(term: &str, version: &str) -> bool {
     let (operator, operand) = split_operator(term);
     let bare = operand.trim_end_matches('*').trim_end_matches('.');
-    let order = version::compare(version, bare);
+    let order = compare(version, bare);
     let is_match = if operand.ends_with('*') || operator == "=" {
-        version::starts_with(version, bare)
+        starts_with(version, bare)
     } else {
         order.is_eq()
     };
@@ -117,10 +117,7 @@ fn term_allows(term: &str, version: &str) -> bool {
         ">=" => order.is_ge(),
         "~=" => {
             order.is_ge()
-                && version::starts_with(
-                    version,
-                    bare.rsplit_once('.').map_or(bare, |(series, _)| series),
-                )
+                && starts_with(version, bare.rsplit_once('.').map_or(bare, |(series, _)| series))
         }
         "!=" => !is_match,
         _ => is_match,

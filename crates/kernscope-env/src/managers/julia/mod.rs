@@ -5,7 +5,6 @@ mod compat;
 mod install;
 mod manifest;
 
-use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
 use super::{Manager, entries, first_file, item_at};
@@ -23,11 +22,6 @@ fn project_file(folder: &Path) -> Option<PathBuf> {
 impl Manager for Julia {
     fn ecosystem(&self) -> Ecosystem {
         Ecosystem::Julia
-    }
-
-    /// Semantic versions, where the build number of a JLL counts too.
-    fn compare_versions(&self, a: &str, b: &str) -> Ordering {
-        super::cargo::compare_semantic(a, b)
     }
 
     fn is_project(&self, folder: &Path) -> bool {

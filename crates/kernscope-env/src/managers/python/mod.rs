@@ -9,7 +9,6 @@ mod pip;
 pub(super) mod requirement;
 mod uv;
 
-use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
 use super::{Manager, first_file, item_at};
@@ -24,13 +23,6 @@ pub(super) struct Python;
 impl Manager for Python {
     fn ecosystem(&self) -> Ecosystem {
         Ecosystem::Python
-    }
-
-    fn compare_versions(&self, a: &str, b: &str) -> Ordering {
-        match (a.parse::<pep440_rs::Version>(), b.parse()) {
-            (Ok(a), Ok(b)) => a.cmp(&b),
-            _ => super::cargo::compare_semantic(a, b),
-        }
     }
 
     fn is_project(&self, folder: &Path) -> bool {

@@ -42,7 +42,7 @@ pub(super) fn releases(
     let [question, ceiling] =
         ["in", "txt"].map(|end| scratch.project.join("kernscope-releases").with_extension(end));
     scratch.write(&question, &format!("{}\n{name}\n", options.join("\n")))?;
-    install::walk_down(&Python, oldest, |limit| {
+    install::walk_down(Ecosystem::Python, oldest, |limit| {
         let limit = limit.map_or(String::new(), |limit| {
             format!("<{}", limit.split('+').next().unwrap_or(limit))
         });

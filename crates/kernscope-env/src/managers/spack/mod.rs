@@ -4,7 +4,6 @@ mod claims;
 mod lock;
 mod spec;
 
-use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
 use super::{Manager, first_file};
@@ -18,10 +17,6 @@ pub(super) struct Spack;
 impl Manager for Spack {
     fn ecosystem(&self) -> Ecosystem {
         Ecosystem::Spack
-    }
-
-    fn compare_versions(&self, a: &str, b: &str) -> Ordering {
-        spec::compare(a, b)
     }
 
     fn is_project(&self, folder: &Path) -> bool {

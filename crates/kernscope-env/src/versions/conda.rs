@@ -47,13 +47,13 @@ fn compare_components(a: &[Component], b: &[Component]) -> Ordering {
     padded(a, b, &Vec::new(), |a, b| padded(a, b, &Part::Number(0), Part::cmp))
 }
 
-pub(super) fn compare(a: &str, b: &str) -> Ordering {
+pub(crate) fn compare(a: &str, b: &str) -> Ordering {
     let (a, b) = (parse(a), parse(b));
     compare_components(&a[0], &b[0]).then_with(|| compare_components(&a[1], &b[1]))
 }
 
 /// Whether `version` is in the series `prefix.*`.
-pub(super) fn starts_with(version: &str, prefix: &str) -> bool {
+pub(crate) fn starts_with(version: &str, prefix: &str) -> bool {
     let ([mut version, _], [prefix, _]) = (parse(version), parse(prefix));
     version.truncate(prefix.len());
     if let (Some(own), Some(last)) =
