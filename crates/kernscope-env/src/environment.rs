@@ -4,12 +4,11 @@
 //! `absent`, and a package only if its ecosystem has an entry in `locks`.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Ecosystem, Gpu, InputError, Package, Source, managers, paste};
+use crate::stated::stated;
+use crate::{Ecosystem, Gpu, Package};
 
 /// The names of the facts that more than one reader or check uses.
 pub mod fact {
@@ -86,76 +85,6 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// Reads a snapshot, a lock file or a paste, or the lock files of a folder.
-    pub fn read(path: &Path) -> Result<Self, InputError> {
-        if !path.is_dir() {
-            return Environment::parse(&Source::read(path)?);
-        }
-        let environment = Environment::of_project(path)?;
-        if environment.locks.is_empty() {
-            return Err(InputError::new(path, "this folder has no lock file"));
-        }
-        Ok(environment)
-    }
-
-    /// Reads the lock files in a folder. There may be none.
-    pub(crate) fn of_project(folder: &Path) -> Result<Self, InputError> {
-        fs::read_dir(folder).map_err(|error| InputError::new(folder, error))?;
-        let mut environment = Environment::default();
-        for manager in managers::ALL {
-            if let Some(path) = manager.lock_file(folder) {
-                environment.absorb(managers::read_lock(manager, &Source::read(&path)?)?);
-            }
-        }
-        Ok(environment)
-    }
-
-    /// Reads a snapshot, a lock file or a paste, recognised by its content.
-    pub fn parse(source: &Source) -> Result<Self, InputError> {
-        if source.text.trim().is_empty() {
-            return Err(source.error(None, "the file is empty"));
-        }
-        let source = paste::tidy(source);
-        let mut found = paste::read(&source)?;
-        let is_paste = found.is_some();
-        // A bug report holds its lock files in code blocks, among others that only look like one.
-        let blocks = paste::code_blocks(&source);
-        let whole = (blocks.is_empty() && !is_paste).then_some(&source);
-        for text in blocks.iter().chain(whole) {
-            match Environment::parse_exact(text) {
-                Some(Ok(part)) => found.get_or_insert_default().absorb(part),
-                Some(Err(error)) if found.is_none() => return Err(error),
-                _ => {}
-            }
-        }
-        found.ok_or_else(|| {
-            source.error(
-                None,
-                "expected the output of `kernscope env`, nvidia-smi, rocminfo, rocm-smi or \
-                 CUDA.versioninfo(), a profile, or a lock file (Manifest.toml, Cargo.lock, \
-                 uv.lock, pip freeze, a conda list, spack.lock)",
-            )
-        })
-    }
-
-    /// Reads the formats that allow no stray text, if `source` is in one of them.
-    fn parse_exact(source: &Source) -> Option<Result<Self, InputError>> {
-        if source.text.trim_start().starts_with('{') && source.text.contains("\"gpu_count\"") {
-            return Some(Environment::from_snapshot(source));
-        }
-        managers::recognise(source).map(|manager| managers::read_lock(manager, source))
-    }
-
-    fn from_snapshot(source: &Source) -> Result<Self, InputError> {
-        match source.json::<serde_json::Value>()?["schema"].as_u64() {
-            None | Some(1) => source.json(),
-            Some(schema) => Err(source.error(
-                source.line_with("\"schema\"", 1),
-                format!("this snapshot has schema {schema}, and this kernscope reads schema 1"),
-            )),
-        }
-    }
-
     /// The value of the fact called `name`.
     pub fn fact(&self, name: &str) -> Option<&str> {
         self.machine.iter().find(|fact| fact.name == name).map(|fact| fact.value.as_str())
@@ -197,20 +126,4 @@ impl Environment {
         self.locks.extend(locks);
         self.gaps.extend(other.gaps);
     }
-
-    /// What could not be learnt, then the known mismatches between toolkit, driver and GPU.
-    pub fn warnings(&self) -> Vec<String> {
-        self.gaps.iter().cloned().chain(crate::mismatch::find(self)).collect()
-    }
-}
-
-/// A tool's value with its spacing tidied, or nothing where the tool says that it has none.
-pub(crate) fn stated(value: &str) -> Option<String> {
-    let value = value.split_whitespace().collect::<Vec<_>>().join(" ");
-    let bare = value.trim_matches(['[', ']']).to_lowercase();
-    let is_blank = matches!(&*bare, "" | "n/a" | "err!" | "unknown" | "unknown error" | "missing");
-    let is_refusal = ["not supported", "not found", "insufficient", "requested functionality"]
-        .iter()
-        .any(|start| bare.starts_with(start));
-    (!is_blank && !is_refusal).then_some(value)
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::cuda;
-use crate::environment::stated;
+use crate::stated::stated;
 
 pub(crate) const NAME: &str = "name";
 pub(crate) const CAPABILITY: &str = "compute capability";

@@ -15,6 +15,7 @@ mod dotted;
 mod environment;
 mod gpu;
 mod gpu_stack;
+mod input;
 mod managers;
 mod mismatch;
 mod package;
@@ -25,6 +26,7 @@ mod process;
 mod redact;
 mod scratch;
 mod source;
+mod stated;
 mod versions;
 mod yaml;
 

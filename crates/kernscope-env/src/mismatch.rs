@@ -13,7 +13,14 @@ struct Toolkit {
     in_cuda_jl: bool,
 }
 
-pub(crate) fn find(environment: &Environment) -> Vec<String> {
+impl Environment {
+    /// What could not be learnt, then the known mismatches between toolkit, driver and GPU.
+    pub fn warnings(&self) -> Vec<String> {
+        self.gaps.iter().cloned().chain(find(self)).collect()
+    }
+}
+
+fn find(environment: &Environment) -> Vec<String> {
     let mut warnings = Vec::new();
     for toolkit in toolkits(environment) {
         let mut found: Vec<String> = (environment.gpus.iter())

@@ -6,7 +6,7 @@ use std::path::Path;
 use super::{Context, gap};
 use crate::environment::fact;
 use crate::redact::Identity;
-use crate::{Ecosystem, Environment, LockFile, Origin, Package, managers};
+use crate::{Ecosystem, Environment, LockFile, Origin, Package, input, managers};
 
 pub(super) fn read(context: &Context) -> Environment {
     let mut environment = context.options.project.as_deref().map(nearest_locks).unwrap_or_default();
@@ -32,7 +32,7 @@ pub(super) fn read(context: &Context) -> Environment {
 fn nearest_locks(start: &Path) -> Environment {
     let depth = start.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
     let mut found = start.ancestors().take(depth + 1).map(|folder| {
-        Environment::of_project(folder).unwrap_or_else(|mut error| {
+        input::read_project(folder).unwrap_or_else(|mut error| {
             error.path = error.path.file_name().unwrap_or_default().into();
             gap(format!("The packages are left out: {error}."))
         })
