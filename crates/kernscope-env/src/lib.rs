@@ -9,6 +9,7 @@
 //! order of its versions, which is in `versions`.
 
 pub mod bisect;
+mod claim;
 mod cuda;
 mod diff;
 mod dotted;
@@ -16,10 +17,13 @@ mod environment;
 mod gpu;
 mod gpu_stack;
 mod input;
+mod install;
+mod manager;
 mod managers;
 mod mismatch;
 mod package;
 mod paste;
+mod pin;
 pub mod pins;
 pub mod probe;
 mod process;

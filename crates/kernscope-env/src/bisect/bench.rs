@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use super::install::{Installer, Request, Variables};
 use super::test::{Stage, Test};
 use super::trial::{Candidate, Outcome, Trial};
-use super::{Error, Lock, Verdict, suspects};
+use super::{Error, Verdict, suspects};
 use crate::Package;
+use crate::install::{Installer, Lock, Request, Variables};
 use crate::scratch::{Failure, Scratch};
 
 pub(super) struct Bench<'a> {

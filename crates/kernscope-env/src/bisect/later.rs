@@ -7,7 +7,7 @@ use super::ledger::{Halt, Ledger};
 use super::trial::Candidate;
 use super::{Verdict, boundary};
 use crate::dotted;
-use crate::pins::Stretch;
+use crate::pin::Stretch;
 
 /// With no more than this many releases after the bad end, a fix that was lost again is found too.
 const FEW: usize = 4;

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use super::Lock;
 use super::trial::Candidate;
+use crate::install::Lock;
 use crate::{Package, dotted};
 
 /// The versions of one thing, from the good end past the bad end to whatever comes later.

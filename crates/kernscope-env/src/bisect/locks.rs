@@ -7,7 +7,8 @@ use super::line::Line;
 use super::minimise::minimise;
 use super::search::{Finding, Search};
 use super::trial::Candidate;
-use super::{Confirmation, Culprit, Error, Lock, Step, Verdict, boundary, suspects};
+use super::{Confirmation, Culprit, Error, Step, Verdict, boundary, suspects};
+use crate::install::Lock;
 use crate::{Diff, Ecosystem, Environment, LockFile, Package};
 
 impl Search<'_> {

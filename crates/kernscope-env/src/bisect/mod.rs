@@ -6,7 +6,6 @@
 
 mod bench;
 mod boundary;
-pub(crate) mod install;
 mod journal;
 mod later;
 mod ledger;
@@ -29,17 +28,17 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use self::bench::Bench;
-pub(crate) use self::install::Lock;
 use self::journal::Journal;
 use self::ledger::Ledger;
+pub use self::question::Question;
 use self::question::Resolved;
-pub use self::question::{Question, Tool};
 pub use self::report::{Confirmation, Culprit, End, Error, Event, Report, Step, TrialRecord};
 use self::search::{Finding, Search};
 pub use self::test::{ExitCodeTest, Stage, Test};
 pub use self::trial::Verdict;
-use crate::managers::Manager;
-use crate::pins::{Allowed, Pin};
+pub use crate::install::Tool;
+use crate::manager::Manager;
+use crate::pin::{Allowed, Pin};
 use crate::process::Limits;
 use crate::scratch::Scratch;
 use crate::{Ecosystem, InputError};

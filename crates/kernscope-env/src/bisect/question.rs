@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::bench::Bench;
-use super::install::{Installer, Setup};
 use super::line::Line;
 use super::search::Quest;
 use super::trial::Trial;
-use super::{Error, Lock, Options, suspects};
-use crate::managers::{self, Manager};
+use super::{Error, Options, suspects};
+use crate::install::{Installer, Lock, Setup, Tool};
+use crate::manager::Manager;
 use crate::scratch::Scratch;
-use crate::{Ecosystem, Package, Source, fact};
+use crate::{Ecosystem, Package, Source, fact, managers};
 
 /// What to search.
 #[derive(Debug, Clone, Hash)]
@@ -43,35 +43,6 @@ pub enum Question {
         /// The entry that fails, if not the last. Those after it are searched for a fix.
         bad: Option<String>,
     },
-}
-
-/// A package manager, by the name that users know it by.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Tool {
-    /// Julia's Pkg.
-    Julia,
-    /// Cargo.
-    Cargo,
-    /// pip.
-    Pip,
-    /// uv.
-    Uv,
-    /// micromamba, mamba or conda.
-    Conda,
-    /// Spack, which the test has to call itself.
-    Spack,
-}
-
-impl Tool {
-    fn ecosystem(self) -> Ecosystem {
-        match self {
-            Tool::Julia => Ecosystem::Julia,
-            Tool::Cargo => Ecosystem::Cargo,
-            Tool::Pip | Tool::Uv => Ecosystem::Python,
-            Tool::Conda => Ecosystem::Conda,
-            Tool::Spack => Ecosystem::Spack,
-        }
-    }
 }
 
 fn refuse<T>(message: impl Into<String>) -> Result<T, Error> {
@@ -115,8 +86,7 @@ impl<'a> Resolved<'a> {
                 ));
             }
             // Read where they stand, so that an error names the user's file and not its copy.
-            let own_lock =
-                managers::project_lock(manager, project).filter(|_| resolved.locks.is_empty());
+            let own_lock = manager.project_lock(project).filter(|_| resolved.locks.is_empty());
             own_lock.map(|path| manager.read_lock(&Source::read(&path)?)).transpose()?;
             manager.claims(project, &[])?;
         }
@@ -238,7 +208,7 @@ impl<'a> Resolved<'a> {
         let ecosystem = manager.ecosystem();
         let path =
             bench.installer.as_ref().and_then(|installer| installer.own_lock(&bench.scratch));
-        let lock = path.map(|path| Lock::parse(manager, Source::read(&path)?)).transpose()?;
+        let lock = path.map(|path| manager.load_lock(&path)).transpose()?;
         let locked = lock
             .iter()
             .flat_map(|lock| &lock.packages)
@@ -294,7 +264,8 @@ fn manager_for(folder: &Path, package: &str) -> Result<&'static dyn Manager, Err
     let mut present: Vec<&dyn Manager> =
         managers::ALL.into_iter().filter(|manager| manager.is_project(folder)).collect();
     let knows = |manager: &&dyn Manager| {
-        let lock = managers::project_lock(*manager, folder)
+        let lock = manager
+            .project_lock(folder)
             .and_then(|path| manager.read_lock(&Source::read(&path).ok()?).ok());
         let locked = lock.into_iter().flat_map(|lock| lock.packages).map(|package| package.name);
         let claimed = manager.claims(folder, &[]).into_iter().flatten().map(|claim| claim.package);

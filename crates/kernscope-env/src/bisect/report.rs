@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::Verdict;
 use crate::InputError;
-use crate::pins::{PinLine, Stretch};
+use crate::pin::{PinLine, Stretch};
 use crate::scratch::Failure;
 
 /// Progress.

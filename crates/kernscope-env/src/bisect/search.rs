@@ -7,8 +7,9 @@ use super::later::Later;
 use super::ledger::{CONFIDENCE, Halt, Ledger};
 use super::line::Line;
 use super::trial::Candidate;
-use super::{Confirmation, Culprit, Error, Event, Lock, Step, Verdict, suspects};
-use crate::pins::Stretch;
+use super::{Confirmation, Culprit, Error, Event, Step, Verdict, suspects};
+use crate::install::Lock;
+use crate::pin::Stretch;
 use crate::{Package, dotted};
 
 /// What is asked.

@@ -7,7 +7,8 @@ use super::ledger::Ledger;
 use super::line::Line;
 use super::search::{Quest, Search};
 use super::trial::{Candidate, Outcome, Trial};
-use super::{Confirmation, Culprit, Error, Lock, Verdict, boundary};
+use super::{Confirmation, Culprit, Error, Verdict, boundary};
+use crate::install::Lock;
 use crate::{Ecosystem, Origin, Package};
 
 /// SplitMix64.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use super::Lock;
 use crate::diff::is_same_code;
+use crate::install::Lock;
 use crate::{Ecosystem, Origin, Package};
 
 /// The copies of a package in `lock` that `other` lacks.

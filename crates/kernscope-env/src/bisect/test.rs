@@ -8,8 +8,8 @@ use std::path::Path;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-use super::install::Variables;
 use super::{Error, Verdict};
+use crate::install::Variables;
 use crate::process::{self, Ended, Limits};
 use crate::scratch::Scratch;
 

@@ -9,40 +9,8 @@ mod spack;
 
 use std::path::{Path, PathBuf};
 
-use crate::bisect::install::{Installer, Setup};
-use crate::pins::{Claim, Pin, PinLine};
-use crate::scratch::Failure;
+use crate::manager::Manager;
 use crate::{Ecosystem, Environment, InputError, LockFile, Package, Source};
-
-/// One ecosystem's files and rules.
-pub(crate) trait Manager: Sync {
-    fn ecosystem(&self) -> Ecosystem;
-
-    /// Whether `folder` holds one of its projects.
-    fn is_project(&self, folder: &Path) -> bool;
-
-    /// The top of the workspace that the project in `folder` belongs to.
-    fn workspace(&self, folder: &Path) -> PathBuf {
-        folder.to_owned()
-    }
-
-    /// The lock file in `folder` itself.
-    fn lock_file(&self, folder: &Path) -> Option<PathBuf>;
-
-    /// Whether `source` looks like one of its lock files, even a malformed one.
-    fn is_lock(&self, source: &Source) -> bool;
-
-    fn read_lock(&self, source: &Source) -> Result<Environment, InputError>;
-
-    /// All that the files of the project in `folder` say about versions.
-    fn claims(&self, folder: &Path, locked: &[Package]) -> Result<Vec<Claim>, InputError>;
-
-    /// The lines that make `pin` reach the users of the project in `folder`.
-    fn pin_lines(&self, folder: &Path, pin: &Pin) -> Vec<PinLine>;
-
-    /// What installs its packages in a scratch copy.
-    fn installer(&self, setup: &Setup) -> Result<Box<dyn Installer>, Failure>;
-}
 
 /// In the order in which a file is offered to them: pip's format is the least marked.
 pub(crate) const ALL: [&dyn Manager; 5] =
@@ -63,11 +31,6 @@ pub(crate) fn read_lock(manager: &dyn Manager, source: &Source) -> Result<Enviro
     let file = source.file_name().to_owned();
     environment.locks.push(LockFile { ecosystem: manager.ecosystem(), file });
     Ok(environment)
-}
-
-/// The lock file of the project in `folder`, which may be its workspace's.
-pub(crate) fn project_lock(manager: &dyn Manager, folder: &Path) -> Option<PathBuf> {
-    manager.lock_file(&manager.workspace(folder))
 }
 
 fn first_file(folder: &Path, names: &[&str]) -> Option<PathBuf> {

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-use crate::managers::Manager;
+use crate::manager::Manager;
 use crate::process::{self, Limits};
 use crate::{Package, Source};
 

@@ -1,7 +1,9 @@
 //! Weighs all that a project says of one package.
 
-use super::{Allowed, Claim, Hold, Pin, Place, Project, Reach, Shape};
+use super::{Hold, Place, Project};
+use crate::claim::{Claim, Reach, Shape};
 use crate::managers::python::marker;
+use crate::pin::{Allowed, Pin};
 use crate::{Package, dotted};
 
 /// A sign that the lock file holds a package back.

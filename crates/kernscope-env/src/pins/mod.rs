@@ -1,10 +1,8 @@
 //! Whether a project's holds survive an update, and whether they reach its users: those who
 //! install it as a dependency.
 
-mod claim;
 mod history;
 mod judge;
-mod pin;
 mod project;
 
 use std::path::Path;
@@ -13,10 +11,8 @@ use std::sync::atomic::AtomicBool;
 
 use serde::Serialize;
 
-pub(crate) use self::claim::{Claim, Range, Reach, Shape};
-pub(crate) use self::pin::{Allowed, Pin};
-pub use self::pin::{PinLine, Stretch};
 use self::project::Project;
+pub use crate::pin::{PinLine, Stretch};
 use crate::{Ecosystem, InputError, Package, managers};
 
 /// What to look for.

@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::judge::{Case, Sign};
-use super::{Claim, Lookalike, Options, Place, Reach, Report, history};
-use crate::bisect::install;
-use crate::managers::{self, Manager};
+use super::{Lookalike, Options, Place, Report, history};
+use crate::claim::{Claim, Reach};
+use crate::install::Setup;
+use crate::manager::Manager;
 use crate::process::Limits;
+use crate::scratch::{Failure, Scratch};
 use crate::{InputError, Package, Source};
 
 /// One manager's view of a folder.
@@ -21,8 +23,7 @@ pub(super) struct Project<'a> {
 
 impl<'a> Project<'a> {
     pub fn read(manager: &'static dyn Manager, folder: &'a Path) -> Result<Self, InputError> {
-        let lock =
-            managers::project_lock(manager, folder).map(|path| Source::read(&path)).transpose()?;
+        let lock = manager.project_lock(folder).map(|path| Source::read(&path)).transpose()?;
         let locked = lock.as_ref().map(|lock| manager.read_lock(lock)).transpose()?;
         let locked = locked.map(|environment| environment.packages).unwrap_or_default();
         Ok(Project { claims: manager.claims(folder, &locked)?, manager, folder, lock, locked })
@@ -113,10 +114,9 @@ impl<'a> Project<'a> {
     ) -> Result<(), String> {
         let ecosystem = self.manager.ecosystem();
         let limits = Limits { stop: options.stop.clone(), ..Limits::default() };
-        let updated =
-            install::updated_packages(self.manager, self.folder, limits).map_err(|failure| {
-                format!("What the {ecosystem} lock file holds back is unknown: {failure}")
-            })?;
+        let updated = updated_packages(self.manager, self.folder, limits).map_err(|failure| {
+            format!("What the {ecosystem} lock file holds back is unknown: {failure}")
+        })?;
         for (key, case) in cases {
             let Some(locked) = &case.package.version else { continue };
             let versions: Vec<&String> =
@@ -159,4 +159,23 @@ impl<'a> Project<'a> {
             .find_map(from)
             .unwrap_or_else(|| path.display().to_string())
     }
+}
+
+/// The packages that the project in `folder` would have after an update.
+fn updated_packages(
+    manager: &dyn Manager,
+    folder: &Path,
+    limits: Limits,
+) -> Result<Vec<Package>, Failure> {
+    let work = tempfile::tempdir()?;
+    let scratch = Scratch::new(
+        &work.path().canonicalize()?,
+        &manager.workspace(folder),
+        folder,
+        &[],
+        limits,
+    )?;
+    let installer =
+        manager.installer(&Setup { scratch: &scratch, tool: None, extras: &[], locks: &[] })?;
+    Ok(installer.update(&scratch)?.packages)
 }

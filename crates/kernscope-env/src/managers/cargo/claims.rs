@@ -6,8 +6,9 @@ use semver::{Op, Version, VersionReq};
 use toml_edit::{Item, Table, Value};
 
 use super::{are_compatible, workspace};
+use crate::claim::{Claim, Range, Reach, Shape};
 use crate::managers::{first_file, item_at, rows};
-use crate::pins::{Allowed, Claim, Pin, PinLine, Range, Reach, Shape};
+use crate::pin::{Allowed, Pin, PinLine};
 use crate::{InputError, Source};
 
 const DEVELOPMENT: &str = "Those who depend on a crate do not get its [dev-dependencies].";

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use toml_edit::{DocumentMut, Item};
 
 use super::{Cargo, are_compatible, claims, workspace};
-use crate::bisect::install::{self, Installer, Lock, Request, Variables};
-use crate::managers::{blocks, entries, project_lock};
+use crate::install::{self, Installer, Lock, Request, Variables};
+use crate::manager::Manager;
+use crate::managers::{blocks, entries};
 use crate::scratch::{Failure, Scratch};
 use crate::{Ecosystem, Origin, Package, Source};
 
@@ -23,7 +24,7 @@ fn lock_path(scratch: &Scratch) -> PathBuf {
 
 impl Installer for CargoInstaller {
     fn own_lock(&self, scratch: &Scratch) -> Option<PathBuf> {
-        project_lock(&Cargo, &scratch.project)
+        Cargo.project_lock(&scratch.project)
     }
 
     /// Cargo has no command for this. It keeps a copy of a remote registry's list, and for any
@@ -43,7 +44,7 @@ impl Installer for CargoInstaller {
             );
             fs::write(folder.join("Cargo.toml"), manifest)?;
             scratch.run(scratch.command("cargo").arg("generate-lockfile").current_dir(&folder))?;
-            let lock = Lock::parse(&Cargo, Source::read(&folder.join("Cargo.lock"))?)?;
+            let lock = Cargo.load_lock(&folder.join("Cargo.lock"))?;
             let copies = lock.packages.into_iter().filter(|package| package.name == name);
             let is_below = |copy: &Package| {
                 limit.is_none_or(|limit| Ecosystem::Cargo.compare(&copy.label(), limit).is_lt())
@@ -83,7 +84,7 @@ impl Installer for CargoInstaller {
     }
 
     fn read_back(&self, scratch: &Scratch) -> Result<Lock, Failure> {
-        Ok(Lock::parse(&Cargo, Source::read(&lock_path(scratch))?)?)
+        Ok(Cargo.load_lock(&lock_path(scratch))?)
     }
 
     fn update(&self, scratch: &Scratch) -> Result<Lock, Failure> {

@@ -6,9 +6,11 @@ mod workspace;
 
 use std::path::{Path, PathBuf};
 
-use super::{Manager, first_file, item_at, of_packages, package_tables, text_in};
-use crate::bisect::install::{Installer, Setup};
-use crate::pins::{Claim, Pin, PinLine};
+use super::{first_file, item_at, of_packages, package_tables, text_in};
+use crate::claim::Claim;
+use crate::install::{Installer, Setup};
+use crate::manager::Manager;
+use crate::pin::{Pin, PinLine};
 use crate::scratch::Failure;
 use crate::{Ecosystem, Environment, InputError, Origin, Package, Source, dotted};
 

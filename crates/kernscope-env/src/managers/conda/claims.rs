@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::spec::Spec;
 use super::{environment, environment_file};
+use crate::claim::{Claim, Reach};
 use crate::managers::first_file;
-use crate::pins::{Claim, Pin, PinLine, Reach};
+use crate::pin::{Pin, PinLine};
 use crate::source::without_comment;
 use crate::{InputError, Source};
 

@@ -9,8 +9,9 @@ use serde_json::Value;
 use super::environment::{self, EnvironmentFile};
 use super::spec::Spec;
 use super::{Conda, environment_file, lock};
-use crate::bisect::install::{self, Installer, Lock, Request, Variables};
-use crate::managers::{Manager, python};
+use crate::install::{self, Installer, Lock, Request, Variables};
+use crate::manager::Manager;
+use crate::managers::python;
 use crate::scratch::{Failure, Scratch};
 use crate::{Ecosystem, Origin, Package, process};
 

@@ -8,9 +8,11 @@ mod spec;
 
 use std::path::{Path, PathBuf};
 
-use super::{Manager, first_file};
-use crate::bisect::install::{Installer, Setup};
-use crate::pins::{Claim, Pin, PinLine};
+use super::first_file;
+use crate::claim::Claim;
+use crate::install::{Installer, Setup};
+use crate::manager::Manager;
+use crate::pin::{Pin, PinLine};
 use crate::scratch::Failure;
 use crate::{Ecosystem, Environment, InputError, Package, Source};
 

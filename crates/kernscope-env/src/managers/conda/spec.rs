@@ -1,7 +1,7 @@
 //! A match specification: `numpy=1.26` is a series, `numpy==1.26` and `numpy 1.26` are exact, and
 //! `numpy=1.26.4=py312_0` is one build.
 
-use crate::pins::{Range, Shape};
+use crate::claim::{Range, Shape};
 use crate::versions::conda::{compare, starts_with};
 
 #[derive(Debug, Clone)]

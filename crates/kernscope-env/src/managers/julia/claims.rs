@@ -6,8 +6,9 @@ use std::path::Path;
 use toml_edit::{Item, Table};
 
 use super::{compat, manifest, project_file};
+use crate::claim::{Claim, Reach};
 use crate::managers::{item_at, rows, text_in};
-use crate::pins::{Claim, Pin, PinLine, Reach};
+use crate::pin::{Pin, PinLine};
 use crate::{InputError, Package, Source, dotted};
 
 const NO_DEPENDENCY: &str =

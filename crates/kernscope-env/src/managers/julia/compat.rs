@@ -1,7 +1,8 @@
 //! The grammar of a `[compat]` entry: specifiers with commas between them, and a comma is a union.
 
+use crate::claim::{Range, Shape};
 use crate::dotted;
-use crate::pins::{Allowed, Range, Shape, Stretch};
+use crate::pin::{Allowed, Stretch};
 
 type Triple = [u64; 3];
 const ENDLESS: Triple = [u64::MAX; 3];

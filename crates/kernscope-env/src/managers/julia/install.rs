@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use toml_edit::{DocumentMut, Item};
 
 use super::{Julia, project_file};
-use crate::bisect::install::{Installer, Lock, Request, Setup, Variables};
-use crate::managers::{Manager, blocks, entries};
+use crate::install::{Installer, Lock, Request, Setup, Variables};
+use crate::manager::Manager;
+use crate::managers::{blocks, entries};
 use crate::scratch::{Failure, Scratch};
 use crate::{Origin, Source};
 
@@ -137,7 +138,7 @@ impl Installer for Pkg {
     }
 
     fn read_back(&self, scratch: &Scratch) -> Result<Lock, Failure> {
-        Ok(Lock::parse(&Julia, Source::read(&self.manifest(&scratch.project))?)?)
+        Ok(Julia.load_lock(&self.manifest(&scratch.project))?)
     }
 
     fn update(&self, scratch: &Scratch) -> Result<Lock, Failure> {

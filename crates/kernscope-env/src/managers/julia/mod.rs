@@ -7,9 +7,11 @@ mod manifest;
 
 use std::path::{Path, PathBuf};
 
-use super::{Manager, entries, first_file, item_at};
-use crate::bisect::install::{Installer, Setup};
-use crate::pins::{Claim, Pin, PinLine};
+use super::{entries, first_file, item_at};
+use crate::claim::Claim;
+use crate::install::{Installer, Setup};
+use crate::manager::Manager;
+use crate::pin::{Pin, PinLine};
 use crate::scratch::Failure;
 use crate::{Ecosystem, Environment, InputError, Package, Source, dotted};
 
@@ -73,7 +75,7 @@ impl Manager for Julia {
     }
 
     fn claims(&self, folder: &Path, locked: &[Package]) -> Result<Vec<Claim>, InputError> {
-        claims::read(folder, super::project_lock(self, folder).as_deref(), locked)
+        claims::read(folder, self.project_lock(folder).as_deref(), locked)
     }
 
     fn pin_lines(&self, folder: &Path, pin: &Pin) -> Vec<PinLine> {

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::declared::{self, Declared, Place};
+use crate::claim::{Claim, Reach};
 use crate::managers::{item_at, rows};
-use crate::pins::{Claim, Reach};
 use crate::{InputError, Source};
 
 const EXTRA: &str = "It binds only the users who ask for that extra.";

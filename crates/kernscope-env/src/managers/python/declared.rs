@@ -6,7 +6,8 @@ use toml_edit::{Item, Table};
 
 use super::Python;
 use super::requirement::{self, Entry, Requirement};
-use crate::managers::{Manager, conda, entries, item_at, rows};
+use crate::manager::Manager;
+use crate::managers::{conda, entries, item_at, rows};
 use crate::source::without_comment;
 use crate::{InputError, Source};
 

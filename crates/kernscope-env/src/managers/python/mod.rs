@@ -11,10 +11,11 @@ mod uv;
 
 use std::path::{Path, PathBuf};
 
-use super::{Manager, first_file, item_at};
-use crate::bisect::Tool;
-use crate::bisect::install::{Installer, Setup};
-use crate::pins::{Claim, Pin, PinLine};
+use super::{first_file, item_at};
+use crate::claim::Claim;
+use crate::install::{Installer, Setup, Tool};
+use crate::manager::Manager;
+use crate::pin::{Pin, PinLine};
 use crate::scratch::Failure;
 use crate::{Ecosystem, Environment, InputError, Package, Source};
 

@@ -5,9 +5,9 @@ use std::process::Command;
 
 use super::requirement::{self, Entry};
 use super::{Python, declared, installed, lock, uv};
-use crate::bisect::Tool;
-use crate::bisect::install::{self, Installer, Lock, Request, Setup, Variables};
-use crate::managers::{Manager, item_at};
+use crate::install::{self, Installer, Lock, Request, Setup, Tool, Variables};
+use crate::manager::Manager;
+use crate::managers::item_at;
 use crate::scratch::{Failure, Scratch};
 use crate::{Ecosystem, Source, process};
 

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pep440_rs::{Operator, Version, VersionSpecifiers};
 
-use crate::pins::{Range, Shape};
+use crate::claim::{Range, Shape};
 use crate::source::without_comment;
 use crate::{Ecosystem, InputError, Source};
 

@@ -7,8 +7,9 @@ use toml_edit::Item;
 
 use super::requirement::Requirement;
 use super::{Python, installed, pip};
-use crate::bisect::install::{self, Installer, Lock, Request, Variables};
-use crate::managers::{Manager, blocks};
+use crate::install::{self, Installer, Lock, Request, Variables};
+use crate::manager::Manager;
+use crate::managers::blocks;
 use crate::scratch::{Failure, Scratch};
 use crate::{Ecosystem, Origin, Source};
 
@@ -129,7 +130,7 @@ impl Installer for Uv {
 
     /// The lock file covers every platform and extra, so only what is installed counts.
     fn read_back(&self, scratch: &Scratch) -> Result<Lock, Failure> {
-        let mut lock = Lock::parse(&Python, Source::read(&lock_path(scratch))?)?;
+        let mut lock = Python.load_lock(&lock_path(scratch))?;
         let installed = installed::read(&pip::environment(scratch), None)
             .into_iter()
             .map(|(package, _)| package);
@@ -146,6 +147,6 @@ impl Installer for Uv {
 
     fn update(&self, scratch: &Scratch) -> Result<Lock, Failure> {
         scratch.run(command(scratch).args(["lock", "--upgrade"]))?;
-        Ok(Lock::parse(&Python, Source::read(&lock_path(scratch))?)?)
+        Ok(Python.load_lock(&lock_path(scratch))?)
     }
 }

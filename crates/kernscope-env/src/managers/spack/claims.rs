@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use yaml_rust2::Yaml;
 
 use super::spec;
-use crate::pins::{Allowed, Claim, Pin, PinLine, Range, Reach, Shape};
+use crate::claim::{Claim, Range, Reach, Shape};
+use crate::pin::{Allowed, Pin, PinLine};
 use crate::source::without_comment;
 use crate::{InputError, Source};
 

@@ -1,7 +1,7 @@
 //! Versions in Spack's specs: `@=1.2` is exact, `@1.2` is all of 1.2.x, `@1.2:1.4` includes all of
 //! 1.4.x, and a comma is a union.
 
-use crate::pins::{Range, Shape};
+use crate::claim::{Range, Shape};
 use crate::versions::spack::{compare, starts_with};
 
 fn term_allows(term: &str, version: &str) -> bool {

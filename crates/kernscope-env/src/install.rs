@@ -5,11 +5,37 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::Tool;
-use crate::managers::Manager;
-use crate::process::Limits;
 use crate::scratch::{Failure, Scratch};
-use crate::{Ecosystem, InputError, Package, Source};
+use crate::{Ecosystem, Package};
+
+/// A package manager, by the name that users know it by.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Tool {
+    /// Julia's Pkg.
+    Julia,
+    /// Cargo.
+    Cargo,
+    /// pip.
+    Pip,
+    /// uv.
+    Uv,
+    /// micromamba, mamba or conda.
+    Conda,
+    /// Spack, which the test has to call itself.
+    Spack,
+}
+
+impl Tool {
+    pub(crate) fn ecosystem(self) -> Ecosystem {
+        match self {
+            Tool::Julia => Ecosystem::Julia,
+            Tool::Cargo => Ecosystem::Cargo,
+            Tool::Pip | Tool::Uv => Ecosystem::Python,
+            Tool::Conda => Ecosystem::Conda,
+            Tool::Spack => Ecosystem::Spack,
+        }
+    }
+}
 
 /// A lock file, or what a trial was found to have installed.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -20,11 +46,6 @@ pub(crate) struct Lock {
 }
 
 impl Lock {
-    pub fn parse(manager: &dyn Manager, source: Source) -> Result<Self, InputError> {
-        let packages = manager.read_lock(&source)?.packages;
-        Ok(Lock { path: source.path, text: source.text, packages })
-    }
-
     /// The copies of the package whose key is `name`.
     pub fn copies(&self, name: &str) -> Vec<&Package> {
         self.packages.iter().filter(|package| package.key() == name).collect()
@@ -95,25 +116,6 @@ pub(crate) trait Installer {
     fn update(&self, _: &Scratch) -> Result<Lock, Failure> {
         Err(Failure::Refused("only Pkg, Cargo and uv can update a lock file".to_owned()))
     }
-}
-
-/// The packages that the project in `folder` would have after an update.
-pub(crate) fn updated_packages(
-    manager: &dyn Manager,
-    folder: &Path,
-    limits: Limits,
-) -> Result<Vec<Package>, Failure> {
-    let work = tempfile::tempdir()?;
-    let scratch = Scratch::new(
-        &work.path().canonicalize()?,
-        &manager.workspace(folder),
-        folder,
-        &[],
-        limits,
-    )?;
-    let installer =
-        manager.installer(&Setup { scratch: &scratch, tool: None, extras: &[], locks: &[] })?;
-    Ok(installer.update(&scratch)?.packages)
 }
 
 /// For managers that cannot prefer a version: first with all other packages fixed, and if they
