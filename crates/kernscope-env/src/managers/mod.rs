@@ -3,6 +3,7 @@
 mod blocks;
 mod cargo;
 pub(crate) mod conda;
+mod environment_file;
 mod julia;
 pub(crate) mod python;
 mod spack;

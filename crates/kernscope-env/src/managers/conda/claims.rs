@@ -3,9 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::spec::Spec;
-use super::{environment, environment_file};
 use crate::claim::{Claim, Reach};
-use crate::managers::first_file;
+use crate::managers::{environment_file, first_file};
 use crate::pin::{Pin, PinLine};
 use crate::source::without_comment;
 use crate::{InputError, Source};
@@ -22,9 +21,9 @@ pub(super) fn recipe(folder: &Path) -> Option<PathBuf> {
 
 pub(super) fn read(folder: &Path) -> Result<Vec<Claim>, InputError> {
     let mut claims = Vec::new();
-    if let Some(source) = environment_file(folder)? {
+    if let Some(source) = environment_file::find(folder)? {
         let mut line = source.line_with("dependencies", 1);
-        for text in environment::read(&source)?.specs {
+        for text in environment_file::read(&source)?.specs {
             let is_it = |written: &str| {
                 without_comment(written).trim_start_matches(['-', ' ']).trim_matches(['"', '\''])
                     == text
@@ -100,12 +99,12 @@ pub(super) fn pin_lines(folder: &Path, pin: &Pin) -> Vec<PinLine> {
         .unwrap_or("the recipe's meta.yaml");
     let mut lines =
         vec![PinLine::new(file, "requirements:\n  run:", format!("    - {name} {versions}"))];
-    if let Ok(Some(source)) = environment_file(folder) {
+    if let Ok(Some(source)) = environment_file::find(folder) {
         let line = format!(
             "  - {name}{}{versions}",
             if versions.starts_with(char::is_alphanumeric) { "=" } else { "" }
         );
-        let is_there = environment::read(&source).is_ok_and(|file| {
+        let is_there = environment_file::read(&source).is_ok_and(|file| {
             file.specs
                 .iter()
                 .filter_map(|text| Spec::parse(text, false).ok())

@@ -6,11 +6,11 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::environment::{self, EnvironmentFile};
 use super::spec::Spec;
-use super::{Conda, environment_file, lock};
+use super::{Conda, lock};
 use crate::install::{self, Installer, Lock, Request, Variables};
 use crate::manager::Manager;
+use crate::managers::environment_file::{self, EnvironmentFile};
 use crate::managers::python;
 use crate::scratch::{Failure, Scratch};
 use crate::{Ecosystem, Origin, Package, process};
@@ -24,9 +24,9 @@ fn prefix(scratch: &Scratch) -> PathBuf {
 }
 
 fn own_file(scratch: &Scratch) -> Result<EnvironmentFile, Failure> {
-    Ok(environment_file(&scratch.project)?
+    Ok(environment_file::find(&scratch.project)?
         .as_ref()
-        .map(environment::read)
+        .map(environment_file::read)
         .transpose()?
         .unwrap_or_default())
 }

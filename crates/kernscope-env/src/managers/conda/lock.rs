@@ -6,10 +6,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::environment;
 use super::spec::Spec;
 use crate::managers::python::requirement::Requirement;
-use crate::managers::{entries, of_listed};
+use crate::managers::{entries, environment_file, of_listed};
 use crate::source::without_comment;
 use crate::{Ecosystem, Environment, InputError, Origin, Package, Source};
 
@@ -158,7 +157,7 @@ fn read_lines(source: &Source) -> Result<Vec<Package>, InputError> {
 }
 
 fn read_environment(source: &Source) -> Result<Vec<Package>, InputError> {
-    let file = environment::read(source)?;
+    let file = environment_file::read(source)?;
     let mut packages = Vec::new();
     for text in &file.specs {
         let spec = Spec::parse(text, false)

@@ -1,14 +1,13 @@
 //! conda, mamba and micromamba.
 
 mod claims;
-pub(super) mod environment;
 mod install;
 pub(crate) mod lock;
 mod spec;
 
 use std::path::{Path, PathBuf};
 
-use super::first_file;
+use super::{environment_file, first_file};
 use crate::claim::Claim;
 use crate::install::{Installer, Setup};
 use crate::manager::Manager;
@@ -18,25 +17,19 @@ use crate::{Ecosystem, Environment, InputError, Package, Source};
 
 pub(super) struct Conda;
 
-pub(super) fn environment_file(folder: &Path) -> Result<Option<Source>, InputError> {
-    first_file(folder, &["environment.yml", "environment.yaml"])
-        .map(|path| Source::read(&path))
-        .transpose()
-}
-
 impl Manager for Conda {
     fn ecosystem(&self) -> Ecosystem {
         Ecosystem::Conda
     }
 
     fn is_project(&self, folder: &Path) -> bool {
-        !matches!(environment_file(folder), Ok(None)) || claims::recipe(folder).is_some()
+        !matches!(environment_file::find(folder), Ok(None)) || claims::recipe(folder).is_some()
     }
 
     /// An environment file counts as a lock file if it is an export, which names builds.
     fn lock_file(&self, folder: &Path) -> Option<PathBuf> {
         let is_export = |source: &Source| {
-            let specs = environment::read(source).map(|file| file.specs).unwrap_or_default();
+            let specs = environment_file::read(source).map(|file| file.specs).unwrap_or_default();
             let is_build = |text: &String| {
                 spec::Spec::parse(text, false)
                     .is_ok_and(|spec| spec.exact_version().and(spec.build.as_ref()).is_some())
@@ -45,7 +38,7 @@ impl Manager for Conda {
         };
         let explicit = format!("conda-{}.lock", lock::PLATFORM);
         first_file(folder, &["conda-lock.yml", &explicit, "spec-file.txt", "explicit.txt"])
-            .or_else(|| Some(environment_file(folder).ok()?.filter(is_export)?.path))
+            .or_else(|| Some(environment_file::find(folder).ok()?.filter(is_export)?.path))
     }
 
     fn is_lock(&self, source: &Source) -> bool {

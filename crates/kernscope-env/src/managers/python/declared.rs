@@ -7,9 +7,10 @@ use toml_edit::{Item, Table};
 use super::Python;
 use super::requirement::{self, Entry, Requirement};
 use crate::manager::Manager;
-use crate::managers::{conda, entries, item_at, rows};
+use crate::managers::{entries, environment_file, item_at, rows};
+use crate::scratch::{Failure, Scratch};
 use crate::source::without_comment;
-use crate::{InputError, Source};
+use crate::{Ecosystem, InputError, Source};
 
 /// The kind of place where a requirement stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -93,8 +94,8 @@ pub(super) fn read(folder: &Path) -> Result<Vec<Declared>, InputError> {
             }
         }
     }
-    if let Some(source) = conda::environment_file(folder)? {
-        for text in conda::environment::read(&source)?.pip {
+    if let Some(source) = environment_file::find(folder)? {
+        for text in environment_file::read(&source)?.pip {
             let (path, line) = (source.path.clone(), source.line_with(&text, 1));
             found.extend(Requirement::parse(&text).ok().map(|requirement| Declared {
                 requirement,
@@ -105,6 +106,25 @@ pub(super) fn read(folder: &Path) -> Result<Vec<Declared>, InputError> {
         }
     }
     Ok(found)
+}
+
+/// Takes the versions off the project's own requirements for the freed packages.
+pub(super) fn free(scratch: &Scratch, freed: &[String]) -> Result<(), Failure> {
+    let is_freed = |name: &str| {
+        freed.iter().any(|freed| Ecosystem::Python.key(freed) == Ecosystem::Python.key(name))
+    };
+    for declared in read(&scratch.project)?.into_iter().filter(|d| is_freed(&d.requirement.name)) {
+        let source = Source::read(&declared.path)?;
+        let requirement = &declared.requirement;
+        let strict = requirement.text.trim_end_matches(&requirement.marker);
+        let loose = format!("{}{}", requirement.name, requirement.extras);
+        let lines = source.lines().map(|(number, line)| match Some(number) == declared.line {
+            true => line.replacen(strict, &loose, 1) + "\n",
+            false => line.to_owned() + "\n",
+        });
+        scratch.write(&declared.path, &lines.collect::<String>())?;
+    }
+    Ok(())
 }
 
 fn read_pyproject(

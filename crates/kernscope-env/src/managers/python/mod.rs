@@ -8,6 +8,7 @@ pub(crate) mod marker;
 mod pip;
 pub(super) mod requirement;
 mod uv;
+mod venv;
 
 use std::path::{Path, PathBuf};
 

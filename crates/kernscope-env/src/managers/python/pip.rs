@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use super::requirement::{self, Entry};
-use super::{Python, declared, installed, lock, uv};
+use super::{Python, declared, installed, lock, uv, venv};
 use crate::install::{self, Installer, Lock, Request, Setup, Tool, Variables};
 use crate::manager::Manager;
 use crate::managers::item_at;
@@ -17,42 +17,6 @@ pub(super) struct Pip {
     /// The interpreter that the environments are made from.
     python: PathBuf,
     extras: Vec<String>,
-}
-
-pub(super) fn environment(scratch: &Scratch) -> PathBuf {
-    Python.workspace(&scratch.project).join(".venv")
-}
-
-/// What makes the test use the scratch environment, under `uv run` too.
-pub(super) fn activation(scratch: &Scratch) -> Variables {
-    let environment = environment(scratch);
-    vec![
-        install::path_starting_with(&environment.join("bin")),
-        ("VIRTUAL_ENV".into(), environment.clone().into()),
-        ("UV_PROJECT_ENVIRONMENT".into(), environment.into()),
-        ("UV_NO_SYNC".into(), "1".into()),
-    ]
-}
-
-/// Takes the versions off the project's own requirements for the freed packages.
-pub(super) fn free(scratch: &Scratch, freed: &[String]) -> Result<(), Failure> {
-    let is_freed = |name: &str| {
-        freed.iter().any(|freed| Ecosystem::Python.key(freed) == Ecosystem::Python.key(name))
-    };
-    for declared in
-        declared::read(&scratch.project)?.into_iter().filter(|d| is_freed(&d.requirement.name))
-    {
-        let source = Source::read(&declared.path)?;
-        let requirement = &declared.requirement;
-        let strict = requirement.text.trim_end_matches(&requirement.marker);
-        let loose = format!("{}{}", requirement.name, requirement.extras);
-        let lines = source.lines().map(|(number, line)| match Some(number) == declared.line {
-            true => line.replacen(strict, &loose, 1) + "\n",
-            false => line.to_owned() + "\n",
-        });
-        scratch.write(&declared.path, &lines.collect::<String>())?;
-    }
-    Ok(())
 }
 
 impl Pip {
@@ -91,7 +55,7 @@ impl Pip {
     }
 
     fn install_lines(&self, scratch: &Scratch, plan: &Plan) -> Result<(), Failure> {
-        let environment = environment(scratch);
+        let environment = venv::folder(scratch);
         let lists = ["requirements", "constraints"]
             .map(|name| scratch.project.join(format!(".kernscope-{name}")));
         scratch.write(&lists[0], &plan.requirements.join("\n"))?;
@@ -251,16 +215,16 @@ impl Installer for Pip {
     }
 
     fn install(&self, scratch: &Scratch, request: &Request) -> Result<Variables, Failure> {
-        free(scratch, request.freed)?;
+        declared::free(scratch, request.freed)?;
         install::strictly_then_loosely(request, |is_loose| {
             self.install_lines(scratch, &plan(scratch, request, &self.extras, is_loose)?)
         })?;
-        Ok(activation(scratch))
+        Ok(venv::activation(scratch))
     }
 
     fn read_back(&self, scratch: &Scratch) -> Result<Lock, Failure> {
         let (packages, lines): (Vec<_>, Vec<_>) =
-            installed::read(&environment(scratch), None).into_iter().unzip();
+            installed::read(&venv::folder(scratch), None).into_iter().unzip();
         Ok(Lock {
             path: scratch.project.join("requirements.txt"),
             text: lines.join("\n"),

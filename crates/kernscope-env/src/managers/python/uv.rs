@@ -6,7 +6,7 @@ use std::process::Command;
 use toml_edit::Item;
 
 use super::requirement::Requirement;
-use super::{Python, installed, pip};
+use super::{Python, declared, installed, venv};
 use crate::install::{self, Installer, Lock, Request, Variables};
 use crate::manager::Manager;
 use crate::managers::blocks;
@@ -29,7 +29,7 @@ pub(super) fn command(scratch: &Scratch) -> Command {
     ] {
         command.env_remove(name);
     }
-    command.env("UV_PROJECT_ENVIRONMENT", pip::environment(scratch)).args(["--color", "never"]);
+    command.env("UV_PROJECT_ENVIRONMENT", venv::folder(scratch)).args(["--color", "never"]);
     command
 }
 
@@ -70,7 +70,7 @@ impl Installer for Uv {
 
     fn releases(&self, scratch: &Scratch, request: &Request) -> Result<Vec<String>, Failure> {
         let (name, oldest) = request.version.unwrap_or_default();
-        pip::free(scratch, request.freed)?;
+        declared::free(scratch, request.freed)?;
         // [tool.uv.sources] may tie the package to an index of its own, which the lock file names.
         let wanted = request
             .lock
@@ -89,7 +89,7 @@ impl Installer for Uv {
     }
 
     fn install(&self, scratch: &Scratch, request: &Request) -> Result<Variables, Failure> {
-        pip::free(scratch, request.freed)?;
+        declared::free(scratch, request.freed)?;
         let taken = request.graft.map_or(&[][..], |(_, names)| names);
         if let Some(lock) = request.lock {
             let grafted = request.graft.map(|(donor, _)| {
@@ -125,15 +125,14 @@ impl Installer for Uv {
         scratch.run(&mut lock)?;
         let extras = self.extras.iter().map(|extra| format!("--extra={extra}"));
         scratch.run(command(scratch).args(["sync", "--frozen"]).args(extras))?;
-        Ok(pip::activation(scratch))
+        Ok(venv::activation(scratch))
     }
 
     /// The lock file covers every platform and extra, so only what is installed counts.
     fn read_back(&self, scratch: &Scratch) -> Result<Lock, Failure> {
         let mut lock = Python.load_lock(&lock_path(scratch))?;
-        let installed = installed::read(&pip::environment(scratch), None)
-            .into_iter()
-            .map(|(package, _)| package);
+        let installed =
+            installed::read(&venv::folder(scratch), None).into_iter().map(|(package, _)| package);
         let as_locked = |package: crate::Package| {
             let is_it = |locked: &&crate::Package| {
                 locked.key() == Ecosystem::Python.key(&package.name)

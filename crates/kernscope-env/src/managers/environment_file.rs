@@ -1,11 +1,14 @@
-//! Reads an `environment.yml`.
+//! Reads an `environment.yml`, which lists both conda's packages and pip's.
+
+use std::path::Path;
 
 use yaml_rust2::Yaml;
 
+use super::first_file;
 use crate::{InputError, Source};
 
 #[derive(Debug, Default)]
-pub(in crate::managers) struct EnvironmentFile {
+pub(super) struct EnvironmentFile {
     pub channels: Vec<String>,
     /// conda's specifications, as they are written.
     pub specs: Vec<String>,
@@ -13,7 +16,13 @@ pub(in crate::managers) struct EnvironmentFile {
     pub pip: Vec<String>,
 }
 
-pub(in crate::managers) fn read(source: &Source) -> Result<EnvironmentFile, InputError> {
+pub(super) fn find(folder: &Path) -> Result<Option<Source>, InputError> {
+    first_file(folder, &["environment.yml", "environment.yaml"])
+        .map(|path| Source::read(&path))
+        .transpose()
+}
+
+pub(super) fn read(source: &Source) -> Result<EnvironmentFile, InputError> {
     let yaml = source.yaml()?;
     let texts = |list: &Yaml| -> Vec<String> {
         list.as_vec()
