@@ -1,6 +1,7 @@
 //! Weighs all that a project says of one package.
 
-use super::{Hold, Place, Project};
+use super::project::Project;
+use super::report::{Hold, Place};
 use crate::claim::{Claim, Reach, Shape};
 use crate::managers::python::marker;
 use crate::pin::{Allowed, Pin};

@@ -4,16 +4,17 @@
 mod history;
 mod judge;
 mod project;
+mod report;
+mod survey;
 
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use serde::Serialize;
-
 use self::project::Project;
+pub use self::report::{Hold, Lookalike, Place, Report};
 pub use crate::pin::{PinLine, Stretch};
-use crate::{Ecosystem, InputError, Package, managers};
+use crate::{InputError, Package, managers};
 
 /// What to look for.
 #[derive(Debug, Clone, Default)]
@@ -26,70 +27,6 @@ pub struct Options {
     pub stop: Arc<AtomicBool>,
 }
 
-/// A line of a project's file.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Place {
-    /// The file, from the project's folder.
-    pub file: String,
-    /// The line's number.
-    pub line: Option<usize>,
-    /// The line.
-    pub text: String,
-}
-
-/// The verdict on one held package.
-#[derive(Debug, Clone, Serialize)]
-pub struct Hold {
-    /// Its name.
-    pub package: String,
-    /// Whose rules apply.
-    pub ecosystem: Ecosystem,
-    /// The version that it has.
-    pub version: Option<String>,
-    /// Whether the hold outlasts the manager's own update.
-    pub survives_update: bool,
-    /// Whether it binds the project's users; nothing if it binds only some.
-    pub reaches_users: Option<bool>,
-    /// What holds it, or tries to.
-    pub places: Vec<Place>,
-    /// Why, in sentences.
-    pub reasons: Vec<String>,
-    /// The lines that would make it survive and reach users.
-    pub fix: Vec<PinLine>,
-}
-
-impl Hold {
-    /// Whether it fails to survive or to reach users.
-    pub fn is_weak(&self) -> bool {
-        !self.survives_update || self.reaches_users == Some(false)
-    }
-}
-
-/// A requirement that reads like a pin, lets later releases in, and may well be meant to.
-#[derive(Debug, Clone, Serialize)]
-pub struct Lookalike {
-    /// The package.
-    pub package: String,
-    /// The requirement.
-    pub requirement: String,
-    /// Where it is.
-    pub place: Place,
-}
-
-/// All holds of a project.
-#[derive(Debug, Clone, Default, Serialize)]
-pub struct Report {
-    /// The held packages: weak holds first, and among them the GPU stack.
-    pub holds: Vec<Hold>,
-    /// Requirements that are not pins, in case they were meant as such.
-    pub lookalikes: Vec<Lookalike>,
-    /// Lock files that may hold more, since a hold leaves no mark in one.
-    pub unchecked_locks: Vec<String>,
-    /// What could not be checked.
-    #[serde(skip)]
-    pub warnings: Vec<String>,
-}
-
 /// Judges the holds of every project in `folder`.
 pub fn check(folder: &Path, options: &Options) -> Result<Report, InputError> {
     let shown = folder;
@@ -100,7 +37,7 @@ pub fn check(folder: &Path, options: &Options) -> Result<Report, InputError> {
     for manager in managers::ALL {
         let project = Project::read(manager, folder)?;
         if manager.is_project(folder) || project.lock.is_some() || !project.claims.is_empty() {
-            project.judge(options, &mut report);
+            survey::add_holds(&project, options, &mut report);
             projects.push(project);
         }
     }
@@ -123,7 +60,7 @@ pub fn check(folder: &Path, options: &Options) -> Result<Report, InputError> {
 fn unknown_package(name: &str, projects: &[Project]) -> String {
     let names = projects
         .iter()
-        .flat_map(|project| project.cases().into_values())
+        .flat_map(|project| survey::cases(project).into_values())
         .map(|case| case.package.name);
     let similar: Vec<String> =
         names.filter(|known| known.to_lowercase().contains(&name.to_lowercase())).take(5).collect();
