@@ -6,6 +6,7 @@
 
 mod bench;
 mod boundary;
+mod error;
 mod journal;
 mod later;
 mod ledger;
@@ -21,6 +22,7 @@ mod simulation;
 mod suspects;
 mod test;
 mod trial;
+mod verdict;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -28,14 +30,15 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use self::bench::Bench;
+pub use self::error::{End, Error};
 use self::journal::Journal;
 use self::ledger::Ledger;
 pub use self::question::Question;
 use self::question::Resolved;
-pub use self::report::{Confirmation, Culprit, End, Error, Event, Report, Step, TrialRecord};
+pub use self::report::{Confirmation, Culprit, Event, Report, Step, TrialRecord};
 use self::search::{Finding, Search};
 pub use self::test::{ExitCodeTest, Stage, Test};
-pub use self::trial::Verdict;
+pub use self::verdict::Verdict;
 pub use crate::install::Tool;
 use crate::manager::Manager;
 use crate::pin::{Allowed, Pin};

@@ -5,22 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
-
-use super::Error;
+use super::{Error, Verdict};
 use crate::install::Lock;
-
-/// What one trial showed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    /// The fault is not there.
-    Good,
-    /// The fault is there.
-    Bad,
-    /// It could not be told.
-    Skip,
-}
 
 /// A state to try. Packages are named by their keys.
 #[derive(Debug, Clone, Default)]
