@@ -7,6 +7,7 @@
 mod bench;
 mod boundary;
 mod error;
+mod finding;
 mod journal;
 mod later;
 mod ledger;
@@ -36,15 +37,13 @@ use self::ledger::Ledger;
 pub use self::question::Question;
 use self::question::Resolved;
 pub use self::report::{Confirmation, Culprit, Event, Report, Step, TrialRecord};
-use self::search::{Finding, Search};
+use self::search::Search;
 pub use self::test::{ExitCodeTest, Stage, Test};
 pub use self::verdict::Verdict;
+use crate::InputError;
 pub use crate::install::Tool;
-use crate::manager::Manager;
-use crate::pin::{Allowed, Pin};
 use crate::process::Limits;
 use crate::scratch::Scratch;
-use crate::{Ecosystem, InputError};
 
 /// Where and how to search.
 #[derive(Debug, Clone)]
@@ -135,7 +134,7 @@ fn search_in(
         trials: search.ledger.records.len(),
         trials_to_culprit: search.trials_to_culprit,
         flaky: search.ledger.is_flaky,
-        culprits: findings.map(|finding| with_pin(finding, resolved.manager, &project)).collect(),
+        culprits: findings.map(|finding| finding.with_pin(resolved.manager, &project)).collect(),
         history: search.ledger.records,
         folder,
         warnings,
@@ -151,30 +150,4 @@ fn changed_since(scratch: &Scratch, recorded: usize) -> Option<String> {
          since. `--fresh` starts over.",
         changed.first()?.display()
     ))
-}
-
-fn with_pin(finding: Finding, manager: Option<&dyn Manager>, project: &Path) -> Culprit {
-    let Finding { mut culprit, package, is_backwards, .. } = finding;
-    culprit.cause = culprit.cause.max(1);
-    // A compat entry cannot tell one build of a JLL from the next.
-    let [good, bad] = [&culprit.last_good, &culprit.first_bad]
-        .map(|version| version.as_ref()?.split_once('+').map(|split| split.0));
-    let is_rebuild = good.is_some()
-        && good == bad
-        && package.as_ref().is_some_and(|p| p.ecosystem == Ecosystem::Julia);
-    let can_pin = culprit.confirmation != Confirmation::Unsure && !is_rebuild;
-    if let (Some(manager), Some(package), Some(last_good), true) =
-        (manager, package, &culprit.last_good, can_pin)
-    {
-        // A change of code within one version is labelled with its hash after the version.
-        let version = last_good.split(' ').next().unwrap_or(last_good);
-        let floor = format!(">={version}");
-        let allowed = if is_backwards {
-            Allowed::Written(&floor)
-        } else {
-            Allowed::Good { version, later: &culprit.later }
-        };
-        culprit.pin = manager.pin_lines(project, &Pin { package: &package, allowed });
-    }
-    culprit
 }

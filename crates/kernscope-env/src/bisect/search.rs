@@ -3,9 +3,12 @@
 use std::rc::Rc;
 
 use super::boundary::{self, Boundary};
+use super::finding::Finding;
 use super::later::Later;
 use super::ledger::{CONFIDENCE, Halt, Ledger};
 use super::line::Line;
+use super::locks::Locks;
+use super::minimise::minimise;
 use super::trial::Candidate;
 use super::{Confirmation, Culprit, Error, Event, Step, Verdict, suspects};
 use crate::install::Lock;
@@ -16,16 +19,6 @@ use crate::{Package, dotted};
 pub(super) enum Quest {
     Versions(Box<Line>),
     Locks { good: Rc<Lock>, bad: Rc<Lock> },
-}
-
-/// A culprit, with what it takes to write its pin.
-pub(super) struct Finding {
-    pub culprit: Culprit,
-    /// The package, where its last good version is a release that can be pinned.
-    pub package: Option<Package>,
-    pub is_backwards: bool,
-    /// What the first bad trial installed.
-    pub installed: Option<Rc<Lock>>,
 }
 
 pub(super) struct Search<'a> {
@@ -58,18 +51,18 @@ impl<'a> Search<'a> {
         }
     }
 
-    pub fn announce(&mut self, step: Step, reserve: usize) {
+    fn announce(&mut self, step: Step, reserve: usize) {
         self.ledger.reserve = reserve;
         (self.ledger.observer)(Event::Step(step));
     }
 
-    pub fn installed(&self, candidate: &Candidate) -> Option<Rc<Lock>> {
+    fn installed(&self, candidate: &Candidate) -> Option<Rc<Lock>> {
         self.ledger.tally(candidate).last?.lock
     }
 
     /// Searches one line. With `may_widen`, a culprit that only dragged the real one along gives
     /// way to a search among all that moved.
-    pub fn along(&mut self, line: &Line, may_widen: bool) -> Result<Vec<Finding>, Halt> {
+    fn along(&mut self, line: &Line, may_widen: bool) -> Result<Vec<Finding>, Halt> {
         let name = line.package.as_ref().map(|package| package.name.as_str());
         self.announce(Step::Versions { package: name, count: line.bad_end + 1 }, 2);
         let mut place = boundary::find(&mut self.ledger, &line.candidates[..=line.bad_end])?;
@@ -188,4 +181,111 @@ impl<'a> Search<'a> {
         self.surveying += self.ledger.records.len() - before;
         stretches
     }
+
+    /// Searches between two lock files, and again for as long as the rest is still bad.
+    fn between(&mut self, good: &Rc<Lock>, bad: &Rc<Lock>) -> Result<Vec<Finding>, Halt> {
+        let locks = Locks { good, bad, suspects: suspects::between(good, bad) };
+        let mut rest = locks.suspects.clone();
+        self.announce(Step::Packages { count: rest.len() }, 2 * boundary::halvings(rest.len()) + 4);
+        boundary::find(&mut self.ledger, &[locks.mixed(&[]), locks.mixed(&rest)])?;
+        let mut findings = Vec::new();
+        for cause in 1.. {
+            self.ledger.reserve = 4;
+            let set = minimise(rest.clone(), |subset, left| {
+                self.ledger.judge(&locks.mixed(subset), left)
+            })?;
+            let mut found = self.within(&locks, &set)?;
+            rest.retain(|name| !set.contains(name));
+            self.announce(Step::Confirm, 0);
+            let reverted = self.ledger.judge(&locks.mixed(&rest), 0)?;
+            for Finding { culprit, .. } in &mut found {
+                culprit.cause = cause;
+                if culprit.confirmation == Confirmation::Unsure && culprit.confidence.is_none() {
+                    let is_needed = |name: &String| {
+                        self.ledger.known(&locks.mixed(&all_but(&set, name))) == Some(Verdict::Good)
+                    };
+                    culprit.confirmation = if set.iter().all(is_needed) {
+                        Confirmation::Confirmed
+                    } else {
+                        Confirmation::Tied
+                    };
+                }
+            }
+            findings.extend(found);
+            if reverted != Verdict::Bad || rest.is_empty() {
+                break;
+            }
+            self.announce(Step::Packages { count: rest.len() }, 4);
+        }
+        Ok(findings)
+    }
+
+    /// Searches the versions of each package of a smallest bad set.
+    fn within(&mut self, locks: &Locks, set: &[String]) -> Result<Vec<Finding>, Halt> {
+        let mut needed = set.to_vec();
+        let mut findings: Vec<(&String, Finding)> = Vec::new();
+        for name in set {
+            if !needed.contains(name) {
+                continue;
+            }
+            let line = self.line_within(locks, set, name)?;
+            let found = match line.map(|line| self.along(&line, false)).transpose() {
+                Err(Halt::Failed(Error::WrongEnd { .. } | Error::EndsAlike { .. })) => None,
+                found => found?.and_then(|mut findings| findings.pop()),
+            };
+            let finding = found.unwrap_or_else(|| locks.whole_change(name));
+            // One that is still at its good version when the fault appears only came along.
+            let is_changed = |other: &String| {
+                finding.installed.as_ref().is_none_or(|installed| {
+                    suspects::between(locks.good, installed).contains(other)
+                })
+            };
+            needed.retain(|other| other == name || is_changed(other));
+            findings.push((name, finding));
+        }
+        findings.retain(|(name, _)| needed.contains(name));
+        Ok(findings.into_iter().map(|(_, finding)| finding).collect())
+    }
+
+    /// Nothing unless the package goes from one release to another.
+    fn line_within(
+        &mut self,
+        locks: &Locks,
+        set: &[String],
+        name: &str,
+    ) -> Result<Option<Line>, Halt> {
+        let (Some(old), Some(new)) =
+            (locks.release_before(name), suspects::only_in(locks.bad, locks.good, name).pop())
+        else {
+            return Ok(None);
+        };
+        let (good, bad) = (old.label(), new.label());
+        if new.origin.is_unpublished() || new.version.is_none() || old.has_version(&bad) {
+            return Ok(None);
+        }
+        let base = self.installed(&locks.mixed(set));
+        let oldest = std::cmp::min_by(&good, &bad, |a, b| old.ecosystem.compare(a, b));
+        let releases = match self.ledger.trial.releases(base.as_deref(), name, oldest) {
+            Err(error @ Error::NoReleases { .. }) => {
+                self.warnings
+                    .push(format!("Releases between {good} and {bad} were not tried: {error}."));
+                Vec::new()
+            }
+            releases => releases?,
+        };
+        let mut line = Line::of_releases(old.clone(), base, releases, [&good, &bad]);
+        // The ends have been tried already, as mixtures.
+        let without = locks.mixed(&all_but(set, name));
+        let is_tried = self.ledger.known(&without) == Some(Verdict::Good);
+        for (at, mixture) in
+            [(line.bad_end, locks.mixed(set))].into_iter().chain(is_tried.then_some((0, without)))
+        {
+            line.candidates[at] = Candidate { label: line.candidates[at].label.clone(), ..mixture };
+        }
+        Ok(Some(line))
+    }
+}
+
+fn all_but(set: &[String], name: &str) -> Vec<String> {
+    set.iter().filter(|other| *other != name).cloned().collect()
 }
