@@ -6,33 +6,20 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::ffi::{c_char, c_int, c_uint};
+use std::ffi::{c_char, c_int};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use kernscope_record::hooks::{self as record, Category, ForkSafe, Kind, Launch, Token, shielded};
 
 use crate::forward;
+use crate::nvtx_tables::{CALLBACKS_TABLE, CORE, CORE2, Callbacks};
 use crate::ranges::Ranges;
 
 static REGION: Category = Category::new("NVTX", "push", Kind::Region);
 static SECTION: Category = Category::new("NVTX", "range", Kind::Section);
 static MARK: Category = Category::new("NVTX", "mark", Kind::Mark);
 static RANGES: Ranges = Ranges::new(&SECTION);
-
-pub const CALLBACKS_TABLE: u32 = 1;
-pub const CORE: c_int = 1;
-pub const CORE2: c_int = 5;
-
-/// Pointers to the slots of a client's functions, by callback id.
-pub type Slots = *const *mut usize;
-
-#[repr(C)]
-pub struct Callbacks {
-    pub size: usize,
-    pub slots_of:
-        unsafe extern "C" fn(module: c_int, slots: *mut Slots, count: *mut c_uint) -> c_int,
-}
 
 #[repr(C)]
 struct Attributes {

@@ -7,9 +7,9 @@ use kernscope_record::loaded;
 use memchr::memmem;
 
 use crate::interpose::real;
+use crate::names::UNNAMED_RAJA_KERNEL;
 
 static KERNEL: Category = Category::kernel("RAJA", "kernel", Role::Delegates);
-pub const UNNAMED: &[u8] = b"RAJA kernel";
 
 const UNTIMED: &str = "No device timing was to be had for RAJA kernels on a device, so their time \
     is that of the launch, unless their policy waits";
@@ -62,7 +62,7 @@ unsafe extern "C" fn before_launch(plugin: &Plugin, context: *const Context) {
             b""
         }
     };
-    record::begin(Launch::new(&KERNEL, if name.is_empty() { UNNAMED } else { name }));
+    record::begin(Launch::new(&KERNEL, if name.is_empty() { UNNAMED_RAJA_KERNEL } else { name }));
 }
 
 unsafe extern "C" fn after_launch(_: &Plugin, context: *const Context) {

@@ -15,6 +15,7 @@ use kernscope_record::hooks::{self as record, Category, Kind};
 
 use crate::interpose::{function_at, keep_own_hooks};
 use crate::library::Library;
+use crate::names::KOKKOS;
 
 const UNLOADABLE: &str =
     "A Kokkos tool could not be loaded, and got no events; check its path with `ldd`";
@@ -169,7 +170,7 @@ pub struct Open {
 }
 
 pub fn begin(category: &Category, own_label: &CStr, site_label: &CStr) -> Vec<Open> {
-    let is_kokkos = category.runtime == crate::kokkos::KOKKOS;
+    let is_kokkos = category.runtime == KOKKOS;
     // A chained tool is loaded when Kokkos starts, which may be after a first OpenMP region.
     if super::ASKED.get().is_some_and(|asked| !asked.kokkos_tools.is_empty()) {
         TOOLS.get_or_init(|| load(None, VERSION));

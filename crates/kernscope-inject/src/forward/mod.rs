@@ -12,6 +12,8 @@ use std::sync::OnceLock;
 use kernscope_record::hooks::{self as record, Kind, Launch, Listener, Token, shielded};
 use kernscope_record::settings;
 
+use crate::names::{KOKKOS, UNNAMED_RAJA_KERNEL};
+
 /// What `kernscope run --forward` asked for.
 #[derive(Default)]
 struct Asked {
@@ -121,10 +123,10 @@ impl Listener for Forwarder {
 fn site_label(launch: Launch) -> Option<&'static CStr> {
     let asked = ASKED.get().filter(|_| launch.category.kind == Kind::Kernel)?;
     let is_unlabelled = match launch.category.runtime {
-        crate::kokkos::KOKKOS => {
+        KOKKOS => {
             str::from_utf8(launch.label).ok().and_then(kernscope_site::kokkos_functor).is_some()
         }
-        runtime => runtime.starts_with("OpenMP") || launch.label == crate::raja::UNNAMED,
+        runtime => runtime.starts_with("OpenMP") || launch.label == UNNAMED_RAJA_KERNEL,
     };
     Some(&is_unlabelled.then(|| record::name_site(&asked.skip, launch.hint))??.label)
 }

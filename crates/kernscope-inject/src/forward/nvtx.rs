@@ -11,7 +11,7 @@ use kernscope_record::{hooks as record, settings};
 use super::c_string;
 use crate::interpose::function_at;
 use crate::library::Library;
-use crate::nvtx::{CALLBACKS_TABLE, CORE, CORE2, Callbacks, Slots};
+use crate::nvtx_tables::{CALLBACKS_TABLE, CORE, CORE2, Callbacks, Slots};
 
 const MISSING: &str = "Nothing was forwarded to NVTX, as no tool was listening; start the run under \
     one, as in `nsys profile kernscope run --forward nvtx -- ./app`";

@@ -13,8 +13,8 @@ use kernscope_record::hooks::{self as record, Category, Kind, Launch, Role, Toke
 
 use crate::bytes;
 use crate::forward::kokkos_tools::{self, pass_on};
+use crate::names::KOKKOS;
 
-pub const KOKKOS: &str = "Kokkos";
 static FOR: Category = Category::kernel(KOKKOS, "parallel_for", Role::Delegates);
 static REDUCE: Category = Category::kernel(KOKKOS, "parallel_reduce", Role::Delegates);
 static SCAN: Category = Category::kernel(KOKKOS, "parallel_scan", Role::Delegates);

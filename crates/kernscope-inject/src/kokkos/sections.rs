@@ -9,8 +9,9 @@ use kernscope_record::hooks::{
 
 use crate::bytes;
 use crate::forward::kokkos_tools;
+use crate::names::KOKKOS;
 
-static SECTION: Category = Category::new(super::KOKKOS, "section", Kind::Section);
+static SECTION: Category = Category::new(KOKKOS, "section", Kind::Section);
 static SECTIONS: ForkSafe<Sections> = ForkSafe::new();
 
 const NOT_STARTED: &str = "A section was stopped that had not been started; the stop was ignored";
