@@ -1,8 +1,11 @@
 //! The core OpenCL functions: their place in the dispatch table, their arguments and their effect.
 
-use super::dispatch::intercept;
+use kernscope_record::hooks::{Category, Kind};
+
 use Effect::*;
 use Size::*;
+
+pub static API: Category = Category::new("OpenCL", "call", Kind::Api);
 
 pub struct Call {
     pub index: usize,
@@ -10,11 +13,16 @@ pub struct Call {
     #[cfg(test)]
     arity: usize,
     pub effect: Effect,
-    pub wrapper: *const (),
 }
 
-// SAFETY: the pointer is to a function.
-unsafe impl Sync for Call {}
+/// What the wrappers call. It is a type and not a pointer, so that they call it directly.
+pub trait Intercept {
+    /// Makes a call for the program.
+    ///
+    /// # Safety
+    /// `arguments` are the program's own for this call.
+    unsafe fn intercept(call: &Call, arguments: &mut [usize]) -> usize;
+}
 
 #[derive(Clone, Copy)]
 pub enum Effect {
@@ -70,27 +78,31 @@ macro_rules! wrapper {
     (13, $call:expr) => { wrapper!($call; a b c d e f g h i j k l m) };
     (14, $call:expr) => { wrapper!($call; a b c d e f g h i j k l m n) };
     ($call:expr; $($word:ident)+) => {{
-        unsafe extern "C" fn wrapper($($word: usize),+) -> usize {
+        unsafe extern "C" fn wrapper<With: Intercept>($($word: usize),+) -> usize {
             // SAFETY: these are the program's arguments for this call.
-            unsafe { intercept($call, &mut [$($word),+]) }
+            unsafe { With::intercept($call, &mut [$($word),+]) }
         }
-        wrapper as *const ()
+        wrapper::<With> as *const ()
     }};
 }
 
 macro_rules! calls {
     ($($index:literal $name:ident/$arity:tt $(=> $effect:expr)?,)*) => {
-        pub static CALLS: &[&Call] = &[$({
-            static CALL: Call = Call {
-                index: $index,
-                name: stringify!($name),
-                #[cfg(test)]
-                arity: $arity,
-                effect: [$($effect,)? Plain][0],
-                wrapper: wrapper!($arity, &CALL),
-            };
-            &CALL
-        }),*];
+        /// Each call, with a function of its signature that hands it to `With`.
+        pub fn wrapped<With: Intercept>() -> &'static [(&'static Call, *const ())] {
+            const {
+                &[$({
+                    static CALL: Call = Call {
+                        index: $index,
+                        name: stringify!($name),
+                        #[cfg(test)]
+                        arity: $arity,
+                        effect: [$($effect,)? Plain][0],
+                    };
+                    (&CALL, wrapper!($arity, &CALL))
+                }),*]
+            }
+        }
 
         /// The indices, by name.
         #[allow(dead_code, non_upper_case_globals)]
@@ -221,13 +233,21 @@ mod tests {
 
     use super::*;
 
+    struct NeverCalled;
+
+    impl Intercept for NeverCalled {
+        unsafe fn intercept(_: &Call, _: &mut [usize]) -> usize {
+            unreachable!()
+        }
+    }
+
     #[test]
     fn indices_and_arities_agree_with_the_khronos_headers() {
         let mut source = String::from(
             "#define CL_TARGET_OPENCL_VERSION 300\n#include <CL/cl_icd.h>\n#include <cstddef>\n\
              template <class R, class... A> constexpr int arity(R (*)(A...)) { return sizeof...(A); }\n",
         );
-        for Call { index, name, arity, .. } in CALLS {
+        for (Call { index, name, arity, .. }, _) in wrapped::<NeverCalled>() {
             writeln!(source, "static_assert(offsetof(cl_icd_dispatch, {name}) == {index} * 8);")
                 .unwrap();
             writeln!(source, "static_assert(arity({name}) == {arity});").unwrap();

@@ -5,8 +5,8 @@ use std::slice;
 use kernscope_record::hooks::Shape;
 use kernscope_record::hooks::{self as record, Category, Instant, Kind, Launch, Role, shielded};
 
-use super::calls::{Call, Size, Work, index};
-use super::dispatch::{API, below, succeeded};
+use super::calls::{API, Call, Size, Work, index};
+use super::lower::{below, succeeded};
 use super::{pending, programs, queues};
 use crate::forward;
 use kernscope_record::hooks::Token;

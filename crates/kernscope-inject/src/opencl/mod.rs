@@ -6,6 +6,7 @@
 mod calls;
 mod dispatch;
 mod enqueue;
+mod lower;
 mod pending;
 mod programs;
 mod queues;
@@ -13,7 +14,7 @@ mod queues;
 use std::ffi::c_void;
 use std::{ptr, slice};
 
-use calls::CALLS;
+use dispatch::Dispatch;
 pub use pending::wait_for_all;
 
 const SUCCESS: i32 = 0;
@@ -71,14 +72,14 @@ unsafe extern "C" fn clInitLayer(
     }
     // SAFETY: the loader's table has `count` entries.
     let mut table = unsafe { slice::from_raw_parts(below, count as usize) }.to_vec();
-    let is_first_loader = dispatch::adopt(&table);
+    let is_first_loader = lower::adopt(&table);
     // Platforms belong to one loader; every later call dispatches on its object, through any.
-    for call in CALLS
+    for &(call, wrapper) in calls::wrapped::<Dispatch>()
         .iter()
-        .filter(|call| is_first_loader || call.index > calls::index::clCreateContextFromType)
+        .filter(|(call, _)| is_first_loader || call.index > calls::index::clCreateContextFromType)
     {
-        if let Some(entry) = table.get_mut(call.index).filter(|_| dispatch::has(call.index)) {
-            *entry = call.wrapper as usize;
+        if let Some(entry) = table.get_mut(call.index).filter(|_| lower::has(call.index)) {
+            *entry = wrapper as usize;
         }
     }
     // SAFETY: both are valid to write.

@@ -14,7 +14,7 @@ use std::time::{Duration, Instant};
 use kernscope_record::hooks::{DeviceSlot, ForkSafe, shielded};
 
 use super::calls::index;
-use super::dispatch::{below, query, succeeded};
+use super::lower::{below, query, succeeded};
 
 const EXECUTION_STATUS: usize = 0x11d3;
 const COMPLETE: i32 = 0;

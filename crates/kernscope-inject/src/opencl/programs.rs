@@ -6,8 +6,8 @@ use std::sync::Arc;
 use kernscope_record::code::{self, ModuleId};
 use kernscope_record::hooks::{self as record, ForkSafe, Launch};
 
-use super::calls::index;
-use super::dispatch::{API, below, query, succeeded};
+use super::calls::{API, index};
+use super::lower::{below, query, succeeded};
 
 const KERNEL_PROGRAM: usize = 0x1194;
 const DEVICES: usize = 0x1163;

@@ -7,7 +7,7 @@ use kernscope_record::hooks::ForkSafe;
 
 use super::answer;
 use super::calls::index;
-use super::dispatch::{self, below, succeeded};
+use super::lower::{self, below, succeeded};
 
 const PROPERTIES: usize = 0x1093;
 const PROPERTIES_ARRAY: usize = 0x1098;
@@ -123,7 +123,7 @@ pub unsafe fn query_times(arguments: &[usize]) -> usize {
     const NOT_AVAILABLE: i32 = -7;
     // SAFETY: the caller's promise.
     unsafe {
-        match dispatch::query(index::clGetEventInfo, arguments[0], EVENT_QUEUE).and_then(asked) {
+        match lower::query(index::clGetEventInfo, arguments[0], EVENT_QUEUE).and_then(asked) {
             Some(_) => NOT_AVAILABLE as usize,
             None => below(index::clGetEventProfilingInfo, arguments),
         }
