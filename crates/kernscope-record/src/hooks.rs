@@ -6,8 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 pub use crate::category::{Category, Kind, Role};
 pub use crate::clock::Instant;
 pub use crate::device::DeviceSlot;
+pub use crate::fork::ForkSafe;
 pub use crate::format::{Lane, Shape};
-pub use crate::guest::{ForkSafe, shielded};
+pub use crate::shield::shielded;
 #[cfg(feature = "site-name")]
 pub use crate::site_name::{SiteName, name_site};
 pub use crate::stack::{Hint, Source, language};

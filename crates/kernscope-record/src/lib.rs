@@ -34,6 +34,7 @@ mod category;
 mod clock;
 pub mod code;
 mod device;
+mod fork;
 pub mod format;
 mod guest;
 pub mod hooks;
@@ -46,6 +47,7 @@ mod process;
 pub mod read;
 mod scopes;
 pub mod settings;
+mod shield;
 #[cfg(feature = "site-name")]
 mod site_name;
 mod stack;

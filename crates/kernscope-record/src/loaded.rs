@@ -6,6 +6,8 @@ use std::slice;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::fork::apart_from_forks;
+
 static UNLOADS: AtomicU64 = AtomicU64::new(0);
 
 /// A number that changes when a library is seen to have been unloaded. Whatever was remembered
@@ -92,9 +94,7 @@ pub fn find<T>(mut visit: impl FnMut(&Object) -> Option<T>) -> Option<T> {
         if answer.is_some() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     };
     // SAFETY: `step` outlives the iteration.
-    crate::guest::apart_from_forks(|| unsafe {
-        libc::dl_iterate_phdr(Some(forward), (&raw mut step).cast())
-    });
+    apart_from_forks(|| unsafe { libc::dl_iterate_phdr(Some(forward), (&raw mut step).cast()) });
     answer
 }
 

@@ -13,12 +13,11 @@ use crate::buckets::Rate;
 use crate::clock::{Fix, Instant, system_ns};
 use crate::device::DeviceTimes;
 use crate::format::{self, Header};
-use crate::guest::{Unnoticed, lock, watch_forks};
+use crate::guest::{Unnoticed, lock};
 use crate::ledger::Ledger;
 use crate::settings::variable;
 use crate::stack::modules::Modules;
 use crate::storage::{Room, Storage};
-use crate::thread::Thread;
 use crate::{pause, settings};
 
 static PROCESS: AtomicPtr<Process> = AtomicPtr::new(ptr::null_mut());
@@ -36,9 +35,6 @@ pub(crate) struct Process {
     pub is_traced: bool,
     pub modules: Mutex<Modules>,
     pub ledger: Mutex<Ledger>,
-    /// The states of ended threads, for new ones to take over.
-    #[expect(clippy::vec_box, reason = "a state must not move")]
-    pub idle: Mutex<Vec<Box<Thread>>>,
     /// Held to update device times, which arrive on any thread.
     pub device_times: Mutex<DeviceTimes>,
     /// The thread whose open region adopts the work of idle threads, and that region.
@@ -52,13 +48,13 @@ pub(crate) struct Process {
 unsafe impl Sync for Process {}
 
 impl Process {
-    /// The recording, which begins with the first call.
+    /// The recording, which begins with the first call. By then the caller has seen to it that the
+    /// child of a `fork` calls [`Process::forget`].
     pub fn current() -> &'static Process {
         loop {
             if let Some(process) = Process::started() {
                 return process;
             }
-            watch_forks();
             if IS_STARTING.swap(true, Acquire) {
                 std::thread::yield_now();
             } else {
@@ -124,7 +120,6 @@ impl Process {
             last_id: AtomicU32::new(0),
             modules: Mutex::default(),
             ledger: Mutex::default(),
-            idle: Mutex::default(),
             device_times: Mutex::default(),
             lead_thread: AtomicU32::new(pid),
             lead_region: AtomicU32::new(0),

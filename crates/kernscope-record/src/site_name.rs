@@ -8,8 +8,9 @@ use std::os::unix::ffi::OsStrExt;
 use kernscope_site::debuginfo::{self, Address, Files, Module, ModuleId, Pragma, Symbolizer};
 use kernscope_site::{Frame, Patterns, Rules, Site};
 
-use crate::guest::{ForkSafe, shielded};
+use crate::fork::ForkSafe;
 use crate::loaded;
+use crate::shield::shielded;
 use crate::stack::modules::{self, Loaded};
 use crate::stack::{Hint, Known, Level, Registry, Stacks};
 

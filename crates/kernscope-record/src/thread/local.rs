@@ -7,12 +7,18 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire, SeqCst};
 use std::sync::atomic::{AtomicU32, compiler_fence};
 
 use super::{Context, Scope, Thread};
-use crate::guest::{Unnoticed, lock, shielded};
+use crate::fork::{self, ForkSafe};
+use crate::guest::Unnoticed;
 use crate::process::Process;
+use crate::shield::shielded;
 
 /// Marks a thread that is inside the recorder, or that panicked there. A hook reached from a
 /// signal handler or an allocator is then ignored instead of corrupting the state.
 const BUSY: *mut Thread = ptr::without_provenance_mut(1);
+
+/// The states of ended threads, for new ones to take over.
+#[expect(clippy::vec_box, reason = "a state must not move")]
+static IDLE: ForkSafe<Vec<Box<Thread>>> = ForkSafe::new();
 
 thread_local! {
     // None has a destructor, so hooks still work from `atexit` and from other destructors.
@@ -49,7 +55,8 @@ pub(crate) fn inherit(context: Context) -> Context {
 }
 
 /// Runs in the child of a `fork`.
-pub(crate) fn forked() {
+fn forked() {
+    Process::forget();
     INHERITED.set(Context::default());
     if STATE.get().addr() > BUSY.addr() {
         BEFORE_FORK.set(STATE.replace(ptr::null_mut()));
@@ -59,8 +66,11 @@ pub(crate) fn forked() {
 #[cold]
 fn attach() -> *mut Thread {
     let _unnoticed = Unnoticed::begin();
+    // SAFETY: `forked` uses only atomics and thread-locals.
+    unsafe { fork::in_each_child(&(forked as fn())) };
     let process = Process::current();
-    let idle = lock(&process.idle).pop();
+    // Those from before a `fork` lie at the bottom, and would write to the parent's recording.
+    let idle = IDLE.lock().pop_if(|idle| ptr::eq(idle.process, process));
     let mut thread = idle.unwrap_or_else(|| Box::new(Thread::new(process)));
     // SAFETY: the call takes nothing and cannot fail.
     thread.id = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
@@ -100,7 +110,7 @@ unsafe extern "C" fn detach(_: *mut c_void) {
         thread.open.clear();
     }
     thread.regions_left_out = 0;
-    lock(&thread.process.idle).push(thread);
+    IDLE.lock().push(thread);
 }
 
 /// Not a `Once`, which a `fork` could leave locked.
