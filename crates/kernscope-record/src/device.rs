@@ -1,25 +1,12 @@
 //! Device times, which arrive late and on any thread.
 
-use std::collections::HashMap;
 use std::ptr::NonNull;
 
 use crate::buckets::step;
 use crate::code::{self, ModuleId};
-use crate::format::{Code, Device, Event, Lane, Shape, Sizes};
+use crate::format::{Device, Event, Lane, Shape};
 use crate::guest::lock;
 use crate::process::Process;
-use crate::storage::Writer;
-
-/// A kernel whose size follows its data would otherwise fill the recording.
-const MAX_SHAPES: usize = 16;
-
-/// What is shared by the threads that hand in device times.
-#[derive(Default)]
-pub(crate) struct DeviceTimes {
-    shapes: HashMap<u32, Vec<Shape>>,
-    code: HashMap<u32, Vec<(ModuleId, Vec<u8>)>>,
-    writer: Writer,
-}
 
 /// Where the device's time for one launch goes. Dropping it leaves the launch untimed, which the
 /// report then says.
@@ -50,14 +37,8 @@ impl DeviceSlot {
         if !code::is_wanted() || self.is_inherited() {
             return;
         }
-        let DeviceTimes { code, writer, .. } = &mut *lock(&self.process.device_times);
-        let known = code.entry(self.node).or_default();
-        if known.len() < MAX_SHAPES && !known.iter().any(|it| it.0 == module && it.1 == symbol) {
-            known.push((module, symbol.to_vec()));
-            let record =
-                Code { node: self.node, symbol_size: symbol.len() as u32, module: module.0 };
-            writer.write(self.process, record, &[symbol, options]);
-        }
+        let Process { recording, device_times, .. } = self.process;
+        lock(device_times).note_code(recording, self.node, module, symbol, options);
     }
 
     /// The device began `delay_ns` after the launch, and took `duration_ns`.
@@ -65,16 +46,9 @@ impl DeviceSlot {
         if self.is_inherited() {
             return;
         }
-        let DeviceTimes { shapes, writer, .. } = &mut *lock(&self.process.device_times);
-        let known = shapes.entry(self.node).or_default();
-        if self.shape != Shape::default()
-            && known.len() < MAX_SHAPES
-            && !known.contains(&self.shape)
-        {
-            known.push(self.shape);
-            writer.write(self.process, Sizes { node: self.node.into(), shape: self.shape }, &[]);
-        }
-        // SAFETY: see `Send` above.
+        let mut held = lock(&self.process.device_times);
+        held.note_shape(&self.process.recording, self.node, self.shape);
+        // SAFETY: see `Send` above; the lock is still held.
         unsafe {
             (*self.tally.as_ptr()).timed.add(duration_ns);
             (*self.tally.as_ptr()).buckets.add(step(duration_ns));

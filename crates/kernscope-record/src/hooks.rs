@@ -18,6 +18,7 @@ use crate::guest::lock;
 use crate::ledger::Ledger;
 use crate::process::Process;
 use crate::rarely;
+use crate::recording::Recording;
 use crate::thread::local;
 
 /// Hears of each scope, outside the recorder.
@@ -160,7 +161,7 @@ pub fn devices_are_timed() {
 
 /// Whether each launch is being kept, so that its sizes are worth asking for.
 pub fn is_traced() -> bool {
-    Process::started().is_some_and(|process| process.is_traced)
+    Process::started().is_some_and(|process| process.recording.is_traced)
 }
 
 /// Changes the sizes, in the trace, of the kernel that is open on this thread.
@@ -186,8 +187,8 @@ pub fn lead() {
 
 /// Counts an allocation in a memory space.
 pub fn allocated(space: &[u8], bytes: u64) {
-    with_ledger(|ledger, process| {
-        let space = ledger.space(process, space);
+    with_ledger(|ledger, recording| {
+        let space = ledger.space(recording, space);
         space.allocations += 1;
         space.current_bytes = space.current_bytes.saturating_add(bytes);
         space.peak_bytes = space.peak_bytes.max(space.current_bytes);
@@ -196,27 +197,30 @@ pub fn allocated(space: &[u8], bytes: u64) {
 
 /// Counts the end of an allocation.
 pub fn freed(space: &[u8], bytes: u64) {
-    with_ledger(|ledger, process| {
-        let space = ledger.space(process, space);
+    with_ledger(|ledger, recording| {
+        let space = ledger.space(recording, space);
         space.current_bytes = space.current_bytes.saturating_sub(bytes);
     });
 }
 
 /// Stores a fact about the run.
 pub fn declare(key: &[u8], value: &[u8]) {
-    with_ledger(|ledger, process| ledger.declare(process, key, value));
+    with_ledger(|ledger, recording| ledger.declare(recording, key, value));
 }
 
 /// Puts a sentence, without its full stop, among the report's warnings, with how often it came.
 pub fn warn(text: &'static str) {
-    with_ledger(|ledger, process| ledger.warn(process, text));
+    with_ledger(|ledger, recording| ledger.warn(recording, text));
 }
 
 /// Like [`warn`], for something that came several times.
 pub fn warn_times(text: &'static str, times: u64) {
-    with_ledger(|ledger, process| ledger.warn_times(process, text, times));
+    with_ledger(|ledger, recording| ledger.warn_times(recording, text, times));
 }
 
-fn with_ledger(work: impl FnOnce(&mut Ledger, &Process)) {
-    local::with(|thread| work(&mut lock(&thread.process().ledger), thread.process()));
+fn with_ledger(work: impl FnOnce(&mut Ledger, &Recording)) {
+    local::with(|thread| {
+        let Process { ledger, recording, .. } = thread.process();
+        work(&mut lock(ledger), recording);
+    });
 }

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::ptr::NonNull;
 
 use crate::format::{Memory, Metadata, Notice};
-use crate::process::Process;
-use crate::storage::Writer;
+use crate::recording::Recording;
+use crate::writer::Writer;
 
 #[derive(Default)]
 pub(crate) struct Ledger {
@@ -19,9 +19,9 @@ pub(crate) struct Ledger {
 unsafe impl Send for Ledger {}
 
 impl Ledger {
-    pub fn space(&mut self, process: &Process, name: &[u8]) -> &mut Memory {
+    pub fn space(&mut self, recording: &Recording, name: &[u8]) -> &mut Memory {
         let mut record = self.spaces.get(name).copied().unwrap_or_else(|| {
-            let record = self.writer.write(process, bytemuck::Zeroable::zeroed(), &[name]);
+            let record = self.writer.write(recording, bytemuck::Zeroable::zeroed(), &[name]);
             self.spaces.insert(name.to_vec(), record);
             record
         });
@@ -29,20 +29,20 @@ impl Ledger {
         unsafe { record.as_mut() }
     }
 
-    pub fn warn(&mut self, process: &Process, text: &'static str) {
-        self.warn_times(process, text, 1);
+    pub fn warn(&mut self, recording: &Recording, text: &'static str) {
+        self.warn_times(recording, text, 1);
     }
 
-    pub fn warn_times(&mut self, process: &Process, text: &'static str, times: u64) {
-        let write = || self.writer.write(process, Notice { count: 0 }, &[text.as_bytes()]);
+    pub fn warn_times(&mut self, recording: &Recording, text: &'static str, times: u64) {
+        let write = || self.writer.write(recording, Notice { count: 0 }, &[text.as_bytes()]);
         // SAFETY: as in `space`.
         unsafe { self.notices.entry(text).or_insert_with(write).as_mut() }.count += times;
     }
 
-    pub fn declare(&mut self, process: &Process, key: &[u8], value: &[u8]) {
+    pub fn declare(&mut self, recording: &Recording, key: &[u8], value: &[u8]) {
         if self.metadata.get(key).is_none_or(|known| known != value) {
             self.metadata.insert(key.to_vec(), value.to_vec());
-            self.writer.write(process, Metadata { key_size: key.len() as u64 }, &[key, value]);
+            self.writer.write(recording, Metadata { key_size: key.len() as u64 }, &[key, value]);
         }
     }
 }

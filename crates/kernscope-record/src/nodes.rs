@@ -13,10 +13,10 @@ use hashbrown::HashTable;
 use crate::buckets::{Brief, Buckets};
 use crate::category::Category;
 use crate::format::{self, Node, RECENT, Spread, Tally};
-use crate::process::Process;
 use crate::rarely;
+use crate::recording::Recording;
 use crate::stack::Known;
-use crate::storage::Writer;
+use crate::writer::Writer;
 
 /// Far above the longest real kernel name, and far below what a record can hold.
 const MAX_LABEL: usize = 16 << 20;
@@ -127,18 +127,18 @@ impl Nodes {
     }
 
     #[inline(always)]
-    pub fn get(&mut self, process: &Process, key: Key) -> NodeRef {
+    pub fn get(&mut self, recording: &Recording, key: Key) -> NodeRef {
         let found = self
             .likely()
             .filter(|likely| likely.is(key))
-            .unwrap_or_else(|| self.look_up(process, key));
+            .unwrap_or_else(|| self.look_up(recording, key));
         self.advance(found, key.stack)
     }
 
     /// Like `get`, once the likely node is known not to be it.
     #[inline(always)]
-    pub fn get_unlikely(&mut self, process: &Process, key: Key) -> NodeRef {
-        let found = self.look_up(process, key);
+    pub fn get_unlikely(&mut self, recording: &Recording, key: Key) -> NodeRef {
+        let found = self.look_up(recording, key);
         self.advance(found, key.stack)
     }
 
@@ -157,7 +157,7 @@ impl Nodes {
 
     /// Counts one call of `node`.
     #[inline(always)]
-    pub fn close(&mut self, process: &Process, node: NodeRef, start: u64, end: u64) {
+    pub fn close(&mut self, recording: &Recording, node: NodeRef, start: u64, end: u64) {
         let ticks = end.saturating_sub(start);
         let is_full = node.with(|node| {
             let at = node.host.count as usize % RECENT;
@@ -168,29 +168,29 @@ impl Nodes {
         });
         if is_full {
             rarely();
-            self.count_recent(process, node);
+            self.count_recent(recording, node);
         }
     }
 
     #[inline(never)]
-    fn count_recent(&mut self, process: &Process, node: NodeRef) {
+    fn count_recent(&mut self, recording: &Recording, node: NodeRef) {
         node.with(|node| {
             if node.spread == 0 {
                 let spread = Spread { node: node.id.into(), buckets: Buckets::default() };
-                node.spread = self.writer.write(process, spread, &[]).as_ptr() as u64;
+                node.spread = self.writer.write(recording, spread, &[]).as_ptr() as u64;
             }
             // SAFETY: records are valid for ever, and only this node leads to this one.
             let buckets = unsafe { &mut (*(node.spread as *mut Spread)).buckets };
-            buckets.add_all(node.recent.map(|time| time.step(process.rate)));
+            buckets.add_all(node.recent.map(|time| time.step(recording.rate)));
         });
     }
 
     #[inline(always)]
-    fn look_up(&mut self, process: &Process, key: Key) -> NodeRef {
+    fn look_up(&mut self, recording: &Recording, key: Key) -> NodeRef {
         let key = Key { label: &key.label[..key.label.len().min(MAX_LABEL)], ..key };
         let known =
             self.table.find(hash(key.parent, key.stack.stack, key.label), |node| node.is(key));
-        let found = known.copied().unwrap_or_else(|| self.add(process, key));
+        let found = known.copied().unwrap_or_else(|| self.add(recording, key));
         if let Some(last) = self.last {
             last.with(|node| node.successor = found.0.as_ptr() as u64);
         }
@@ -199,10 +199,10 @@ impl Nodes {
 
     #[cold]
     #[inline(never)]
-    fn add(&mut self, process: &Process, key: Key) -> NodeRef {
+    fn add(&mut self, recording: &Recording, key: Key) -> NodeRef {
         let Key { parent, stack: Known { stack, leaf }, category, label } = key;
         let node = Node {
-            id: process.new_id(),
+            id: recording.new_id(),
             parent,
             stack,
             label_size: label.len() as u32,
@@ -220,7 +220,7 @@ impl Nodes {
         };
         self.ids.push(node.id);
         let tail = [label, category.runtime.as_bytes(), category.operation.as_bytes()];
-        let node = NodeRef(self.writer.write(process, node, &tail));
+        let node = NodeRef(self.writer.write(recording, node, &tail));
         let rehash = |old: &NodeRef| {
             let (parent, stack) = old.with(|node| (node.parent, node.stack));
             hash(parent, stack, old.label())

@@ -28,12 +28,12 @@ pub(crate) fn configure(process: &Process) {
         if !matches!(start, Start::At(ns) if ns <= monotonic_ns()) {
             IS_WARMING_UP.store(true, Relaxed);
             WAS_EVER_PAUSED.store(true, Relaxed);
-            process.raise(format::STARTED_PAUSED);
+            process.recording.raise(format::STARTED_PAUSED);
             clock::stop();
         }
         Some(start)
     });
-    process.note_pause(clock::is_stopped(), monotonic_ns());
+    process.recording.note_pause(clock::is_stopped(), monotonic_ns());
 }
 
 /// From here on only the program resumes, so that no warm-up ends in the middle of its pause.
@@ -43,7 +43,7 @@ pub(crate) fn pause(process: &Process) {
     WAS_EVER_PAUSED.store(true, Relaxed);
     IS_WARMING_UP.store(false, Relaxed);
     clock::stop();
-    process.note_pause(true, monotonic_ns());
+    process.recording.note_pause(true, monotonic_ns());
 }
 
 pub(crate) fn resume(process: &Process) {
@@ -54,11 +54,11 @@ pub(crate) fn resume(process: &Process) {
 fn resume_at(process: &Process, at_ns: u64) {
     let mut ledger = lock(&process.ledger);
     if !WAS_EVER_PAUSED.swap(true, Relaxed) {
-        ledger.warn(process, NEVER_PAUSED);
+        ledger.warn(&process.recording, NEVER_PAUSED);
     }
     IS_WARMING_UP.store(false, Relaxed);
-    clock::restart(process.ticks_in(monotonic_ns().saturating_sub(at_ns)));
-    process.note_pause(false, at_ns);
+    clock::restart(process.recording.ticks_in(monotonic_ns().saturating_sub(at_ns)));
+    process.recording.note_pause(false, at_ns);
 }
 
 fn awaited() -> Option<&'static Start> {

@@ -12,7 +12,7 @@ pub fn shielded<T>(work: impl FnOnce() -> T) -> Option<T> {
     if result.is_none()
         && let Some(process) = Process::started()
     {
-        process.raise(format::PANICKED);
+        process.recording.raise(format::PANICKED);
     }
     result
 }

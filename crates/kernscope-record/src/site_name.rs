@@ -10,8 +10,8 @@ use kernscope_site::{Frame, Patterns, Rules, Site};
 
 use crate::fork::ForkSafe;
 use crate::loaded;
+use crate::modules::{self, Loaded};
 use crate::shield::shielded;
-use crate::stack::modules::{self, Loaded};
 use crate::stack::{Hint, Known, Level, Registry, Stacks};
 
 /// The user's site above a call, in the two forms of label that reports read back.

@@ -1,4 +1,4 @@
-//! Room in the recording's file, and the writing of records into it.
+//! Room in the recording's file.
 //!
 //! Disk space is reserved before it is mapped, since touching a page that a full disk cannot back
 //! is `SIGBUS`. No descriptor stays open, since programs close and count them.
@@ -8,11 +8,8 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
 use std::ptr::{self, NonNull};
-use std::sync::atomic::AtomicU32;
-use std::sync::atomic::Ordering::{Relaxed, Release};
 
-use crate::format::{BLOCK, Head, Record};
-use crate::process::Process;
+use crate::format::BLOCK;
 
 const LARGEST_GROWTH: usize = 16 << 20;
 
@@ -43,7 +40,11 @@ impl Room {
         self.start
     }
 
-    fn split_off(&mut self, size: usize) -> Option<Room> {
+    pub fn size(&self) -> usize {
+        self.size
+    }
+
+    pub fn split_off(&mut self, size: usize) -> Option<Room> {
         self.size = self.size.checked_sub(size)?;
         let taken = Room { start: self.start, size };
         // SAFETY: `size` was within the room.
@@ -115,42 +116,4 @@ pub(crate) fn file_size_limit() -> u64 {
     // SAFETY: `limit` is valid to write.
     unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
     limit.rlim_cur
-}
-
-/// Appends records to blocks of its own, so that writers need no lock between them.
-#[derive(Default)]
-pub(crate) struct Writer {
-    room: Room,
-}
-
-impl Writer {
-    /// Writes a record and returns its body, which stays valid for the life of the process.
-    pub fn write<Body: Record>(
-        &mut self,
-        process: &Process,
-        body: Body,
-        tail: &[&[u8]],
-    ) -> NonNull<Body> {
-        let size = size_of::<Body>() + tail.iter().map(|part| part.len()).sum::<usize>();
-        let padded = size_of::<Head>() + size.next_multiple_of(8);
-        if self.room.size < padded {
-            self.room = process.blocks(padded);
-        }
-        let head =
-            self.room.split_off(padded).expect("blocks are as large as asked").start.cast::<Head>();
-        // SAFETY: `padded` bytes from `head` are ours alone, and aligned to 8 like every body.
-        unsafe {
-            AtomicU32::from_ptr(&raw mut (*head.as_ptr()).size).store(size as u32, Relaxed);
-            std::sync::atomic::compiler_fence(Release);
-            let written = head.add(1).cast::<Body>();
-            written.write(body);
-            let mut next = written.add(1).cast::<u8>().as_ptr();
-            for part in tail {
-                ptr::copy_nonoverlapping(part.as_ptr(), next, part.len());
-                next = next.add(part.len());
-            }
-            AtomicU32::from_ptr(&raw mut (*head.as_ptr()).tag).store(Body::TAG, Release);
-            written
-        }
-    }
 }

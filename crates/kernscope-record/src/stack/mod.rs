@@ -7,7 +7,6 @@
 mod hint;
 pub mod language;
 mod memo;
-pub(crate) mod modules;
 mod reader;
 mod recorded;
 mod step;

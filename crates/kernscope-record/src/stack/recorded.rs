@@ -9,7 +9,7 @@ use super::{Hint, Level, Registry};
 use crate::format::{self, Place};
 use crate::guest::lock;
 use crate::process::Process;
-use crate::storage::Writer;
+use crate::writer::Writer;
 
 pub(crate) struct Recorded {
     process: &'static Process,
@@ -27,22 +27,23 @@ impl Recorded {
     }
 
     fn place_of(&mut self, address: usize) -> Option<Place> {
+        let Process { recording, modules, ledger, .. } = self.process;
         *self
             .places
             .entry(address)
-            .or_insert_with(|| lock(&self.process.modules).place_of(self.process, address))
+            .or_insert_with(|| lock(modules).place_of(recording, ledger, address))
     }
 
     fn place_of_script(&mut self, frame: ScriptFrame) -> Place {
         *self.script_frames.entry(frame).or_insert_with_key(|frame| {
             let record = format::ScriptFrame {
-                id: self.process.new_id(),
+                id: self.process.recording.new_id(),
                 line: frame.line,
                 function_size: frame.function.len() as u32,
                 is_plumbing: frame.is_plumbing.into(),
             };
             self.writer.write(
-                self.process,
+                &self.process.recording,
                 record,
                 &[frame.function.as_bytes(), frame.file.as_bytes()],
             );
@@ -62,9 +63,16 @@ impl Registry for Recorded {
         *self.ids.entry((places, hint.location().to_vec())).or_insert_with_key(
             |(places, location)| {
                 let levels = &places[1..];
-                let record =
-                    format::Stack { id: self.process.new_id(), depth: levels.len() as u32, body };
-                self.writer.write(self.process, record, &[bytemuck::cast_slice(levels), location]);
+                let record = format::Stack {
+                    id: self.process.recording.new_id(),
+                    depth: levels.len() as u32,
+                    body,
+                };
+                self.writer.write(
+                    &self.process.recording,
+                    record,
+                    &[bytemuck::cast_slice(levels), location],
+                );
                 record.id
             },
         )
@@ -79,6 +87,6 @@ impl Registry for Recorded {
     }
 
     fn warn(&mut self, text: &'static str) {
-        lock(&self.process.ledger).warn(self.process, text);
+        lock(&self.process.ledger).warn(&self.process.recording, text);
     }
 }

@@ -103,7 +103,7 @@ impl Thread {
     fn slot(&mut self, node: u32, event: Option<NonNull<Event>>) -> DeviceSlot {
         let tally = *self.devices.entry(node).or_insert_with(|| {
             let record = Device { node: node.into(), ..Zeroable::zeroed() };
-            self.nodes.writer.write(self.process, record, &[])
+            self.nodes.writer.write(&self.process.recording, record, &[])
         });
         // SAFETY: the record is valid for ever, and only this thread writes this field.
         unsafe { (*tally.as_ptr()).launched += 1 };

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU32, compiler_fence};
 use super::{Context, Scope, Thread};
 use crate::fork::{self, ForkSafe};
 use crate::guest::Unnoticed;
+use crate::lifecycle;
 use crate::process::Process;
 use crate::shield::shielded;
 
@@ -68,7 +69,7 @@ fn attach() -> *mut Thread {
     let _unnoticed = Unnoticed::begin();
     // SAFETY: `forked` uses only atomics and thread-locals.
     unsafe { fork::in_each_child(&(forked as fn())) };
-    let process = Process::current();
+    let process = Process::get_or_start(lifecycle::start);
     // Those from before a `fork` lie at the bottom, and would write to the parent's recording.
     let idle = IDLE.lock().pop_if(|idle| ptr::eq(idle.process, process));
     let mut thread = idle.unwrap_or_else(|| Box::new(Thread::new(process)));

@@ -14,7 +14,7 @@ use crate::guest::lock;
 use crate::nodes::{Key, NodeRef, Nodes};
 use crate::process::Process;
 use crate::stack::{Hint, Known, Recorded, Stacks};
-use crate::storage::Writer;
+use crate::writer::Writer;
 use crate::{clock, pause, rarely};
 pub use devices::Ticket;
 
@@ -155,7 +155,7 @@ impl Thread {
         let around = self.context();
         let is_usual = self.open.len() < MAX_DEPTH
             && !around.absorbs(category)
-            && !self.process.is_traced
+            && !self.process.recording.is_traced
             && !clock::is_stopped()
             && bytes == 0;
         if !is_usual {
@@ -195,11 +195,11 @@ impl Thread {
     ) -> NodeRef {
         let key = |stack| Key { parent, stack, category: launch.category, label: launch.label };
         if let Some(guess) = same_stack {
-            return self.nodes.get_unlikely(self.process, key(guess.stack()));
+            return self.nodes.get_unlikely(&self.process.recording, key(guess.stack()));
         }
         // SAFETY: the caller's promise.
         let stack = unsafe { self.stacks.search(launch.hint, self.likely_stack()) };
-        self.nodes.get(self.process, key(stack))
+        self.nodes.get(&self.process.recording, key(stack))
     }
 
     /// The token, and whether it is absorbed. A whole [`Opened`] would come back through memory,
@@ -346,7 +346,7 @@ impl Thread {
     }
 
     pub fn warn(&self, text: &'static str) {
-        lock(&self.process.ledger).warn(self.process, text);
+        lock(&self.process.ledger).warn(&self.process.recording, text);
     }
 
     #[inline(always)]
@@ -382,7 +382,7 @@ impl Thread {
     #[inline(always)]
     fn node(&mut self, parent: u32, stack: Known, launch: Launch) -> NodeRef {
         let key = Key { parent, stack, category: launch.category, label: launch.label };
-        self.nodes.get(self.process, key)
+        self.nodes.get(&self.process.recording, key)
     }
 
     fn finished(
@@ -394,7 +394,7 @@ impl Thread {
     ) -> (u32, Option<NonNull<Event>>) {
         let node = self.node(parent, stack, launch);
         node.add_amount(launch.bytes);
-        self.nodes.close(self.process, node, ticks.start, ticks.end);
+        self.nodes.close(&self.process.recording, node, ticks.start, ticks.end);
         let event = self.event(node.id(), launch.bytes);
         stamp(event, ticks.start, ticks.end);
         (node.id(), event)
@@ -402,13 +402,14 @@ impl Thread {
 
     #[inline(always)]
     fn event(&mut self, node: u32, bytes: u64) -> Option<NonNull<Event>> {
-        if self.process.is_traced { self.write_event(node, bytes) } else { None }
+        if self.process.recording.is_traced { self.write_event(node, bytes) } else { None }
     }
 
     #[inline(never)]
     fn write_event(&mut self, node: u32, bytes: u64) -> Option<NonNull<Event>> {
         let event = Event { node, thread: self.id, bytes, ..bytemuck::Zeroable::zeroed() };
-        (!self.process.is_out_of_space()).then(|| self.events.write(self.process, event, &[]))
+        (!self.process.recording.is_out_of_space())
+            .then(|| self.events.write(&self.process.recording, event, &[]))
     }
 
     #[inline(always)]
@@ -426,7 +427,7 @@ impl Thread {
         self.publish_after(category);
         if let Some(node) = node {
             stamp(event, start, now.0);
-            self.nodes.close(self.process, node, start, now.0);
+            self.nodes.close(&self.process.recording, node, start, now.0);
         }
         token
     }
@@ -464,7 +465,7 @@ impl Thread {
                 pause::count_entry(self.process, node.label());
             }
             Some(node) => {
-                self.nodes.close(self.process, node, scope.start, now.0);
+                self.nodes.close(&self.process.recording, node, scope.start, now.0);
                 stamp(scope.event, scope.start, now.0);
             }
             None => {}

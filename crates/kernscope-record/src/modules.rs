@@ -6,11 +6,13 @@ use std::fs;
 use std::ops::Range;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::os::unix::fs::MetadataExt;
+use std::sync::Mutex;
 
 use crate::format::{self, Place};
 use crate::guest::lock;
+use crate::ledger::Ledger;
 use crate::loaded::{self, Object};
-use crate::process::Process;
+use crate::recording::Recording;
 
 #[derive(Default)]
 pub(crate) struct Modules {
@@ -53,11 +55,16 @@ pub(crate) fn list() -> Vec<Loaded> {
 }
 
 impl Modules {
-    pub fn place_of(&mut self, process: &Process, address: usize) -> Option<Place> {
+    pub fn place_of(
+        &mut self,
+        recording: &Recording,
+        ledger: &Mutex<Ledger>,
+        address: usize,
+    ) -> Option<Place> {
         let counts = loaded::poll();
         if counts != self.listed_at {
             self.listed_at = counts;
-            self.write_new(process);
+            self.write_new(recording, ledger);
         }
         let (module, id) =
             self.loaded.iter().find(|(module, _)| module.extent.contains(&address))?;
@@ -65,7 +72,7 @@ impl Modules {
     }
 
     /// All are written, since a tail call can hide one from every stack.
-    fn write_new(&mut self, process: &Process) {
+    fn write_new(&mut self, recording: &Recording, ledger: &Mutex<Ledger>) {
         self.loaded.clear();
         for module in list() {
             let modified_ns =
@@ -73,9 +80,13 @@ impl Modules {
             let key = (module.path.clone(), module.build_id.clone(), modified_ns);
             let id = *self.ids.entry(key).or_insert_with_key(|(path, build_id, _)| {
                 let (build_id_size, is_program) = (build_id.len() as u16, module.is_program.into());
-                let record =
-                    format::Module { id: process.new_id(), build_id_size, is_program, modified_ns };
-                lock(&process.ledger).writer.write(process, record, &[build_id, path]);
+                let record = format::Module {
+                    id: recording.new_id(),
+                    build_id_size,
+                    is_program,
+                    modified_ns,
+                };
+                lock(ledger).writer.write(recording, record, &[build_id, path]);
                 record.id
             });
             self.loaded.push((module, id));

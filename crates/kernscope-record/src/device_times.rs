@@ -1,0 +1,45 @@
+//! What is known of each node's launches on a device, so that a size or a module is written once.
+
+use std::collections::HashMap;
+
+use crate::code::ModuleId;
+use crate::format::{Code, Shape, Sizes};
+use crate::recording::Recording;
+use crate::writer::Writer;
+
+/// A kernel whose size follows its data would otherwise fill the recording.
+const MAX_SHAPES: usize = 16;
+
+/// What is shared by the threads that hand in device times.
+#[derive(Default)]
+pub(crate) struct DeviceTimes {
+    shapes: HashMap<u32, Vec<Shape>>,
+    code: HashMap<u32, Vec<(ModuleId, Vec<u8>)>>,
+    writer: Writer,
+}
+
+impl DeviceTimes {
+    pub fn note_code(
+        &mut self,
+        recording: &Recording,
+        node: u32,
+        module: ModuleId,
+        symbol: &[u8],
+        options: &[u8],
+    ) {
+        let known = self.code.entry(node).or_default();
+        if known.len() < MAX_SHAPES && !known.iter().any(|it| it.0 == module && it.1 == symbol) {
+            known.push((module, symbol.to_vec()));
+            let record = Code { node, symbol_size: symbol.len() as u32, module: module.0 };
+            self.writer.write(recording, record, &[symbol, options]);
+        }
+    }
+
+    pub fn note_shape(&mut self, recording: &Recording, node: u32, shape: Shape) {
+        let known = self.shapes.entry(node).or_default();
+        if shape != Shape::default() && known.len() < MAX_SHAPES && !known.contains(&shape) {
+            known.push(shape);
+            self.writer.write(recording, Sizes { node: node.into(), shape }, &[]);
+        }
+    }
+}

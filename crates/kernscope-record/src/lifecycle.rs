@@ -1,0 +1,32 @@
+//! What is recorded at the first hook of a process, and at its exit.
+
+use std::fs;
+
+use crate::guest::{Unnoticed, lock};
+use crate::process::Process;
+use crate::recording::Recording;
+use crate::settings::{self, variable};
+use crate::{format, pause};
+
+pub(crate) fn start() -> Process {
+    let _unnoticed = Unnoticed::begin();
+    let arguments = fs::read("/proc/self/cmdline").unwrap_or_default();
+    let process = Process::new(Recording::create());
+    // SAFETY: the library is never unloaded, so the handler stays callable.
+    unsafe { libc::atexit(at_exit) };
+    let Process { recording, ledger, .. } = &process;
+    lock(ledger).writer.write(recording, format::Command {}, &[&arguments]);
+    if let Some(rank) = settings::RANKS.into_iter().find_map(variable) {
+        lock(ledger).declare(recording, settings::RANK_KEY, rank.as_encoded_bytes());
+    }
+    pause::configure(&process);
+    process
+}
+
+extern "C" fn at_exit() {
+    if let Some(process) = Process::started() {
+        process.recording.calibrate();
+        pause::leaves_out(process);
+        process.recording.note_exit();
+    }
+}
