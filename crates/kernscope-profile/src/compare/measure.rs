@@ -127,7 +127,11 @@ impl Measure {
     }
 
     pub(super) fn total_ns(&self) -> f64 {
-        self.samples.iter().map(|it| it.ns(self.clock)).sum::<f64>() / self.samples.len() as f64
+        self.mean_ns(self.clock)
+    }
+
+    pub(super) fn mean_ns(&self, clock: Clock) -> f64 {
+        self.samples.iter().map(|it| it.ns(clock)).sum::<f64>() / self.samples.len() as f64
     }
 
     pub(super) fn times_per_launch(&self) -> Vec<f64> {

@@ -31,7 +31,7 @@ const RISK_OF_KERNELS: f64 = 0.025;
 const RISK_OF_TOTALS: f64 = 0.01;
 const RISK_OF_CALLS: f64 = 0.005;
 
-/// A row matters if it has this share of its table's time on either side.
+/// A row matters if it has this share of its table's time on its clock, on either side.
 pub const SHARE_THAT_MATTERS: f64 = 0.01;
 
 /// Two sides, matched and judged. Every list is in order of absolute change, largest first.
@@ -73,7 +73,7 @@ pub struct Row {
     pub time: Change,
     /// Its time for each launch, where the number of launches changed.
     pub per_launch: Option<Change>,
-    /// The larger of its shares of its table's time before and after.
+    /// The larger of its shares of its table's time on its clock, before and after.
     pub share: f64,
 }
 
@@ -231,19 +231,28 @@ fn judge(rows: &mut [Row], standard: Standard, risk: f64) {
     let is_needed = rows.iter().any(|row| row.launches().is_some_and(Ordering::is_ne));
     let mut per_launch =
         standard.judge(if is_needed { &per_launch } else { &[] }, risk).into_iter();
-    let is_outermost = |row: &Row| row.latest().is_outermost;
-    let whole = |side: fn(&Change) -> Option<f64>| -> f64 {
-        let counted = rows.iter().zip(&changes).filter(|(row, _)| is_outermost(row));
-        counted.filter_map(|(_, change)| side(change)).sum()
-    };
-    let wholes = [whole(|change| change.before_ns), whole(|change| change.after_ns)];
+    let [on_host, on_device] = [Clock::Host, Clock::Device].map(|it| wholes(rows, &changes, it));
     for (row, change) in rows.iter_mut().zip(changes) {
+        let wholes = if row.latest().clock == Clock::Host { on_host } else { on_device };
         let shares = [change.before_ns, change.after_ns].into_iter().zip(wholes);
         row.share = shares.filter_map(|(ns, whole)| Some(ns? / whole)).fold(0.0, f64::max);
         row.time = change.unless_slight(row.matters());
         let has_other_count = row.launches().is_some_and(Ordering::is_ne);
         row.per_launch = per_launch.next().filter(|_| has_other_count);
     }
+}
+
+/// A table's time on one clock, before and after.
+fn wholes(rows: &[Row], changes: &[Change], clock: Clock) -> [f64; 2] {
+    // A region is judged by the host's clock, and holds the device's time below it too.
+    let below = |side: &Option<Measure>| side.as_ref().map(|it| it.mean_ns(Clock::Device));
+    let part = |(row, change): (&Row, &Change)| match row.latest() {
+        measure if !measure.is_outermost => [None; 2],
+        measure if measure.clock == clock => [change.before_ns, change.after_ns],
+        _ if clock == Clock::Device => [below(&row.before), below(&row.after)],
+        _ => [None; 2],
+    };
+    [0, 1].map(|side| rows.iter().zip(changes).filter_map(|it| part(it)[side]).sum())
 }
 
 fn assemble(parents: &[Option<usize>], rows: Vec<Row>, standard: Standard) -> Vec<Branch> {

@@ -89,3 +89,12 @@ fn one_run_a_side_shows_only_a_large_change_that_no_stall_explains() {
         assert_eq!(k(&found).time.verdict, *verdict);
     }
 }
+
+#[test]
+fn a_share_is_of_one_clock() {
+    let mut run = profile(&[("k", 1, 3_000), ("a", 1, 1_000), ("gpu", 1, 1_000_000)]);
+    run.nodes[2].device = run.nodes[2].host.take();
+    let found = compare(&[run.clone()], &[run]);
+    assert_eq!(k(&found).share, 0.75);
+    assert_eq!(found.gated_rows().len(), 3);
+}
