@@ -7,6 +7,7 @@ use std::{env, fs, io};
 
 use anyhow::Context;
 use kernscope_profile::{Ending, job};
+use tempfile::TempDir;
 
 use super::child::Child;
 use super::closing::{cannot_run, exit_code, say};
@@ -26,10 +27,6 @@ pub struct Launch<'a> {
 impl<'a> Launch<'a> {
     /// `None` unless the plan's command is a launcher that is given a program.
     pub fn of(plan: &'a Plan) -> anyhow::Result<Option<Self>> {
-        let is_program = |word: &OsStr| {
-            let found = silence::locate(&word.to_string_lossy());
-            is_executable(found.as_deref().unwrap_or(Path::new(word)))
-        };
         let programs = launcher::programs(plan.words, is_program)?;
         // Ranks that have a `kernscope run` already need no second one.
         let is_ours = |&at: &usize| Path::new(&plan.words[at]).ends_with("kernscope");
@@ -60,6 +57,9 @@ impl<'a> Launch<'a> {
             .context("cannot make a folder here for the ranks to save in")?;
         let folder = (passing.as_ref().map(|it| it.path().to_owned()).or(asked))
             .unwrap_or_else(|| output::claim_default(Path::new(&words[self.programs[0]])));
+        // A program that is not here is mistyped, unless only the nodes have it.
+        let may_not_start = self.programs.iter().any(|&at| !is_program(&words[at]));
+        let earlier = may_not_start.then(|| SetAside::job_in(&folder)).flatten();
         make_folder(&folder)?;
         // An earlier job that stays must not be reported as this one.
         let cleared = job::clear(&folder);
@@ -89,10 +89,12 @@ impl<'a> Launch<'a> {
                 input.rewind();
             }
         }
+        let is_empty = cleared.is_ok() && fs::remove_dir(&folder).is_ok();
+        drop(earlier);
         inherited.release();
         if let Err(error) = cleared {
             say(format_args!("cannot save to {}: {error}", folder.display()));
-        } else if fs::remove_dir(&folder).is_ok() {
+        } else if is_empty {
             say(format_args!(
                 "no rank saved a profile; if any started, check that the nodes have {} and share {}",
                 env::current_exe()?.display(),
@@ -132,5 +134,32 @@ impl<'a> Launch<'a> {
             command.arg(word);
         }
         Ok(command)
+    }
+}
+
+fn is_program(word: &OsStr) -> bool {
+    let found = silence::locate(&word.to_string_lossy());
+    is_executable(found.as_deref().unwrap_or(Path::new(word)))
+}
+
+/// An earlier job, which goes back to its place if no new one has taken that.
+struct SetAside {
+    place: PathBuf,
+    aside: TempDir,
+}
+
+impl SetAside {
+    fn job_in(folder: &Path) -> Option<SetAside> {
+        let place = std::path::absolute(folder).ok().filter(|it| job::is_only_a_job(it))?;
+        let aside = TempDir::with_prefix_in(".kernscope-", place.parent()?).ok()?;
+        fs::rename(&place, aside.path()).ok()?;
+        Some(SetAside { place, aside })
+    }
+}
+
+impl Drop for SetAside {
+    fn drop(&mut self) {
+        // This fails, as it should, on a folder that has something in it.
+        let _ = fs::rename(self.aside.path(), &self.place);
     }
 }

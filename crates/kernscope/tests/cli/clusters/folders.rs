@@ -121,7 +121,9 @@ fn a_repeated_job_is_replaced_whole_but_not_for_a_mistyped_command() {
     for command in ["./typo", "mpirun.typo ./app"] {
         assert_eq!(sandbox.shell(&format!("kernscope run -o job -- {command}")).code, Some(127));
     }
+    assert_ne!(sandbox.shell("kernscope run -o job -- mpiexec.mpich -n 2 ./typo").code, Some(0));
     assert_eq!(sandbox.report("job").0["runs"], 2);
+    assert!(!sandbox.ok("ls -A").out.contains(".kernscope-"));
     sandbox.ok("kernscope run -o job -- ./app 7; test -f job");
 }
 
