@@ -7,10 +7,10 @@ use std::path::Path;
 
 use kernscope_profile::views::{Accounting, Branch, Clock, Entry, Figure, Function, Named, Row};
 use kernscope_profile::{Ending, Kind, Launch, Shape};
-use kernscope_site::Site;
 use serde::Serialize;
 
 use super::json_ranks::{self, Balance, Spread, Spreads};
+use super::json_subject::{Subject, subject};
 use super::{View, trace};
 
 #[derive(Serialize)]
@@ -38,21 +38,6 @@ struct Report<'a> {
     balance: Option<Balance<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     trace: Option<Vec<JsonLaunch<'a>>>,
-}
-
-/// What a row, a branch and a launch all begin with.
-#[derive(Serialize)]
-pub(super) struct Subject<'a> {
-    name: &'a str,
-    full_name: &'a str,
-    kind: &'static str,
-    runtime: Option<&'a str>,
-    operation: Option<&'a str>,
-    file: Option<&'a str>,
-    line: Option<u32>,
-    function: Option<&'a str>,
-    approximate: bool,
-    address: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -211,22 +196,6 @@ fn figures(tables: &[Vec<Row>], tree: &[Branch], functions: &[Function]) -> Vec<
         figures.extend(function.entries.iter().map(Entry::figure));
     }
     figures
-}
-
-pub(super) fn subject<'a>(named: &'a Named, node: usize, site: Option<&'a Site>) -> Subject<'a> {
-    let identity = &named.profile.nodes[node].identity;
-    Subject {
-        name: named.short_name(node),
-        full_name: &identity.name,
-        kind: identity.kind.name(),
-        runtime: identity.runtime.as_deref(),
-        operation: identity.operation.as_deref(),
-        file: site.and_then(|site| site.file.as_deref()),
-        line: site.and_then(|site| site.line),
-        function: site.and_then(|site| site.function.as_deref()),
-        approximate: site.is_none_or(Site::is_approximate),
-        address: site.and_then(Site::address),
-    }
 }
 
 fn row<'a>(named: &'a Named, row: &Row<'a>, spreads: &mut Spreads) -> JsonRow<'a> {

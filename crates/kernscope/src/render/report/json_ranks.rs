@@ -3,7 +3,7 @@
 use kernscope_profile::views::{self, Basis, Figure, Named};
 use serde::Serialize;
 
-use super::json::{Subject, subject};
+use super::json_subject::{Subject, subject};
 
 #[derive(Serialize)]
 pub struct Spread {

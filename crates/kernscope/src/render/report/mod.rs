@@ -4,6 +4,7 @@ pub(super) mod accounting;
 mod functions;
 pub mod json;
 mod json_ranks;
+mod json_subject;
 mod kernels;
 mod names;
 mod ranks;

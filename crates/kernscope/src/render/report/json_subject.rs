@@ -1,0 +1,35 @@
+//! What a row, a branch and a launch all begin with in a report's JSON.
+
+use kernscope_profile::views::Named;
+use kernscope_site::Site;
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub struct Subject<'a> {
+    name: &'a str,
+    full_name: &'a str,
+    kind: &'static str,
+    runtime: Option<&'a str>,
+    operation: Option<&'a str>,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    function: Option<&'a str>,
+    approximate: bool,
+    address: Option<String>,
+}
+
+pub fn subject<'a>(named: &'a Named, node: usize, site: Option<&'a Site>) -> Subject<'a> {
+    let identity = &named.profile.nodes[node].identity;
+    Subject {
+        name: named.short_name(node),
+        full_name: &identity.name,
+        kind: identity.kind.name(),
+        runtime: identity.runtime.as_deref(),
+        operation: identity.operation.as_deref(),
+        file: site.and_then(|site| site.file.as_deref()),
+        line: site.and_then(|site| site.line),
+        function: site.and_then(|site| site.function.as_deref()),
+        approximate: site.is_none_or(Site::is_approximate),
+        address: site.and_then(Site::address),
+    }
+}
