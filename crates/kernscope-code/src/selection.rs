@@ -11,6 +11,8 @@ pub struct Selection {
     pub language: Option<Language>,
     /// Lets binaries in which no name matches go without disassembly, which is slow.
     pub kernel: Option<Pattern>,
+    /// Leaves all cubins without disassembly. They still give names and resources.
+    pub skips_nvdisasm: bool,
 }
 
 impl Selection {

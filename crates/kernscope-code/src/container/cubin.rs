@@ -13,6 +13,8 @@ use crate::{Error, Selection, Tool, lex, names};
 const EM_CUDA: u64 = 190;
 /// In a symbol's `st_other`.
 const STO_CUDA_ENTRY: u8 = 0x10;
+const NOT_DISASSEMBLED: &str = "The SASS was not disassembled, so it has no count of instructions and no \
+                                source. `--kernel` or `--json` gives them.";
 
 pub fn is_cubin(bytes: &[u8]) -> bool {
     elf_machine(bytes) == Some(EM_CUDA)
@@ -31,6 +33,10 @@ pub fn read(bytes: &[u8], selection: &Selection, contents: &mut Contents) -> Res
     if raw.items.iter().all(|item| !item.kind.is_code())
         || !selection.kernel.as_ref().is_none_or(could_match)
     {
+        return Ok(raw);
+    }
+    if selection.skips_nvdisasm {
+        contents.warnings.push(NOT_DISASSEMBLED.to_owned());
         return Ok(raw);
     }
     let arguments = ["--print-line-info-inline", "--print-instruction-encoding"];

@@ -9,6 +9,14 @@ use kernscope_code::{Program, Selection};
 use kernscope_profile::file::MAGIC;
 use kernscope_profile::import::STANDARD_INPUT;
 
+use crate::render::progress::Progress;
+use crate::render::units;
+
+/// Whether a binary may keep the disassemblers busy for long.
+pub fn is_large(bytes: &[u8]) -> bool {
+    bytes.len() > 8 << 20
+}
+
 /// The code that `selection` leaves of a file.
 pub fn open(path: &Path, selection: &Selection) -> Result<&'static Program> {
     let read = || parse(&contents(path)?, selection);
@@ -20,11 +28,19 @@ pub fn parse(bytes: &[u8], selection: &Selection) -> Result<&'static Program> {
         !bytes.starts_with(MAGIC.as_bytes()),
         "it is a profile; `code show` prints the code in it, and `compare --diff` compares that of two"
     );
+    let progress = Progress::start();
+    if is_large(bytes) {
+        let size = units::bytes(bytes.len() as u64);
+        progress.say(&format!("Reading {size}. In a library, --arch and --kernel save time"));
+    }
     // Freeing millions of lines one by one would only delay the exit.
     Ok(Box::leak(Box::new(Program::read(bytes, selection)?)))
 }
 
 pub fn contents(path: &Path) -> io::Result<Vec<u8>> {
+    if path.is_dir() {
+        return Err(io::Error::other("it is a folder; name a listing or a binary in it"));
+    }
     if path != Path::new(STANDARD_INPUT) {
         return fs::read(path);
     }

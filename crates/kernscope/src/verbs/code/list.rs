@@ -34,7 +34,8 @@ impl Arguments {
             true => |program, pattern| among(program.functions(), pattern),
             false => |program, pattern| among(program.kernels(), pattern),
         };
-        let Found { functions, warnings } = self.which.find(&self.file, select)?;
+        let find = if self.json { Which::find } else { Which::find_names };
+        let Found { functions, warnings } = find(&self.which, &self.file, select)?;
         if self.json {
             return Ok(json::write(io::stdout(), &warnings, &document::list(&functions))?);
         }

@@ -45,6 +45,15 @@ pub type Select =
 impl Which {
     /// What `select` picks in a listing or a binary, or the code behind a profile's rows.
     pub fn find(&self, path: &Path, select: Select) -> anyhow::Result<Found> {
+        self.find_with(path, select, false)
+    }
+
+    /// Like [`Which::find`], without the minutes that nvdisasm takes over a whole library.
+    pub fn find_names(&self, path: &Path, select: Select) -> anyhow::Result<Found> {
+        self.find_with(path, select, self.kernel.is_none())
+    }
+
+    fn find_with(&self, path: &Path, select: Select, wants_names: bool) -> anyhow::Result<Found> {
         let cannot_read = || format!("cannot read {}", path.display());
         let of_profile = |profile| {
             kept::functions(profile, self.kernel.as_deref(), self.selection(None))
@@ -57,8 +66,9 @@ impl Which {
         if bytes.starts_with(MAGIC.as_bytes()) {
             return of_profile(file::read(&bytes[..]).with_context(cannot_read)?);
         }
-        let program =
-            programs::parse(&bytes, &self.selection(self.pattern())).with_context(cannot_read)?;
+        let skips_nvdisasm = wants_names && programs::is_large(&bytes);
+        let selection = Selection { skips_nvdisasm, ..self.selection(self.pattern()) };
+        let program = programs::parse(&bytes, &selection).with_context(cannot_read)?;
         Ok(Found {
             functions: select(program, self.pattern().as_ref())?,
             warnings: program.warnings.clone(),
@@ -80,7 +90,7 @@ impl Which {
     }
 
     fn selection(&self, kernel: Option<Pattern>) -> Selection {
-        Selection { arch: self.arch.clone(), language: self.level, kernel }
+        Selection { arch: self.arch.clone(), language: self.level, kernel, skips_nvdisasm: false }
     }
 }
 

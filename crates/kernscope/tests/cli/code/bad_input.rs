@@ -96,12 +96,24 @@ fn a_disassembler_that_never_ends_is_stopped() {
 }
 
 #[test]
+fn a_large_binary_is_listed_without_its_disassembler() {
+    let folder = Folder::new();
+    let log = folder.shell(
+        "cp externs.cu13.sm_80.cubin large; truncate -s 9M large; export KERNSCOPE_NVDISASM=/bin/false
+         kernscope code list large 2>&1; kernscope code list --json large 2>/dev/null || echo \"exit $?\"",
+    );
+    assert!(log.contains("was not disassembled") && log.contains("SASS sm_80  kernel"), "{log}");
+    assert!(log.contains("exit 2"), "{log}");
+}
+
+#[test]
 fn requests_that_cannot_be_met() {
     let folder = Folder::new();
     fs::write(folder.file("k.bc"), b"BC\xc0\xde").unwrap();
     for (arguments, words) in [
         ("diff julia.ptx portable.ll", "cannot compare PTX with LLVM IR"),
         ("diff julia.ptx absent.ptx", "cannot read absent.ptx"),
+        ("stats .", "it is a folder"),
         ("diff portable.ll portable.ll -k blocks", "there is block_sum, convolve, sweep"),
         ("list julia.ptx --level sass", "the file has PTX sm_80"),
         ("show k.bc", "llvm-dis was not found"),
