@@ -10,7 +10,7 @@ use crate::install::{Installer, Lock, Request, Setup, Variables};
 use crate::manager::Manager;
 use crate::managers::{blocks, entries};
 use crate::scratch::{Failure, Scratch};
-use crate::{Origin, Source};
+use crate::Origin;
 
 /// Runs the script in its first argument. Registries are not updated, so that all trials see the
 /// same releases, and an error comes without the stack that would bury it.
