@@ -1,4 +1,5 @@
-//! The package managers. Each is one folder, and one entry in [`ALL`].
+//! The package managers. Each is one folder, an entry in [`ALL`], and an `Ecosystem` with its order
+//! of versions.
 
 mod blocks;
 mod cargo;

@@ -108,6 +108,21 @@ pub fn clear(folder: &Path) -> io::Result<()> {
     remove_ranks(folder, 0)
 }
 
+/// If a rank of `job` has saved in `folder`, removes all that other jobs have left there.
+pub fn keep_only(folder: &Path, job: &str) -> io::Result<bool> {
+    let paths: Vec<PathBuf> = fs::read_dir(folder)?.flatten().map(|entry| entry.path()).collect();
+    let (own, others): (Vec<_>, Vec<_>) = (paths.iter())
+        .filter(|path| rank_of_path(path).is_some())
+        .partition(|path| rank_file::member(path).is_ok_and(|member| member.job == job));
+    if own.is_empty() {
+        return Ok(false);
+    }
+    remove_runs(folder, 2);
+    code::remove(folder, Some(job));
+    others.into_iter().filter(|path| rank_file::is_one(path)).try_for_each(fs::remove_file)?;
+    Ok(true)
+}
+
 /// Removes the later runs of a repeated job, from `first` on.
 pub fn remove_runs(folder: &Path, first: u32) {
     for run in (first.max(2)..).map(|run| run_folder(folder, run)) {

@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use toml_edit::{DocumentMut, Item};
 
 use super::{Julia, project_file};
+use crate::Origin;
 use crate::install::{Installer, Lock, Request, Setup, Variables};
 use crate::manager::Manager;
 use crate::managers::{blocks, entries};
 use crate::scratch::{Failure, Scratch};
-use crate::Origin;
 
 /// Runs the script in its first argument. Registries are not updated, so that all trials see the
 /// same releases, and an error comes without the stack that would bury it.

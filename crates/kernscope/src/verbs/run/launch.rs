@@ -7,7 +7,6 @@ use std::{env, fs, io};
 
 use anyhow::Context;
 use kernscope_profile::{Ending, job};
-use tempfile::TempDir;
 
 use super::child::Child;
 use super::closing::{cannot_run, exit_code, say};
@@ -45,7 +44,7 @@ impl<'a> Launch<'a> {
         options: Option<&ViewOptions>,
     ) -> anyhow::Result<Outcome> {
         let Plan { words, inherited, .. } = *self.plan;
-        // A mistyped launcher must not cost the earlier profile.
+        // A mistyped launcher must not cost a profile that stands where the folder will.
         let launcher = silence::locate(&words[0].to_string_lossy());
         if env::var_os("PATH").is_some() && !launcher.is_some_and(|path| path.exists()) {
             return Ok(cannot_run(&words[0], &io::Error::from_raw_os_error(libc::ENOENT)));
@@ -57,16 +56,11 @@ impl<'a> Launch<'a> {
             .context("cannot make a folder here for the ranks to save in")?;
         let folder = (passing.as_ref().map(|it| it.path().to_owned()).or(asked))
             .unwrap_or_else(|| output::claim_default(Path::new(&words[self.programs[0]])));
-        // A program that is not here is mistyped, unless only the nodes have it.
-        let may_not_start = self.programs.iter().any(|&at| !is_program(&words[at]));
-        let earlier = may_not_start.then(|| SetAside::job_in(&folder)).flatten();
         make_folder(&folder)?;
-        // An earlier job that stays must not be reported as this one.
-        let cleared = job::clear(&folder);
         // This node's ranks then find it there.
         let _ = crate::library::unpack();
         let (job, mut input) = (format!("{:x}", unix_ns()), Input::note());
-        let mut ending = Ending::Exited(0);
+        let (mut ending, mut has_saved) = (Ending::Exited(0), Ok(false));
         for run in 1..=repeat {
             let command = self.command(&folder, run, &job)?;
             let mut child = match Child::spawn(command, inherited) {
@@ -77,6 +71,13 @@ impl<'a> Launch<'a> {
                 }
             };
             ending = child.wait();
+            if run == 1 {
+                has_saved = job::keep_only(&folder, &job);
+            }
+            // An earlier job stays whole, and must not be reported as this one.
+            if matches!(has_saved, Ok(false)) {
+                break;
+            }
             if ending != Ending::Exited(0) || child.was_told_to_stop {
                 job::remove_runs(&folder, run);
                 if repeat > 1 {
@@ -89,12 +90,11 @@ impl<'a> Launch<'a> {
                 input.rewind();
             }
         }
-        let is_empty = cleared.is_ok() && fs::remove_dir(&folder).is_ok();
-        drop(earlier);
         inherited.release();
-        if let Err(error) = cleared {
+        if let Err(error) = &has_saved {
             say(format_args!("cannot save to {}: {error}", folder.display()));
-        } else if is_empty {
+        } else if matches!(has_saved, Ok(false)) {
+            let _ = fs::remove_dir(&folder);
             say(format_args!(
                 "no rank saved a profile; if any started, check that the nodes have {} and share {}",
                 env::current_exe()?.display(),
@@ -140,26 +140,4 @@ impl<'a> Launch<'a> {
 fn is_program(word: &OsStr) -> bool {
     let found = silence::locate(&word.to_string_lossy());
     is_executable(found.as_deref().unwrap_or(Path::new(word)))
-}
-
-/// An earlier job, which goes back to its place if no new one has taken that.
-struct SetAside {
-    place: PathBuf,
-    aside: TempDir,
-}
-
-impl SetAside {
-    fn job_in(folder: &Path) -> Option<SetAside> {
-        let place = std::path::absolute(folder).ok().filter(|it| job::is_only_a_job(it))?;
-        let aside = TempDir::with_prefix_in(".kernscope-", place.parent()?).ok()?;
-        fs::rename(&place, aside.path()).ok()?;
-        Some(SetAside { place, aside })
-    }
-}
-
-impl Drop for SetAside {
-    fn drop(&mut self) {
-        // This fails, as it should, on a folder that has something in it.
-        let _ = fs::rename(self.aside.path(), &self.place);
-    }
 }

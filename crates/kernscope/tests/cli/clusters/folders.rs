@@ -121,9 +121,17 @@ fn a_repeated_job_is_replaced_whole_but_not_for_a_mistyped_command() {
     for command in ["./typo", "mpirun.typo ./app"] {
         assert_eq!(sandbox.shell(&format!("kernscope run -o job -- {command}")).code, Some(127));
     }
-    assert_ne!(sandbox.shell("kernscope run -o job -- mpiexec.mpich -n 2 ./typo").code, Some(0));
-    assert_eq!(sandbox.report("job").0["runs"], 2);
-    assert!(!sandbox.ok("ls -A").out.contains(".kernscope-"));
+    let files = || sandbox.ok("find job -type f | sort | xargs cksum").out;
+    let before = files();
+    for line in [
+        "kernscope run -o job -- mpiexec.mpich -n 2 ./typo",
+        "kernscope run -o job -- mpiexec.mpich -launcher typo -n 2 ./app 1",
+        "PMI_RANK=0 PMI_SIZE=1 kernscope run -o job ./typo",
+    ] {
+        let ran = sandbox.shell(line);
+        assert!(ran.code != Some(0) && !ran.err.contains("omp parallel"), "{}", ran.err);
+        assert_eq!(files(), before, "{line}");
+    }
     sandbox.ok("kernscope run -o job -- ./app 7; test -f job");
 }
 

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{bail, ensure};
@@ -20,6 +21,7 @@ const HURRIED: Duration = Duration::from_millis(500);
 pub struct Seat {
     folder: PathBuf,
     member: Member,
+    tidied: Arc<Once>,
 }
 
 impl Seat {
@@ -64,13 +66,14 @@ impl Seat {
         let before = rank_file::member(&job::rank_path(&folder, rank)).ok();
         let before = before.filter(|before| before.has_ids_of(&member));
         member.generation = before.map_or(0, |before| before.generation.saturating_add(1));
-        if rank == 0 {
-            // Each rank replaces its own earlier file, but a larger job has left more.
-            let _ = job::remove_ranks(&folder, size.unwrap_or(u32::MAX));
-            job::remove_runs(&folder, 2);
-            job::code::remove(&folder, Some(&member.job));
-        }
-        Ok(Seat { folder, member })
+        Ok(Seat { folder, member, tidied: Arc::new(Once::new()) })
+    }
+
+    /// Each rank replaces its own earlier file, but a larger or repeated job has left more.
+    fn tidy(&self) {
+        let _ = job::remove_ranks(&self.folder, self.member.size.unwrap_or(u32::MAX));
+        job::remove_runs(&self.folder, 2);
+        job::code::remove(&self.folder, Some(&self.member.job));
     }
 
     pub fn path(&self) -> PathBuf {
@@ -83,6 +86,10 @@ impl Seat {
     }
 
     pub fn save(&self, path: &Path, profile: &Profile, is_over: bool) -> Result<(), SaveError> {
+        if self.leads() {
+            // No sooner, so that a program that does not start costs the earlier job nothing.
+            self.tidied.call_once(|| self.tidy());
+        }
         let member = Member { saved_unix_ns: unix_ns(), is_over, ..self.member.clone() };
         // Code that cannot be shared stays in the rank's own file.
         if profile.code.is_empty() || job::code::store(&self.folder, &member.job, profile).is_err()
