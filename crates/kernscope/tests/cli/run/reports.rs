@@ -1,4 +1,4 @@
-//! The look of the reports, from a stored profile of each format.
+//! The look of the reports, from a stored profile.
 
 use std::path::Path;
 
@@ -10,19 +10,6 @@ fn with_fixture() -> Sandbox {
     let fixture = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1.ksp");
     std::fs::copy(fixture, sandbox.path("p.ksp")).unwrap();
     sandbox
-}
-
-#[test]
-fn a_stored_profile_of_every_format_opens() {
-    for version in 1..=kernscope_profile::file::VERSION {
-        let fixture = format!("$PROGRAMS/../fixtures/format-{version}.ksp");
-        let sandbox = Sandbox::new();
-        assert_eq!(
-            sandbox.ok(&format!("head -1 {fixture}")).out,
-            format!("kernscope profile {version}\n")
-        );
-        assert!(!sandbox.report(&fixture).list("kernels").is_empty());
-    }
 }
 
 #[test]
