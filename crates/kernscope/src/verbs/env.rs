@@ -166,13 +166,10 @@ fn diff(paths: [&PathBuf; 2], as_json: bool) -> Result<Outcome> {
             side.warnings().into_iter().map(move |warning| format!("{}: {warning}", path.display()))
         })
         .collect();
-    if as_json {
-        json::write(io::stdout().lock(), &warnings, &diff)?;
+    let written = if as_json {
+        json::write(io::stdout().lock(), &warnings, &diff)
     } else {
-        write!(io::stdout(), "{}", render::env_diff::changes(&diff, Terminal::stdout()))?;
-        for warning in &warnings {
-            write!(io::stderr(), "{}", Terminal::stderr().warning(warning))?;
-        }
-    }
-    Ok(if diff.is_empty() { Outcome::Fine } else { Outcome::Different })
+        super::print(&render::env_diff::changes(&diff, Terminal::stdout()), &warnings)
+    };
+    Ok(Outcome::of_report(written, !diff.is_empty())?)
 }

@@ -22,10 +22,12 @@ mod saving;
 mod seconds;
 mod view_options;
 
-use std::io;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+
+use crate::render::terminal::Terminal;
 
 /// Names every GPU and HPC kernel by the source line that launches it.
 #[derive(Parser)]
@@ -94,6 +96,12 @@ impl Outcome {
             _ => Ok(if has_failed { Outcome::Different } else { Outcome::Fine }),
         }
     }
+}
+
+/// Writes a report to standard output, and then its warnings to standard error.
+fn print(report: &str, warnings: &[String]) -> io::Result<()> {
+    io::stdout().write_all(report.as_bytes())?;
+    warnings.iter().try_for_each(|it| write!(io::stderr(), "{}", Terminal::stderr().warning(it)))
 }
 
 impl From<Outcome> for ExitCode {

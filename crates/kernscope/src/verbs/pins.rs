@@ -1,14 +1,14 @@
 //! `kernscope pins`: whether a project's holds survive an update and reach its users.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
 use kernscope_env::pins::{self, Hold, Options};
 
-use super::Outcome;
 use super::interrupt::{self, INTERRUPTED};
+use super::{Outcome, print};
 use crate::render::terminal::Terminal;
 use crate::render::{self, json};
 
@@ -43,13 +43,10 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
     if options.stop.load(Ordering::Relaxed) {
         return Ok(INTERRUPTED);
     }
-    if arguments.json {
-        json::write(io::stdout().lock(), &report.warnings, &report)?;
+    let written = if arguments.json {
+        json::write(io::stdout().lock(), &report.warnings, &report)
     } else {
-        write!(io::stdout(), "{}", render::pins::report(&report, Terminal::stdout()))?;
-        for warning in &report.warnings {
-            write!(io::stderr(), "{}", Terminal::stderr().warning(warning))?;
-        }
-    }
-    Ok(if report.holds.iter().any(Hold::is_weak) { Outcome::Different } else { Outcome::Fine })
+        print(&render::pins::report(&report, Terminal::stdout()), &report.warnings)
+    };
+    Ok(Outcome::of_report(written, report.holds.iter().any(Hold::is_weak))?)
 }

@@ -103,11 +103,11 @@ fn check_variants(arguments: &Arguments) -> anyhow::Result<Outcome> {
     };
     let warnings: Vec<String> = names.iter().zip(&named).flat_map(of_variant).collect();
     let (found, terminal) = (views::uneven(&named), Terminal::stdout());
-    if arguments.options.json {
-        variants::json(io::stdout().lock(), &names, &found, &warnings)?;
+    let written = if arguments.options.json {
+        variants::json(io::stdout().lock(), &names, &found, &warnings)
     } else {
         let warnings: String = warnings.iter().map(|text| terminal.warning(text)).collect();
-        write!(io::stdout(), "{}{warnings}", variants::text(&names, &found, terminal))?;
-    }
-    Ok(if found.is_empty() { Outcome::Fine } else { Outcome::Different })
+        write!(io::stdout(), "{}{warnings}", variants::text(&names, &found, terminal))
+    };
+    Ok(Outcome::of_report(written, !found.is_empty())?)
 }

@@ -5,6 +5,8 @@ mod code;
 mod compare;
 mod docs;
 mod export;
+mod formats;
+mod gates;
 mod help;
 mod html;
 mod import;
