@@ -2,14 +2,33 @@
 
 use std::time::Duration;
 
-/// Reads `90`, `1.5s`, `20m` or `2h`.
+const UNITS: [(&str, f64); 7] =
+    [("us", 1e-6), ("ms", 1e-3), ("s", 1.0), ("min", 60.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
+
+/// How many seconds `90`, `1.5s`, `200ms`, `20m` or `2h` is.
+pub fn in_seconds(text: &str) -> Option<f64> {
+    UNITS.into_iter().find_map(|(unit, seconds)| {
+        let number = text.strip_suffix(unit)?.trim_end().parse::<f64>().ok()?;
+        number.is_finite().then_some(number * seconds)
+    })
+}
+
+/// Reads a time above zero.
 pub fn seconds(text: &str) -> Result<Duration, String> {
-    let units = [('s', 1.0), ('m', 60.0), ('h', 3600.0)];
-    let marked =
-        units.iter().find_map(|&(unit, seconds)| Some((text.strip_suffix(unit)?, seconds)));
-    let (number, unit) = marked.unwrap_or((text, 1.0));
-    match number.parse::<f64>().map(|number| number * unit) {
-        Ok(seconds) if seconds > 0.0 && seconds < 1e9 => Ok(Duration::from_secs_f64(seconds)),
+    match in_seconds(text) {
+        Some(seconds) if seconds > 0.0 && seconds < 1e9 => Ok(Duration::from_secs_f64(seconds)),
         _ => Err("expected a time above zero, such as 90, 1.5s, 20m or 2h".to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_option_takes_every_unit() {
+        let times = ["90", "500ms", "2min", "2m", "0", "inf", "2d"].map(|it| seconds(it).ok());
+        let expected = [Some(90_000), Some(500), Some(120_000), Some(120_000), None, None, None];
+        assert_eq!(times, expected.map(|it| it.map(Duration::from_millis)));
     }
 }

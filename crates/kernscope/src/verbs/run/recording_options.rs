@@ -8,6 +8,8 @@ use kernscope_record::monotonic_ns;
 use kernscope_record::settings::{self, Start};
 use serde::{Deserialize, Serialize};
 
+use crate::verbs::seconds::in_seconds;
+
 #[derive(clap::Args, Clone, Serialize, Deserialize)]
 pub struct RecordingOptions {
     /// Also keep each launch, for `--view trace`
@@ -51,22 +53,7 @@ impl RecordingOptions {
 }
 
 fn parse_warm_up(text: &str) -> Result<WarmUp, String> {
-    const UNITS: [(&str, f64); 7] = [
-        ("us", 1e-6),
-        ("ms", 1e-3),
-        ("s", 1.0),
-        ("min", 60.0),
-        ("m", 60.0),
-        ("h", 3600.0),
-        ("", 1.0),
-    ];
-    let in_unit = |(unit, seconds): (&str, f64)| {
-        Some(
-            text.strip_suffix(unit)?.trim_end().parse::<f64>().ok().filter(|it| it.is_finite())?
-                * seconds,
-        )
-    };
-    if let Some(seconds) = UNITS.into_iter().find_map(in_unit) {
+    if let Some(seconds) = in_seconds(text) {
         return Duration::try_from_secs_f64(seconds)
             .map(WarmUp::Time)
             .map_err(|error| error.to_string());
