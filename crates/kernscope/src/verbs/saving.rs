@@ -30,7 +30,11 @@ pub fn save(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -
     if path == Path::new(STANDARD_OUTPUT) {
         return buffered(&mut io::stdout().lock());
     }
-    // A rename would replace a link, a pipe or a device.
+    // `/dev/stdout` and its like may lead to a file that the shell holds open.
+    let is_ordinary = |_: &PathBuf| !path.starts_with("/dev") && !path.starts_with("/proc");
+    let target = fs::canonicalize(path).ok().filter(is_ordinary);
+    let path = target.as_deref().unwrap_or(path);
+    // A rename would replace a pipe, a device, or a link to nothing.
     if fs::symlink_metadata(path).is_ok_and(|found| !found.is_file()) {
         return buffered(&mut File::create(path)?);
     }

@@ -197,3 +197,13 @@ fn a_refused_export_leaves_files_alone() {
     assert!(refusal(&fixture("k46_odd.dat"), "perfetto").contains("holds no trace"));
     assert_eq!(fs::read(&source).unwrap(), before);
 }
+
+#[test]
+fn a_failed_export_through_a_link_keeps_the_old_file() {
+    let sandbox = crate::sandbox::Sandbox::new();
+    let export = "kernscope export $PROGRAMS/../fixtures/format-1.ksp --format csv -o link";
+    sandbox.ok("echo old > file; ln -s file link");
+    assert_eq!(sandbox.shell(&format!("trap '' XFSZ; ulimit -f 0; {export}")).code, Some(2));
+    assert_eq!(sandbox.ok("cat file").out, "old\n");
+    sandbox.ok(&format!("{export} && test -L link && grep -q total_ns file"));
+}
