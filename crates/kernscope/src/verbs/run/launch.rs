@@ -1,9 +1,10 @@
 //! `run` with a launcher as its command.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs, io};
+use std::{env, io};
 
 use anyhow::Context;
 use kernscope_profile::{Ending, job};
@@ -44,11 +45,6 @@ impl<'a> Launch<'a> {
         options: Option<&ViewOptions>,
     ) -> anyhow::Result<Outcome> {
         let Plan { words, inherited, .. } = *self.plan;
-        // A mistyped launcher must not cost a profile that stands where the folder will.
-        let launcher = silence::locate(&words[0].to_string_lossy());
-        if env::var_os("PATH").is_some() && !launcher.is_some_and(|path| path.exists()) {
-            return Ok(cannot_run(&words[0], &io::Error::from_raw_os_error(libc::ENOENT)));
-        }
         // The ranks need a folder that they share, even if nothing is to be kept.
         let passing = (asked.as_deref() == Some(Path::new("/dev/null")))
             .then(|| tempfile::Builder::new().prefix(".kernscope-").tempdir_in("."))
@@ -56,6 +52,14 @@ impl<'a> Launch<'a> {
             .context("cannot make a folder here for the ranks to save in")?;
         let folder = (passing.as_ref().map(|it| it.path().to_owned()).or(asked))
             .unwrap_or_else(|| output::claim_default(Path::new(&words[self.programs[0]])));
+        // A profile gives way to the folder, and comes back if no rank saves.
+        let earlier = folder.is_file().then(|| File::open(&folder).ok()).flatten();
+        let undo = || {
+            if let (Ok(()), Some(mut earlier)) = (fs::remove_dir(&folder), earlier.as_ref()) {
+                let _ =
+                    File::create_new(&folder).and_then(|mut to| io::copy(&mut earlier, &mut to));
+            }
+        };
         make_folder(&folder)?;
         // This node's ranks then find it there.
         let _ = crate::library::unpack();
@@ -66,7 +70,7 @@ impl<'a> Launch<'a> {
             let mut child = match Child::spawn(command, inherited) {
                 Ok(child) => child,
                 Err(error) => {
-                    let _ = fs::remove_dir(&folder);
+                    undo();
                     return Ok(cannot_run(&words[0], &error));
                 }
             };
@@ -94,7 +98,7 @@ impl<'a> Launch<'a> {
         if let Err(error) = &has_saved {
             say(format_args!("cannot save to {}: {error}", folder.display()));
         } else if matches!(has_saved, Ok(false)) {
-            let _ = fs::remove_dir(&folder);
+            undo();
             say(format_args!(
                 "no rank saved a profile; if any started, check that the nodes have {} and share {}",
                 env::current_exe()?.display(),

@@ -133,6 +133,9 @@ fn a_repeated_job_is_replaced_whole_but_not_for_a_mistyped_command() {
         assert_eq!(files(), before, "{line}");
     }
     sandbox.ok("kernscope run -o job -- ./app 7; test -f job");
+    let before = files();
+    assert_ne!(sandbox.shell("kernscope run -o job -- mpiexec.mpich -n 2 ./typo").code, Some(0));
+    assert_eq!(files(), before);
 }
 
 #[test]
