@@ -66,6 +66,26 @@ PROJECTS = [
     ),
 ]
 
+MACHINE = (
+    'etc/os-release\nPRETTY_NAME="Debian"\n\fproc/meminfo\nMemTotal: 1024 kB\n'
+    "\fproc/cpuinfo\nprocessor : 0\nmodel name : EPYC\nphysical id : 0\ncore id : 0\n"
+    "\fproc/driver/nvidia/version\nNVRM version: Kernel Module 550.54.15\n"
+    "\fproc/driver/nvidia/gpus/0/information\nModel: NVIDIA H100\n"
+    "\fsys/class/kfd/kfd/topology/nodes/1/properties\nsimd_count 440\nsimd_per_cu 4\n"
+    "gfx_target_version 90010\ndevice_id 29704\ndrm_render_minor 128\n"
+    "\fsys/class/kfd/kfd/topology/nodes/1/mem_banks/0/properties\nsize_in_bytes 68702699520\n"
+    '\fconda-meta/a-1-0.json\n{"name": "a", "version": "1", "url": "file:///c/noarch/a-1-0.conda"}'
+    "\flib/python3/site-packages/a-1.dist-info/direct_url.json\n"
+    '{"url": "file:///a%20b", "vcs_info": {"commit_id": "1a"}, "subdirectory": "s"}'
+)
+
+WORDS = [
+    "mpiexec -env A=1 --mca b c -n 2 ./a : -x d ./e",
+    "srun -n4 --exclusive -p gpu ./a",
+    "file:///a%20b#offset=0x10&size=9",
+    "1.5min",
+]
+
 
 def add(campaign, data):
     is_binary = b"\0" in data[:64] or campaign in ("profile", "import-json")
@@ -91,6 +111,8 @@ def add_file(path):
             add(campaign, line.replace(b"\t", b"\n"))
     elif campaign:
         add(campaign, data)
+        if path.suffix in (".hsaco", ".o"):
+            add("code-disassembled", data)
         if path.suffix in (".toml", ".yaml") and len(data) < MAX_BYTES:
             add("pins", path.name.encode() + b"\n" + data)
 
@@ -123,6 +145,7 @@ def add_built(kernscope, scratch):
     for program in ["openmp", "lifetime"]:
         add("debuginfo", (scratch / program).read_bytes())
         add("code-binaries", (scratch / program).read_bytes())
+        add("code-disassembled", (scratch / program).read_bytes())
     for path in scratch.glob("*.out/*"):
         # Without the modules' files, each run is not spent on reading their debug info.
         add("recording", without_padding(path.read_bytes().replace(b"/lib", b"/nil")))
@@ -138,6 +161,9 @@ def main():
             add_file(path)
     for project in PROJECTS:
         add("pins", project.encode())
+    add("machine", MACHINE.encode())
+    for words in WORDS:
+        add("words", words.encode())
     add("names", b"a.cpp::12::f\nf_FILE_src_a_jl_L4\n?f@@YAXH@Z\n1!1.2rc1+b\n_RNvC1a1f")
     with tempfile.TemporaryDirectory() as scratch:
         add_built(Path(kernscope).resolve(), Path(scratch))

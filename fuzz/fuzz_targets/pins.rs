@@ -1,7 +1,5 @@
-//! Projects and their version requirements: files apart by a form feed, each after its name.
+//! Projects and their version requirements.
 #![no_main]
-
-use std::fs;
 
 use kernscope_env::pins;
 
@@ -10,16 +8,7 @@ const NAMES: &str = "Project.toml Manifest.toml Cargo.toml Cargo.lock pyproject.
     conda-meta/pinned spack.yaml spack.lock package.py";
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let folder = kernscope_fuzz::folder().join("project");
-    _ = fs::remove_dir_all(&folder);
-    for file in bytes.split(|&byte| byte == b'\x0c') {
-        if let Some(name) = NAMES.split(' ').find(|name| file.starts_with(name.as_bytes())) {
-            kernscope_fuzz::stored(
-                &format!("project/{name}"),
-                file[name.len()..].trim_ascii_start(),
-            );
-        }
-    }
+    let folder = kernscope_fuzz::unpacked(bytes, NAMES);
     for package in [None, Some("cuda".to_owned())] {
         _ = pins::check(&folder, &pins::Options { package, ..Default::default() });
     }

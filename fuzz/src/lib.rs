@@ -24,6 +24,18 @@ pub fn stored(name: &str, bytes: &[u8]) -> PathBuf {
     path
 }
 
+/// A fresh folder of the files in `bytes`: apart by a form feed, each after one of `names`.
+pub fn unpacked(bytes: &[u8], names: &str) -> PathBuf {
+    let root = folder().join("files");
+    _ = fs::remove_dir_all(&root);
+    for file in bytes.split(|&byte| byte == b'\x0c') {
+        if let Some(name) = names.split(' ').find(|name| file.starts_with(name.as_bytes())) {
+            stored(&format!("files/{name}"), file[name.len()..].trim_ascii_start());
+        }
+    }
+    root
+}
+
 /// Opens `bytes` as `kernscope report` does.
 pub fn open(bytes: &[u8]) {
     let options = import::Options { keeps_trace: true, ..Default::default() };
@@ -44,6 +56,7 @@ pub fn show(mut profile: Profile) {
     let launches = profile.trace.as_deref().unwrap_or_default();
     for sheet in [Sheet::kernels(&named), Sheet::tree(&named), Sheet::trace(&named, launches)] {
         _ = export::csv::write(io::sink(), &sheet);
+        _ = export::parquet::write(io::sink(), &sheet);
     }
     _ = export::cali::write(io::sink(), &named);
     _ = export::folded::write(io::sink(), &named, Clock::Host);

@@ -84,6 +84,17 @@ fn questions() -> Vec<(&'static str, Ask)> {
     questions
 }
 
+/// What files alone say of a machine whose `/` is at `root`, and of the active environment.
+pub fn read_files(root: &Path) -> Environment {
+    let context =
+        Context { options: Options::default(), limits: Limits::default(), root: root.into() };
+    let mut environment =
+        side_by_side(nvidia::read_driver_files(&context), amd::read_driver_files(&context));
+    environment.absorb(system::describe(&context));
+    environment.absorb(packages::read(&context));
+    environment
+}
+
 impl Probe {
     /// Starts asking, and returns at once.
     pub fn start(options: Options) -> Self {

@@ -1,13 +1,13 @@
 //! Keeps the code objects that HIP loads.
 
-use std::ffi::{OsStr, c_char, c_int};
+use std::ffi::{c_char, c_int};
 use std::fs::File;
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::slice;
 
 use kernscope_record::code::{self, ModuleId};
 
+use super::uri;
 use crate::bytes;
 
 /// `rocprofiler_callback_tracing_code_object_load_data_t`.
@@ -41,24 +41,10 @@ impl Loaded {
     }
 }
 
-/// Reads `file://PATH`, with or without `#offset=N&size=N`.
 fn read_uri(uri: &str) -> Option<Vec<u8>> {
-    let rest = uri.strip_prefix("file://")?;
-    let (path, range) = rest.split_once(['#', '?']).unwrap_or((rest, ""));
-    let mut parts = path.split('%');
-    let mut path = parts.next()?.as_bytes().to_vec();
-    for part in parts {
-        path.push(u8::from_str_radix(part.get(..2)?, 16).ok()?);
-        path.extend(&part.as_bytes()[2..]);
-    }
-    let number = |key| {
-        let text = range.split('&').find_map(|field| field.strip_prefix(key))?;
-        text.strip_prefix("0x")
-            .map_or_else(|| text.parse().ok(), |hex| u64::from_str_radix(hex, 16).ok())
-    };
-    let file = File::open(OsStr::from_bytes(&path)).ok()?;
-    let offset = number("offset=").unwrap_or(0);
+    let (path, offset, size) = uri::parse(uri)?;
+    let file = File::open(path).ok()?;
     let left = file.metadata().ok()?.len().checked_sub(offset)?;
-    let mut contents = vec![0; number("size=").unwrap_or(left).min(left) as usize];
+    let mut contents = vec![0; size.unwrap_or(left).min(left) as usize];
     file.read_exact_at(&mut contents, offset).ok().map(|()| contents)
 }

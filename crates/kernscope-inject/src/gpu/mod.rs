@@ -6,6 +6,7 @@ mod code_object;
 mod cuda;
 mod hip;
 mod recent;
+mod uri;
 
 pub fn flush() {
     cuda::flush();
