@@ -69,6 +69,9 @@ fn compare(input: &Path, peer: Option<(&str, &str)>) -> Value {
 
 fn pytorch_trace(scratch: &Path, megabytes: u32, peer: Option<(&str, &str)>) {
     let (shared, trace) = (repository().join("../shared"), scratch.join("trace.json"));
+    if !shared.join("corpus/public").is_dir() {
+        return println!("skipped: the PyTorch trace of {megabytes} MB needs ../shared");
+    }
     let mut generate = python();
     generate.arg(shared.join("programs/gen_big_trace.py"));
     generate.arg(shared.join("corpus/public/profiles/kineto/resnet_mi300_stack.json.gz"));

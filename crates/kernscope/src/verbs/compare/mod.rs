@@ -70,7 +70,7 @@ pub struct Arguments {
     /// What to show
     #[arg(long, value_enum, default_value_t)]
     view: View,
-    /// Show this many rows; 0 for all [default: the first 10, and those that changed]
+    /// Show this many rows; 0 for all [default: the first 10, and those that changed, up to 40]
     #[arg(long, value_name = "ROWS")]
     top: Option<usize>,
     /// Show kernel names and paths in full

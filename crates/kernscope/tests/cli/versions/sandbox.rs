@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -27,7 +28,8 @@ pub fn tool(name: &str) -> PathBuf {
 pub fn corpus(folder: &str) -> Option<PathBuf> {
     let path = repository().join("../shared/corpus/public").join(folder);
     if !path.is_dir() {
-        eprintln!("skipped: {} is not here", path.display());
+        // The test harness would hide `eprintln!`.
+        _ = writeln!(std::io::stderr(), "skipped: {} is not here", path.display());
     }
     path.is_dir().then_some(path)
 }
