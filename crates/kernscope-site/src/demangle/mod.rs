@@ -2,6 +2,8 @@
 //!
 //! Back-references let a short symbol stand for an enormous name, so depth and output are bounded.
 
+mod gcc;
+
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 use std::thread;
@@ -111,22 +113,21 @@ fn rust(symbol: &str) -> Result<Option<String>, LimitExceeded> {
 }
 
 fn itanium(symbol: &str) -> Result<Option<String>, LimitExceeded> {
-    let name = match itanium_within(symbol, SHALLOW_DEPTH) {
-        Ok(Some(name)) => return Ok(Some(name)),
-        Err(LimitExceeded::Length) => return Err(LimitExceeded::Length),
-        // The parser backtracks, and so can report too much depth as bad syntax.
-        Ok(None) if symbol.len() < SHALLOW_DEPTH as usize => None,
-        _ => on_deep_stack(|| itanium_within(symbol, MAX_DEPTH))?,
+    let other_form = || {
+        gcc::comdat_group(symbol, |it| itanium_within(it, SHALLOW_DEPTH).ok()?)
+            .or_else(|| gcc::scoped_members(symbol, |it| standard_itanium(it).ok()?))
     };
-    Ok(name.or_else(|| comdat_group(symbol)))
+    Ok(standard_itanium(symbol)?.or_else(other_form))
 }
 
-/// GCC names the group of a class's constructors `C5`, and that of its destructors `D5`.
-fn comdat_group(symbol: &str) -> Option<String> {
-    let forms = [("C5E", "C1E"), ("C5I", "C1I"), ("D5E", "D1E")];
-    forms.iter().filter(|(group, _)| symbol.contains(group)).find_map(|(group, member)| {
-        itanium_within(&symbol.replacen(group, member, 1), SHALLOW_DEPTH).ok()?
-    })
+fn standard_itanium(symbol: &str) -> Result<Option<String>, LimitExceeded> {
+    match itanium_within(symbol, SHALLOW_DEPTH) {
+        Ok(Some(name)) => Ok(Some(name)),
+        Err(LimitExceeded::Length) => Err(LimitExceeded::Length),
+        // The parser backtracks, and so can report too much depth as bad syntax.
+        Ok(None) if symbol.len() < SHALLOW_DEPTH as usize => Ok(None),
+        _ => on_deep_stack(|| itanium_within(symbol, MAX_DEPTH)),
+    }
 }
 
 fn itanium_within(symbol: &str, depth: u32) -> Result<Option<String>, LimitExceeded> {
@@ -217,6 +218,14 @@ mod tests {
             ("_Z4tileILl3EEvv", "void tile<3>()"),
             ("_Z4stepv.cold", "step() [clone .cold]"),
             ("_ZN4dim3C5Ejjj", "dim3::dim3(unsigned int, unsigned int, unsigned int)"),
+            (
+                "_Z5twiceIiENSt9enable_ifIXsrSt11is_integralIT_E5valueES2_E4typeES2_",
+                "std::enable_if<std::is_integral<int>::value, int>::type twice<int>(int)",
+            ),
+            (
+                "_Z7csr2cscIfENSt9enable_ifIXsr4fitsIT_E5valueEvE4typeEPS2_S6_",
+                "std::enable_if<fits<float>::value, void>::type csr2csc<float>(float*, float*)",
+            ),
             ("?sweep@grid@@YAXPEAMH@Z", "void grid::sweep(float *, int)"),
             ("_ZN4heat4step17h0123456789abcdefE", "heat::step"),
             ("_RNvCs1234_4heat4step", "heat::step"),
