@@ -43,7 +43,7 @@ impl<'a> Names<'a> {
             Some(operation) if !self.is_full && self.is_its_site(node) => {
                 Cell::styled(operation, FAINT)
             }
-            _ => self.name(node).into(),
+            _ => Cell::from(self.name(node)).or_briefly(view_first(self.name(node))),
         }
     }
 
@@ -56,5 +56,24 @@ impl<'a> Names<'a> {
     /// A column of names, which gives way on a narrow terminal unless full names were asked for.
     pub fn column(&self, heading: &str) -> Column {
         if self.is_full { Column::left(heading) } else { Column::left(heading).croppable(20) }
+    }
+}
+
+/// Kokkos' own kernels differ in the view that they name, which is where a crop would fall.
+fn view_first(name: &str) -> Option<String> {
+    let (operation, rest) = name.strip_prefix("Kokkos::")?.split_once(" [")?;
+    let (view, how) = rest.rsplit_once(']')?;
+    Some(format!("[{view}] {}{how}", operation.rsplit("::").next()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cropped_kernel_of_kokkos_keeps_its_view() {
+        let brief = view_first("Kokkos::View::initialization [flux[0]] via memset");
+        assert_eq!(brief.as_deref(), Some("[flux[0]] initialization via memset"));
+        assert_eq!(view_first("solve [x]"), None);
     }
 }
