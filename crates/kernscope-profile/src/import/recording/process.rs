@@ -152,7 +152,7 @@ impl Process<'_, '_> {
             _ if self.left_open > MAX_OPEN_NAMED => "More regions or launches than these were left open.".into(),
             Kind::Region => format!("Region `{name}` was still open when the program ended, and is counted up to then."),
             _ if is_counted => format!("A call of `{name}` had not finished when the program ended, and is counted up to then."),
-            _ => format!("A call of `{name}` had run for {seconds:.3} s and not finished when the program ended; it is not counted."),
+            _ => format!("A call of `{name}` had run for at least {seconds:.3} s and not finished when the program ended; it is not counted."),
         });
     }
 
