@@ -10,6 +10,7 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+import zlib
 from pathlib import Path
 
 FUZZ = Path(__file__).resolve().parent
@@ -99,9 +100,11 @@ def add_file(path):
     data, name = path.read_bytes(), str(path).removesuffix(".gz")
     data = gzip.decompress(data) if path.suffix == ".gz" else data
     campaign = next((it for key, it in BY_PATH.items() if re.search(key, name)), None)
-    if path.suffix == ".ksp":
+    if data.startswith(b"kernscope rank"):
+        add("ranks", data)
+    elif path.suffix == ".ksp":
         add("profile", data)
-        add("profile", gzip.decompress(data.split(b"\n", 1)[1]))
+        add("profile", zlib.decompressobj(wbits=31).decompress(data.split(b"\n", 1)[1]))
     elif path.suffix == ".sql":
         database = sqlite3.connect(":memory:")
         database.executescript(f"PRAGMA page_size = 512; {data.decode()}")
