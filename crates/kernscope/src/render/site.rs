@@ -6,26 +6,32 @@ use kernscope_site::{Site, short_paths};
 
 use super::table::Cell;
 use super::terminal::{SITE, WARM};
+use super::text;
+
+/// A site is never dropped from a table, so one that stayed mangled would push out all else.
+const LONGEST_FUNCTION: usize = 100;
 
 /// How the files of some sites are shown. By default that is whole.
 #[derive(Debug, Default)]
-pub struct Paths<'a>(HashMap<&'a str, &'a str>);
+pub struct Paths<'a>(Option<HashMap<&'a str, &'a str>>);
 
 impl<'a> Paths<'a> {
     /// Each file as briefly as tells it from the others.
     pub fn short(sites: impl IntoIterator<Item = &'a Site>) -> Self {
-        Paths(short_paths(sites.into_iter().filter_map(|site| site.file.as_deref())))
+        Paths(Some(short_paths(sites.into_iter().filter_map(|site| site.file.as_deref()))))
     }
 
     /// One file.
     pub fn path<'path>(&'path self, path: &'path str) -> &'path str {
-        self.0.get(path).copied().unwrap_or(path)
+        self.0.as_ref().and_then(|short| short.get(path).copied()).unwrap_or(path)
     }
 
     /// `hydro.c:859 fluxes`, or with a `~` what is known of an approximate site.
     pub fn text(&self, site: &Site) -> String {
         let file = site.file.as_deref().map(|path| self.path(path));
-        let function = site.function.as_deref();
+        let room = if self.0.is_some() { LONGEST_FUNCTION } else { usize::MAX };
+        let function = site.function.as_deref().map(|it| text::crop(it, room));
+        let function = function.as_deref();
         if let Some(line) = site.line {
             let place = format!("{}:{line}", file.unwrap_or("?"));
             let mark = if site.is_approximate() { "~" } else { "" };
@@ -47,4 +53,17 @@ impl<'a> Paths<'a> {
 
 fn words<const COUNT: usize>(parts: [Option<&str>; COUNT]) -> String {
     parts.into_iter().flatten().collect::<Vec<_>>().join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_endless_function_is_cropped_and_its_place_is_not() {
+        let site = Site::from_label(&format!("a.cpp::12::{}", "f".repeat(500))).unwrap();
+        let shown = Paths::short([&site]).text(&site);
+        assert_eq!(Paths::default().text(&site).len(), 509);
+        assert!(shown.starts_with("a.cpp:12 fff") && text::width(&shown) == 109, "{shown}");
+    }
 }
