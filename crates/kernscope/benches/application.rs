@@ -1,18 +1,19 @@
 //! How much slower a whole application is under `run`.
 //!
-//! `cargo bench -p kernscope --bench application [-- FOLDER PROGRAM ARGUMENT…]`
+//! `cargo bench -p kernscope --bench application [-- PROGRAM ARGUMENT…]`
 //!
-//! With no program it is LAMMPS, on a Lennard-Jones melt. Runs that follow each other on a shared
-//! host differ by more than the answer. So the plain run and the profiled one share one core at the
-//! same time, and their CPU times are compared, the supervisor's included. A second plain run
-//! beside them shows the noise that is left.
+//! With no program it is GROMACS, on a box of water. Each run starts in an empty folder.
+//!
+//! Runs that follow each other on a shared host differ by more than the answer. So the plain run
+//! and the profiled one share one core at the same time, and their CPU times are compared, the
+//! supervisor's included. A second plain run beside them shows the noise that is left.
 
 #[expect(dead_code, reason = "only CPU time is wanted here")]
 mod measure;
 
 use std::path::Path;
-use std::process::Command;
-use std::{env, fs, thread};
+use std::process::{Command, Stdio};
+use std::{env, thread};
 
 use measure::measure;
 use serde_json::Value;
@@ -20,24 +21,27 @@ use serde_json::Value;
 const KERNSCOPE: &str = env!("CARGO_BIN_EXE_kernscope");
 const ROUNDS: usize = 5;
 
-const MELT: &str = "\
-lattice fcc 0.8442
-region box block 0 12 0 12 0 12
-create_box 1 box
-create_atoms 1 box
-mass 1 1.0
-velocity all create 1.44 87287
-pair_style lj/cut 2.5
-pair_coeff 1 1 1.0 1.0
-neigh_modify every 20 delay 0 check no
-fix 1 all nve
-run 8000
-";
+/// Makes `water.tpr`: 5,000 steps of 1,728 molecules, with PME.
+const WATER: &str = r#"
+gmx genconf -f /usr/share/gromacs/top/spc216.gro -nbox 2 2 2 -o water.gro
+printf '#include "oplsaa.ff/%s.itp"\n' forcefield spc > topol.top
+printf '[ system ]\nwater\n[ molecules ]\nSOL %s\n' $(grep -c OW water.gro) >> topol.top
+printf '%s\n' nsteps=5000 dt=0.002 coulombtype=PME gen-vel=yes gen-seed=1 > grompp.mdp
+gmx grompp -c water.gro -o water.tpr
+"#;
 
-fn cpu_seconds(folder: &Path, words: &[&str]) -> f64 {
+fn cpu_seconds(words: &[&str]) -> f64 {
+    let folder = tempfile::tempdir().unwrap();
     let mut command = Command::new("taskset");
-    command.args(["-c", "0"]).args(words).current_dir(folder).env("OMP_NUM_THREADS", "1");
-    measure(&mut command, Path::new("/dev/null"), 0).cpu_seconds
+    command.args(["-c", "0"]).args(words).current_dir(&folder).env("OMP_NUM_THREADS", "1");
+    measure(command.stderr(Stdio::null()), Path::new("/dev/null"), 0).cpu_seconds
+}
+
+fn gromacs(scratch: &Path) -> Vec<String> {
+    let made = Command::new("sh").args(["-ec", WATER]).current_dir(scratch).output().unwrap();
+    assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
+    let input = scratch.join("water.tpr").display().to_string();
+    ["gmx", "mdrun", "-ntmpi", "1", "-pin", "off", "-s", &input].map(String::from).into()
 }
 
 fn launches(profile: &str) -> u64 {
@@ -54,20 +58,15 @@ fn median_and_range(rounds: &[[f64; 3]], side: usize) -> String {
 
 fn main() {
     let scratch = tempfile::tempdir().unwrap();
-    let melt = scratch.path().join("melt");
-    fs::write(&melt, MELT).unwrap();
     let given: Vec<String> = env::args().skip(1).filter(|word| word != "--bench").collect();
-    let (folder, plain) = match given.split_first() {
-        Some((folder, words)) => (Path::new(folder), words.iter().map(String::as_str).collect()),
-        None => (scratch.path(), vec!["lmp", "-sf", "omp", "-log", "none", "-in", "melt"]),
-    };
+    let words = if given.is_empty() { gromacs(scratch.path()) } else { given };
+    let plain: Vec<&str> = words.iter().map(String::as_str).collect();
     let profile = scratch.path().join("profile.ksp").display().to_string();
     let profiled = [&[KERNSCOPE, "run", "-o", &profile, "--"], &plain[..]].concat();
 
     let round = |_| {
         thread::scope(|scope| {
-            let runs =
-                [&plain, &profiled, &plain].map(|it| scope.spawn(|| cpu_seconds(folder, it)));
+            let runs = [&plain, &profiled, &plain].map(|it| scope.spawn(|| cpu_seconds(it)));
             runs.map(|run| run.join().unwrap())
         })
     };
