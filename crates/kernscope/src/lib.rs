@@ -13,6 +13,7 @@ use clap::Parser;
 
 /// Runs the command line and reports its error, if any.
 pub fn main() -> ExitCode {
+    keep_freed_memory();
     match verbs::Cli::parse().execute() {
         Ok(outcome) => outcome.into(),
         Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
@@ -22,6 +23,16 @@ pub fn main() -> ExitCode {
             let _ = writeln!(io::stderr(), "kernscope: {message}");
             ExitCode::from(2)
         }
+    }
+}
+
+/// Readers free and allocate a few megabytes for each window of a file. By default glibc hands
+/// those back to the kernel each time, and the page faults cost a fifth of reading a trace.
+fn keep_freed_memory() {
+    // SAFETY: `mallopt` takes two numbers, and no other thread has started.
+    unsafe {
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
     }
 }
 

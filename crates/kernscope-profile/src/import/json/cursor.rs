@@ -33,6 +33,7 @@ impl<'a> Cursor<'a> {
     pub fn peek(&mut self) -> Result<u8, Stop> {
         loop {
             match *self.bytes.get(self.at).ok_or(Stop::Incomplete)? {
+                byte @ b'!'.. => return Ok(byte),
                 b' ' | b'\n' | b'\r' | b'\t' => self.at += 1,
                 byte => return Ok(byte),
             }
@@ -85,8 +86,7 @@ impl<'a> Cursor<'a> {
             b'[' | b'{' => self.skip_nested().map(|()| &[][..]),
             _ => {
                 let rest = &self.bytes[self.at..];
-                let is_end = |&byte: &u8| byte <= b' ' || matches!(byte, b',' | b'}' | b']');
-                match rest.iter().position(is_end).ok_or(Stop::Incomplete)? {
+                match word_length(rest).ok_or(Stop::Incomplete)? {
                     0 => Err(Stop::Expected("a value")),
                     length => {
                         self.at += length;
@@ -128,6 +128,11 @@ impl<'a> Cursor<'a> {
     /// Whether another item comes before `closer`. `is_first` says that none came yet.
     #[inline]
     pub fn has_item(&mut self, closer: u8, is_first: bool) -> Result<bool, Stop> {
+        // Most often a comma, a space and a name follow.
+        if let Some(b", \"") = self.bytes.get(self.at..self.at + 3) {
+            self.at += 2;
+            return Ok(true);
+        }
         let is_separated = self.take(b',')? || is_first;
         match (self.take(closer)?, is_separated) {
             (true, _) => Ok(false),
@@ -140,6 +145,10 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn key(&mut self) -> Result<&'a [u8], Stop> {
         let key = self.string()?;
+        if let Some(b": ") = self.bytes.get(self.at..self.at + 2) {
+            self.at += 2;
+            return Ok(key);
+        }
         self.expect(b':', "a colon").map(|()| key)
     }
 
@@ -157,6 +166,24 @@ impl<'a> Cursor<'a> {
         }
         Ok(())
     }
+}
+
+/// How long the number or bare word at the start of `bytes` is, if it ends in them.
+#[inline(always)]
+fn word_length(bytes: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let mut at = 0;
+    // Eight bytes at a time, past those from `-` to `?`, which hold all of a plain number.
+    while let Some(word) = bytes[at..].first_chunk().map(|&word| u64::from_le_bytes(word)) {
+        let is_below = word.wrapping_sub(ONES * u64::from(b'-'));
+        let others = (is_below | word | word << 1) & (ONES << 7);
+        at += others.trailing_zeros() as usize / 8;
+        if others != 0 {
+            break;
+        }
+    }
+    let is_end = |&byte: &u8| byte <= b' ' || matches!(byte, b',' | b'}' | b']');
+    bytes[at..].iter().position(is_end).map(|length| at + length)
 }
 
 /// The text that a string's bytes stand for. An escape that JSON lacks stays as it is.
@@ -197,6 +224,17 @@ mod tests {
             assert_eq!(unescape(Cursor::new(json.as_bytes()).string().unwrap()), text);
         }
         assert_eq!(unescape(br"\ud83d\ude80 C:\work"), r"🚀 C:\work");
+    }
+
+    #[test]
+    fn a_word_of_any_length_ends_at_any_ending() {
+        for word in (1..=24).map(|length| &"-1234567.8901234e+56NaN7"[..length]) {
+            for ending in [",", "}", "]", " ", "\n"] {
+                let text = format!("{word}{ending}12345678");
+                assert_eq!(Cursor::new(text.as_bytes()).scalar(), Ok(word.as_bytes()));
+            }
+            assert_eq!(Cursor::new(word.as_bytes()).scalar(), Err(Stop::Incomplete));
+        }
     }
 
     #[test]
