@@ -26,6 +26,12 @@ fn write_environment(sandbox: &Sandbox, channel: &str) {
     );
 }
 
+/// The tests' own tools are in the checkout, which may well be called `kernscope` too.
+fn assert_no_trial_in(environments: &str) {
+    let mut others = environments.lines().filter(|line| !line.contains("/target/tools/"));
+    assert!(!others.any(|line| line.contains("kernscope")), "{environments}");
+}
+
 #[test]
 fn micromamba_bisects_an_indirect_dependency() {
     let (sandbox, channel) = sandbox();
@@ -37,7 +43,7 @@ fn micromamba_bisects_an_indirect_dependency() {
         "gpucompiler",
         &[&format!("- gpucompiler {VERSIONS}"), &format!("- gpucompiler{VERSIONS}")],
     );
-    assert!(!sandbox.shell("micromamba env list").contains("kernscope"));
+    assert_no_trial_in(&sandbox.shell("micromamba env list"));
 }
 
 #[test]
@@ -48,7 +54,7 @@ fn conda_bisects_too() {
     sandbox.set("PATH", format!("{}:/usr/bin:/bin", sandbox.path("bin").display()));
     let ran = sandbox.kernscope("bisect --package gpucompiler --good 0.17.1 --bad 0.17.2 -- sh -c 'exit $((1 - GPUCOMPILER_BROKEN))'");
     assert!(ran.text(0).contains("gpucompiler 0.17.2 is the first bad version"));
-    assert!(!sandbox.shell("conda env list; cat ~/.conda/environments.txt").contains("kernscope"));
+    assert_no_trial_in(&sandbox.shell("conda env list; cat ~/.conda/environments.txt"));
 }
 
 #[test]
