@@ -75,7 +75,9 @@ fn ranks_that_start_together_share_one_library_and_one_look_at_the_machine() {
     let inode = "stat -c %i $LD_PRELOAD >> inodes; ./app 1";
     start(&sandbox, "{0..7}", variables, &format!("--no-report sh -c '{inode}'"));
     assert_eq!(launches(&sandbox), 8);
-    assert_eq!(sandbox.ok("sort -u inodes | wc -l; find cache -type f | wc -l").out, "1\n1\n");
+    // PoCL leaves files of its own in the cache, if the snapshot gets as far as asking it.
+    let counts = sandbox.ok("sort -u inodes | wc -l; find cache/kernscope -type f | wc -l");
+    assert_eq!(counts.out, "1\n1\n");
     let has_environment = |rank| {
         import::open(&job::rank_path(&sandbox.path("job"), rank)).unwrap().environment.is_some()
     };
