@@ -136,8 +136,15 @@ fn a_repeated_job_is_replaced_whole_but_not_for_a_mistyped_command() {
     }
     sandbox.ok("kernscope run -o job -- ./app 7; test -f job");
     let before = files();
-    assert_ne!(sandbox.shell("kernscope run -o job -- mpiexec.mpich -n 2 ./typo").code, Some(0));
-    assert_eq!(files(), before);
+    for line in [
+        "kernscope run -o job -- mpiexec.mpich -n 2 ./typo",
+        "mpiexec.mpich -n 2 kernscope run -o job ./typo",
+    ] {
+        assert_ne!(sandbox.shell(line).code, Some(0));
+        assert_eq!(files(), before, "{line}");
+    }
+    start(&sandbox, "{0..7}", "PMI_RANK=$r PMI_SIZE=8", "--no-report ./app 1");
+    assert_eq!(launches(&sandbox), 8);
 }
 
 #[test]

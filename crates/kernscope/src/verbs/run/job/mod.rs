@@ -22,18 +22,21 @@ use super::closing::{print, say};
 use super::silence;
 use crate::verbs::view_options::ViewOptions;
 
+/// Fails if making the job's folder would destroy anything but a profile.
+fn check_folder(folder: &Path) -> anyhow::Result<()> {
+    match file::check_replaceable(folder) {
+        // Another rank may have just removed the file, or made the folder.
+        Err(_) if !folder.exists() || folder.is_dir() => Ok(()),
+        checked => checked.with_context(|| format!("cannot save to {}", folder.display())),
+    }
+}
+
 /// Makes the job's folder, in place of a profile if need be. Any number of ranks may do so at once.
 /// Fails only if that would destroy something; other trouble shows when a rank saves.
 pub fn make_folder(folder: &Path) -> anyhow::Result<()> {
     if !folder.is_dir() {
-        match file::check_replaceable(folder) {
-            Ok(()) => _ = fs::remove_file(folder),
-            // Another rank has just removed the file, or made the folder.
-            Err(_) if !folder.exists() || folder.is_dir() => {}
-            Err(error) => {
-                return Err(error).context(format!("cannot save to {}", folder.display()));
-            }
-        }
+        check_folder(folder)?;
+        let _ = fs::remove_file(folder);
         let _ = fs::create_dir_all(folder);
     }
     Ok(())

@@ -21,7 +21,7 @@ const HURRIED: Duration = Duration::from_millis(500);
 pub struct Seat {
     folder: PathBuf,
     member: Member,
-    tidied: Arc<Once>,
+    prepared: Arc<Once>,
 }
 
 impl Seat {
@@ -58,7 +58,9 @@ impl Seat {
     fn take(asked: Option<PathBuf>, Place { rank, size, job }: Place) -> anyhow::Result<Seat> {
         let dash = if job.is_empty() { "" } else { "-" };
         let folder = asked.unwrap_or_else(|| format!("kernscope-job{dash}{job}.ksp").into());
-        super::make_folder(&folder)?;
+        super::check_folder(&folder)?;
+        // A profile in its place stays until the first save.
+        let _ = fs::create_dir_all(&folder);
         let host =
             fs::read_to_string("/proc/sys/kernel/hostname").ok().map(|it| it.trim().to_owned());
         let mut member =
@@ -66,7 +68,7 @@ impl Seat {
         let before = rank_file::member(&job::rank_path(&folder, rank)).ok();
         let before = before.filter(|before| before.has_ids_of(&member));
         member.generation = before.map_or(0, |before| before.generation.saturating_add(1));
-        Ok(Seat { folder, member, tidied: Arc::new(Once::new()) })
+        Ok(Seat { folder, member, prepared: Arc::new(Once::new()) })
     }
 
     /// Each rank replaces its own earlier file, but a larger or repeated job has left more.
@@ -86,10 +88,14 @@ impl Seat {
     }
 
     pub fn save(&self, path: &Path, profile: &Profile, is_over: bool) -> Result<(), SaveError> {
-        if self.leads() {
-            // No sooner, so that a program that does not start costs the earlier job nothing.
-            self.tidied.call_once(|| self.tidy());
-        }
+        // No sooner, so that a program that does not start costs an earlier job or profile nothing.
+        self.prepared.call_once(|| {
+            // If there is no folder after this, the save says so.
+            let _ = super::make_folder(&self.folder);
+            if self.leads() {
+                self.tidy();
+            }
+        });
         let member = Member { saved_unix_ns: unix_ns(), is_over, ..self.member.clone() };
         // Code that cannot be shared stays in the rank's own file.
         if profile.code.is_empty() || job::code::store(&self.folder, &member.job, profile).is_err()
