@@ -1,10 +1,12 @@
 //! One thread's open scopes, and where in the tree each new one goes.
 
 mod devices;
+mod ending;
 pub(crate) mod local;
+mod values;
 
 use std::collections::HashMap;
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::category::{Category, Kind};
@@ -17,6 +19,7 @@ use crate::stack::{Hint, Known, Recorded, Stacks};
 use crate::writer::Writer;
 use crate::{clock, pause, rarely};
 pub use devices::Ticket;
+pub use values::{Context, Launch, Opened, Token};
 
 /// Pushes that are never popped would otherwise make a tree too deep to show.
 const MAX_DEPTH: usize = 200;
@@ -24,78 +27,8 @@ const MAX_DEPTH: usize = 200;
 /// The token of each region past that depth.
 const LEFT_OUT: Token = Token(1);
 
-const EXTRA_POP: &str =
-    "A region was popped when none was open on that thread; the pop was ignored";
-const STRAY_END: &str = "Something ended that had not begun on that thread; the end was ignored";
-const OVERLAP: &str =
-    "A scope ended before one that began inside it, so self times there are too low";
 const TOO_DEEP: &str = "Scopes nested more than 200 deep, most likely for want of a pop; the \
     regions below that depth were left out, and their launches kept";
-
-/// Something that a runtime does.
-#[derive(Debug, Clone, Copy)]
-pub struct Launch<'a> {
-    /// Its sort.
-    pub category: &'static Category,
-    /// Its name, in any bytes.
-    pub label: &'a [u8],
-    /// What the caller knows of its place.
-    pub hint: Hint,
-    /// For a copy; else 0.
-    pub bytes: u64,
-}
-
-impl<'a> Launch<'a> {
-    /// A launch with nothing but a name.
-    #[inline(always)]
-    pub fn new(category: &'static Category, label: &'a [u8]) -> Self {
-        Launch { category, label, hint: Hint::default(), bytes: 0 }
-    }
-}
-
-/// Identifies an open scope, to end it. The default identifies none.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[repr(transparent)]
-pub struct Token(pub u64);
-
-/// A place in the tree, for work that another thread does on its behalf.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Context {
-    parent: u32,
-    /// The open kernel that delegates, if any.
-    owner: u32,
-}
-
-impl Context {
-    /// Whether a launch here is only the open kernel's work.
-    #[inline(always)]
-    fn absorbs(self, category: &Category) -> bool {
-        category.role.carries_out() && self.owner != 0
-    }
-}
-
-impl From<Context> for u64 {
-    fn from(context: Context) -> u64 {
-        u64::from(context.owner) << 32 | u64::from(context.parent)
-    }
-}
-
-impl From<u64> for Context {
-    fn from(bits: u64) -> Context {
-        Context { parent: bits as u32, owner: (bits >> 32) as u32 }
-    }
-}
-
-/// A scope that has begun.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Opened {
-    /// Ends it.
-    pub token: Token,
-    /// The place inside it.
-    pub inside: Context,
-    /// Whether it is only another kernel's work.
-    pub is_absorbed: bool,
-}
 
 #[derive(Clone, Copy)]
 struct Scope {
@@ -297,29 +230,6 @@ impl Thread {
         }
     }
 
-    #[inline(always)]
-    pub fn end(&mut self, token: Token, now: Instant) {
-        if token == LEFT_OUT {
-            rarely();
-            self.regions_left_out = self.regions_left_out.saturating_sub(1);
-        } else {
-            self.close(move |scope| scope.token == token, now, STRAY_END);
-        }
-    }
-
-    /// Returns the token of the scope that it ended.
-    #[inline(always)]
-    pub fn end_innermost(&mut self, category: &'static Category, now: Instant) -> Token {
-        let is_region = category.kind == Kind::Region;
-        if is_region && self.regions_left_out > 0 {
-            rarely();
-            self.regions_left_out -= 1;
-            return LEFT_OUT;
-        }
-        let complaint = if is_region { EXTRA_POP } else { STRAY_END };
-        self.close(move |scope| ptr::eq(scope.category, category), now, complaint)
-    }
-
     /// Records a span that is over, at the root if it need not nest.
     pub fn span(&mut self, launch: Launch, start: Instant, end: Instant) {
         if pause::leaves_out(self.process) && start.0 == end.0 {
@@ -410,95 +320,6 @@ impl Thread {
         let event = Event { node, thread: self.id, bytes, ..bytemuck::Zeroable::zeroed() };
         (!self.process.recording.is_out_of_space())
             .then(|| self.events.write(&self.process.recording, event, &[]))
-    }
-
-    #[inline(always)]
-    fn close(
-        &mut self,
-        is_it: impl Fn(&Scope) -> bool,
-        now: Instant,
-        complaint: &'static str,
-    ) -> Token {
-        let Some(innermost) = self.open.last().filter(|it| is_it(it) && !it.began_paused) else {
-            return self.close_unusual(is_it, now, complaint);
-        };
-        let Scope { token, category, node, event, start, .. } = *innermost;
-        self.open.pop();
-        self.publish_after(category);
-        if let Some(node) = node {
-            stamp(event, start, now.0);
-            self.nodes.close(&self.process.recording, node, start, now.0);
-        }
-        token
-    }
-
-    #[inline(always)]
-    fn publish_after(&self, closed: &Category) {
-        if closed.kind == Kind::Region {
-            self.publish(self.region());
-        }
-    }
-
-    /// Ends a scope that is not the innermost, or that began in a pause.
-    #[cold]
-    #[inline(never)]
-    fn close_unusual(
-        &mut self,
-        is_it: impl Fn(&Scope) -> bool,
-        now: Instant,
-        complaint: &'static str,
-    ) -> Token {
-        let closed = self.open.pop_if(|scope| is_it(scope));
-        let Some(scope) = closed.or_else(|| self.take_out_of_turn(&is_it, complaint)) else {
-            return Token::default();
-        };
-        let is_overdue =
-            scope.began_paused && now.0 == scope.start && !pause::leaves_out(self.process);
-        let now = if is_overdue { Instant::now() } else { now };
-        match scope.node {
-            // A region that a pause cuts into keeps the rest of its time; part of a launch is no launch.
-            Some(node)
-                if scope.began_paused
-                    && (now.0 == scope.start || scope.category.kind != Kind::Region) =>
-            {
-                node.abandon(now.0);
-                pause::count_entry(self.process, node.label());
-            }
-            Some(node) => {
-                self.nodes.close(&self.process.recording, node, scope.start, now.0);
-                stamp(scope.event, scope.start, now.0);
-            }
-            None => {}
-        }
-        self.publish_after(scope.category);
-        scope.token
-    }
-
-    /// The scopes inside it stay open, since their own ends may still come.
-    #[cold]
-    fn take_out_of_turn(
-        &mut self,
-        is_it: &dyn Fn(&Scope) -> bool,
-        complaint: &'static str,
-    ) -> Option<Scope> {
-        let reach = self.open.len().saturating_sub(2 * MAX_DEPTH);
-        let Some(at) = self.open[reach..].iter().rposition(is_it).map(|at| reach + at) else {
-            self.warn(complaint);
-            return None;
-        };
-        self.warn(OVERLAP);
-        let scope = self.open.remove(at);
-        let id = scope.node.map(NodeRef::id);
-        let outer = at.checked_sub(1).map(|outer| self.open[outer]);
-        for inner in &mut self.open[at..] {
-            if Some(inner.inside.owner) == id {
-                inner.inside.owner = outer.map_or(0, |outer| outer.inside.owner);
-            }
-            if Some(inner.region) == id {
-                inner.region = outer.map_or(0, |outer| outer.region);
-            }
-        }
-        Some(scope)
     }
 }
 
