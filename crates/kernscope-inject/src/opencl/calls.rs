@@ -104,7 +104,7 @@ macro_rules! calls {
             }
         }
 
-        /// The indices, by name.
+        /// The indices, by OpenCL's own names. Every call has one, though few are asked for.
         #[allow(dead_code, non_upper_case_globals)]
         pub mod index {
             $(pub const $name: usize = $index;)*
