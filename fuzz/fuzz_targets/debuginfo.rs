@@ -4,11 +4,11 @@
 
 use kernscope_code::excerpt::Excerpter;
 use kernscope_code::{Program, Selection};
-use kernscope_site::debuginfo::{Address, Files, Level, LoadedModule, Pragma, Symbolizer};
+use kernscope_site::debuginfo::{Address, Level, LoadedModule, MappedFiles, Pragma, Symbolizer};
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let path = kernscope_fuzz::stored("program", bytes);
-    let files = Files::default();
+    let files = MappedFiles::default();
     let mut symbolizer = Symbolizer::new(&files);
     let name = path.display().to_string();
     let module =

@@ -3,7 +3,7 @@
 use kernscope_profile::Lack;
 use kernscope_profile::named::Clock;
 
-use crate::compare::{Change, Chosen, ComparedRow, Comparison, Total, Verdict};
+use crate::compare::{Change, Chosen, ComparedRow, Comparison, TotalChange, Verdict};
 
 /// One thing that a gate looks at.
 #[derive(Clone)]
@@ -13,7 +13,7 @@ pub enum Watched<'a> {
     /// The device's work inside a region.
     OnDevice(&'a ComparedRow, &'a Change),
     /// The run, or all kernels on one clock.
-    Total(&'a Total),
+    Total(&'a TotalChange),
     /// All that was chosen on one clock.
     Selection(Clock, Change),
 }

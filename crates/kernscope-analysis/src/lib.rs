@@ -1,7 +1,7 @@
 //! What is concluded from profiles. It gives values, and the command words and draws them.
 
 pub mod compare;
-pub mod findings;
+pub mod conclusions;
 pub mod gate;
 pub mod kept_code;
 pub mod reshape;

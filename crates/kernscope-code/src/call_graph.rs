@@ -12,14 +12,14 @@ pub const OPENER: &str = "; Call graph: ";
 
 /// What one such line says.
 #[derive(Debug)]
-pub struct Method<'a> {
+pub struct CalledMethod<'a> {
     pub number: u32,
     pub callees: Vec<u32>,
     /// Empty if the function is not known either.
     pub dispatched: Option<&'a str>,
 }
 
-impl<'a> Method<'a> {
+impl<'a> CalledMethod<'a> {
     pub fn read(line: &'a str) -> Option<Self> {
         let (number, calls) = line.strip_prefix(OPENER)?.split_once(" ->")?;
         let (callees, dispatched) = match calls.split_once('?') {
@@ -28,6 +28,6 @@ impl<'a> Method<'a> {
         };
         let callees =
             callees.split_whitespace().map(|it| it.parse().ok()).collect::<Option<_>>()?;
-        Some(Method { number: number.parse().ok()?, callees, dispatched })
+        Some(CalledMethod { number: number.parse().ok()?, callees, dispatched })
     }
 }

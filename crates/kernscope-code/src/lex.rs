@@ -14,13 +14,13 @@ pub enum TokenKind {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Token<'a> {
+pub struct Lexeme<'a> {
     pub kind: TokenKind,
     pub start: usize,
     pub text: &'a str,
 }
 
-impl Token<'_> {
+impl Lexeme<'_> {
     pub fn range(&self) -> Range<usize> {
         self.start..self.start + self.text.len()
     }
@@ -31,7 +31,7 @@ pub fn is_word_byte(byte: u8) -> bool {
 }
 
 /// Every token of `text`, so that together they spell it.
-pub fn tokens(text: &str, language: Language) -> impl Iterator<Item = Token<'_>> {
+pub fn tokens(text: &str, language: Language) -> impl Iterator<Item = Lexeme<'_>> {
     let is_ir = matches!(language, Language::Llvm | Language::Typed);
     let mut at = 0;
     std::iter::from_fn(move || {
@@ -51,13 +51,13 @@ pub fn tokens(text: &str, language: Language) -> impl Iterator<Item = Token<'_>>
             _ if is_word_byte(rest[0]) => (TokenKind::Word, run(0, is_word_byte)),
             _ => (TokenKind::Punctuation, 1),
         };
-        let token = Token { kind, start: at, text: &text[at..at + length] };
+        let token = Lexeme { kind, start: at, text: &text[at..at + length] };
         at += length;
         Some(token)
     })
 }
 
-pub fn words(text: &str, language: Language) -> impl Iterator<Item = Token<'_>> {
+pub fn words(text: &str, language: Language) -> impl Iterator<Item = Lexeme<'_>> {
     tokens(text, language).filter(|token| token.kind == TokenKind::Word)
 }
 

@@ -39,7 +39,7 @@ impl LineKind {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum MarkRole {
     /// A name that may be replaced throughout its item, by another of the same class.
-    Local(Class),
+    Local(LocalClass),
     /// The key of an item. Linking turns it into [`MarkRole::Item`].
     Symbol,
     Item(u32),
@@ -51,19 +51,19 @@ pub enum MarkRole {
 
 /// Which locals can stand for each other.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Class(pub u32);
+pub struct LocalClass(pub u32);
 
-impl Class {
-    pub const VALUE: Class = Class(0);
-    pub const LABEL: Class = Class(1);
-    pub const ADDRESS: Class = Class(2);
-    pub const COUNTER: Class = Class(3);
+impl LocalClass {
+    pub const VALUE: LocalClass = LocalClass(0);
+    pub const LABEL: LocalClass = LocalClass(1);
+    pub const ADDRESS: LocalClass = LocalClass(2);
+    pub const COUNTER: LocalClass = LocalClass(3);
     /// A number that is added to an address, and may be the distance to another.
-    pub const DISTANCE: Class = Class(8);
+    pub const DISTANCE: LocalClass = LocalClass(8);
 
     /// The class of the registers that are declared with `declared_type`.
-    pub fn of_type(declared_type: &str) -> Class {
-        Class(xxhash_rust::xxh3::xxh3_64(declared_type.as_bytes()) as u32 | 4)
+    pub fn of_type(declared_type: &str) -> LocalClass {
+        LocalClass(xxhash_rust::xxh3::xxh3_64(declared_type.as_bytes()) as u32 | 4)
     }
 }
 
@@ -130,7 +130,7 @@ impl CodeLine {
     /// `name:`, which defines a local label.
     pub fn label(name: &str) -> Self {
         let mut line = CodeLine::verbatim(LineKind::Label, format!("{name}:"));
-        line.mark(0..name.len(), MarkRole::Local(Class::LABEL));
+        line.mark(0..name.len(), MarkRole::Local(LocalClass::LABEL));
         line
     }
 
@@ -283,8 +283,10 @@ impl Item {
         let users = self.compared().filter(|line| line.kind != LineKind::Label);
         let used: rustc_hash::FxHashSet<String> = users
             .flat_map(|line| {
-                let labels =
-                    line.marks.iter().filter(|mark| mark.role == MarkRole::Local(Class::LABEL));
+                let labels = line
+                    .marks
+                    .iter()
+                    .filter(|mark| mark.role == MarkRole::Local(LocalClass::LABEL));
                 labels.map(|mark| mark.name(&line.text).to_owned())
             })
             .collect();

@@ -21,7 +21,7 @@ pub(crate) enum Reach {
 
 /// What a requirement does to later versions.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum Shape {
+pub(crate) enum RequirementShape {
     /// One version, as `=1.2.3`.
     Exact,
     /// An upper limit or a gap, written out, as `<1.3`.
@@ -37,14 +37,14 @@ pub(crate) enum Shape {
 /// A version requirement in some manager's grammar.
 pub(crate) struct Range {
     pub text: String,
-    pub shape: Shape,
+    pub shape: RequirementShape,
     /// The version that it names, if it names just one.
     pub version: Option<String>,
     pub allows: Box<dyn Fn(&str) -> bool>,
 }
 
 /// One line's say about one package.
-pub(crate) struct Claim {
+pub(crate) struct PackageClaim {
     pub package: String,
     pub path: PathBuf,
     pub line: Option<usize>,
@@ -65,7 +65,7 @@ pub(crate) struct Claim {
     pub is_development: bool,
 }
 
-impl Claim {
+impl PackageClaim {
     pub fn new(
         source: &InputText,
         line: Option<usize>,
@@ -76,7 +76,7 @@ impl Claim {
         let text = line.and_then(at).unwrap_or_default();
         let above = line.and_then(|line| at(line - 1)).filter(|above| above.starts_with('#'));
         let beside = text.split_once('#').map(|(_, comment)| comment);
-        Claim {
+        PackageClaim {
             package: package.to_owned(),
             path: source.path.clone(),
             line,
@@ -92,14 +92,14 @@ impl Claim {
     }
 
     pub fn reaching(self, reach: Reach, why: &'static str) -> Self {
-        Claim { reach, why, ..self }
+        PackageClaim { reach, why, ..self }
     }
 
     pub fn for_development(self) -> Self {
-        Claim { is_development: true, ..self }
+        PackageClaim { is_development: true, ..self }
     }
 
-    pub fn shape(&self) -> Option<&Shape> {
+    pub fn shape(&self) -> Option<&RequirementShape> {
         self.range.as_ref().map(|range| &range.shape)
     }
 

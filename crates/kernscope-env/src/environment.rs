@@ -72,7 +72,7 @@ pub struct LockFile {
 /// A list that names only some of an ecosystem's packages, such as that of `pkg> status`.
 /// What it lacks says something only beside another list of the same kind.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Listing {
+pub struct PartialList {
     /// What printed it.
     pub kind: &'static str,
     /// Whose packages it names.
@@ -105,7 +105,7 @@ pub struct Environment {
     pub gaps: Vec<String>,
     /// The lists behind those `packages` that no lock file gave.
     #[serde(skip)]
-    pub listings: Vec<Listing>,
+    pub listings: Vec<PartialList>,
     /// The packages that a lock file has for its other platforms and environments, by their name.
     #[serde(skip)]
     pub other_targets: BTreeMap<String, Vec<Package>>,
@@ -157,7 +157,7 @@ impl Environment {
         may_go_on: bool,
     ) {
         let keys = packages.iter().map(Package::key).collect();
-        self.listings.push(Listing { kind, ecosystem, keys, may_go_on });
+        self.listings.push(PartialList { kind, ecosystem, keys, may_go_on });
         self.add_packages(packages);
     }
 

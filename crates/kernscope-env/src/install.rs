@@ -86,7 +86,7 @@ impl Request<'_> {
     }
 }
 
-pub(crate) type Variables = Vec<(OsString, OsString)>;
+pub(crate) type InstallVariables = Vec<(OsString, OsString)>;
 
 /// What an installer is made from.
 pub(crate) struct Setup<'a> {
@@ -107,7 +107,7 @@ pub(crate) trait Installer {
     fn releases(&self, scratch: &Scratch, request: &Request) -> Result<Vec<String>, Failure>;
 
     /// Installs into a fresh copy, and gives the variables that make a test use the result.
-    fn install(&self, scratch: &Scratch, request: &Request) -> Result<Variables, Failure>;
+    fn install(&self, scratch: &Scratch, request: &Request) -> Result<InstallVariables, Failure>;
 
     /// What is really installed.
     fn read_back(&self, scratch: &Scratch) -> Result<Lock, Failure>;

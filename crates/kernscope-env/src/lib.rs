@@ -38,8 +38,8 @@ mod unread;
 mod versions;
 mod yaml;
 
-pub use diff::{Change, ChangeKind, Diff, EnvVerdict};
-pub use environment::{Environment, Fact, Listing, LockFile, Section, fact};
+pub use diff::{ChangeKind, Diff, EnvChange, EnvVerdict};
+pub use environment::{Environment, Fact, LockFile, PartialList, Section, fact};
 pub use gpu::{Gpu, numbered_runs};
 pub use package::{Ecosystem, Package, PackageOrigin};
 pub use paste::heading;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::claim::Claim;
+use crate::claim::PackageClaim;
 use crate::install::{Installer, Lock, Setup};
 use crate::pin::{Pin, PinLine};
 use crate::scratch::Failure;
@@ -44,7 +44,7 @@ pub(crate) trait Manager: Sync {
     }
 
     /// All that the files of the project in `folder` say about versions.
-    fn claims(&self, folder: &Path, locked: &[Package]) -> Result<Vec<Claim>, InputError>;
+    fn claims(&self, folder: &Path, locked: &[Package]) -> Result<Vec<PackageClaim>, InputError>;
 
     /// The lines that make `pin` reach the users of the project in `folder`.
     fn pin_lines(&self, folder: &Path, pin: &Pin) -> Vec<PinLine>;

@@ -25,18 +25,18 @@ pub(crate) fn login_end(rest: &str) -> Option<usize> {
 
 /// What would identify the person who shares a snapshot.
 #[derive(Debug, Default)]
-pub(crate) struct Identity {
+pub(crate) struct PersonalFacts {
     home: Option<String>,
     names: Vec<String>,
 }
 
-impl Identity {
+impl PersonalFacts {
     pub fn current() -> Self {
         let home = env::var("HOME").ok().map(|home| home.trim_end_matches('/').to_owned());
         let names = ["USER", "LOGNAME", "SUDO_USER"].iter().filter_map(|name| env::var(name).ok());
         let folder = home.as_deref().and_then(|home| home.rsplit('/').next()).map(str::to_owned);
         let names = names.chain(folder).chain(account_name()).filter(|name| !name.is_empty());
-        Identity { names: names.collect(), home: home.filter(|home| !home.is_empty()) }
+        PersonalFacts { names: names.collect(), home: home.filter(|home| !home.is_empty()) }
     }
 
     /// `text` with the home folder as `~`, and with no login, user name or device UUID.
@@ -126,7 +126,7 @@ mod tests {
 
     #[test]
     fn paths_lose_the_user() {
-        let identity = Identity { home: Some("/u/ada".into()), names: vec!["ada".into()] };
+        let identity = PersonalFacts { home: Some("/u/ada".into()), names: vec!["ada".into()] };
         assert_eq!(
             identity.hide("/u/ada/lib:/scratch/ada_x:/opt/adaptive:/home/grace/lib"),
             "~/lib:/scratch/USER_x:/opt/adaptive:/home/USER/lib"

@@ -12,7 +12,7 @@ const MAX_COPIED_BYTES: usize = 64 << 20;
 
 /// What a node comes to once its aliases are expanded.
 #[derive(Clone, Copy, Default)]
-struct Extent {
+struct ExpandedSize {
     bytes: usize,
     depth: usize,
 }
@@ -29,7 +29,7 @@ impl InputText {
     fn check_yaml_limits(&self) -> Result<(), InputError> {
         let mut parser = Parser::new_from_str(&self.text);
         let (mut open, mut anchored, mut copied) = (Vec::new(), HashMap::new(), 0);
-        let node = |bytes| Extent { bytes: bytes + size_of::<Yaml>(), depth: 0 };
+        let node = |bytes| ExpandedSize { bytes: bytes + size_of::<Yaml>(), depth: 0 };
         // Other errors are the loader's to report.
         while let Ok((event, marker)) = parser.next_token() {
             let (is_alias, mut finished) = (matches!(event, Event::Alias(_)), None);

@@ -25,7 +25,7 @@ type CText = *const c_char;
 type List = *const CText;
 
 /// Set in a process that `kernscope run` records.
-struct Run {
+struct RecordedRun {
     /// Our entry in `LD_PRELOAD`, if the library came that way.
     library: Option<Vec<u8>>,
     /// All of `LD_PRELOAD`, and the last argument, as this process was started.
@@ -34,7 +34,7 @@ struct Run {
     unseen_file: CString,
 }
 
-static RUN: OnceLock<Run> = OnceLock::new();
+static RUN: OnceLock<RecordedRun> = OnceLock::new();
 
 /// A function of the C library. It is looked up at load, since `dlsym` takes a lock.
 struct Next(&'static CStr, AtomicUsize);
@@ -83,7 +83,7 @@ pub fn configure() {
     let preloaded = env::var_os("LD_PRELOAD").unwrap_or_default().into_vec();
     let library = our_entry(&preloaded).map(<[u8]>::to_vec);
     let last_argument = env::args_os().next_back().unwrap_or_default().into_vec();
-    let run = RUN.get_or_init(|| Run { library, preloaded, last_argument, unseen_file });
+    let run = RUN.get_or_init(|| RecordedRun { library, preloaded, last_argument, unseen_file });
     if run.library.is_none() {
         run.note(std::process::id().cast_signed(), b"");
     }
@@ -97,7 +97,7 @@ fn file_name(path: &[u8]) -> &[u8] {
     path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)
 }
 
-impl Run {
+impl RecordedRun {
     /// Adds a line to the file of unseen programs, in one write. It makes the system calls itself,
     /// as the C library's can cancel the thread or be another tool's.
     #[inline(never)]
@@ -168,13 +168,13 @@ unsafe fn preloaded_in<'a>(given: List) -> Option<&'a [u8]> {
     get("LD_PRELOAD").filter(|it| !it.is_empty() && get(settings::RECORDING).is_some())
 }
 
-type Start<'a> = &'a dyn Fn(List, Option<&Run>) -> c_int;
+type Starter<'a> = &'a dyn Fn(List, Option<&RecordedRun>) -> c_int;
 
 /// Calls `start` with the child's environment, and with the run if the child will not be seen.
 ///
 /// # Safety
 /// The lists are null, or as `execve` takes them.
-unsafe fn with_environment(arguments: List, given: List, start: Start) -> c_int {
+unsafe fn with_environment(arguments: List, given: List, start: Starter) -> c_int {
     let Some((run, library)) = RUN.get().and_then(|run| Some((run, run.library.as_ref()?))) else {
         return start(given, None);
     };
@@ -200,7 +200,7 @@ unsafe fn with_environment(arguments: List, given: List, start: Start) -> c_int 
 unsafe fn with_preloaded<const ROOM: usize>(
     given: List,
     [theirs, ours]: [&[u8]; 2],
-    start: Start,
+    start: Starter,
 ) -> Option<c_int> {
     let mut line = [0u8; LONGEST_LINE];
     let mut rest = &mut line[..];

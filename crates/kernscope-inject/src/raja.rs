@@ -36,17 +36,17 @@ impl PluginContext {
     }
 }
 
-type Hook = unsafe extern "C" fn(&Plugin, *const PluginContext);
+type PluginHook = unsafe extern "C" fn(&Plugin, *const PluginContext);
 
 /// `RAJA::util::PluginStrategy`.
 #[repr(C)]
 struct Plugin {
     /// Two destructors, `init`, `preCapture`, `postCapture`, `preLaunch`, `postLaunch`, `finalize`.
-    methods: &'static [Hook; 8],
+    methods: &'static [PluginHook; 8],
     reads_names: bool,
 }
 
-static METHODS: [Hook; 8] =
+static METHODS: [PluginHook; 8] =
     [ignore, ignore, ignore, ignore, ignore, before_launch, after_launch, ignore];
 static NAMED: Plugin = Plugin { methods: &METHODS, reads_names: true };
 static NAMELESS: Plugin = Plugin { methods: &METHODS, reads_names: false };

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use kernscope_record::code::ModuleId;
+use kernscope_record::code::CodeHash;
 pub use kernscope_record::settings::CODE_EXTENSION;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -32,7 +32,7 @@ pub struct KeptModule(pub Vec<u8>);
 impl KeptModule {
     /// Its key in a profile, which is the hash of its bytes.
     pub fn key(&self) -> String {
-        ModuleId::of(&self.0).key()
+        CodeHash::of(&self.0).key()
     }
 }
 

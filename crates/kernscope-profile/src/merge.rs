@@ -84,10 +84,10 @@ pub fn count_from(profile: &mut Profile, start_unix_ns: u64) {
 pub struct Summand {
     /// Its profile, which has no nodes if the sum knows them all.
     pub profile: Profile,
-    nodes: Nodes,
+    nodes: MergedNodes,
 }
 
-enum Nodes {
+enum MergedNodes {
     /// They are in the profile, and have these fingerprints if that is known.
     Own(Vec<u64>),
     /// The sum has them all, at these indices. So do the profile's shares.
@@ -96,7 +96,7 @@ enum Nodes {
 
 impl From<Profile> for Summand {
     fn from(profile: Profile) -> Summand {
-        Summand { profile, nodes: Nodes::Own(Vec::new()) }
+        Summand { profile, nodes: MergedNodes::Own(Vec::new()) }
     }
 }
 
@@ -139,11 +139,11 @@ impl Sum {
             Some(indices) => {
                 let shares = indices.iter().zip(&nodes).map(|(&node, it)| it.share(node)).collect();
                 profile.ranks = vec![Rank { wall_ns: profile.wall_ns, shares, ..Rank::default() }];
-                Ok(Summand { profile, nodes: Nodes::Known(indices, nodes) })
+                Ok(Summand { profile, nodes: MergedNodes::Known(indices, nodes) })
             }
             None => {
                 let fingerprints = nodes.iter().map(|entry| entry.fingerprint).collect();
-                Ok(Summand { profile: read_whole()?, nodes: Nodes::Own(fingerprints) })
+                Ok(Summand { profile: read_whole()?, nodes: MergedNodes::Own(fingerprints) })
             }
         }
     }
@@ -194,8 +194,8 @@ impl Sum {
 
     fn fold(&mut self, Summand { mut profile, nodes }: Summand) {
         match nodes {
-            Nodes::Own(fingerprints) => self.add_nodes(&mut profile, fingerprints),
-            Nodes::Known(indices, nodes) => {
+            MergedNodes::Own(fingerprints) => self.add_nodes(&mut profile, fingerprints),
+            MergedNodes::Known(indices, nodes) => {
                 for (index, DigestNode { calls, host, whole, .. }) in indices.into_iter().zip(nodes)
                 {
                     match whole {

@@ -26,7 +26,7 @@ pub enum Fault {
     #[error(transparent)]
     Profile(#[from] file::ReadError),
     #[error(transparent)]
-    Recording(#[from] kernscope_record::read::ReadError),
+    Recording(#[from] kernscope_record::read::RecordingError),
     #[error(transparent)]
     Io(#[from] io::Error),
 }

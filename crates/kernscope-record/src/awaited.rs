@@ -21,7 +21,7 @@ pub enum Loss {
 /// One runtime's counts. They are in the recording, so they are right after a kill too.
 pub struct Awaited {
     process: &'static Process,
-    counts: NonNull<format::Awaited>,
+    counts: NonNull<format::AwaitedCounts>,
 }
 
 // SAFETY: the record is valid for ever, and only this value writes it.
@@ -65,7 +65,7 @@ impl Awaited {
 
     /// A forked child must not write to its parent's recording.
     #[inline]
-    fn change(&mut self, change: impl FnOnce(&mut format::Awaited)) {
+    fn change(&mut self, change: impl FnOnce(&mut format::AwaitedCounts)) {
         if Process::started().is_some_and(|current| ptr::eq(current, self.process)) {
             // SAFETY: see `Send` above; the borrow of `self` makes this the only reference.
             change(unsafe { self.counts.as_mut() });

@@ -21,17 +21,17 @@ static KEPT_BYTES: AtomicU64 = AtomicU64::new(0);
 
 /// The hash of a module that was kept.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct ModuleId(pub u64);
+pub struct CodeHash(pub u64);
 
-impl ModuleId {
+impl CodeHash {
     /// For a runtime that does not say which of its modules a kernel is from.
-    pub const ANY: ModuleId = ModuleId(0);
+    pub const ANY: CodeHash = CodeHash(0);
 
     /// The id of these bytes.
     pub fn of(bytes: &[u8]) -> Self {
         let mut hasher = DefaultHasher::new();
         hasher.write(bytes);
-        ModuleId(hasher.finish().max(1))
+        CodeHash(hasher.finish().max(1))
     }
 
     /// Its name in a profile, and that of its file without the extension. Empty for [`Self::ANY`].
@@ -51,10 +51,10 @@ pub fn is_wanted() -> bool {
 }
 
 /// Keeps a module, unless there is no room.
-pub fn keep(bytes: &[u8]) -> Option<ModuleId> {
+pub fn keep(bytes: &[u8]) -> Option<CodeHash> {
     let (folder, size) = (folder()?, bytes.len() as u64);
     let _unnoticed = Unnoticed::begin();
-    let id = ModuleId::of(bytes);
+    let id = CodeHash::of(bytes);
     let path = folder.join(id.key()).with_extension(settings::CODE_EXTENSION);
     if path.exists() {
         return Some(id);

@@ -3,8 +3,8 @@
 use std::ptr::NonNull;
 
 use crate::buckets::step;
-use crate::code::{self, ModuleId};
-use crate::format::{Device, Event, Lane, Shape};
+use crate::code::{self, CodeHash};
+use crate::format::{Device, Event, Lane, LaunchShape};
 use crate::guest::lock;
 use crate::process::Process;
 
@@ -17,7 +17,7 @@ pub struct DeviceSlot {
     pub(crate) tally: NonNull<Device>,
     pub(crate) event: Option<NonNull<Event>>,
     /// The sizes of the launch, as far as they are known.
-    pub shape: Shape,
+    pub shape: LaunchShape,
     /// Where it runs, as far as that is known.
     pub lane: Lane,
 }
@@ -33,7 +33,7 @@ impl DeviceSlot {
     }
 
     /// The launch runs `symbol` of `module`, which was built with `options`.
-    pub fn runs_code(&self, module: ModuleId, symbol: &[u8], options: &[u8]) {
+    pub fn runs_code(&self, module: CodeHash, symbol: &[u8], options: &[u8]) {
         if !code::is_wanted() || self.is_inherited() {
             return;
         }
@@ -54,7 +54,7 @@ impl DeviceSlot {
             (*self.tally.as_ptr()).buckets.add(step(duration_ns));
             if let Some(event) = self.event {
                 // A scope's slot has none, and its thread may be writing one.
-                if self.shape != Shape::default() {
+                if self.shape != LaunchShape::default() {
                     (*event.as_ptr()).shape = self.shape;
                 }
                 (*event.as_ptr()).lane = self.lane;

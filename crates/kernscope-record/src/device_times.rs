@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use foldhash::fast::FixedState;
 
-use crate::code::ModuleId;
-use crate::format::{Code, Shape, Sizes};
-use crate::recording::Recording;
+use crate::code::CodeHash;
+use crate::format::{KernelCode, LaunchShape, NodeShape};
+use crate::recording::LiveRecording;
 use crate::writer::RecordWriter;
 
 /// A kernel whose size follows its data would otherwise fill the recording.
@@ -15,33 +15,33 @@ const MAX_SHAPES: usize = 16;
 /// What is shared by the threads that hand in device times.
 #[derive(Default)]
 pub(crate) struct DeviceTimes {
-    shapes: HashMap<u32, Vec<Shape>, FixedState>,
-    code: HashMap<u32, Vec<(ModuleId, Vec<u8>)>, FixedState>,
+    shapes: HashMap<u32, Vec<LaunchShape>, FixedState>,
+    code: HashMap<u32, Vec<(CodeHash, Vec<u8>)>, FixedState>,
     writer: RecordWriter,
 }
 
 impl DeviceTimes {
     pub fn note_code(
         &mut self,
-        recording: &Recording,
+        recording: &LiveRecording,
         node: u32,
-        module: ModuleId,
+        module: CodeHash,
         symbol: &[u8],
         options: &[u8],
     ) {
         let known = self.code.entry(node).or_default();
         if known.len() < MAX_SHAPES && !known.iter().any(|it| it.0 == module && it.1 == symbol) {
             known.push((module, symbol.to_vec()));
-            let record = Code { node, symbol_size: symbol.len() as u32, module: module.0 };
+            let record = KernelCode { node, symbol_size: symbol.len() as u32, module: module.0 };
             self.writer.write(recording, record, &[symbol, options]);
         }
     }
 
-    pub fn note_shape(&mut self, recording: &Recording, node: u32, shape: Shape) {
+    pub fn note_shape(&mut self, recording: &LiveRecording, node: u32, shape: LaunchShape) {
         let known = self.shapes.entry(node).or_default();
-        if shape != Shape::default() && known.len() < MAX_SHAPES && !known.contains(&shape) {
+        if shape != LaunchShape::default() && known.len() < MAX_SHAPES && !known.contains(&shape) {
             known.push(shape);
-            self.writer.write(recording, Sizes { node: node.into(), shape }, &[]);
+            self.writer.write(recording, NodeShape { node: node.into(), shape }, &[]);
         }
     }
 }

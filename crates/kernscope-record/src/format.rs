@@ -76,19 +76,19 @@ macro_rules! tags {
 }
 tags!(
     Module = 1,
-    Stack = 2,
-    Node = 3,
+    StackRecord = 2,
+    ThreadNode = 3,
     Device = 4,
     Event = 5,
-    Memory = 6,
+    SpaceUse = 6,
     Notice = 7,
     Metadata = 8,
     Command = 9,
-    ScriptFrame = 10,
-    Sizes = 11,
-    Code = 12,
-    Spread = 13,
-    Awaited = 14
+    ScriptRecord = 10,
+    NodeShape = 11,
+    KernelCode = 12,
+    NodeHistogram = 13,
+    AwaitedCounts = 14
 );
 
 /// Running statistics of durations. Integers, so that the program's floating-point flags stay.
@@ -151,7 +151,7 @@ pub struct Place {
 /// Tail: the function, then the file.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct ScriptFrame {
+pub(crate) struct ScriptRecord {
     pub id: u32,
     pub line: u32,
     pub function_size: u32,
@@ -161,7 +161,7 @@ pub(crate) struct ScriptFrame {
 /// Tail: `depth` levels as [`Place`]s, innermost first, then a pragma's location text.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Stack {
+pub(crate) struct StackRecord {
     pub id: u32,
     pub depth: u32,
     /// An OpenMP construct's outlined function.
@@ -171,7 +171,7 @@ pub(crate) struct Stack {
 /// One thread's node of the call tree. Tail: the label, the runtime, the operation.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Node {
+pub(crate) struct ThreadNode {
     pub id: u32,
     pub parent: u32,
     pub stack: u32,
@@ -191,10 +191,10 @@ pub(crate) struct Node {
     pub host: Tally,
     /// A copy's bytes, or a region's repetitions.
     pub amount: u64,
-    /// The last `host.count % RECENT` times. They go to its [`Spread`] in batches,
+    /// The last `host.count % RECENT` times. They go to its [`NodeHistogram`] in batches,
     /// since a histogram in each node would crowd thousands of nodes out of the cache.
     pub recent: [Brief; RECENT],
-    /// The address of its [`Spread`], from the first batch on.
+    /// The address of its [`NodeHistogram`], from the first batch on.
     pub spread: u64,
 }
 
@@ -203,7 +203,7 @@ pub(crate) const RECENT: usize = 16;
 /// The histogram of a node's host times, in nanoseconds.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Spread {
+pub(crate) struct NodeHistogram {
     pub node: u64,
     pub buckets: Buckets,
 }
@@ -224,7 +224,7 @@ pub(crate) struct Device {
 /// The launches of a runtime whose device reports them later. Tail: the runtime's name.
 #[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
-pub struct Awaited {
+pub struct AwaitedCounts {
     /// How many there were.
     pub launched: u64,
     /// How many of them the device has reported.
@@ -236,7 +236,7 @@ pub struct Awaited {
 /// The sizes of a launch. Dimensions that it does not have are 0.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Pod, Zeroable)]
 #[repr(C)]
-pub struct Shape {
+pub struct LaunchShape {
     /// CUDA's and HIP's blocks, OpenCL's global size, or OpenMP's teams.
     pub grid: [u64; 3],
     /// The threads of a block, OpenCL's local size, or OpenMP's threads.
@@ -262,15 +262,15 @@ pub struct Lane {
 /// One of the shapes that a node was launched in.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Sizes {
+pub(crate) struct NodeShape {
     pub node: u64,
-    pub shape: Shape,
+    pub shape: LaunchShape,
 }
 
 /// Code that a node ran on a device. Tail: the kernel's symbol, then the options of its build.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Code {
+pub(crate) struct KernelCode {
     pub node: u32,
     pub symbol_size: u32,
     pub module: u64,
@@ -290,14 +290,14 @@ pub(crate) struct Event {
     /// The duration plus one; 0 until the device reports.
     pub device_ns: u64,
     pub bytes: u64,
-    pub shape: Shape,
+    pub shape: LaunchShape,
     pub lane: Lane,
 }
 
 /// Tail: the memory space's name.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub(crate) struct Memory {
+pub(crate) struct SpaceUse {
     pub current_bytes: u64,
     pub peak_bytes: u64,
     pub allocations: u64,

@@ -8,7 +8,7 @@ pub use crate::category::{Category, Kind, Role};
 pub use crate::clock::Instant;
 pub use crate::device::DeviceSlot;
 pub use crate::fork::ForkSafe;
-pub use crate::format::{Lane, Shape};
+pub use crate::format::{Lane, LaunchShape};
 pub use crate::shield::shielded;
 #[cfg(feature = "site-name")]
 pub use crate::site_name::{SiteName, name_site};
@@ -19,7 +19,7 @@ use crate::guest::lock;
 use crate::ledger::Ledger;
 use crate::process::Process;
 use crate::rarely;
-use crate::recording::Recording;
+use crate::recording::LiveRecording;
 use crate::thread::local;
 
 /// Hears of each scope, outside the recorder.
@@ -181,7 +181,7 @@ pub fn is_traced() -> bool {
 }
 
 /// Changes the sizes, in the trace, of the kernel that is open on this thread.
-pub fn reshape(change: impl FnOnce(&mut Shape)) {
+pub fn reshape(change: impl FnOnce(&mut LaunchShape)) {
     local::with(|thread| thread.reshape(change));
 }
 
@@ -240,7 +240,7 @@ pub fn warn_times(text: &'static str, times: u64) {
     with_ledger(|ledger, recording| ledger.warn_times(recording, text, times));
 }
 
-fn with_ledger(work: impl FnOnce(&mut Ledger, &Recording)) {
+fn with_ledger(work: impl FnOnce(&mut Ledger, &LiveRecording)) {
     local::with(|thread| {
         let Process { ledger, recording, .. } = thread.process();
         work(&mut lock(ledger), recording);

@@ -19,7 +19,7 @@ pub const FOLDED: &str = "(other labels)";
 const FIRST_FEW: u32 = 32;
 
 /// A stack's id, and the address of a category.
-pub(crate) type Site = (u32, usize);
+pub(crate) type LabelSite = (u32, usize);
 
 /// Where a label stands among those of the site that first used it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,13 +33,13 @@ pub(crate) enum Standing {
 pub(crate) struct Labels {
     /// By hash. Two labels with one hash only share a standing.
     known: HashMap<u64, Standing, FixedState>,
-    counts: HashMap<Site, u32, FixedState>,
+    counts: HashMap<LabelSite, u32, FixedState>,
     later: usize,
 }
 
 impl Labels {
     /// `None` if there is no memory to note a new label. Without room, the limit is where it stands now.
-    pub fn standing(&mut self, site: Site, label: &[u8], has_room: bool) -> Option<Standing> {
+    pub fn standing(&mut self, site: LabelSite, label: &[u8], has_room: bool) -> Option<Standing> {
         let hash = FixedState::default().hash_one(label);
         if let Some(&standing) = self.known.get(&hash) {
             return Some(standing);

@@ -3,14 +3,14 @@
 use std::collections::HashMap;
 use std::ptr::NonNull;
 
-use crate::format::{Memory, Metadata, Notice};
-use crate::recording::Recording;
+use crate::format::{Metadata, Notice, SpaceUse};
+use crate::recording::LiveRecording;
 use crate::writer::RecordWriter;
 
 #[derive(Default)]
 pub(crate) struct Ledger {
     pub writer: RecordWriter,
-    spaces: HashMap<Vec<u8>, NonNull<Memory>>,
+    spaces: HashMap<Vec<u8>, NonNull<SpaceUse>>,
     notices: HashMap<&'static str, NonNull<Notice>>,
     metadata: HashMap<Vec<u8>, Vec<u8>>,
 }
@@ -19,7 +19,7 @@ pub(crate) struct Ledger {
 unsafe impl Send for Ledger {}
 
 impl Ledger {
-    pub fn space(&mut self, recording: &Recording, name: &[u8]) -> &mut Memory {
+    pub fn space(&mut self, recording: &LiveRecording, name: &[u8]) -> &mut SpaceUse {
         let mut record = self.spaces.get(name).copied().unwrap_or_else(|| {
             let record = self.writer.write(recording, bytemuck::Zeroable::zeroed(), &[name]);
             self.spaces.insert(name.to_vec(), record);
@@ -29,11 +29,11 @@ impl Ledger {
         unsafe { record.as_mut() }
     }
 
-    pub fn warn(&mut self, recording: &Recording, text: &'static str) {
+    pub fn warn(&mut self, recording: &LiveRecording, text: &'static str) {
         self.warn_times(recording, text, 1);
     }
 
-    pub fn warn_times(&mut self, recording: &Recording, text: &'static str, times: u64) {
+    pub fn warn_times(&mut self, recording: &LiveRecording, text: &'static str, times: u64) {
         if !self.notices.contains_key(text) && !recording.has_memory() {
             return;
         }
@@ -42,7 +42,7 @@ impl Ledger {
         unsafe { self.notices.entry(text).or_insert_with(write).as_mut() }.count += times;
     }
 
-    pub fn declare(&mut self, recording: &Recording, key: &[u8], value: &[u8]) {
+    pub fn declare(&mut self, recording: &LiveRecording, key: &[u8], value: &[u8]) {
         if self.metadata.get(key).is_none_or(|known| known != value)
             && recording.has_memory()
             && self.metadata.try_reserve(1).is_ok()

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::guest::{Unnoticed, lock};
 use crate::process::Process;
-use crate::recording::Recording;
+use crate::recording::LiveRecording;
 use crate::{format, launchers, memory, pause, settings};
 
 /// Whether there is memory to start a recording. With no file, only standard error can say that
@@ -26,7 +26,7 @@ pub(crate) fn can_start() -> bool {
 pub(crate) fn start() -> Process {
     let _unnoticed = Unnoticed::begin();
     let arguments = fs::read("/proc/self/cmdline").unwrap_or_default();
-    let process = Process::new(Recording::create());
+    let process = Process::new(LiveRecording::create());
     // SAFETY: the library is never unloaded, so the handler stays callable.
     unsafe { libc::atexit(at_exit) };
     let Process { recording, ledger, .. } = &process;

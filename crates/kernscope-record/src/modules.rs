@@ -12,7 +12,7 @@ use crate::format::{self, Place};
 use crate::guest::lock;
 use crate::ledger::Ledger;
 use crate::loaded::{self, Object};
-use crate::recording::Recording;
+use crate::recording::LiveRecording;
 
 #[derive(Default)]
 pub(crate) struct Modules {
@@ -57,7 +57,7 @@ pub(crate) fn list() -> Vec<Loaded> {
 impl Modules {
     pub fn place_of(
         &mut self,
-        recording: &Recording,
+        recording: &LiveRecording,
         ledger: &Mutex<Ledger>,
         address: usize,
     ) -> Option<Place> {
@@ -72,7 +72,7 @@ impl Modules {
     }
 
     /// All are written, since a tail call can hide one from every stack.
-    fn write_new(&mut self, recording: &Recording, ledger: &Mutex<Ledger>) {
+    fn write_new(&mut self, recording: &LiveRecording, ledger: &Mutex<Ledger>) {
         self.loaded.clear();
         for module in list() {
             let modified_ns =

@@ -14,11 +14,11 @@ use hashbrown::HashTable;
 
 use crate::buckets::{Brief, Buckets};
 use crate::category::Category;
-use crate::format::{self, Node, RECENT, Spread, Tally};
+use crate::format::{self, NodeHistogram, RECENT, Tally, ThreadNode};
 use crate::guest::{Unnoticed, lock};
 use crate::labels::{FOLDED, Labels, MAX_NODES, Standing};
 use crate::rarely;
-use crate::recording::Recording;
+use crate::recording::LiveRecording;
 use crate::stack::Known;
 use crate::writer::RecordWriter;
 
@@ -60,11 +60,11 @@ fn is_same(known: &[u8], label: &[u8]) -> bool {
 
 /// A node in the recording. Only the thread that owns the tree holds one.
 #[derive(Clone, Copy)]
-pub(crate) struct NodeRef(NonNull<Node>);
+pub(crate) struct NodeRef(NonNull<ThreadNode>);
 
 impl NodeRef {
     #[inline(always)]
-    fn with<T>(self, access: impl FnOnce(&mut Node) -> T) -> T {
+    fn with<T>(self, access: impl FnOnce(&mut ThreadNode) -> T) -> T {
         // SAFETY: records are valid for ever, one thread uses this one, and no `access` below
         // reaches the node by another way.
         access(unsafe { &mut *self.0.as_ptr() })
@@ -127,7 +127,7 @@ pub(crate) struct Nodes {
 
 impl Nodes {
     pub fn new(labels: &'static Mutex<Labels>) -> Nodes {
-        let nowhere = NodeRef(NonNull::from(Box::leak(Box::new(Node::zeroed()))));
+        let nowhere = NodeRef(NonNull::from(Box::leak(Box::new(ThreadNode::zeroed()))));
         let (table, last, ids, writer) = Default::default();
         Nodes { table, last, ids, labels, nowhere, writer }
     }
@@ -135,11 +135,11 @@ impl Nodes {
     /// The node that is likely to come next.
     #[inline(always)]
     pub fn likely(&self) -> Option<NodeRef> {
-        NonNull::new(self.last?.with(|node| node.successor) as *mut Node).map(NodeRef)
+        NonNull::new(self.last?.with(|node| node.successor) as *mut ThreadNode).map(NodeRef)
     }
 
     #[inline(always)]
-    pub fn get(&mut self, recording: &Recording, key: NodeKey) -> NodeRef {
+    pub fn get(&mut self, recording: &LiveRecording, key: NodeKey) -> NodeRef {
         let found = self
             .likely()
             .filter(|likely| likely.is(key))
@@ -149,7 +149,7 @@ impl Nodes {
 
     /// Like `get`, once the likely node is known not to be it.
     #[inline(always)]
-    pub fn get_unlikely(&mut self, recording: &Recording, key: NodeKey) -> NodeRef {
+    pub fn get_unlikely(&mut self, recording: &LiveRecording, key: NodeKey) -> NodeRef {
         let found = self.look_up(recording, key);
         self.advance(found, key.stack)
     }
@@ -169,7 +169,7 @@ impl Nodes {
 
     /// Counts one call of `node`.
     #[inline(always)]
-    pub fn close(&mut self, recording: &Recording, node: NodeRef, start: u64, end: u64) {
+    pub fn close(&mut self, recording: &LiveRecording, node: NodeRef, start: u64, end: u64) {
         let ticks = end.saturating_sub(start);
         let is_full = node.with(|node| {
             let at = node.host.count as usize % RECENT;
@@ -185,21 +185,21 @@ impl Nodes {
     }
 
     #[inline(never)]
-    fn count_recent(&mut self, recording: &Recording, node: NodeRef) {
+    fn count_recent(&mut self, recording: &LiveRecording, node: NodeRef) {
         node.with(|node| {
             if node.spread == 0 {
-                let spread = Spread { node: node.id.into(), buckets: Buckets::default() };
+                let spread = NodeHistogram { node: node.id.into(), buckets: Buckets::default() };
                 let Some(written) = self.writer.try_write(recording, spread, &[]) else { return };
                 node.spread = written.as_ptr() as u64;
             }
             // SAFETY: records are valid for ever, and only this node leads to this one.
-            let buckets = unsafe { &mut (*(node.spread as *mut Spread)).buckets };
+            let buckets = unsafe { &mut (*(node.spread as *mut NodeHistogram)).buckets };
             buckets.add_all(node.recent.map(|time| time.step(recording.rate)));
         });
     }
 
     #[inline(always)]
-    fn look_up(&mut self, recording: &Recording, key: NodeKey) -> NodeRef {
+    fn look_up(&mut self, recording: &LiveRecording, key: NodeKey) -> NodeRef {
         let key = NodeKey { label: &key.label[..key.label.len().min(MAX_LABEL)], ..key };
         let known =
             self.table.find(hash(key.parent, key.stack.stack, key.label), |node| node.is(key));
@@ -213,7 +213,7 @@ impl Nodes {
     /// The node for a key that has none: a new one, or the one that its site's other labels share.
     #[cold]
     #[inline(never)]
-    fn add(&mut self, recording: &Recording, key: NodeKey) -> NodeRef {
+    fn add(&mut self, recording: &LiveRecording, key: NodeKey) -> NodeRef {
         let _unnoticed = Unnoticed::begin();
         let own = self.deserves_node(recording, key).then(|| self.write(recording, key)).flatten();
         let shared = || {
@@ -228,7 +228,7 @@ impl Nodes {
         })
     }
 
-    fn deserves_node(&mut self, recording: &Recording, key: NodeKey) -> bool {
+    fn deserves_node(&mut self, recording: &LiveRecording, key: NodeKey) -> bool {
         // Later labels stop while there is still room for the nodes that they will share.
         const SPARE_NODES: usize = 256;
         const SPARE_BYTES: usize = 8 << 10;
@@ -239,7 +239,7 @@ impl Nodes {
             Some(_) if recording.is_short() => format::COULD_NOT_GROW,
             Some(Standing::Later) if self.ids.len() < MAX_NODES => {
                 return self.make_room(recording, SPARE_NODES)
-                    && self.writer.make_room::<Node>(recording, SPARE_BYTES).is_some();
+                    && self.writer.make_room::<ThreadNode>(recording, SPARE_BYTES).is_some();
             }
             Some(_) => format::TOO_MANY_LABELS,
             None => format::OUT_OF_MEMORY,
@@ -248,7 +248,7 @@ impl Nodes {
         false
     }
 
-    fn make_room(&mut self, recording: &Recording, nodes: usize) -> bool {
+    fn make_room(&mut self, recording: &LiveRecording, nodes: usize) -> bool {
         let has_room =
             self.table.try_reserve(nodes, rehash).is_ok() && self.ids.try_reserve(nodes).is_ok();
         if !has_room {
@@ -257,12 +257,12 @@ impl Nodes {
         has_room
     }
 
-    fn write(&mut self, recording: &Recording, key: NodeKey) -> Option<NodeRef> {
+    fn write(&mut self, recording: &LiveRecording, key: NodeKey) -> Option<NodeRef> {
         if !self.make_room(recording, 1) {
             return None;
         }
         let NodeKey { parent, stack: Known { stack, leaf }, category, label } = key;
-        let node = Node {
+        let node = ThreadNode {
             id: recording.new_id(),
             parent,
             stack,

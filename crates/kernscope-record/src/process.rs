@@ -9,7 +9,7 @@ use crate::device_times::DeviceTimes;
 use crate::labels::Labels;
 use crate::ledger::Ledger;
 use crate::modules::Modules;
-use crate::recording::Recording;
+use crate::recording::LiveRecording;
 
 static PROCESS: AtomicPtr<Process> = AtomicPtr::new(ptr::null_mut());
 static IS_STARTING: AtomicBool = AtomicBool::new(false);
@@ -17,7 +17,7 @@ static IS_STARTING: AtomicBool = AtomicBool::new(false);
 /// Lock order: `modules`, `ledger`, `device_times`, the recording's storage. None is taken under
 /// `labels`.
 pub(crate) struct Process {
-    pub recording: Recording,
+    pub recording: LiveRecording,
     pub modules: Mutex<Modules>,
     pub ledger: Mutex<Ledger>,
     pub labels: Mutex<Labels>,
@@ -31,7 +31,7 @@ pub(crate) struct Process {
 }
 
 impl Process {
-    pub fn new(recording: Recording) -> Process {
+    pub fn new(recording: LiveRecording) -> Process {
         Process {
             recording,
             modules: Mutex::default(),

@@ -17,7 +17,7 @@ use crate::memory;
 use crate::settings::{self, variable};
 use crate::storage::{Room, Storage};
 
-pub(crate) struct Recording {
+pub(crate) struct LiveRecording {
     header: NonNull<Header>,
     /// `None` if the file could not be made. No other lock is taken under this one.
     storage: Mutex<Option<Storage>>,
@@ -30,10 +30,10 @@ pub(crate) struct Recording {
 }
 
 // SAFETY: once it is created, the header is written only through atomics.
-unsafe impl Sync for Recording {}
+unsafe impl Sync for LiveRecording {}
 
-impl Recording {
-    pub fn create() -> Recording {
+impl LiveRecording {
+    pub fn create() -> LiveRecording {
         let start = Fix::now();
         let start_unix_ns = system_ns(libc::CLOCK_REALTIME);
         let supervised = variable(settings::RECORDING);
@@ -69,7 +69,7 @@ impl Recording {
             std::sync::atomic::fence(Release);
             (&raw mut (*header.as_ptr()).magic).write_volatile(format::MAGIC);
         }
-        Recording {
+        LiveRecording {
             header,
             is_traced: is_traced && storage.is_some(),
             is_short: AtomicBool::new(storage.is_none()),

@@ -66,19 +66,19 @@ pub struct MacroSite {
     line: u32,
     /// The path of an item inside the function.
     marker: fn() -> &'static str,
-    resolved: OnceLock<Resolved>,
+    resolved: OnceLock<ResolvedSite>,
 }
 
-struct Resolved {
+struct ResolvedSite {
     source: WrittenSite,
     label: String,
     _strings: [CString; 2],
 }
 
 // SAFETY: the source points into `_strings`, which never change.
-unsafe impl Send for Resolved {}
+unsafe impl Send for ResolvedSite {}
 // SAFETY: as above.
-unsafe impl Sync for Resolved {}
+unsafe impl Sync for ResolvedSite {}
 
 impl MacroSite {
     pub const fn new(file: &'static str, line: u32, marker: fn() -> &'static str) -> Self {
@@ -90,7 +90,7 @@ impl MacroSite {
     }
 
     #[inline(always)]
-    fn resolved(&'static self) -> &'static Resolved {
+    fn resolved(&'static self) -> &'static ResolvedSite {
         self.resolved.get_or_init(|| {
             let marker = (self.marker)();
             let function = marker.rsplit_once("::").map_or(marker, |(around, _)| around);
@@ -101,7 +101,7 @@ impl MacroSite {
                 function: strings[1].as_ptr(),
                 line: self.line,
             };
-            Resolved {
+            ResolvedSite {
                 source,
                 label: format!("{}::{}::{function}", self.file, self.line),
                 _strings: strings,
@@ -112,7 +112,7 @@ impl MacroSite {
     #[inline(always)]
     pub fn begin(&'static self, sort: u32, name: Option<&str>) -> Scope {
         let token = recorder().map_or(0, |recorder| {
-            let Resolved { source, label, .. } = self.resolved();
+            let ResolvedSite { source, label, .. } = self.resolved();
             let label = name.unwrap_or(label);
             // SAFETY: the source is static, and the label has that length.
             unsafe { (recorder.begin)(source, sort, label.as_ptr(), label.len()) }

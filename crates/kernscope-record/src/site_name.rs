@@ -5,14 +5,16 @@ use std::collections::HashMap;
 use std::ffi::{CStr, CString, OsStr};
 use std::os::unix::ffi::OsStrExt;
 
-use kernscope_site::debuginfo::{self, Address, Files, LoadedModule, ModuleId, Pragma, Symbolizer};
+use kernscope_site::debuginfo::{
+    self, Address, LoadedModule, MappedFiles, ModuleId, Pragma, Symbolizer,
+};
 use kernscope_site::{Frame, Patterns, Rules, Site};
 
 use crate::fork::ForkSafe;
 use crate::loaded;
 use crate::modules::{self, Loaded};
 use crate::shield::shielded;
-use crate::stack::{Hint, Known, Level, Registry, Stacks};
+use crate::stack::{Hint, Known, Registry, Stacks, WalkedLevel};
 
 /// The user's site above a call, in the two forms of label that reports read back.
 #[derive(Debug)]
@@ -23,7 +25,7 @@ pub struct SiteName {
     pub label: CString,
 }
 
-static NAMER: ForkSafe<Namer> = ForkSafe::new();
+static NAMER: ForkSafe<LiveNamer> = ForkSafe::new();
 
 type ByPatterns = Vec<(String, Box<Stacks<SiteNames>>)>;
 
@@ -74,7 +76,7 @@ impl SiteNames {
 }
 
 impl Registry for SiteNames {
-    fn register(&mut self, hint: Hint, levels: Vec<Level>) -> u32 {
+    fn register(&mut self, hint: Hint, levels: Vec<WalkedLevel>) -> u32 {
         let mut namer = NAMER.lock();
         let site = self.rules.site("", &namer.frames(hint, levels).iter().collect::<Vec<_>>());
         *self.ids.entry(site).or_insert_with_key(|site| {
@@ -92,7 +94,7 @@ impl Registry for SiteNames {
     fn warn(&mut self, _: &'static str) {}
 }
 
-struct Namer {
+struct LiveNamer {
     symbolizer: Symbolizer<'static>,
     listed_at: (u64, u64),
     modules: Vec<(Loaded, ModuleId)>,
@@ -100,17 +102,17 @@ struct Namer {
 }
 
 // SAFETY: its reference counts and its files are reachable only through it.
-unsafe impl Send for Namer {}
+unsafe impl Send for LiveNamer {}
 
-impl Default for Namer {
+impl Default for LiveNamer {
     fn default() -> Self {
-        let symbolizer = Symbolizer::new(Box::leak(Box::<Files>::default()));
-        Namer { symbolizer, listed_at: (0, 0), modules: Vec::new(), names: HashMap::new() }
+        let symbolizer = Symbolizer::new(Box::leak(Box::<MappedFiles>::default()));
+        LiveNamer { symbolizer, listed_at: (0, 0), modules: Vec::new(), names: HashMap::new() }
     }
 }
 
-impl Namer {
-    fn frames(&mut self, hint: Hint, levels: Vec<Level>) -> Vec<Frame> {
+impl LiveNamer {
+    fn frames(&mut self, hint: Hint, levels: Vec<WalkedLevel>) -> Vec<Frame> {
         let counts = loaded::poll();
         if std::mem::replace(&mut self.listed_at, counts) != counts {
             let known = |loaded: Loaded| {
@@ -132,8 +134,8 @@ impl Namer {
             Some(Address { module: *module, offset: (address - loaded.bias) as u64 })
         };
         let level = |level| match level {
-            Level::Return(returned) => address(returned).map(debuginfo::Level::Return),
-            Level::Script(it) => Some(debuginfo::Level::Named(Frame::of_script(
+            WalkedLevel::Return(returned) => address(returned).map(debuginfo::Level::Return),
+            WalkedLevel::Script(it) => Some(debuginfo::Level::Named(Frame::of_script(
                 &it.function,
                 &it.file,
                 it.line,

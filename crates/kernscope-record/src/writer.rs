@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use crate::format::{Event, Head, Record};
-use crate::recording::Recording;
+use crate::recording::LiveRecording;
 use crate::storage::Room;
 
 /// Appends records to blocks of its own, so that writers need no lock between them.
@@ -20,7 +20,7 @@ impl RecordWriter {
     /// `None` if the file cannot grow.
     pub fn try_write<Body: Record>(
         &mut self,
-        recording: &Recording,
+        recording: &LiveRecording,
         body: Body,
         tail: &[&[u8]],
     ) -> Option<NonNull<Body>> {
@@ -30,7 +30,11 @@ impl RecordWriter {
     }
 
     /// Moves on to a new block unless this one has `size` bytes left. If there is none, it stays.
-    pub fn make_room<Body: Record>(&mut self, recording: &Recording, size: usize) -> Option<()> {
+    pub fn make_room<Body: Record>(
+        &mut self,
+        recording: &LiveRecording,
+        size: usize,
+    ) -> Option<()> {
         if self.room.size() < size {
             let room = recording.blocks(size)?;
             // A trace is written once, and would otherwise count as the program's memory.
@@ -45,7 +49,7 @@ impl RecordWriter {
     /// Like [`RecordWriter::try_write`], but if the file cannot grow the record goes where nobody reads it.
     pub fn write<Body: Record>(
         &mut self,
-        recording: &Recording,
+        recording: &LiveRecording,
         body: Body,
         tail: &[&[u8]],
     ) -> NonNull<Body> {

@@ -20,10 +20,11 @@ fn shorten(full: &[&str], depth: usize) -> Vec<String> {
     }
     let copies = partition(0..full.len(), |at| full[at]);
     let distinct: Vec<&str> = copies.iter().map(|places| full[places[0]]).collect();
-    let names: Vec<Name> = distinct.iter().map(|text| Name::parse(text, depth == 0)).collect();
+    let names: Vec<NameParts> =
+        distinct.iter().map(|text| NameParts::parse(text, depth == 0)).collect();
     let mut short = vec![String::new(); names.len()];
     for namesakes in partition(0..names.len(), |at| &names[at].base) {
-        let group: Vec<&Name> = namesakes.iter().map(|&at| &names[at]).collect();
+        let group: Vec<&NameParts> = namesakes.iter().map(|&at| &names[at]).collect();
         for (at, text) in namesakes.into_iter().zip(tell_apart(&group, depth)) {
             short[at] = text;
         }
@@ -73,8 +74,8 @@ enum NamePart {
     Suffix,
 }
 
-fn tell_apart(group: &[&Name], depth: usize) -> Vec<String> {
-    let most = |length: fn(&Name) -> usize| group.iter().map(|name| length(name)).max();
+fn tell_apart(group: &[&NameParts], depth: usize) -> Vec<String> {
+    let most = |length: fn(&NameParts) -> usize| group.iter().map(|name| length(name)).max();
     let parts = std::iter::once(NamePart::Scope)
         .chain((0..most(|name| name.arguments.len()).unwrap_or(0)).map(NamePart::Argument))
         .chain((0..most(|name| name.parameters.len()).unwrap_or(0)).map(NamePart::Parameter))
@@ -99,7 +100,7 @@ fn tell_apart(group: &[&Name], depth: usize) -> Vec<String> {
 
 /// `scope::base<arguments>(parameters) suffix`, with any return type gone.
 #[derive(Default)]
-struct Name<'a> {
+struct NameParts<'a> {
     scope: &'a str,
     base: String,
     /// Whether the base says nothing alone, as with a lambda.
@@ -109,17 +110,17 @@ struct Name<'a> {
     suffix: &'a str,
 }
 
-impl<'a> Name<'a> {
+impl<'a> NameParts<'a> {
     fn parse(text: &'a str, is_outermost: bool) -> Self {
         Self::parse_cpp(text, is_outermost)
-            .unwrap_or_else(|| Name { base: text.to_owned(), ..Name::default() })
+            .unwrap_or_else(|| NameParts { base: text.to_owned(), ..NameParts::default() })
     }
 
     fn parse_cpp(text: &'a str, is_outermost: bool) -> Option<Self> {
         let text = text.strip_prefix("void ").filter(|rest| !rest.starts_with('(')).unwrap_or(text);
         let pieces = pieces(text)?;
-        let words: Vec<&[Piece]> = pieces.split(|piece| piece.text == " ").collect();
-        let is_function = |word: &&[Piece]| word.iter().skip(1).any(|piece| piece.opens('('));
+        let words: Vec<&[NamePiece]> = pieces.split(|piece| piece.text == " ").collect();
+        let is_function = |word: &&[NamePiece]| word.iter().skip(1).any(|piece| piece.opens('('));
         let word = match words.iter().copied().rfind(is_function) {
             Some(function) => function,
             None if words.len() > 1 && is_outermost => return None,
@@ -128,7 +129,7 @@ impl<'a> Name<'a> {
             None => words.iter().copied().find(|word| word.len() > 1)?,
         };
         let start = word.first()?.start;
-        let mut path: Vec<&[Piece]> = word.split(|piece| piece.text == "::").collect();
+        let mut path: Vec<&[NamePiece]> = word.split(|piece| piece.text == "::").collect();
         let mut last = path.pop()?;
         let is_call = last.first()?.text == "operator()";
         if is_call && path.last().and_then(|outer| lambda_label(outer.first()?.text)).is_some() {
@@ -139,9 +140,9 @@ impl<'a> Name<'a> {
         if lambda.is_none() && (head.opens('(') || head.opens('<') || head.opens('[')) {
             return None;
         }
-        let list = |bracket| rest.iter().find(|piece| piece.opens(bracket)).map(Piece::items);
+        let list = |bracket| rest.iter().find(|piece| piece.opens(bracket)).map(NamePiece::items);
         let end = rest.iter().rfind(|piece| piece.opens('<') || piece.opens('(')).unwrap_or(head);
-        Some(Name {
+        Some(NameParts {
             scope: text[start..head.start].trim_end_matches("::"),
             needs_scope: lambda.is_some() || head.text.starts_with("operator"),
             base: lambda.unwrap_or_else(|| head.text.to_owned()),
@@ -198,12 +199,12 @@ fn lambda_label(text: &str) -> Option<String> {
 }
 
 /// A run of plain text, a separator (` `, `,` or `::`), or a bracket with all that it holds.
-struct Piece<'a> {
+struct NamePiece<'a> {
     start: usize,
     text: &'a str,
 }
 
-impl<'a> Piece<'a> {
+impl<'a> NamePiece<'a> {
     fn opens(&self, bracket: char) -> bool {
         self.text.starts_with(bracket)
     }
@@ -220,7 +221,7 @@ impl<'a> Piece<'a> {
 }
 
 /// Splits `text` outside all brackets, unless they do not balance.
-fn pieces(text: &str) -> Option<Vec<Piece<'_>>> {
+fn pieces(text: &str) -> Option<Vec<NamePiece<'_>>> {
     let (mut pieces, mut start) = (Vec::new(), 0);
     while start < text.len() {
         let rest = &text[start..];
@@ -233,7 +234,7 @@ fn pieces(text: &str) -> Option<Vec<Piece<'_>>> {
                 .or_else(|| rest.find(['<', '(', '[', '{', ' ', ',', ':']))
                 .unwrap_or(rest.len()),
         };
-        pieces.push(Piece { start, text: &rest[..length] });
+        pieces.push(NamePiece { start, text: &rest[..length] });
         start += length;
     }
     Some(pieces)

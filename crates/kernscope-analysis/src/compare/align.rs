@@ -13,7 +13,7 @@ const MOST_CELLS: usize = 4_000_000;
 
 /// What is launched at one position.
 #[derive(Debug, Default)]
-pub(super) struct Stop<'a> {
+pub(super) struct Launched<'a> {
     /// Indices of the side's measures.
     pub members: Vec<usize>,
     /// A line, an address, or the number of a lambda.
@@ -26,15 +26,19 @@ pub(super) struct Stop<'a> {
     pub ns: f64,
 }
 
-impl Stop<'_> {
-    pub fn shares_a_name(&self, other: &Stop) -> bool {
+impl Launched<'_> {
+    pub fn shares_a_name(&self, other: &Launched) -> bool {
         self.names.iter().any(|name| other.names.binary_search(name).is_ok())
     }
 }
 
 /// Pairs indices of `before` and `after`. `is_foreign` says that the sides have few names in
 /// common, as on two vendors' devices, so that names and times say little.
-pub(super) fn pair(before: &[Stop], after: &[Stop], is_foreign: bool) -> Vec<(usize, usize)> {
+pub(super) fn pair(
+    before: &[Launched],
+    after: &[Launched],
+    is_foreign: bool,
+) -> Vec<(usize, usize)> {
     let mut left: [Vec<usize>; 2] = [(0..before.len()).collect(), (0..after.len()).collect()];
     let mut pairs = Vec::new();
     let sides = [before, after];
@@ -63,9 +67,9 @@ pub(super) fn pair(before: &[Stop], after: &[Stop], is_foreign: bool) -> Vec<(us
 
 /// Takes out of `left` the stops whose key just one has on each side. These may change order.
 fn take_unique<'s, 'a, Key: Eq + Hash>(
-    sides: [&'s [Stop<'a>]; 2],
+    sides: [&'s [Launched<'a>]; 2],
     left: &mut [Vec<usize>; 2],
-    key: impl Fn(&'s Stop<'a>) -> Option<Key>,
+    key: impl Fn(&'s Launched<'a>) -> Option<Key>,
 ) -> Vec<(usize, usize)> {
     let mut holders: HashMap<Key, [Vec<usize>; 2]> = HashMap::new();
     for side in 0..2 {
@@ -84,9 +88,14 @@ fn take_unique<'s, 'a, Key: Eq + Hash>(
 }
 
 /// How likely two stops are to be one; nothing if there is no reason to think so.
-fn likeness([before, after]: [&[Stop]; 2], a: usize, b: usize, is_foreign: bool) -> Option<f64> {
+fn likeness(
+    [before, after]: [&[Launched]; 2],
+    a: usize,
+    b: usize,
+    is_foreign: bool,
+) -> Option<f64> {
     let (old, new) = (&before[a], &after[b]);
-    let gap = |stops: &[Stop], at: usize, step: isize| {
+    let gap = |stops: &[Launched], at: usize, step: isize| {
         Some(stops.get(at.checked_add_signed(step)?)?.position.abs_diff(stops[at].position))
     };
     let is_kept =

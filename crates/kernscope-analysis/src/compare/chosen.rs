@@ -6,7 +6,8 @@ use kernscope_profile::Kind;
 use kernscope_profile::named::Clock;
 
 use super::{
-    Branch, Change, ComparedRow, Comparison, Measure, RISK_OF_CALLS, SHARE_THAT_MATTERS, Verdict,
+    Change, ComparedRow, Comparison, Measure, PairedBranch, RISK_OF_CALLS, SHARE_THAT_MATTERS,
+    Verdict,
 };
 use crate::views::{NoSuchKernel, Selector};
 
@@ -16,20 +17,20 @@ pub struct Chosen<'a> {
     /// Indices of [`Comparison::kernels`].
     pub kernels: Vec<usize>,
     /// Places in the tree.
-    pub regions: Vec<&'a Branch>,
+    pub regions: Vec<&'a PairedBranch>,
 }
 
 impl Comparison {
     /// The kernels that `pattern` names on either side; or if it fits none as well, the regions.
     /// With no pattern, all kernels.
     pub fn choose(&self, pattern: Option<&str>) -> Result<Chosen<'_>, NoSuchKernel> {
-        let is_span = |it: &&Branch| {
+        let is_span = |it: &&PairedBranch| {
             matches!(it.row.latest().kind, Kind::Region | Kind::Section | Kind::Subkernel)
         };
-        let regions: Vec<&Branch> = self
+        let regions: Vec<&PairedBranch> = self
             .tree
             .iter()
-            .flat_map(Branch::all)
+            .flat_map(PairedBranch::all)
             .filter(|it| pattern.is_some() && is_span(it))
             .collect();
         let rows: Vec<&ComparedRow> =
@@ -59,7 +60,7 @@ impl<'a> Chosen<'a> {
     /// their speed. There is none where work moved.
     pub fn totals(&self, comparison: &'a Comparison) -> Vec<(Clock, Change)> {
         let mut rows = self.rows(comparison);
-        let inner = self.regions.iter().flat_map(|it| &it.children).flat_map(Branch::all);
+        let inner = self.regions.iter().flat_map(|it| &it.children).flat_map(PairedBranch::all);
         let inner: HashSet<usize> = inner.map(|it| it.row.id).collect();
         rows.retain(|row| !inner.contains(&row.id));
         let total = |clock: Clock| {

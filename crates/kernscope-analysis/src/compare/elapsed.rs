@@ -5,10 +5,10 @@ use kernscope_profile::named::Named;
 use kernscope_profile::{Profile, Shares};
 
 use super::Coverage;
-use super::measure::{Measure, Metric};
+use super::measure::{ComparedFigure, Measure};
 
-/// For each [`Metric`].
-type Amounts = [u64; 3];
+/// For each [`ComparedFigure`].
+type FigureAmounts = [u64; 3];
 
 /// Gives each sample the most that one rank, process or device has of each figure. Where a job's
 /// source has only sums, that is the most that it states, or else the mean.
@@ -24,7 +24,8 @@ pub(super) fn of_slowest(runs: &[Named], mut measures: Vec<&mut Measure>, covera
         }
         let stated_ns = stated_most_ns(profile);
         for measure in &mut measures {
-            let timed = measure.figures.iter().filter(|it| matches!(it.2, Metric::HostTime));
+            let timed =
+                measure.figures.iter().filter(|it| matches!(it.2, ComparedFigure::HostTime));
             let stated = timed.filter(|it| it.0 == run).map(|it| stated_ns[it.1]);
             let sample = &mut measure.samples[run];
             sample.host_ns = stated.fold(sample.host_ns, u64::max);
@@ -57,10 +58,10 @@ fn take_largest_parts(
             users[node].push((at, figure as usize));
         }
     }
-    let none = vec![Amounts::default(); measures.len()];
+    let none = vec![FigureAmounts::default(); measures.len()];
     let (mut most, mut all, mut own) = (none.clone(), none.clone(), none);
     for shares in parts.iter().filter(|shares| !shares.is_empty()) {
-        own.fill(Amounts::default());
+        own.fill(FigureAmounts::default());
         for share in shares.iter() {
             let amounts = [share.calls, share.host_ns, share.device_ns];
             for &(at, figure) in &users[share.node as usize] {

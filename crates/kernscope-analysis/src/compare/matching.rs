@@ -6,7 +6,7 @@ use kernscope_profile::Kind;
 use kernscope_profile::stats::sum;
 use kernscope_site::Site;
 
-use super::align::{self, Stop};
+use super::align::{self, Launched};
 use super::cropped;
 use super::measure::Measure;
 use super::names::{self, Stable};
@@ -20,7 +20,7 @@ pub(super) struct Matcher {
     is_foreign: bool,
 }
 
-struct Search<'a> {
+struct MatchSearch<'a> {
     measures: &'a [Vec<Measure>; 2],
     stable: &'a [Vec<Stable>; 2],
     is_foreign: bool,
@@ -43,7 +43,7 @@ impl Matcher {
             .map(|side| side.iter().map(|it| names::stable(&it.full_name)).collect());
         let is_taken = measures.each_ref().map(|side| vec![false; side.len()]);
         let Matcher { is_foreign } = self;
-        let mut search = Search {
+        let mut search = MatchSearch {
             measures: &measures,
             stable: &stable,
             is_foreign,
@@ -66,7 +66,7 @@ impl Matcher {
     }
 }
 
-impl<'a> Search<'a> {
+impl<'a> MatchSearch<'a> {
     fn match_kind(&mut self, kind: Kind) {
         let of_kind =
             |side: &Vec<Measure>| (0..side.len()).filter(|&at| side[at].kind == kind).collect();
@@ -146,7 +146,7 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn stop(&self, side: usize, members: Vec<usize>, position: u64) -> Stop<'a> {
+    fn stop(&self, side: usize, members: Vec<usize>, position: u64) -> Launched<'a> {
         let (measures, stable) = (&self.measures[side], &self.stable[side]);
         let each = || members.iter().map(|&at| &measures[at]);
         let mut names: Vec<&str> = members.iter().map(|&at| stable[at].name.as_str()).collect();
@@ -157,7 +157,7 @@ impl<'a> Search<'a> {
             names = vec![via];
         }
         names.sort_unstable();
-        Stop {
+        Launched {
             position,
             names,
             fingerprints: each()
@@ -176,7 +176,7 @@ impl<'a> Search<'a> {
         &self,
         side: usize,
         members: &[usize],
-    ) -> (Vec<FunctionKey<'a>>, Vec<Vec<Stop<'a>>>) {
+    ) -> (Vec<FunctionKey<'a>>, Vec<Vec<Launched<'a>>>) {
         let mut sites: HashMap<Site, Vec<usize>> = HashMap::new();
         for &at in members {
             sites
@@ -184,7 +184,7 @@ impl<'a> Search<'a> {
                 .or_default()
                 .push(at);
         }
-        let mut functions: BTreeMap<FunctionKey, Vec<Stop>> = BTreeMap::new();
+        let mut functions: BTreeMap<FunctionKey, Vec<Launched>> = BTreeMap::new();
         for members in sites.into_values() {
             let site = &self.measures[side][members[0]].site;
             let position = site.line.map(u64::from).or(site.offset).unwrap_or(0);
@@ -194,7 +194,7 @@ impl<'a> Search<'a> {
                 .push(self.stop(side, members, position));
         }
         // One line may call several of a library's functions.
-        let order = |stop: &Stop| {
+        let order = |stop: &Launched| {
             (stop.position, &self.measures[side][stop.members[0]].site, stop.members[0])
         };
         functions.values_mut().for_each(|stops| stops.sort_by_key(order));
@@ -205,7 +205,7 @@ impl<'a> Search<'a> {
         let ((old_places, old), (new_places, new)) =
             (self.functions(0, &among[0]), self.functions(1, &among[1]));
         let likeness = |a: usize, b: usize| {
-            let signs = |(x, y): (&Stop, &Stop)| {
+            let signs = |(x, y): (&Launched, &Launched)| {
                 [x.position == y.position, x.calls == y.calls, x.shares_a_name(y)]
                     .into_iter()
                     .filter(|&it| it)
@@ -338,7 +338,7 @@ impl<'a> Search<'a> {
 }
 
 /// Pairs the functions that `paired` leaves out, where only they have some code in common.
-fn renamed(sides: [&[Vec<Stop>]; 2], paired: &[(usize, usize)]) -> Vec<(usize, usize)> {
+fn renamed(sides: [&[Vec<Launched>]; 2], paired: &[(usize, usize)]) -> Vec<(usize, usize)> {
     let mut taken: [HashSet<usize>; 2] =
         [paired.iter().map(|it| it.0).collect(), paired.iter().map(|it| it.1).collect()];
     let mut holders: BTreeMap<&str, [BTreeSet<usize>; 2]> = BTreeMap::new();

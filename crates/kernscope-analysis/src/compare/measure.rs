@@ -46,12 +46,12 @@ pub struct Measure {
     /// How many of its side's rows it is the sum of.
     pub(super) parts: usize,
     /// For the runs that may be sums over ranks or workers: each run, node and figure that goes into it.
-    pub(super) figures: Vec<(usize, usize, Metric)>,
+    pub(super) figures: Vec<(usize, usize, ComparedFigure)>,
 }
 
 /// A figure of a node that goes into a measure.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Metric {
+pub(super) enum ComparedFigure {
     Calls,
     HostTime,
     DeviceTime,
@@ -121,7 +121,13 @@ impl Measure {
         }
     }
 
-    fn count_in(&mut self, runs: &[Named], run: usize, nodes: &[usize], figures: &[Metric]) {
+    fn count_in(
+        &mut self,
+        runs: &[Named],
+        run: usize,
+        nodes: &[usize],
+        figures: &[ComparedFigure],
+    ) {
         // Another tool may state a rank's most without saying how many ranks there were.
         let profile = runs[run].profile;
         for &node in nodes.iter().filter(|_| has_parts(profile) || profile.source.is_some()) {
@@ -281,7 +287,7 @@ pub(super) fn flat(runs: &[Named], kinds: &[Kind]) -> Vec<Measure> {
                 bytes: node.measured.bytes,
                 ..Sample::NONE
             });
-            measure.count_in(runs, run, &[index], &[Metric::Calls, time_on(clock)]);
+            measure.count_in(runs, run, &[index], &[ComparedFigure::Calls, time_on(clock)]);
             extend_once(&mut measure.shapes, &node.measured.shapes);
             extend_once(&mut measure.code, &node.code);
             measure.nodes.push((run, index));
@@ -290,8 +296,8 @@ pub(super) fn flat(runs: &[Named], kinds: &[Kind]) -> Vec<Measure> {
     measures
 }
 
-fn time_on(clock: Clock) -> Metric {
-    if clock == Clock::Host { Metric::HostTime } else { Metric::DeviceTime }
+fn time_on(clock: Clock) -> ComparedFigure {
+    if clock == Clock::Host { ComparedFigure::HostTime } else { ComparedFigure::DeviceTime }
 }
 
 /// The times of all kernels on one clock, as one measure.
@@ -347,13 +353,18 @@ fn level(runs: &[Named], siblings: Vec<(usize, &Branch)>, is_top: bool) -> Vec<M
                 },
                 ..Sample::NONE
             });
-            measure.count_in(runs, run, &branch.nodes, &[Metric::Calls, Metric::HostTime]);
+            measure.count_in(
+                runs,
+                run,
+                &branch.nodes,
+                &[ComparedFigure::Calls, ComparedFigure::HostTime],
+            );
             if has_parts(runs[run].profile) {
                 measure.count_in(
                     runs,
                     run,
                     &crate::views::Figure::of_branch(branch, Clock::Device).nodes,
-                    &[Metric::DeviceTime],
+                    &[ComparedFigure::DeviceTime],
                 );
             }
             extend_once(&mut measure.shapes, &node.measured.shapes);

@@ -36,8 +36,8 @@ use estimate::Series;
 use matching::Matcher;
 pub use measure::{Measure, Sample};
 pub use regrouping::FunctionSum;
-pub use totals::{Total, Whole};
-pub use tree::Branch;
+pub use totals::{TotalChange, Whole};
+pub use tree::PairedBranch;
 use tree::Places;
 use verdict::Standard;
 pub use verdict::{Change, DRIFT, LONE_FACTOR, MOST_MORE_RUNS, Verdict};
@@ -61,7 +61,7 @@ pub struct Comparison {
     /// What the sides lack. No figure that this touches has a verdict.
     pub coverage: Coverage,
     /// The whole run, and the kernels on each clock, as far as either side has them.
-    pub totals: Vec<Total>,
+    pub totals: Vec<TotalChange>,
     /// One row for each site and kernel.
     pub kernels: Vec<ComparedRow>,
     /// The functions in which kernels were fused, split, added or removed.
@@ -69,7 +69,7 @@ pub struct Comparison {
     /// Copies, fences and API calls.
     pub calls: Vec<ComparedRow>,
     /// The roots of the call tree.
-    pub tree: Vec<Branch>,
+    pub tree: Vec<PairedBranch>,
     /// How the two sides' work differs, which comes before any claim of speed.
     pub work: Vec<String>,
     /// What the verdicts cannot show.
@@ -236,7 +236,7 @@ impl Comparison {
         let mut rows: Vec<&ComparedRow> =
             self.kernels.iter().chain(self.functions.iter().map(|it| &it.row)).collect();
         if rows.is_empty() {
-            rows.extend(self.tree.iter().flat_map(Branch::all).map(|branch| &branch.row));
+            rows.extend(self.tree.iter().flat_map(PairedBranch::all).map(|branch| &branch.row));
         }
         rows.retain(|row| row.matters());
         rows

@@ -7,7 +7,9 @@ use kernscope_profile::named::Clock;
 use kernscope_site::Site;
 
 use super::places::FunctionKey;
-use super::{Change, ComparedRow, Coverage, Measure, SHARE_THAT_MATTERS, Total, Verdict, Whole};
+use super::{
+    Change, ComparedRow, Coverage, Measure, SHARE_THAT_MATTERS, TotalChange, Verdict, Whole,
+};
 
 /// All the kernels of a function that gained or lost some.
 #[derive(Debug, Clone)]
@@ -104,7 +106,7 @@ fn has_same_code_and_launches(row: &ComparedRow) -> bool {
 pub(super) fn mark_moved(
     kernels: &mut [ComparedRow],
     sums: &mut [FunctionSum],
-    totals: &mut Vec<Total>,
+    totals: &mut Vec<TotalChange>,
     mut outside: Option<Change>,
 ) {
     let summed: HashSet<usize> = sums.iter().flat_map(|it| &it.members).copied().collect();
@@ -148,7 +150,7 @@ pub(super) fn mark_moved(
         }
         if let Some(mut time) = outside.take_if(|_| clock == Clock::Host) {
             time.overrule(Verdict::Moved);
-            totals.push(Total { of: Whole::OutsideKernels, time });
+            totals.push(TotalChange { of: Whole::OutsideKernels, time });
         }
     }
 }

@@ -27,7 +27,7 @@ pub enum Whole {
 
 /// The change in a sum.
 #[derive(Debug, Clone)]
-pub struct Total {
+pub struct TotalChange {
     /// What it sums.
     pub of: Whole,
     /// Its change.
@@ -40,7 +40,7 @@ pub(super) fn judge(
     kernels: &mut [ComparedRow],
     coverage: &Coverage,
     standard: Standard,
-) -> (Vec<Total>, Option<Change>) {
+) -> (Vec<TotalChange>, Option<Change>) {
     let series = |times: [Option<Vec<f64>>; 2], is_whole| {
         let [before, after] = times.map(|side| side.filter(|all| all.iter().any(|&ns| ns > 0.0)));
         Series { before, after, lone_ratio: None, is_whole }.without_stall_check()
@@ -62,7 +62,7 @@ pub(super) fn judge(
         if stated.before.is_some() && stated.after.is_some() {
             let time = judged(&stated);
             let is_large = time.difference_ns().abs() > least_ns;
-            totals.push(Total { of, time: time.unless_slight(is_large) });
+            totals.push(TotalChange { of, time: time.unless_slight(is_large) });
         }
     }
 
@@ -75,7 +75,7 @@ pub(super) fn judge(
         if sum.before.is_some() || sum.after.is_some() {
             let mut time = judged(&sum);
             agree_with_only_kernel(&mut time, &sum, kernels);
-            totals.push(Total { of: Whole::Kernels(clock), time });
+            totals.push(TotalChange { of: Whole::Kernels(clock), time });
         }
     }
 

@@ -12,19 +12,19 @@ use super::{Change, ComparedRow, Coverage, Measure, RISK_OF_KERNELS, SHARE_THAT_
 
 /// One place in both call trees, or in one.
 #[derive(Debug, Clone)]
-pub struct Branch {
+pub struct PairedBranch {
     /// Its host time, children included; or the device's, if no host timed it.
     pub row: ComparedRow,
     /// The device's time in and below it, where that is a second clock.
     pub device: Option<Change>,
     /// What ran inside it.
-    pub children: Vec<Branch>,
+    pub children: Vec<PairedBranch>,
 }
 
-impl Branch {
+impl PairedBranch {
     /// It and all below it, parents first.
-    pub fn all(&self) -> Vec<&Branch> {
-        [self].into_iter().chain(self.children.iter().flat_map(Branch::all)).collect()
+    pub fn all(&self) -> Vec<&PairedBranch> {
+        [self].into_iter().chain(self.children.iter().flat_map(PairedBranch::all)).collect()
     }
 
     /// The larger of its changes on the two clocks.
@@ -97,7 +97,7 @@ impl Places {
         flat: &[&ComparedRow],
         coverage: &Coverage,
         standard: Standard,
-    ) -> Vec<Branch> {
+    ) -> Vec<PairedBranch> {
         super::judge(&mut self.rows, coverage, standard, RISK_OF_KERNELS);
         for (row, flat) in
             self.rows.iter_mut().zip(self.flat_rows.iter().map(|it| it.map(|at| flat[at])))
@@ -137,9 +137,9 @@ impl Places {
         self.assemble(on_device)
     }
 
-    fn assemble(self, on_device: Vec<Change>) -> Vec<Branch> {
-        let mut children: Vec<Vec<Branch>> = vec![Vec::new(); self.rows.len() + 1];
-        let ordered = |mut branches: Vec<Branch>| {
+    fn assemble(self, on_device: Vec<Change>) -> Vec<PairedBranch> {
+        let mut children: Vec<Vec<PairedBranch>> = vec![Vec::new(); self.rows.len() + 1];
+        let ordered = |mut branches: Vec<PairedBranch>| {
             branches.reverse();
             branches.sort_by(|a, b| b.largest_change_ns().total_cmp(&a.largest_change_ns()));
             branches
@@ -147,8 +147,11 @@ impl Places {
         for (at, (row, device)) in self.rows.into_iter().zip(on_device).enumerate().rev() {
             let is_second_clock = row.latest().clock == Clock::Host && busiest(&device) > 0.0;
             let device = is_second_clock.then_some(device);
-            let branch =
-                Branch { row, device, children: ordered(std::mem::take(&mut children[at + 1])) };
+            let branch = PairedBranch {
+                row,
+                device,
+                children: ordered(std::mem::take(&mut children[at + 1])),
+            };
             children[self.parents[at].map_or(0, |parent| parent + 1)].push(branch);
         }
         ordered(children.swap_remove(0))

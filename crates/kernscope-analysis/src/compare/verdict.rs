@@ -85,12 +85,12 @@ pub struct Change {
     pub outliers: usize,
     /// If it is unsure: about how many more runs a side would settle it. It takes several to tell.
     pub more_runs: Option<usize>,
-    test: Option<Test>,
+    test: Option<RatioTest>,
 }
 
 /// Student's test on the logarithm of the ratio.
 #[derive(Debug, Clone, Copy)]
-struct Test {
+struct RatioTest {
     shift: f64,
     error: f64,
     freedom: f64,
@@ -100,12 +100,12 @@ struct Test {
     runs: [usize; 2],
 }
 
-impl Test {
+impl RatioTest {
     /// How many more runs a side would settle it, if they were like those so far.
-    fn runs_until(&self, is_settled: impl Fn(Test) -> bool) -> usize {
+    fn runs_until(&self, is_settled: impl Fn(RatioTest) -> bool) -> usize {
         let variance =
             |more: usize| self.runs.iter().map(|runs| 1.0 / (runs + more) as f64).sum::<f64>();
-        let with = |more: usize| Test {
+        let with = |more: usize| RatioTest {
             error: self.error * (variance(more) / variance(0)).sqrt(),
             freedom: self.freedom + 2.0 * more as f64,
             ..*self
@@ -220,7 +220,7 @@ impl Standard {
             let (shift, error, freedom) = (growth.ln_1p(), noise.standard_error(), noise.freedom);
             let runs =
                 [&series.before, &series.after].map(|side| side.as_ref().map_or(0, Vec::len));
-            let test = Test { shift, error, freedom, risk: risk * weight / 2.0, runs };
+            let test = RatioTest { shift, error, freedom, risk: risk * weight / 2.0, runs };
             let width = error * *reaches.entry(freedom.to_bits()).or_insert_with(|| reach(freedom));
             let verdict = match () {
                 () if test.surely_exceeds(shift, self.up) => Verdict::Slower,
@@ -231,7 +231,7 @@ impl Standard {
                 () => Verdict::Unsure,
             };
             let interval = Some(((shift - width).exp_m1(), (shift + width).exp_m1()));
-            let is_settled = |it: Test| {
+            let is_settled = |it: RatioTest| {
                 it.surely_exceeds(shift, self.up)
                     || it.surely_exceeds(-shift, self.down)
                     || it.stays_below(shift.abs(), self.tolerance)

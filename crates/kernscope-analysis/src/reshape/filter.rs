@@ -24,30 +24,30 @@ pub enum FilterError {
     Naming(#[from] kernscope_site::PatternError),
 }
 
-enum Pattern {
+enum RowPattern {
     Glob(glob::Pattern),
     Regex(Regex),
 }
 
-impl Pattern {
-    fn compile(globs: &[String], expressions: &[String]) -> Result<Vec<Pattern>, FilterError> {
+impl RowPattern {
+    fn compile(globs: &[String], expressions: &[String]) -> Result<Vec<RowPattern>, FilterError> {
         let error = |pattern: &String, cause: String| FilterError::Filter {
             pattern: pattern.clone(),
             cause,
         };
         let globs = globs.iter().map(|text| {
-            glob::Pattern::new(text).map(Pattern::Glob).map_err(|it| error(text, it.msg.into()))
+            glob::Pattern::new(text).map(RowPattern::Glob).map_err(|it| error(text, it.msg.into()))
         });
         let expressions = expressions.iter().map(|text| {
-            Regex::new(text).map(Pattern::Regex).map_err(|it| error(text, it.to_string()))
+            Regex::new(text).map(RowPattern::Regex).map_err(|it| error(text, it.to_string()))
         });
         globs.chain(expressions).collect()
     }
 
     fn text(&self) -> &str {
         match self {
-            Pattern::Glob(glob) => glob.as_str(),
-            Pattern::Regex(regex) => regex.as_str(),
+            RowPattern::Glob(glob) => glob.as_str(),
+            RowPattern::Regex(regex) => regex.as_str(),
         }
     }
 
@@ -55,8 +55,8 @@ impl Pattern {
     fn matches(&self, named: &Named, index: usize) -> bool {
         let nodes = &named.profile.nodes;
         let is_match = |text: &str| match self {
-            Pattern::Glob(glob) => glob.as_str() == text || glob.matches(text),
-            Pattern::Regex(regex) => regex.is_match(text),
+            RowPattern::Glob(glob) => glob.as_str() == text || glob.matches(text),
+            RowPattern::Regex(regex) => regex.is_match(text),
         };
         let file = named.site(index).file.as_deref();
         if [
@@ -86,8 +86,8 @@ impl Pattern {
 
 /// Checks the patterns.
 pub fn check_filter(filter: &Filter) -> Result<(), FilterError> {
-    Pattern::compile(&filter.exclude, &filter.exclude_regex)
-        .and(Pattern::compile(&filter.include, &filter.include_regex))
+    RowPattern::compile(&filter.exclude, &filter.exclude_regex)
+        .and(RowPattern::compile(&filter.include, &filter.include_regex))
         .map(drop)
 }
 
@@ -105,7 +105,7 @@ pub fn apply_filter(
     }
     let named = Named::new(profile, rules);
     let (nodes, mut idle) = (&profile.nodes, Vec::new());
-    let mut matching = |patterns: &[Pattern]| {
+    let mut matching = |patterns: &[RowPattern]| {
         let mut any = vec![false; nodes.len()];
         for pattern in patterns {
             let found: Vec<usize> =
@@ -115,8 +115,8 @@ pub fn apply_filter(
         }
         any
     };
-    let mut is_excluded = matching(&Pattern::compile(&filter.exclude, &filter.exclude_regex)?);
-    let includes = Pattern::compile(&filter.include, &filter.include_regex)?;
+    let mut is_excluded = matching(&RowPattern::compile(&filter.exclude, &filter.exclude_regex)?);
+    let includes = RowPattern::compile(&filter.include, &filter.include_regex)?;
     let is_included = with_relatives(nodes, matching(&includes));
     for (index, node) in nodes.iter().enumerate() {
         is_excluded[index] |= filter.exclude_kinds.contains(&node.identity.kind)

@@ -48,7 +48,7 @@ pub fn insert_subkernels(profile: &mut Profile, rules: &Rules) {
 
 /// A site's nodes in one region: its kernels, and the API calls that launched them.
 #[derive(Default)]
-struct Launches {
+struct SiteNodes {
     nodes: Vec<usize>,
     calls: Option<u64>,
 }
@@ -93,9 +93,9 @@ fn names_by_node(named: &Named) -> Vec<Option<String>> {
 }
 
 /// In order of first launch, which for a GPU is that of the call and not of the device's record.
-fn launches_by_site(named: &Named, children: &[usize]) -> Vec<Launches> {
+fn launches_by_site(named: &Named, children: &[usize]) -> Vec<SiteNodes> {
     let mut indices: HashMap<(&Site, Option<&str>), usize> = HashMap::new();
-    let mut sites: Vec<Launches> = Vec::new();
+    let mut sites: Vec<SiteNodes> = Vec::new();
     for &child in children {
         let Node { identity, measured, .. } = &named.profile.nodes[child];
         if matches!(identity.kind, Kind::Kernel | Kind::Api) {
@@ -103,7 +103,7 @@ fn launches_by_site(named: &Named, children: &[usize]) -> Vec<Launches> {
             let at = *indices
                 .entry((site, site.is_unknown().then_some(&identity.name)))
                 .or_insert(sites.len());
-            sites.resize_with(sites.len().max(at + 1), Launches::default);
+            sites.resize_with(sites.len().max(at + 1), SiteNodes::default);
             sites[at].nodes.push(child);
             if identity.kind == Kind::Kernel {
                 sites[at].calls = either(sites[at].calls, measured.calls, u64::saturating_add);

@@ -9,7 +9,7 @@ use kernscope_profile::named::{Clock, Named};
 use kernscope_profile::{Kind, Node};
 
 use super::Spread;
-use super::spread::Times;
+use super::spread::RankTimes;
 
 const MOST_CAUSES: usize = 5;
 
@@ -99,7 +99,7 @@ struct Suspect {
 }
 
 impl Suspect {
-    fn time(&self, times: &Times) -> u64 {
+    fn time(&self, times: &RankTimes) -> u64 {
         times.sum(&self.nodes, self.clock).saturating_sub(times.sum(&self.inside, Clock::Host))
     }
 }
@@ -206,7 +206,7 @@ fn sorts(named: &Named) -> Sorts {
 
 fn causes(named: &Named, slowest: usize, basis: Basis, sorts: &Sorts) -> Vec<Excess> {
     let (nodes, ranks) = (&named.profile.nodes, &named.profile.ranks);
-    let mut times = Times::new(nodes.len());
+    let mut times = RankTimes::new(nodes.len());
     let times = times.load(&ranks[slowest]);
     let total = |of: &[usize], clock| -> f64 {
         let stats = |&at: &usize| {

@@ -83,14 +83,14 @@ impl Extremes {
 }
 
 /// One rank's host and device time for each node.
-pub(super) struct Times(Vec<[u64; 2]>);
+pub(super) struct RankTimes(Vec<[u64; 2]>);
 
-impl Times {
-    pub fn new(nodes: usize) -> Times {
-        Times(vec![[0; 2]; nodes])
+impl RankTimes {
+    pub fn new(nodes: usize) -> RankTimes {
+        RankTimes(vec![[0; 2]; nodes])
     }
 
-    pub fn load(&mut self, rank: &Rank) -> &Times {
+    pub fn load(&mut self, rank: &Rank) -> &RankTimes {
         self.0.fill([0; 2]);
         for share in rank.shares.iter() {
             let [device, host] = &mut self.0[share.node as usize];
@@ -141,12 +141,15 @@ pub fn times_by_rank(named: &Named, figures: &[Figure]) -> Vec<Vec<u64>> {
     map_ranks(named, |times| figures.iter().map(|it| times.sum(&it.nodes, it.clock)).collect())
 }
 
-pub(super) fn map_ranks<T: Send>(named: &Named, map: impl Fn(&Times) -> T + Sync) -> Vec<T> {
+pub(super) fn map_ranks<T: Send>(named: &Named, map: impl Fn(&RankTimes) -> T + Sync) -> Vec<T> {
     if !has_ranks(named) {
         return Vec::new();
     }
     let (ranks, nodes) = (&named.profile.ranks, named.profile.nodes.len());
-    ranks.par_iter().map_init(|| Times::new(nodes), |times, rank| map(times.load(rank))).collect()
+    ranks
+        .par_iter()
+        .map_init(|| RankTimes::new(nodes), |times, rank| map(times.load(rank)))
+        .collect()
 }
 
 /// The spread of each of `figures`, in one pass over the ranks. `None` for a lone process, and
@@ -157,7 +160,7 @@ pub fn spreads(named: &Named, figures: &[Figure]) -> Vec<Option<Spread>> {
     }
     let (ranks, numbers) = (&named.profile.ranks, named.profile.rank_numbers());
     let none = || vec![Extremes::NONE; figures.len()];
-    let add_rank = |(mut all, mut times): (Vec<Extremes>, Times), (rank, &number)| {
+    let add_rank = |(mut all, mut times): (Vec<Extremes>, RankTimes), (rank, &number)| {
         times.load(rank);
         for (all, it) in all.iter_mut().zip(figures) {
             *all = all.with(Extremes::of(number, times.sum(&it.nodes, it.clock)));
@@ -165,7 +168,7 @@ pub fn spreads(named: &Named, figures: &[Figure]) -> Vec<Option<Spread>> {
         (all, times)
     };
     let all = (ranks.par_iter().zip(&numbers).with_min_len(64))
-        .fold(|| (none(), Times::new(named.profile.nodes.len())), add_rank)
+        .fold(|| (none(), RankTimes::new(named.profile.nodes.len())), add_rank)
         .map(|(all, _)| all)
         .reduce(none, |a, b| a.iter().zip(b).map(|(a, b)| a.with(b)).collect());
     let spread = |(all, figure): (Extremes, &Figure)| {

@@ -1,6 +1,6 @@
 //! The `bisect` command that would find which of the changed versions matters.
 
-use kernscope_env::{Change, ChangeKind, Diff, Environment, Section};
+use kernscope_env::{ChangeKind, Diff, EnvChange, Environment, Section};
 use kernscope_profile::Profile;
 use kernscope_site::base_name;
 
@@ -24,7 +24,7 @@ pub fn bisect_command(
     let quoted = |word: &str| shlex::try_quote(word).ok().map(String::from);
     let mut test = shlex::try_join(command.iter().map(String::as_str)).ok()?;
     let is_step =
-        |change: &Change| matches!(change.kind, ChangeKind::Upgraded | ChangeKind::Downgraded);
+        |change: &EnvChange| matches!(change.kind, ChangeKind::Upgraded | ChangeKind::Downgraded);
     match &diff.packages[..] {
         [only] if is_step(only) => {
             let (good, bad) = (only.before.as_deref()?, only.after.as_deref()?);
@@ -38,13 +38,13 @@ pub fn bisect_command(
             words.push(shlex::try_join(["--good-lock", &old, "--bad-lock", &lock.file]).ok()?);
         }
         [] => {
-            let is_tool = |change: &&Change| {
+            let is_tool = |change: &&EnvChange| {
                 after
                     .machine
                     .iter()
                     .any(|fact| fact.name == change.name && fact.section != Section::System)
             };
-            let versions = |change: &Change| {
+            let versions = |change: &EnvChange| {
                 let version = |text: &Option<String>| {
                     let mut words = text.as_deref()?.split([' ', ',']);
                     words

@@ -4,7 +4,7 @@ mod advice;
 mod code;
 mod launch;
 
-use kernscope_code::stats::Stats;
+use kernscope_code::stats::CodeStats;
 
 use crate::compare::{ComparedRow, Measure};
 pub use advice::{bisect_command, command_line};
@@ -45,7 +45,7 @@ impl Reason {
         let mut differences = launch::differences(sides);
         differences.extend(built_with(sides));
         if let Some([before, after]) = code.functions() {
-            let stats = |function: kernscope_code::Function, side: &Measure| -> Stats {
+            let stats = |function: kernscope_code::Function, side: &Measure| -> CodeStats {
                 let fixed = function.stats(Default::default()).resources.shared_bytes;
                 function.stats(launch::for_occupancy(side, fixed))
             };

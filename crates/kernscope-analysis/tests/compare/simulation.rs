@@ -6,7 +6,7 @@
 //! run in 20 is 10 to 50% slow. `PAIRS=300` with `--nocapture` gives the rates in the docs.
 
 use fastrand::Rng;
-use kernscope_analysis::compare::{Branch, Comparison, Verdict};
+use kernscope_analysis::compare::{Comparison, PairedBranch, Verdict};
 use kernscope_profile::Profile;
 
 use super::{compare, profile};
@@ -65,7 +65,7 @@ fn rates<const COUNT: usize>(pairs: u32, factor: f64, tests: [Test; COUNT]) -> [
 #[test]
 fn few_unchanged_pairs_raise_any_alarm() {
     fn has_alarm(found: &Comparison) -> bool {
-        let in_tree = found.tree.iter().flat_map(Branch::all).map(|branch| &branch.row);
+        let in_tree = found.tree.iter().flat_map(PairedBranch::all).map(|branch| &branch.row);
         let rows = found.kernels.iter().chain(in_tree).map(|row| &row.time);
         rows.chain(found.totals.iter().map(|total| &total.time))
             .any(|time| time.verdict.is_change())

@@ -3,7 +3,7 @@
 use object::{File, Object, ObjectSection};
 use rmpv::Value;
 
-use super::image::{Image, bytes_line};
+use super::image::{DataImage, bytes_line};
 use super::{Contents, Fields, disassembly, elf_machine};
 use crate::Error;
 use crate::listing::gcn;
@@ -21,7 +21,7 @@ pub fn is_code_object(bytes: &[u8]) -> bool {
 pub fn read(bytes: &[u8], contents: &mut Contents) -> Result<Unit, Error> {
     let file = File::parse(bytes).map_err(|error| Error::malformed("AMD code object", error))?;
     let metadata = metadata(&file)?;
-    let mut image = Image::new(&file, &[])?;
+    let mut image = DataImage::new(&file, &[])?;
     let descriptors = image.take_where(|key| key.ends_with(".kd"));
     let descriptors: rustc_hash::FxHashMap<&str, &[u8]> =
         descriptors.iter().map(|(key, bytes)| (key.trim_end_matches(".kd"), *bytes)).collect();

@@ -10,7 +10,7 @@
 //! ```
 
 use super::compression::{Compressed, Method};
-use super::{Fields, Member};
+use super::{ContainerPiece, Fields};
 use crate::listing::gcn;
 use crate::{Error, Language};
 
@@ -22,7 +22,7 @@ pub fn is_bundle(bytes: &[u8]) -> bool {
     [BUNDLE.as_bytes(), COMPRESSED, BINARY].iter().any(|magic| bytes.starts_with(magic))
 }
 
-pub fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>, Error> {
+pub fn members(bytes: &[u8]) -> Result<Vec<ContainerPiece<'_>>, Error> {
     let mut members = Vec::new();
     let mut rest = Fields { format: "offload bundle", bytes };
     while !rest.bytes.is_empty() {
@@ -46,7 +46,7 @@ pub fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>, Error> {
     Ok(members)
 }
 
-fn plain<'a>(fields: Fields<'a>, members: &mut Vec<Member<'a>>) -> Result<u64, Error> {
+fn plain<'a>(fields: Fields<'a>, members: &mut Vec<ContainerPiece<'a>>) -> Result<u64, Error> {
     let (mut at, mut end) = (BUNDLE.len() as u64 + 8, 0);
     for _ in 0..fields.number(at - 8, 8)? {
         let (offset, size, length) =
@@ -56,16 +56,16 @@ fn plain<'a>(fields: Fields<'a>, members: &mut Vec<Member<'a>>) -> Result<u64, E
         (at, end) = (at + 24 + length, end.max(offset + size));
         if !target.starts_with("host-") && size > 0 {
             let arch = gcn::arch(&target).filter(|_| super::amd::is_code_object(bytes));
-            members.push(Member {
+            members.push(ContainerPiece {
                 target: arch.map(|arch| (Language::Gcn, arch)),
-                ..Member::plain(bytes)
+                ..ContainerPiece::plain(bytes)
             });
         }
     }
     Ok(end.max(at))
 }
 
-fn compressed<'a>(fields: Fields<'a>, members: &mut Vec<Member<'a>>) -> Result<u64, Error> {
+fn compressed<'a>(fields: Fields<'a>, members: &mut Vec<ContainerPiece<'a>>) -> Result<u64, Error> {
     let unknown = |what, number| {
         Error::malformed(
             fields.format,
@@ -84,11 +84,14 @@ fn compressed<'a>(fields: Fields<'a>, members: &mut Vec<Member<'a>>) -> Result<u
         method => return Err(unknown("method", method)),
     };
     let bytes = fields.slice(header, total.saturating_sub(header))?;
-    members.push(Member { compressed: Some(Compressed { method, size }), ..Member::plain(bytes) });
+    members.push(ContainerPiece {
+        compressed: Some(Compressed { method, size }),
+        ..ContainerPiece::plain(bytes)
+    });
     Ok(total.max(header))
 }
 
-fn binary<'a>(fields: Fields<'a>, members: &mut Vec<Member<'a>>) -> Result<u64, Error> {
+fn binary<'a>(fields: Fields<'a>, members: &mut Vec<ContainerPiece<'a>>) -> Result<u64, Error> {
     let (version, size) = (fields.number(4, 4)?, fields.number(8, 8)?);
     if version != 1 {
         return Err(Error::malformed(
@@ -98,6 +101,6 @@ fn binary<'a>(fields: Fields<'a>, members: &mut Vec<Member<'a>>) -> Result<u64, 
     }
     let whole = Fields { format: "offload binary", bytes: fields.slice(0, size)? };
     let entry = whole.after(whole.number(16, 8)?);
-    members.push(Member::plain(whole.slice(entry.number(24, 8)?, entry.number(32, 8)?)?));
+    members.push(ContainerPiece::plain(whole.slice(entry.number(24, 8)?, entry.number(32, 8)?)?));
     Ok(size)
 }

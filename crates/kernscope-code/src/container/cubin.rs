@@ -3,7 +3,7 @@
 use object::{File, Object, ObjectKind, ObjectSection, ObjectSymbol, SymbolIndex};
 use rustc_hash::FxHashMap;
 
-use super::image::Image;
+use super::image::DataImage;
 use super::{Contents, Fields, elf_machine, process};
 use crate::listing::{nv_info, sass};
 use crate::model::{CodeLine, ItemKind, LineKind, Unit};
@@ -72,7 +72,7 @@ fn read_raw(file: &File, arch: String) -> Result<Unit, Error> {
     };
     let kernels: rustc_hash::FxHashSet<&str> =
         file.symbols().filter(is_entry).filter_map(|symbol| symbol.name().ok()).collect();
-    let mut unit = Image::new(file, &[])?.raw_unit(|name| kernels.contains(name));
+    let mut unit = DataImage::new(file, &[])?.raw_unit(|name| kernels.contains(name));
     let sections: FxHashMap<&str, object::Section> =
         file.sections().filter_map(|section| Some((section.name().ok()?, section))).collect();
     let section =

@@ -1,6 +1,6 @@
 //! A binary's code by way of llvm-objdump, for the host and for AMD's GPUs alike.
 
-use super::image::Image;
+use super::image::DataImage;
 use super::{Contents, process};
 use crate::listing::objdump;
 use crate::model::Unit;
@@ -26,7 +26,7 @@ pub fn listing(bytes: &[u8], contents: &mut Contents) -> Result<Option<String>, 
 }
 
 /// The listing's functions, with the data of the binary that it is of.
-pub fn parse(listing: &str, image: &Image) -> Unit {
+pub fn parse(listing: &str, image: &DataImage) -> Unit {
     let (_, mut unit) = objdump::parse(listing, Some(&|address| image.name(address)));
     // The linker's stubs stand for functions that are defined elsewhere.
     unit.items.retain(|item| !item.key.ends_with("@plt") && !item.key.starts_with(".plt"));

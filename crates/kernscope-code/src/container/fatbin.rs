@@ -7,7 +7,7 @@
 //! ```
 
 use super::compression::{Compressed, Method};
-use super::{Fields, Member};
+use super::{ContainerPiece, Fields};
 use crate::{Error, Language};
 
 const MAGIC: [u8; 4] = 0xba55_ed50_u32.to_le_bytes();
@@ -21,7 +21,7 @@ pub fn is_fatbin(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC)
 }
 
-pub fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>, Error> {
+pub fn members(bytes: &[u8]) -> Result<Vec<ContainerPiece<'_>>, Error> {
     let mut members = Vec::new();
     let mut rest = Fields { format: "fatbin", bytes };
     while !rest.bytes.is_empty() {
@@ -44,7 +44,7 @@ pub fn members(bytes: &[u8]) -> Result<Vec<Member<'_>>, Error> {
 }
 
 /// The entry at the start of `fields`, and its length.
-fn entry(fields: Fields<'_>) -> Result<(Member<'_>, u64), Error> {
+fn entry(fields: Fields<'_>) -> Result<(ContainerPiece<'_>, u64), Error> {
     let (header, padded, flags) =
         (fields.number(4, 4)?, fields.number(8, 8)?, fields.number(40, 8)?);
     if header < 48 {
@@ -68,5 +68,5 @@ fn entry(fields: Fields<'_>) -> Result<(Member<'_>, u64), Error> {
     let variant =
         [(ONE_ARCHITECTURE, "a"), (ONE_FAMILY, "f")].iter().find(|(flag, _)| flags & flag != 0);
     let arch = format!("sm_{}{}", fields.number(28, 4)?, variant.map_or("", |(_, letter)| letter));
-    Ok((Member { target: Some((language, arch)), bytes, compressed }, header + padded))
+    Ok((ContainerPiece { target: Some((language, arch)), bytes, compressed }, header + padded))
 }

@@ -3,8 +3,8 @@
 use object::read::archive::ArchiveFile;
 use object::{File, FileKind, Object, ObjectSection};
 
-use super::image::Image;
-use super::{Contents, Member, amd, bundle, cubin, disassembly};
+use super::image::DataImage;
+use super::{ContainerPiece, Contents, amd, bundle, cubin, disassembly};
 use crate::Error;
 use crate::listing::objdump;
 use crate::model::Unit;
@@ -31,7 +31,7 @@ fn malformed(error: object::Error) -> Error {
 }
 
 /// The parts of the file to read in its place. Nothing if its own code is what there is to read.
-pub fn members(bytes: &[u8], wants_host: bool) -> Result<Option<Vec<Member<'_>>>, Error> {
+pub fn members(bytes: &[u8], wants_host: bool) -> Result<Option<Vec<ContainerPiece<'_>>>, Error> {
     if FileKind::parse(bytes).map_err(malformed)? != FileKind::Archive {
         let embedded = embedded(&File::parse(bytes).map_err(malformed)?)?;
         return Ok((!embedded.is_empty() && !wants_host).then_some(embedded));
@@ -47,10 +47,10 @@ pub fn members(bytes: &[u8], wants_host: bool) -> Result<Option<Vec<Member<'_>>>
     if !wants_host && objects.iter().any(is_for_gpu) {
         objects.retain(is_for_gpu);
     }
-    Ok(Some(objects.into_iter().map(Member::plain).collect()))
+    Ok(Some(objects.into_iter().map(ContainerPiece::plain).collect()))
 }
 
-fn embedded<'a>(file: &File<'a>) -> Result<Vec<Member<'a>>, Error> {
+fn embedded<'a>(file: &File<'a>) -> Result<Vec<ContainerPiece<'a>>, Error> {
     let mut members = Vec::new();
     for section in file.sections() {
         let name = section.name().map_err(malformed)?;
@@ -58,7 +58,7 @@ fn embedded<'a>(file: &File<'a>) -> Result<Vec<Member<'a>>, Error> {
             name.strip_prefix(bundle::BUNDLE).is_some_and(|target| !target.starts_with("host-"));
         if is_bundled || GPU_SECTIONS.contains(&name) {
             let bytes = section.data().map_err(malformed)?;
-            members.extend((!bytes.is_empty()).then(|| Member::plain(bytes)));
+            members.extend((!bytes.is_empty()).then(|| ContainerPiece::plain(bytes)));
         }
     }
     Ok(members)
@@ -69,9 +69,9 @@ pub fn read(bytes: &[u8], contents: &mut Contents) -> Result<Unit, Error> {
     let mut unit = match disassembly::listing(bytes, contents)? {
         Some(listing) => disassembly::parse(
             &listing,
-            &Image::new(&file, &objdump::data_addresses(&listing).collect::<Vec<_>>())?,
+            &DataImage::new(&file, &objdump::data_addresses(&listing).collect::<Vec<_>>())?,
         ),
-        None => Image::new(&file, &[])?.raw_unit(|_| false),
+        None => DataImage::new(&file, &[])?.raw_unit(|_| false),
     };
     unit.arch = Some(format!("{:?}", file.architecture()).to_lowercase());
     Ok(unit)

@@ -30,7 +30,7 @@ const DATA: [&str; 12] = [
 ];
 const BYTES_PER_LINE: usize = 16;
 
-struct Piece<'a> {
+struct DataPiece<'a> {
     key: String,
     kind: ItemKind,
     section: &'a str,
@@ -41,9 +41,9 @@ struct Piece<'a> {
     bytes: &'a [u8],
 }
 
-pub struct Image<'a> {
+pub struct DataImage<'a> {
     /// By address.
-    pieces: BTreeMap<u64, Piece<'a>>,
+    pieces: BTreeMap<u64, DataPiece<'a>>,
     /// What the linker will write at an address: a symbol, or else just an address.
     relocations: BTreeMap<u64, (Option<&'a str>, i64)>,
     /// What each of the linker's stubs stands for.
@@ -56,7 +56,7 @@ pub struct Image<'a> {
     is_fixed: bool,
 }
 
-impl<'a> Image<'a> {
+impl<'a> DataImage<'a> {
     pub fn new(file: &File<'a>, taken: &[u64]) -> Result<Self, Error> {
         let is_placed = file.sections().any(|section| section.address() != 0);
         let Linkage { pointers, stubs } = Linkage::of(file);
@@ -69,7 +69,7 @@ impl<'a> Image<'a> {
         let is_fixed = (file.format(), file.architecture(), file.kind())
             == (BinaryFormat::Elf, Architecture::X86_64, ObjectKind::Executable);
         let pieces = BTreeMap::new();
-        let mut image = Image { pieces, relocations, stubs, indirect, is_placed, is_fixed };
+        let mut image = DataImage { pieces, relocations, stubs, indirect, is_placed, is_fixed };
         let mut symbols: BTreeMap<usize, Vec<_>> = BTreeMap::new();
         for symbol in file.dynamic_symbols().chain(file.symbols()) {
             let is_named = symbol.kind() != SymbolKind::Section
@@ -176,7 +176,7 @@ impl<'a> Image<'a> {
             });
             self.pieces.insert(
                 address,
-                Piece { key, kind, section: name, offset: start, size: end - start, bytes },
+                DataPiece { key, kind, section: name, offset: start, size: end - start, bytes },
             );
         }
     }
@@ -231,7 +231,7 @@ impl<'a> Image<'a> {
         }
     }
 
-    fn piece_at(&self, address: u64) -> Option<(&u64, &Piece<'a>)> {
+    fn piece_at(&self, address: u64) -> Option<(&u64, &DataPiece<'a>)> {
         let before = self.pieces.range(..=address).next_back();
         before.filter(|&(&start, piece)| address - start < piece.size)
     }
@@ -313,7 +313,7 @@ impl<'a> Image<'a> {
         entries.iter().zip(0..).map(line).collect()
     }
 
-    fn item(&self, address: u64, piece: &Piece) -> Item {
+    fn item(&self, address: u64, piece: &DataPiece) -> Item {
         let mut item =
             Item::new(piece.kind, &piece.key).with_lines([CodeLine::heading(&piece.key)]);
         let mut bytes = piece.bytes.to_vec();

@@ -47,16 +47,16 @@ impl Contents {
 }
 
 /// One piece of a container.
-struct Member<'a> {
+struct ContainerPiece<'a> {
     /// Its language and architecture, where the container says. That saves unpacking the unwanted.
     target: Option<(Language, String)>,
     bytes: &'a [u8],
     compressed: Option<Compressed>,
 }
 
-impl<'a> Member<'a> {
+impl<'a> ContainerPiece<'a> {
     fn plain(bytes: &'a [u8]) -> Self {
-        Member { target: None, bytes, compressed: None }
+        ContainerPiece { target: None, bytes, compressed: None }
     }
 }
 
@@ -106,7 +106,7 @@ impl ContainerReader<'_> {
         Ok(read?.into_iter().fold(Contents::default(), Contents::merge))
     }
 
-    fn read_member(&self, member: Member, depth: usize) -> Result<Contents, Error> {
+    fn read_member(&self, member: ContainerPiece, depth: usize) -> Result<Contents, Error> {
         if let Some((language, arch)) = member.target.clone()
             && !self.selection.admits(language, Some(&arch))
         {

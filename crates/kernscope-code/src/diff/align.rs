@@ -6,7 +6,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::runs::{Lines, runs};
+use super::runs::{LineRange, runs};
 use crate::instruction::split_instruction;
 use crate::model::{CodeLine, ItemKind, LineKind, Mark, MarkRole};
 use crate::{Function, digest};
@@ -329,8 +329,13 @@ fn mix(key: u64, detail: u64) -> u64 {
     (key.rotate_left(23) ^ detail).wrapping_mul(0x9e37_79b9_7f4a_7c15)
 }
 
-fn abreast(before: Lines, after: Lines, is_same: bool) -> impl Iterator<Item = AlignedStep> {
-    let nth = |lines: &Lines, n: usize| Some(lines.start + n).filter(|line| lines.contains(line));
+fn abreast(
+    before: LineRange,
+    after: LineRange,
+    is_same: bool,
+) -> impl Iterator<Item = AlignedStep> {
+    let nth =
+        |lines: &LineRange, n: usize| Some(lines.start + n).filter(|line| lines.contains(line));
     (0..before.len().max(after.len())).map(move |n| AlignedStep {
         before: nth(&before, n),
         after: nth(&after, n),

@@ -1,7 +1,7 @@
 //! Warns where "same" rests on a listing that leaves out what the code refers to.
 
 use super::Pair;
-use crate::model::{Class, Item, MarkRole};
+use crate::model::{Item, LocalClass, MarkRole};
 use crate::{Function, Language, lex};
 
 const NO_CONSTANTS: &str = "These listings hold code only, so a change in the strings or constant \
@@ -45,6 +45,6 @@ fn has_addresses(item: &Item) -> bool {
     item.compared().any(|line| {
         // Julia 1.12 gives each object a numbered name, which says no more than an address.
         line.text.contains("jl_global#")
-            || line.marks.iter().any(|mark| mark.role == MarkRole::Local(Class::ADDRESS))
+            || line.marks.iter().any(|mark| mark.role == MarkRole::Local(LocalClass::ADDRESS))
     })
 }

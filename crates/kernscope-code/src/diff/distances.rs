@@ -4,7 +4,7 @@
 use std::sync::OnceLock;
 
 use crate::Function;
-use crate::model::{Class, Item, MarkRole};
+use crate::model::{Item, LocalClass, MarkRole};
 
 /// Whether a module has any such number.
 #[derive(Default)]
@@ -27,7 +27,7 @@ fn of_function(function: Function<'_>) -> Vec<&str> {
 
 fn of_item(item: &Item) -> impl Iterator<Item = &str> {
     item.lines.iter().flat_map(|line| {
-        let marks = line.marks.iter().filter(|it| it.role == MarkRole::Local(Class::DISTANCE));
+        let marks = line.marks.iter().filter(|it| it.role == MarkRole::Local(LocalClass::DISTANCE));
         marks.map(|mark| mark.name(&line.text))
     })
 }

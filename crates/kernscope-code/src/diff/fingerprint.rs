@@ -17,7 +17,7 @@ use crate::module::CodeModule;
 
 /// What the fingerprints of one module's functions have in common.
 #[derive(Debug, Default)]
-struct Shared {
+struct FingerprintContext {
     deep: OnceLock<Deep>,
     sums: Totals<()>,
     twins: Picker,
@@ -38,7 +38,7 @@ pub fn fingerprint(function: Function) -> u128 {
     if let Some(reached) = module.reach_if_few(start, |_| false) {
         return spelled_out(module, &reached);
     }
-    let shared = module.shared::<Shared>();
+    let shared = module.shared::<FingerprintContext>();
     let Deep { hashes, twin_keys } = shared.deep.get_or_init(|| Deep::of(module));
     let twins = shared.twins.among(module, start, |index| twin_keys[index as usize].is_some());
     let mut keys = FxHashSet::default();

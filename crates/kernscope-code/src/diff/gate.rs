@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Comparison, Pair};
+use super::{CodeComparison, Pair};
 use crate::stats::LaunchChoices;
 use crate::{Error, Function};
 
@@ -10,7 +10,7 @@ use crate::{Error, Function};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[allow(missing_docs, reason = "the names say it")]
-pub enum Gate {
+pub enum ResourceGate {
     Registers,
     Spills,
     Stack,
@@ -22,26 +22,26 @@ pub enum Gate {
 #[derive(Debug, Clone)]
 pub struct Regression<'a> {
     /// The gate.
-    pub gate: Gate,
+    pub gate: ResourceGate,
     /// The kernel, in the second build.
     pub kernel: Function<'a>,
     /// The figure that got worse.
-    pub change: super::Change,
+    pub change: super::FigureChange,
 }
 
-impl Gate {
+impl ResourceGate {
     /// Every gate, with the word that names it.
-    pub const ALL: [(Gate, &str); 5] = [
-        (Gate::Registers, "registers"),
-        (Gate::Spills, "spills"),
-        (Gate::Stack, "stack"),
-        (Gate::Shared, "shared"),
-        (Gate::Occupancy, "occupancy"),
+    pub const ALL: [(ResourceGate, &str); 5] = [
+        (ResourceGate::Registers, "registers"),
+        (ResourceGate::Spills, "spills"),
+        (ResourceGate::Stack, "stack"),
+        (ResourceGate::Shared, "shared"),
+        (ResourceGate::Occupancy, "occupancy"),
     ];
 
     /// The word that names it.
     pub fn word(self) -> &'static str {
-        Gate::ALL[self as usize].1
+        ResourceGate::ALL[self as usize].1
     }
 
     fn watches(self, figure: &str) -> bool {
@@ -54,7 +54,8 @@ impl Gate {
         launch: LaunchChoices,
     ) -> Result<Vec<Regression<'a>>, Error> {
         // A new kernel has no baseline, but it had no spills before either.
-        let Some(kernel) = pair.after.filter(|_| pair.before.is_some() || self == Gate::Spills)
+        let Some(kernel) =
+            pair.after.filter(|_| pair.before.is_some() || self == ResourceGate::Spills)
         else {
             return Ok(Vec::new());
         };
@@ -63,7 +64,7 @@ impl Gate {
         let known =
             after.iter().enumerate().filter(|(_, (figure, _))| self.watches(figure)).filter_map(
                 |(at, &(figure, after))| {
-                    Some(super::Change {
+                    Some(super::FigureChange {
                         figure,
                         before: before.as_ref().map_or(Some(0), |before| before[at].1)?,
                         after: after?,
@@ -79,8 +80,8 @@ impl Gate {
                 language: kernel.language(),
             });
         }
-        let is_worse = |change: &super::Change| {
-            if self == Gate::Occupancy {
+        let is_worse = |change: &super::FigureChange| {
+            if self == ResourceGate::Occupancy {
                 change.after < change.before
             } else {
                 change.after > change.before
@@ -94,11 +95,11 @@ impl Gate {
     }
 }
 
-impl<'a> Comparison<'a> {
+impl<'a> CodeComparison<'a> {
     /// The kernels that fail any of `gates`. A figure that is not known is an error, never a pass.
     pub fn regressions(
         &self,
-        gates: &[Gate],
+        gates: &[ResourceGate],
         launch: LaunchChoices,
     ) -> Result<Vec<Regression<'a>>, Error> {
         let mut pairs: Vec<&Pair> = self.kernels.iter().filter(|pair| !pair.is_module()).collect();

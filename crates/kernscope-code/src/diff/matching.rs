@@ -20,7 +20,7 @@ const MOST_CANDIDATES: usize = 64;
 /// Of what a kernel uses, only so many lines are weighed.
 const MOST_USED_LINES: usize = 2000;
 
-struct Candidate<'a> {
+struct MatchCandidate<'a> {
     function: Function<'a>,
     fingerprint: u128,
     /// Its name without the numbers of lambdas.
@@ -29,7 +29,7 @@ struct Candidate<'a> {
 
 /// The kernels and module remainders of one target, before and after.
 #[derive(Default)]
-struct Group<'a> {
+struct TargetGroup<'a> {
     kernels: [Vec<Function<'a>>; 2],
     remainders: [Vec<Function<'a>>; 2],
 }
@@ -47,7 +47,7 @@ pub fn pair_up<'a>(before: &'a Program, after: &'a Program) -> Vec<Pair<'a>> {
     let is_single: FxHashSet<Language> = (Language::ALL.iter().map(|&(language, _)| language))
         .filter(|&language| archs(before, language).len() == 1 && archs(after, language).len() == 1)
         .collect();
-    let mut groups: BTreeMap<_, Group> = BTreeMap::new();
+    let mut groups: BTreeMap<_, TargetGroup> = BTreeMap::new();
     for (side, program) in [before, after].into_iter().enumerate() {
         for (at, module) in program.modules.iter().enumerate() {
             let arch = module.arch.as_deref().filter(|_| !is_single.contains(&module.language));
@@ -57,14 +57,14 @@ pub fn pair_up<'a>(before: &'a Program, after: &'a Program) -> Vec<Pair<'a>> {
             group.remainders[side].push(function(module.remainder()));
         }
     }
-    let pairs = |group: Group<'a>| {
+    let pairs = |group: TargetGroup<'a>| {
         [pair_kernels(group.kernels), changed_remainders(group.remainders)].concat()
     };
     groups.into_values().flat_map(pairs).collect()
 }
 
-fn candidates(functions: Vec<Function<'_>>) -> Vec<Candidate<'_>> {
-    let candidate = |function| Candidate {
+fn candidates(functions: Vec<Function<'_>>) -> Vec<MatchCandidate<'_>> {
+    let candidate = |function| MatchCandidate {
         function,
         fingerprint: fingerprint(function),
         family: without_ordinals(function.name()),
@@ -79,7 +79,7 @@ fn pair_kernels(sides: [Vec<Function<'_>>; 2]) -> Vec<Pair<'_>> {
     pool.pair_equal(|it| Some((it.fingerprint, it.family.clone())));
     // Two kernels that swapped bodies have changed, so a name that lives on cannot have been
     // renamed.
-    let families = |side: &[Candidate]| -> FxHashSet<String> {
+    let families = |side: &[MatchCandidate]| -> FxHashSet<String> {
         side.iter().map(|it| it.family.clone()).collect()
     };
     let lasting = &families(&pool.sides[0]) & &families(&pool.sides[1]);
@@ -111,7 +111,7 @@ fn changed_remainders(sides: [Vec<Function<'_>>; 2]) -> Vec<Pair<'_>> {
     pool.pair_similar(|_| (), 0.0);
     let Pool { sides: [removed, added], mut pairs } = pool;
     // A target that came or went with its kernels needs no row of its own.
-    let is_empty = |it: &&Candidate| it.function.module().roots.is_empty();
+    let is_empty = |it: &&MatchCandidate| it.function.module().roots.is_empty();
     match firsts {
         [Some(before), Some(after)] => {
             pairs.extend(removed.iter().map(|it| Pair::judged(it.function, after, false)));
@@ -127,13 +127,13 @@ fn changed_remainders(sides: [Vec<Function<'_>>; 2]) -> Vec<Pair<'_>> {
 
 /// The kernels that are still unpaired, and the pairs so far.
 struct Pool<'a> {
-    sides: [Vec<Candidate<'a>>; 2],
+    sides: [Vec<MatchCandidate<'a>>; 2],
     pairs: Vec<Pair<'a>>,
 }
 
 impl<'a> Pool<'a> {
     /// Pairs kernels with equal keys, in order.
-    fn pair_equal<Key: Hash + Eq>(&mut self, key: impl Fn(&Candidate<'a>) -> Option<Key>) {
+    fn pair_equal<Key: Hash + Eq>(&mut self, key: impl Fn(&MatchCandidate<'a>) -> Option<Key>) {
         let mut waiting: FxHashMap<Key, VecDeque<usize>> = FxHashMap::default();
         for (at, key) in
             self.sides[1].iter().enumerate().filter_map(|(at, it)| Some((at, key(it)?)))
@@ -146,14 +146,18 @@ impl<'a> Pool<'a> {
     }
 
     /// Among kernels with equal keys, pairs the most alike first.
-    fn pair_similar<Key: Hash + Eq>(&mut self, key: impl Fn(&Candidate<'a>) -> Key, least: f64) {
+    fn pair_similar<Key: Hash + Eq>(
+        &mut self,
+        key: impl Fn(&MatchCandidate<'a>) -> Key,
+        least: f64,
+    ) {
         while self.pair_nearest(&key, least) {}
     }
 
     /// Says whether another round could pair more.
     fn pair_nearest<Key: Hash + Eq>(
         &mut self,
-        key: impl Fn(&Candidate<'a>) -> Key,
+        key: impl Fn(&MatchCandidate<'a>) -> Key,
         least: f64,
     ) -> bool {
         let mut groups: FxHashMap<Key, [Vec<usize>; 2]> = FxHashMap::default();

@@ -4,16 +4,16 @@ use rustc_hash::FxHashMap;
 
 use super::{CodeVerdict, Pair};
 use crate::Function;
-use crate::call_graph::Method;
+use crate::call_graph::CalledMethod;
 use crate::module::CodeModule;
 
 /// A module's place in the call graph, if its listing gave one.
-pub fn of_module(module: &CodeModule) -> Option<Method<'_>> {
-    Method::read(module.item(module.remainder()).lines.first()?.comment.as_deref()?)
+pub fn of_module(module: &CodeModule) -> Option<CalledMethod<'_>> {
+    CalledMethod::read(module.item(module.remainder()).lines.first()?.comment.as_deref()?)
 }
 
 /// The same, for the method itself. What follows it in its module are Julia's stubs.
-pub fn of_function(function: Function<'_>) -> Option<Method<'_>> {
+pub fn of_function(function: Function<'_>) -> Option<CalledMethod<'_>> {
     let module = function.module();
     of_module(module).filter(|_| module.roots.first() == Some(&function.index))
 }

@@ -22,7 +22,7 @@ use kernscope_site::ordinals::without_ordinals;
 use serde::Serialize;
 
 use self::fingerprint::{combine, fingerprint};
-pub use self::gate::{Gate, Regression};
+pub use self::gate::{Regression, ResourceGate};
 pub use self::hunks::{DiffRow, Hunk};
 pub use self::unseen::Unseen;
 use crate::closure::{Picker, Totals};
@@ -32,7 +32,7 @@ use crate::{Error, Function, Language, Pattern, Program};
 
 /// What the diffs of one module's kernels have in common.
 #[derive(Debug, Default)]
-struct Shared {
+struct ModuleContext {
     schedules: Totals<()>,
     callers_of_roots: Picker,
 }
@@ -91,7 +91,7 @@ pub struct Pair<'a> {
 
 /// A figure that is known on both sides, and differs.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Change {
+pub struct FigureChange {
     /// Such as `registers`.
     pub figure: &'static str,
     /// In the first build.
@@ -176,14 +176,14 @@ impl<'a> Pair<'a> {
     }
 
     /// The statistics that changed.
-    pub fn changes(&self, launch: LaunchChoices) -> Vec<Change> {
+    pub fn changes(&self, launch: LaunchChoices) -> Vec<FigureChange> {
         let Some((before, after)) = self.before.zip(self.after).filter(|_| !self.is_module())
         else {
             return Vec::new();
         };
         let both = before.stats(launch).figures().into_iter().zip(after.stats(launch).figures());
         let changes = both.filter_map(|((figure, before), (_, after))| {
-            Some(Change { figure, before: before?, after: after? })
+            Some(FigureChange { figure, before: before?, after: after? })
         });
         changes.filter(|change| change.before != change.after).collect()
     }
@@ -212,7 +212,7 @@ impl<'a> Pair<'a> {
         let callees = |function: Function<'a>| {
             let module = function.module();
             let calls_a_root = |index| module.item(index).uses.iter().any(|&it| module.is_root(it));
-            let callers = module.shared::<Shared>().callers_of_roots.among(
+            let callers = module.shared::<ModuleContext>().callers_of_roots.among(
                 module,
                 function.index,
                 calls_a_root,
@@ -235,7 +235,7 @@ impl<'a> Pair<'a> {
 fn schedule(kernel: Function) -> Option<u128> {
     kernel.item().schedule?;
     let module = kernel.module();
-    Some(module.shared::<Shared>().schedules.sum(module, kernel.index, |index| {
+    Some(module.shared::<ModuleContext>().schedules.sum(module, kernel.index, |index| {
         let item = module.item(index);
         item.schedule.map_or(0, |bits| combine([item.digest, bits.into()]))
     }))
@@ -243,14 +243,14 @@ fn schedule(kernel: Function) -> Option<u128> {
 
 /// The verdicts on two builds.
 #[derive(Debug)]
-pub struct Comparison<'a> {
+pub struct CodeComparison<'a> {
     /// Differences first, then in the order of the files.
     pub kernels: Vec<Pair<'a>>,
     /// What the verdicts could not take into account.
     pub warnings: Vec<String>,
 }
 
-impl Comparison<'_> {
+impl CodeComparison<'_> {
     /// Whether all code is known to be the same.
     pub fn is_same(&self) -> bool {
         self.kernels.iter().all(|pair| pair.verdict.is_same())
@@ -272,7 +272,7 @@ pub fn compare<'a>(
     before: &'a Program,
     after: &'a Program,
     pattern: Option<&Pattern>,
-) -> Result<Comparison<'a>, Error> {
+) -> Result<CodeComparison<'a>, Error> {
     let languages = |program: &Program| -> std::collections::BTreeSet<Language> {
         program.modules.iter().map(|module| module.language).collect()
     };
@@ -290,5 +290,5 @@ pub fn compare<'a>(
             pattern.select(kernels, |pair| pair.before.into_iter().chain(pair.after).collect())?;
     }
     kernels.sort_by_key(|pair| (pair.verdict, pair.latest.module, pair.latest.index));
-    Ok(Comparison { warnings: blind_spots::warnings(&kernels), kernels })
+    Ok(CodeComparison { warnings: blind_spots::warnings(&kernels), kernels })
 }

@@ -9,10 +9,10 @@ const LONGEST_STRETCH: usize = 2048;
 const CUT_CONTEXT: usize = 32;
 const CUT_REACH: usize = 1024;
 
-pub type Lines = std::ops::Range<usize>;
+pub type LineRange = std::ops::Range<usize>;
 
 /// The stretches in which two lists agree (`true`) and differ, in order.
-pub fn runs(before: &[u64], after: &[u64]) -> Vec<(bool, Lines, Lines)> {
+pub fn runs(before: &[u64], after: &[u64]) -> Vec<(bool, LineRange, LineRange)> {
     let mut runs = Vec::new();
     add_runs(before, after, (0, 0), &mut runs);
     runs
@@ -22,7 +22,7 @@ fn add_runs(
     before: &[u64],
     after: &[u64],
     start: (usize, usize),
-    runs: &mut Vec<(bool, Lines, Lines)>,
+    runs: &mut Vec<(bool, LineRange, LineRange)>,
 ) {
     let mut numbers: FxHashMap<u64, u32> = FxHashMap::default();
     let [a, b] = [before, after].map(|keys| -> Vec<Token> {

@@ -12,7 +12,7 @@ struct DataSection<'files> {
 }
 
 #[derive(Clone, Copy)]
-struct Symbol<'files> {
+struct DataSymbol<'files> {
     start: u64,
     size: u64,
     name: &'files str,
@@ -21,7 +21,7 @@ struct Symbol<'files> {
 pub struct Data<'files> {
     sections: Vec<DataSection<'files>>,
     /// By address.
-    symbols: Vec<Symbol<'files>>,
+    symbols: Vec<DataSymbol<'files>>,
 }
 
 pub struct Constant {
@@ -56,9 +56,9 @@ impl<'files> Data<'files> {
         };
         let symbols = elf.symbols().chain(elf.dynamic_symbols());
         let symbols = symbols.filter(|it| it.kind() == SymbolKind::Data && it.size() > 0);
-        let mut symbols: Vec<Symbol> = symbols
+        let mut symbols: Vec<DataSymbol> = symbols
             .filter_map(|it| {
-                Some(Symbol { start: it.address(), size: it.size(), name: it.name().ok()? })
+                Some(DataSymbol { start: it.address(), size: it.size(), name: it.name().ok()? })
             })
             .collect();
         symbols.sort_by_key(|symbol| (symbol.start, symbol.name));
@@ -81,7 +81,7 @@ impl<'files> Data<'files> {
         section.bytes.get(usize::try_from(address - section.start).ok()?..)
     }
 
-    fn symbol_at(&self, address: u64) -> Option<Symbol<'files>> {
+    fn symbol_at(&self, address: u64) -> Option<DataSymbol<'files>> {
         let before =
             &self.symbols[..self.symbols.partition_point(|symbol| symbol.start <= address)];
         before.last().filter(|symbol| address - symbol.start < symbol.size).copied()

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::julia::{self, Frames};
 use super::line_table::LineTable;
 use super::{UNNAMED, gcn, julia_distances, split_modules};
-use crate::model::{Class, CodeLine, Item, ItemKind, LineKind, MarkRole, Unit};
+use crate::model::{CodeLine, Item, ItemKind, LineKind, LocalClass, MarkRole, Unit};
 use crate::{Error, Language, Location, lex, names};
 
 /// Directives about linkage and tools, which lay down no bytes.
@@ -53,7 +53,7 @@ pub fn parse(text: &str) -> Result<Vec<(Language, Unit)>, Error> {
     });
     let language = if is_gcn { Language::Gcn } else { Language::Host };
     let modules = split_modules(text, ".amdgcn_target").into_par_iter();
-    modules.map(|text| Ok((language, Parser::new(text, language).parse(text)?))).collect()
+    modules.map(|text| Ok((language, AssemblyParser::new(text, language).parse(text)?))).collect()
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -88,7 +88,7 @@ impl SectionKind {
     }
 }
 
-struct Parser<'a> {
+struct AssemblyParser<'a> {
     language: Language,
     unit: Unit,
     section: SectionKind,
@@ -107,9 +107,9 @@ struct Parser<'a> {
     source: Option<Arc<Location>>,
 }
 
-impl<'a> Parser<'a> {
+impl<'a> AssemblyParser<'a> {
     fn new(text: &'a str, language: Language) -> Self {
-        Parser {
+        AssemblyParser {
             language,
             unit: Unit::default(),
             section: SectionKind::Code,
@@ -453,7 +453,7 @@ fn mark_names(lines: &mut [CodeLine], keys: &FxHashSet<String>, language: Langua
     let labels: FxHashSet<String> = labels(lines).map(str::to_owned).collect();
     for line in lines.iter_mut().filter(|line| line.kind.is_compared()) {
         let role = |(range, name): (_, &str)| match labels.contains(name) {
-            true => Some((range, MarkRole::Local(Class::LABEL))),
+            true => Some((range, MarkRole::Local(LocalClass::LABEL))),
             false => (keys.contains(name) || names::is_decorated(name))
                 .then_some((range, MarkRole::Symbol)),
         };

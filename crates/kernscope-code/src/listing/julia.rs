@@ -5,7 +5,7 @@ use std::sync::Arc;
 use kernscope_site::demangle::without_julia_counter;
 use rustc_hash::FxHashSet;
 
-use crate::model::{Class, CodeLine, MarkRole};
+use crate::model::{CodeLine, LocalClass, MarkRole};
 use crate::{Language, Location, lex};
 
 /// Follows lines such as ``│┌ @ int.jl:83 within `<` `` and `│└`.
@@ -82,11 +82,11 @@ fn could_be_address(word: &str) -> bool {
 fn mark_addresses(
     line: &mut CodeLine,
     language: Language,
-    is_address: impl Fn(&str, lex::Token) -> bool,
+    is_address: impl Fn(&str, lex::Lexeme) -> bool,
 ) {
     line.mark_all(|text| {
         let addresses = lex::words(text, language).filter(|&word| is_address(text, word));
-        addresses.map(|word| (word.range(), MarkRole::Local(Class::ADDRESS))).collect()
+        addresses.map(|word| (word.range(), MarkRole::Local(LocalClass::ADDRESS))).collect()
     });
 }
 
@@ -100,13 +100,13 @@ fn is_raw_access(lines: &[CodeLine], at: usize) -> bool {
 }
 
 /// The type that `word` is cast to, and the rest of the line, if it is made a pointer.
-fn pointer_cast<'a>(text: &'a str, word: lex::Token) -> Option<&'a str> {
+fn pointer_cast<'a>(text: &'a str, word: lex::Lexeme) -> Option<&'a str> {
     let is_cast = text[..word.start].ends_with("inttoptr (i64 ");
     text[word.range().end..].strip_prefix(" to ").filter(|_| is_cast)
 }
 
 /// Whether `word` is cast to one of Julia's objects or to a function, wherever those may lie.
-fn is_object(text: &str, word: lex::Token) -> bool {
+fn is_object(text: &str, word: lex::Lexeme) -> bool {
     let is_evident = |target: &str| {
         lex::starts_with_any(target, &["{}", "%jl_value_t", "ptr)("])
             || target.split_once("*)").is_some_and(|(_, rest)| rest.starts_with('('))
@@ -118,7 +118,7 @@ fn is_object(text: &str, word: lex::Token) -> bool {
 
 /// Whether `word` is used as only the value of a `Ptr` is. With opaque pointers, from Julia 1.12
 /// on, an object's fields are reached through its name.
-fn is_raw_pointer(text: &str, word: lex::Token) -> bool {
+fn is_raw_pointer(text: &str, word: lex::Lexeme) -> bool {
     let is_stored = text.starts_with("store ") && !text[..word.start].contains(',');
     let uses = [" = load ", "store ", "getelementptr ", "atomicrmw ", "@jlplt_"];
     text.starts_with("ret ")
@@ -129,7 +129,7 @@ fn is_raw_pointer(text: &str, word: lex::Token) -> bool {
 
 /// Marks the numbers that are used as pointers or as type tags, short of the program's own `Ptr`s.
 pub fn mark_addresses_in_ir(lines: &mut [CodeLine]) {
-    let is_evident = |text: &str, word: lex::Token| {
+    let is_evident = |text: &str, word: lex::Lexeme| {
         let is_tag =
             lex::contains_any(text, &["_gc_", "store atomic", "typeof", "exactly_isa", " alias "]);
         (is_tag || pointer_cast(text, word).is_some()) && could_be_address(word.text)
@@ -169,7 +169,7 @@ pub fn mark_addresses_in_assembly(lines: &mut [CodeLine], language: Language) {
         "add", "sub", "mul", "imul", "mad", "div", "idiv", "rem", "and", "or", "xor", "vmov",
         "test",
     ];
-    let is_address = |word: lex::Token| could_be_address(word.text.trim_start_matches('$'));
+    let is_address = |word: lex::Lexeme| could_be_address(word.text.trim_start_matches('$'));
     for at in 0..lines.len() {
         let (opcode, operands) = lex::split_word(&lines[at].text);
         if !lex::starts_with_any(opcode, &["mov", ".set", ".quad"])

@@ -8,7 +8,7 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use crate::lex;
-use crate::model::{Class, CodeLine, LineKind, MarkRole};
+use crate::model::{CodeLine, LineKind, LocalClass, MarkRole};
 
 /// A smaller number is taken for the offset of a field.
 const SMALLEST_DISTANCE: u64 = 4096;
@@ -36,9 +36,9 @@ pub fn mark(lines: &mut [CodeLine]) {
     for Added { line, range, is_tag } in find(lines) {
         let size = lex::number(lines[line].text[range.clone()].trim_matches(['+', '-', ' ']));
         if is_tag {
-            lines[line].mark(range, MarkRole::Local(Class::ADDRESS));
+            lines[line].mark(range, MarkRole::Local(LocalClass::ADDRESS));
         } else if size.is_some_and(|size| size >= SMALLEST_DISTANCE) {
-            lines[line].mark(range, MarkRole::Local(Class::DISTANCE));
+            lines[line].mark(range, MarkRole::Local(LocalClass::DISTANCE));
         }
     }
 }
@@ -67,7 +67,7 @@ fn find(lines: &[CodeLine]) -> Vec<Added> {
             value = is_sum.then_some(Held::Sum(found.len()));
             found.push(Added { line: at, range: start..start + length, is_tag: false });
         } else if opcode.starts_with("mov") {
-            let loads = line.marks.iter().any(|it| it.role == MarkRole::Local(Class::ADDRESS));
+            let loads = line.marks.iter().any(|it| it.role == MarkRole::Local(LocalClass::ADDRESS));
             value = if loads { Some(Held::Address) } else { held.get(&place(source)).copied() };
         }
         if let Some(Held::Sum(index)) = value {

@@ -7,14 +7,14 @@ use rustc_hash::FxHashMap;
 use crate::{Location, lex};
 
 /// File number, line and column.
-type Position = [u64; 3];
+type SourcePosition = [u64; 3];
 
 #[derive(Default)]
 pub struct LineTable<'a> {
     /// Directory and name, by number.
     files: FxHashMap<u64, (&'a str, &'a str)>,
     /// The line that stands for each position, once inlining is followed.
-    chosen: FxHashMap<Position, Option<Arc<Location>>>,
+    chosen: FxHashMap<SourcePosition, Option<Arc<Location>>>,
 }
 
 impl<'a> LineTable<'a> {
@@ -42,13 +42,13 @@ impl<'a> LineTable<'a> {
         chosen
     }
 
-    fn plain(&self, [file, line, _]: Position) -> Option<Arc<Location>> {
+    fn plain(&self, [file, line, _]: SourcePosition) -> Option<Arc<Location>> {
         let (directory, name) = self.files.get(&file)?;
         Location::new(directory, name, line)
     }
 }
 
-fn position(text: &str) -> Option<Position> {
+fn position(text: &str) -> Option<SourcePosition> {
     let mut numbers = text.split([' ', '\t', ',']).filter(|word| !word.is_empty()).map(lex::number);
     Some([numbers.next()??, numbers.next()??, numbers.next().flatten().unwrap_or(0)])
 }

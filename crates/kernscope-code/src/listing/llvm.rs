@@ -4,10 +4,10 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::julia::{self, Frames};
-use super::llvm_metadata::Metadata;
+use super::llvm_metadata::LlvmMetadata;
 use super::llvm_types::parameters;
 use super::{llvm_layout, split_modules};
-use crate::model::{Class, CodeLine, Item, ItemKind, LineKind, MarkRole, Unit};
+use crate::model::{CodeLine, Item, ItemKind, LineKind, LocalClass, MarkRole, Unit};
 use crate::{Error, Language, lex};
 
 pub fn parse(text: &str) -> Result<Vec<Unit>, Error> {
@@ -25,7 +25,7 @@ fn global_name(code: &str) -> &str {
 }
 
 fn parse_module(text: &str) -> Result<Unit, Error> {
-    let metadata = Metadata::new(text);
+    let metadata = LlvmMetadata::new(text);
     let mut unit = Unit::default();
     let mut frames = Frames::default();
     let mut lines = text.lines();
@@ -117,7 +117,7 @@ fn function<'a>(
     mut header: CodeLine,
     lines: &mut impl Iterator<Item = &'a str>,
     frames: &mut Frames,
-    metadata: &Metadata,
+    metadata: &LlvmMetadata,
 ) -> Result<Item, Error> {
     let is_kernel =
         lex::contains_any(&header.text, &[" amdgpu_kernel ", " ptx_kernel ", " spir_kernel "]);
@@ -184,7 +184,7 @@ fn function<'a>(
 struct LlvmNames<'a> {
     /// Of types, attribute groups and metadata nodes.
     keys: FxHashSet<String>,
-    metadata: &'a Metadata<'a>,
+    metadata: &'a LlvmMetadata<'a>,
 }
 
 impl LlvmNames<'_> {
@@ -208,7 +208,7 @@ impl LlvmNames<'_> {
     fn role(
         &self,
         text: &str,
-        word: lex::Token,
+        word: lex::Lexeme,
         locals: &Locals,
     ) -> Option<(std::ops::Range<usize>, MarkRole)> {
         let name = word.text.get(1..).map(lex::unquote)?;
@@ -217,14 +217,16 @@ impl LlvmNames<'_> {
         Some(match word.text.as_bytes()[0] {
             b'@' => (unsigiled, MarkRole::Symbol),
             b'%' if locals.labels.contains(name) && !(is_item() && is_used_as_type(text, word)) => {
-                (unsigiled, MarkRole::Local(Class::LABEL))
+                (unsigiled, MarkRole::Local(LocalClass::LABEL))
             }
             b'%' if locals.values.contains(name) && !(is_item() && is_used_as_type(text, word)) => {
-                (unsigiled, MarkRole::Local(Class::VALUE))
+                (unsigiled, MarkRole::Local(LocalClass::VALUE))
             }
             b'%' | b'!' | b'#' if is_item() => (word.range(), MarkRole::Symbol),
             // Julia prints a function without the attributes and metadata that these number.
-            b'!' | b'#' if lex::is_digits(name) => (word.range(), MarkRole::Local(Class::COUNTER)),
+            b'!' | b'#' if lex::is_digits(name) => {
+                (word.range(), MarkRole::Local(LocalClass::COUNTER))
+            }
             b'$' if text[..word.start].ends_with("comdat(") => (word.range(), MarkRole::Ignored),
             _ => return None,
         })
@@ -275,7 +277,7 @@ fn defined_locals(lines: &[CodeLine]) -> Locals {
 }
 
 /// Types and values are both numbered from `%0`, and only their place tells them apart.
-fn is_used_as_type(text: &str, word: lex::Token) -> bool {
+fn is_used_as_type(text: &str, word: lex::Lexeme) -> bool {
     let (before, after) = (&text[..word.start], &text[word.range().end..]);
     let introducers = [
         "alloca ",

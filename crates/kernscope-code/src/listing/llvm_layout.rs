@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
 
-use super::extent::Extent;
+use super::extent::TypeLayout;
 use super::llvm_types::{address_space, parameters, split_type};
 use crate::lex;
 use crate::model::{Item, ItemKind};
@@ -14,7 +14,7 @@ const MAX_NESTING: usize = 64;
 
 struct TypeLayouts<'a> {
     named: FxHashMap<&'a str, &'a str>,
-    known: RefCell<FxHashMap<&'a str, Option<Extent>>>,
+    known: RefCell<FxHashMap<&'a str, Option<TypeLayout>>>,
     /// AMD's pointers into shared and private memory have four bytes.
     is_amd: bool,
 }
@@ -40,7 +40,7 @@ impl<'a> TypeLayouts<'a> {
                 self.extent(split_type(pointee.unwrap_or(parameter)).0, 0)
             };
             resources.parameter_bytes =
-                Extent::sequence(parameters(text).into_iter().map(extent)).map(|all| all.size);
+                TypeLayout::sequence(parameters(text).into_iter().map(extent)).map(|all| all.size);
         } else if text.starts_with('@') {
             let (before, declared) =
                 text.split_once(" global ").or_else(|| text.split_once(" constant "))?;
@@ -56,7 +56,7 @@ impl<'a> TypeLayouts<'a> {
         Some(resources)
     }
 
-    fn extent(&self, text: &'a str, depth: usize) -> Option<Extent> {
+    fn extent(&self, text: &'a str, depth: usize) -> Option<TypeLayout> {
         let inner = |text: &'a str| self.extent(text.trim_ascii(), depth + 1);
         let repeated = |body: &'a str| {
             body.split_once(" x ")
@@ -68,15 +68,15 @@ impl<'a> TypeLayouts<'a> {
         } else if text.ends_with('*') || text.starts_with("ptr") {
             let is_short = self.is_amd
                 && ["(3)", "(5)"].iter().any(|space| text.trim_end_matches('*').ends_with(space));
-            Some(Extent::scalar(if is_short { 4 } else { 8 }))
+            Some(TypeLayout::scalar(if is_short { 4 } else { 8 }))
         } else if let Some(members) = within("<{", "}>") {
-            Extent::sequence(
+            TypeLayout::sequence(
                 lex::list_items(members)
                     .into_iter()
-                    .map(|member| Some(Extent { alignment: 1, ..inner(member)? })),
+                    .map(|member| Some(TypeLayout { alignment: 1, ..inner(member)? })),
             )
         } else if let Some(members) = within("{", "}") {
-            Extent::sequence(lex::list_items(members).into_iter().map(inner))?.padded()
+            TypeLayout::sequence(lex::list_items(members).into_iter().map(inner))?.padded()
         } else if let Some(body) = within("[", "]") {
             repeated(body).and_then(|(element, count)| element.times(count))
         } else if let Some(body) = within("<", ">") {
@@ -87,7 +87,7 @@ impl<'a> TypeLayouts<'a> {
             self.known.borrow_mut().insert(text, extent);
             extent
         } else {
-            Some(Extent::scalar(match text {
+            Some(TypeLayout::scalar(match text {
                 "half" | "bfloat" => 2,
                 "float" => 4,
                 "double" => 8,

@@ -11,13 +11,13 @@ use crate::{Language, Location, lex};
 /// The longest chain of scopes or of inlined calls that is followed.
 const LONGEST_CHAIN: usize = 256;
 
-pub struct Metadata<'a> {
+pub struct LlvmMetadata<'a> {
     /// The text after `!7 = ` and any `distinct`.
     nodes: FxHashMap<&'a str, &'a str>,
     named: Vec<(&'a str, &'a str)>,
 }
 
-impl<'a> Metadata<'a> {
+impl<'a> LlvmMetadata<'a> {
     pub fn new(text: &'a str) -> Self {
         let definitions = text.lines().map(str::trim_ascii).filter(|line| line.starts_with('!'));
         let definitions = definitions.filter_map(|line| line.split_once(" = "));
@@ -25,7 +25,7 @@ impl<'a> Metadata<'a> {
             definitions.partition(|(key, _)| lex::is_digits(&key[1..]));
         let nodes =
             nodes.into_iter().map(|(key, node)| (key, node.trim_start_matches("distinct ")));
-        Metadata { nodes: nodes.collect(), named }
+        LlvmMetadata { nodes: nodes.collect(), named }
     }
 
     /// Whether the node holds nothing but debug information.

@@ -9,14 +9,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::gcn;
 use crate::instruction::displacement;
-use crate::model::{Class, CodeLine, Item, ItemKind, LineKind, MarkRole, Unit};
+use crate::model::{CodeLine, Item, ItemKind, LineKind, LocalClass, MarkRole, Unit};
 use crate::{Language, Location, lex};
 
 /// Names the data at an address: a key, and an offset into it.
-pub type Namer<'a> = &'a (dyn Fn(u64) -> Option<(String, u64)> + Sync);
+pub type DataNamer<'a> = &'a (dyn Fn(u64) -> Option<(String, u64)> + Sync);
 
 /// The function at each offset of each section.
-type Placed<'a> = FxHashMap<(&'a str, u64), &'a str>;
+type FunctionsByOffset<'a> = FxHashMap<(&'a str, u64), &'a str>;
 
 /// A function whose lines still hold addresses.
 struct Raw<'a> {
@@ -40,7 +40,7 @@ struct DumpPosition<'a> {
 }
 
 /// `name_data` comes from the binary, where there is one.
-pub fn parse(text: &str, name_data: Option<Namer>) -> (Language, Unit) {
+pub fn parse(text: &str, name_data: Option<DataNamer>) -> (Language, Unit) {
     let language = if text.lines().take(8).any(|line| line.ends_with("amdgpu"))
         || text.contains("\ts_endpgm")
     {
@@ -64,7 +64,7 @@ pub fn parse(text: &str, name_data: Option<Namer>) -> (Language, Unit) {
         let named = || name_data?(address);
         if is_stub { named().or(function) } else { function.or_else(named) }
     };
-    let placed: Placed = functions
+    let placed: FunctionsByOffset = functions
         .iter()
         .map(|function| ((function.section, function.start), function.symbol))
         .collect();
@@ -220,7 +220,7 @@ impl Raw<'_> {
         let may_use = |(line, place): (&CodeLine, &DumpPosition)| {
             let (opcode, operands) = lex::split_word(&line.text);
             let is_branch = lex::starts_with_any(opcode, &["j", "call"]) && operands.ends_with('>');
-            let is_fixed_address = |word: lex::Token| {
+            let is_fixed_address = |word: lex::Lexeme| {
                 lex::number(word.text.trim_start_matches('$')).is_some_and(|it| FIXED.contains(&it))
             };
             // In an object, zeros stand where the linker will write an address.
@@ -238,7 +238,7 @@ impl Raw<'_> {
         self.lines.iter().zip(&self.places).any(may_use)
     }
 
-    fn finish(mut self, language: Language, name: Namer, placed: &Placed) -> Item {
+    fn finish(mut self, language: Language, name: DataNamer, placed: &FunctionsByOffset) -> Item {
         let own: FxHashSet<u64> = self.places.iter().filter_map(|place| place.address).collect();
         let mut labelled = FxHashSet::default();
         for (line, place) in self.lines.iter_mut().zip(&self.places) {
@@ -271,7 +271,7 @@ impl Raw<'_> {
                     line.replace(
                         range,
                         &format!(".L_{:x}", address.wrapping_sub(self.start)),
-                        MarkRole::Local(Class::LABEL),
+                        MarkRole::Local(LocalClass::LABEL),
                     );
                 }
                 Some((range, address, nearest)) => {
@@ -335,7 +335,7 @@ fn relocate(
     line: &mut CodeLine,
     operand: Option<Range<usize>>,
     relocations: &[&str],
-    placed: &Placed,
+    placed: &FunctionsByOffset,
 ) {
     let mut operand = operand.filter(|_| relocations.len() == 1);
     for (kind, value) in relocations.iter().map(|relocation| lex::split_word(relocation)) {

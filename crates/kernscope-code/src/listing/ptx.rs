@@ -4,9 +4,9 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::line_table::LineTable;
-use super::ptx_statements::{self, Statement, is_header};
+use super::ptx_statements::{self, PtxStatement, is_header};
 use super::{UNNAMED, julia, ptx_fragment, split_modules};
-use crate::model::{Class, CodeLine, Item, ItemKind, LineKind, MarkRole, Unit};
+use crate::model::{CodeLine, Item, ItemKind, LineKind, LocalClass, MarkRole, Unit};
 use crate::resources::Resources;
 use crate::{Error, Language, lex};
 
@@ -87,13 +87,13 @@ fn parse_module(text: &str) -> Result<Unit, Error> {
     Ok(unit)
 }
 
-fn to_line(kind: LineKind, Statement { code, comment, shares_line }: Statement) -> CodeLine {
+fn to_line(kind: LineKind, PtxStatement { code, comment, shares_line }: PtxStatement) -> CodeLine {
     CodeLine { shares_line, ..CodeLine::verbatim(kind, code).with_comment(&comment) }
 }
 
 fn function(
-    header: &Statement,
-    statements: &mut impl Iterator<Item = Statement>,
+    header: &PtxStatement,
+    statements: &mut impl Iterator<Item = PtxStatement>,
     table: &mut LineTable,
 ) -> Result<Item, Error> {
     let mut item = open_function(&header.code);
@@ -106,7 +106,7 @@ fn function(
 /// Adds statements to `item`, `depth` blocks deep, until the outermost closes. False if it does not.
 fn read_body(
     item: &mut Item,
-    statements: &mut impl Iterator<Item = Statement>,
+    statements: &mut impl Iterator<Item = PtxStatement>,
     table: &mut LineTable,
     mut depth: u32,
 ) -> bool {
@@ -252,34 +252,35 @@ impl<'a> Variable<'a> {
 
 /// The names that a function declares. Anything else, such as `%tid.x`, means what it says.
 #[derive(Default)]
-struct Scope {
-    names: FxHashMap<String, Class>,
+struct DeclaredNames {
+    names: FxHashMap<String, LocalClass>,
     /// `%r` for `%r<36>`.
-    families: FxHashMap<String, Class>,
+    families: FxHashMap<String, LocalClass>,
 }
 
-impl Scope {
+impl DeclaredNames {
     fn declare(&mut self, line: &CodeLine) {
         let text = line.text.as_str();
         if line.kind == LineKind::Label {
-            self.names.insert(text.trim_end_matches(':').to_owned(), Class::LABEL);
+            self.names.insert(text.trim_end_matches(':').to_owned(), LocalClass::LABEL);
         } else if text.starts_with(".reg") {
             let is_name =
-                |word: &lex::Token| !word.text.starts_with('.') && !lex::is_digits(word.text);
+                |word: &lex::Lexeme| !word.text.starts_with('.') && !lex::is_digits(word.text);
             let names: Vec<_> = lex::words(text, Language::Ptx).filter(is_name).collect();
             for name in &names {
                 let is_family = text[name.range().end..].starts_with('<');
                 let table = if is_family { &mut self.families } else { &mut self.names };
-                table.insert(name.text.to_owned(), Class::of_type(&text[..names[0].start]));
+                table.insert(name.text.to_owned(), LocalClass::of_type(&text[..names[0].start]));
             }
         } else if is_header(text) || line.depth > 0 && text.starts_with('.') {
             let variables =
                 text.split(['(', ',']).filter_map(|part| Variable::parse(part.trim_ascii()));
-            self.names.extend(variables.map(|variable| (variable.name.to_owned(), Class::VALUE)));
+            self.names
+                .extend(variables.map(|variable| (variable.name.to_owned(), LocalClass::VALUE)));
         }
     }
 
-    fn class_of(&self, name: &str) -> Option<Class> {
+    fn class_of(&self, name: &str) -> Option<LocalClass> {
         let family = name.trim_end_matches(|c: char| c.is_ascii_digit());
         let member = || self.families.get(family).filter(|_| family.len() < name.len());
         member().or_else(|| self.names.get(name)).copied()
@@ -287,8 +288,13 @@ impl Scope {
 }
 
 /// `undeclared` are registers that count as the lines' own although they do not declare them.
-fn mark_names(lines: &mut [CodeLine], keys: &FxHashSet<String>, undeclared: Vec<(String, Class)>) {
-    let mut scope = Scope { names: undeclared.into_iter().collect(), ..Scope::default() };
+fn mark_names(
+    lines: &mut [CodeLine],
+    keys: &FxHashSet<String>,
+    undeclared: Vec<(String, LocalClass)>,
+) {
+    let mut scope =
+        DeclaredNames { names: undeclared.into_iter().collect(), ..DeclaredNames::default() };
     let is_code =
         |line: &&mut CodeLine| line.kind.is_compared() || line.kind == LineKind::Numbering;
     lines.iter_mut().filter(is_code).for_each(|line| scope.declare(line));
@@ -300,7 +306,7 @@ fn mark_names(lines: &mut [CodeLine], keys: &FxHashSet<String>, undeclared: Vec<
         line.mark_all(|text| {
             let operands =
                 lex::words(text, Language::Ptx).enumerate().filter(|&(at, _)| at != opcode);
-            let role = |(_, word): (usize, lex::Token)| {
+            let role = |(_, word): (usize, lex::Lexeme)| {
                 // `%v.x` is a lane of the register `%v`.
                 let name = word.text.split('.').next().filter(|name| !name.is_empty())?;
                 let role = scope

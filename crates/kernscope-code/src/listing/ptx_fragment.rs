@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashSet;
 
-use super::ptx_statements::{Statement, is_header};
+use super::ptx_statements::{PtxStatement, is_header};
 use crate::instruction::split_instruction;
-use crate::model::{Class, CodeLine, LineKind};
+use crate::model::{CodeLine, LineKind, LocalClass};
 use crate::{Language, lex};
 
 /// Whether a trimmed line can only be a PTX instruction, as `mov.u32 %r1, %tid.x;` is.
@@ -22,8 +22,8 @@ pub fn is_instruction(line: &str) -> bool {
 }
 
 /// How many of the first statements are from a function whose header is not there.
-pub fn length(statements: &[Statement]) -> usize {
-    let is_outside = |it: &Statement| {
+pub fn length(statements: &[PtxStatement]) -> usize {
+    let is_outside = |it: &PtxStatement| {
         is_header(&it.code) || lex::starts_with_any(&it.code, &[".version", ".section", ".visible"])
     };
     let length = statements.iter().position(is_outside).unwrap_or(statements.len());
@@ -32,7 +32,7 @@ pub fn length(statements: &[Statement]) -> usize {
 
 /// The registers that `lines` write before they read them, which any other of their family could
 /// replace. The rest bring a value from outside, and are known only by their names.
-pub fn written_first(lines: &[CodeLine]) -> Vec<(String, Class)> {
+pub fn written_first(lines: &[CodeLine]) -> Vec<(String, LocalClass)> {
     let (mut seen, mut written) = (FxHashSet::default(), Vec::new());
     for line in lines.iter().filter(|line| line.kind == LineKind::Instruction) {
         let (guard, opcode, operands) = split_instruction(&line.text);
@@ -48,7 +48,7 @@ pub fn written_first(lines: &[CodeLine]) -> Vec<(String, Class)> {
         seen.extend(registers(guard).chain(registers(rest)));
         for name in registers(first).filter(|name| seen.insert(*name) && !only_reads) {
             let family = name.trim_end_matches(|c: char| c.is_ascii_digit());
-            written.push((name.to_owned(), Class::of_type(family)));
+            written.push((name.to_owned(), LocalClass::of_type(family)));
         }
     }
     written

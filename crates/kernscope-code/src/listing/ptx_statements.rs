@@ -7,7 +7,7 @@ const LINE_DIRECTIVES: [&str; 6] =
     [".version", ".target", ".address_size", ".file", ".loc", ".section"];
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Statement {
+pub struct PtxStatement {
     /// Empty for a comment that stands alone. A brace is a statement of its own.
     pub code: String,
     pub comment: String,
@@ -16,7 +16,7 @@ pub struct Statement {
 
 #[derive(Default)]
 struct Cutter {
-    done: Vec<Statement>,
+    done: Vec<PtxStatement>,
     pending: String,
     /// How many statements were done when the line began.
     line_start: usize,
@@ -25,7 +25,7 @@ struct Cutter {
 }
 
 /// The statements, and whatever is left unfinished at the end.
-pub fn cut(text: &str) -> (Vec<Statement>, String) {
+pub fn cut(text: &str) -> (Vec<PtxStatement>, String) {
     let mut cutter = Cutter::default();
     text.lines().for_each(|line| cutter.line(line));
     (cutter.done, cutter.pending)
@@ -53,9 +53,9 @@ impl Cutter {
         match self.done[self.line_start..].last_mut() {
             _ if comment.is_empty() => {}
             Some(last) => last.comment = comment.to_owned(),
-            None => {
-                self.done.push(Statement { comment: comment.to_owned(), ..Statement::default() })
-            }
+            None => self
+                .done
+                .push(PtxStatement { comment: comment.to_owned(), ..PtxStatement::default() }),
         }
     }
 
@@ -80,7 +80,7 @@ impl Cutter {
             if is_whole {
                 let shares_line = self.done.len() > self.line_start;
                 let code = std::mem::take(&mut self.pending);
-                self.done.push(Statement { code, comment: String::new(), shares_line });
+                self.done.push(PtxStatement { code, comment: String::new(), shares_line });
             }
             rest = rest[length..].trim_ascii_start();
         }

@@ -4,7 +4,7 @@ use memchr::memmem;
 use rayon::prelude::*;
 
 use super::sass_code::{self, SassFunction};
-use super::sass_sections::Sections;
+use super::sass_sections::SassSections;
 use super::{UNNAMED, split_before, split_modules};
 use crate::model::{CodeLine, LineKind, Unit};
 use crate::{Error, Language, lex};
@@ -23,7 +23,7 @@ pub fn parse(text: &str) -> Result<Vec<Unit>, Error> {
 /// One cubin.
 pub fn parse_module(text: &str) -> Result<Unit, Error> {
     let mut unit = Unit::default();
-    let mut sections = Sections::default();
+    let mut sections = SassSections::default();
     let mut code = Vec::new();
     for part in split_before(text, &["Function : ", ".section\t", ".section "]) {
         let (first, body) = part.split_once('\n').unwrap_or((part, ""));
@@ -73,7 +73,7 @@ fn is_cut_short(body: &str) -> bool {
     }
 }
 
-fn read_banner(banner: &str, unit: &mut Unit, sections: &mut Sections) {
+fn read_banner(banner: &str, unit: &mut Unit, sections: &mut SassSections) {
     for line in banner.lines().map(str::trim_ascii).filter(|line| !line.is_empty()) {
         let (word, rest) = lex::split_word(line);
         let arch = match word {

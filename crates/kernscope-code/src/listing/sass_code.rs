@@ -5,13 +5,13 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::sass_sections::{ADDRESS_BANK, Facts, Sections, Value};
+use super::sass_sections::{ADDRESS_BANK, FunctionFacts, RecordValue, SassSections};
 use super::sass_structure::{
     demote_final_loop, is_heading, mark_labels, mark_symbols, split_functions,
 };
 use super::{UNNAMED, nv_info};
 use crate::instruction::{sass_access_bits, split_instruction};
-use crate::model::{Class, CodeLine, Item, ItemKind, LineKind, MarkRole};
+use crate::model::{CodeLine, Item, ItemKind, LineKind, LocalClass, MarkRole};
 use crate::resources::Resources;
 use crate::{Language, Location, lex};
 
@@ -53,7 +53,7 @@ pub struct SassFunction<'a> {
 }
 
 impl<'a> SassFunction<'a> {
-    pub fn parse(symbol: &'a str, body: &str, sections: &Sections) -> Self {
+    pub fn parse(symbol: &'a str, body: &str, sections: &SassSections) -> Self {
         let facts = sections.facts.get(symbol);
         let mut code = SassFunction {
             symbol,
@@ -81,14 +81,15 @@ impl<'a> SassFunction<'a> {
             }
             let (address, text) = without_address(line);
             if let Some(label) = text.strip_suffix(':').filter(|label| !label.contains(' ')) {
-                next_is_spill |= is_spill(Value::Expression(label));
+                next_is_spill |= is_spill(RecordValue::Expression(label));
                 code.label(label);
             } else if text.starts_with(['.', '/', ';']) {
                 code.annotation(text);
             } else {
                 let address = address.or(is_regular.then_some(16 * code.addresses.len() as u64));
                 code.addresses.extend(address.map(|address| (address, code.lines.len())));
-                next_is_spill |= address.is_some_and(|address| is_spill(Value::Number(address)));
+                next_is_spill |=
+                    address.is_some_and(|address| is_spill(RecordValue::Number(address)));
                 code.instruction(text, std::mem::take(&mut next_is_spill));
             }
         }
@@ -205,8 +206,8 @@ impl<'a> SassFunction<'a> {
     }
 
     /// The section's functions, the one that it is named after first.
-    pub fn finish(mut self, sections: &Sections) -> Vec<Item> {
-        let no_facts = Facts::default();
+    pub fn finish(mut self, sections: &SassSections) -> Vec<Item> {
+        let no_facts = FunctionFacts::default();
         let facts = sections.facts.get(self.symbol).unwrap_or(&no_facts);
         let is_fragment = self.symbol == UNNAMED && self.is_fragment();
         let implied = self.name_constants(sections);
@@ -233,7 +234,7 @@ impl<'a> SassFunction<'a> {
 
     /// Writes the symbol for each use of the address bank, and returns the other banks that are
     /// read.
-    fn name_constants(&mut self, sections: &Sections) -> Vec<String> {
+    fn name_constants(&mut self, sections: &SassSections) -> Vec<String> {
         let mut banks: Vec<String> = Vec::new();
         let slot = |offset: u64| {
             let symbol = sections.addresses.get(usize::try_from(offset / 8).ok()?)?;
@@ -316,7 +317,7 @@ impl<'a> SassFunction<'a> {
                 None => labels.entry(place).or_insert_with(|| format!(".L_{target:x}")).clone(),
             };
             if self.lines[at].marks.is_empty() {
-                self.lines[at].replace(range, &label, MarkRole::Local(Class::LABEL));
+                self.lines[at].replace(range, &label, MarkRole::Local(LocalClass::LABEL));
             }
         }
         let lines = std::mem::take(&mut self.lines);
@@ -343,7 +344,7 @@ impl<'a> SassFunction<'a> {
     }
 
     /// Fills in the figures that the listing does not state but the code shows.
-    fn measure(&mut self, sections: &Sections, facts: &Facts) {
+    fn measure(&mut self, sections: &SassSections, facts: &FunctionFacts) {
         let (mut stored, mut loaded, mut barriers) = (0, 0, 0);
         let (mut frame, mut has_called, mut uses_local, mut is_own) = (None, false, false, true);
         for line in &self.lines[1..] {

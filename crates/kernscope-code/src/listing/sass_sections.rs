@@ -44,31 +44,31 @@ pub const ADDRESS_BANK: &str = ".nv.constant4";
 
 /// What the other sections say of one function.
 #[derive(Default)]
-pub struct Facts<'a> {
+pub struct FunctionFacts<'a> {
     pub resources: Resources,
     /// Its launch attributes and its own constants.
     pub lines: Vec<CodeLine>,
     pub shared_section_bytes: u64,
     pub constant_bytes: u64,
     /// The labels or addresses of its spills and refills.
-    pub spills: FxHashSet<Value<'a>>,
+    pub spills: FxHashSet<RecordValue<'a>>,
     pub annotates_spills: bool,
 }
 
 #[derive(Default)]
-pub struct Sections<'a> {
+pub struct SassSections<'a> {
     pub arch: Option<String>,
     pub is_linked: bool,
     pub tags_spills: bool,
     /// Whether the listing has more than code.
     pub is_complete: bool,
-    pub facts: FxHashMap<&'a str, Facts<'a>>,
+    pub facts: FxHashMap<&'a str, FunctionFacts<'a>>,
     /// The symbol in each eight bytes of [`ADDRESS_BANK`].
     pub addresses: Vec<&'a str>,
     pub constant_bytes: u64,
 }
 
-impl<'a> Sections<'a> {
+impl<'a> SassSections<'a> {
     pub fn read(&mut self, name: &'a str, body: &'a str, unit: &mut Unit) {
         let bank = name.strip_prefix(".nv.constant").map(|rest| rest.split_once('.'));
         if lex::starts_with_any(name, &DERIVED) || name.starts_with(".nv.shared.reserved") {
@@ -119,21 +119,21 @@ impl<'a> Sections<'a> {
             statements(record).filter(|text| !text.starts_with(".zero") && width(text).is_some());
         let attribute =
             data.next().and_then(|header| lex::number(header.split(',').nth(1)?.trim_ascii()));
-        let mut values = data
-            .flat_map(values)
-            .filter(|value| !matches!(value, Value::Expression(text) if text.starts_with("(.L")));
+        let mut values = data.flat_map(values).filter(
+            |value| !matches!(value, RecordValue::Expression(text) if text.starts_with("(.L")),
+        );
         let subject = || match values.next()? {
-            Value::Expression(text) => text.strip_prefix("index@(")?.strip_suffix(')'),
-            Value::Number(_) => None,
+            RecordValue::Expression(text) => text.strip_prefix("index@(")?.strip_suffix(')'),
+            RecordValue::Number(_) => None,
         };
         let (Some(attribute), Some(subject)) = (attribute, function.or_else(subject)) else {
             return;
         };
-        let values: Vec<Value> = values.collect();
+        let values: Vec<RecordValue> = values.collect();
         let numbers: Vec<u64> = values
             .iter()
             .filter_map(
-                |value| if let Value::Number(number) = value { Some(*number) } else { None },
+                |value| if let RecordValue::Number(number) = value { Some(*number) } else { None },
             )
             .collect();
         let facts = self.facts.entry(subject).or_default();
@@ -147,7 +147,7 @@ impl<'a> Sections<'a> {
                 facts.spills.extend(
                     values
                         .chunks_exact(2)
-                        .filter(|pair| pair[0] == Value::Number(1))
+                        .filter(|pair| pair[0] == RecordValue::Number(1))
                         .map(|pair| pair[1]),
                 );
             }
@@ -169,27 +169,31 @@ impl<'a> Sections<'a> {
 
 /// A value in a record.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Value<'a> {
+pub enum RecordValue<'a> {
     Number(u64),
     /// A label or a symbol's index.
     Expression(&'a str),
 }
 
 /// The values that a statement lays down. nvdisasm 12 writes runs of words as bytes.
-fn values(statement: &str) -> Vec<Value<'_>> {
+fn values(statement: &str) -> Vec<RecordValue<'_>> {
     let (directive, operands) = lex::split_word(statement);
     let operands = operands.split(',').map(str::trim_ascii);
     if directive == ".byte" {
         let bytes: Vec<u64> = operands.filter_map(lex::number).collect();
         return bytes
             .chunks(4)
-            .map(|word| Value::Number(word.iter().rev().fold(0, |word, byte| word << 8 | byte)))
+            .map(|word| {
+                RecordValue::Number(word.iter().rev().fold(0, |word, byte| word << 8 | byte))
+            })
             .collect();
     }
     operands
         .map(|text| {
-            lex::number(text)
-                .map_or(Value::Expression(text.trim_end_matches("@srel")), Value::Number)
+            lex::number(text).map_or(
+                RecordValue::Expression(text.trim_end_matches("@srel")),
+                RecordValue::Number,
+            )
         })
         .collect()
 }
@@ -233,7 +237,7 @@ fn data_bytes(body: &str) -> u64 {
 fn data_line(statement: &str) -> CodeLine {
     let mut line = CodeLine::new(LineKind::Directive, statement);
     line.mark_all(|text| {
-        let is_symbol = |word: &lex::Token| {
+        let is_symbol = |word: &lex::Lexeme| {
             !word.text.starts_with(|c: char| c == '.' || c.is_ascii_digit())
                 && !text[..word.start].ends_with('@')
                 && !text[word.range().end..].starts_with('@')

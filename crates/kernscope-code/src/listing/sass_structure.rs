@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::model::{Class, CodeLine, Item, ItemKind, LineKind, MarkRole};
+use crate::model::{CodeLine, Item, ItemKind, LineKind, LocalClass, MarkRole};
 use crate::{Language, lex};
 
 /// ptxas ends all code with a branch to itself, which never runs.
@@ -65,7 +65,7 @@ pub fn mark_labels(lines: &mut [CodeLine]) {
             });
             places
                 .filter(|range| labels.contains(&text[range.clone()]))
-                .map(|range| (range, MarkRole::Local(Class::LABEL)))
+                .map(|range| (range, MarkRole::Local(LocalClass::LABEL)))
                 .collect()
         });
     }
@@ -83,7 +83,7 @@ pub fn split_functions(mut whole: Item) -> Vec<Item> {
         |(at, line)| {
             let owner = starts.partition_point(|&start| start <= at);
             let mut labels =
-                line.marks.iter().filter(|mark| mark.role == MarkRole::Local(Class::LABEL));
+                line.marks.iter().filter(|mark| mark.role == MarkRole::Local(LocalClass::LABEL));
             labels.any(|mark| *owners.entry(mark.name(&line.text)).or_insert(owner) != owner)
         },
     );

@@ -5,18 +5,18 @@ use std::sync::Arc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{spirv_layout, split_modules};
-use crate::model::{Class, CodeLine, Item, ItemKind, LineKind, MarkRole, Unit};
+use crate::model::{CodeLine, Item, ItemKind, LineKind, LocalClass, MarkRole, Unit};
 use crate::{Error, Language, Location, lex, names};
 
 pub fn parse(text: &str) -> Result<Vec<Unit>, Error> {
     split_modules(text, "; SPIR-V")
         .into_iter()
-        .map(|text| Parser::default().parse(&instructions(text)))
+        .map(|text| SpirvParser::default().parse(&instructions(text)))
         .collect()
 }
 
 /// `%result = OpName operands`, or a lone comment.
-struct Instruction<'a> {
+struct SpirvInstruction<'a> {
     code: &'a str,
     comment: &'a str,
     /// Without its `%`, as are all keys.
@@ -25,7 +25,7 @@ struct Instruction<'a> {
     operands: Vec<&'a str>,
 }
 
-impl<'a> Instruction<'a> {
+impl<'a> SpirvInstruction<'a> {
     fn operand(&self, at: usize) -> &'a str {
         let operand = self.operands.get(at).copied().unwrap_or_default();
         operand.strip_prefix('%').unwrap_or(lex::unquote(operand))
@@ -37,7 +37,7 @@ impl<'a> Instruction<'a> {
 }
 
 /// A string can span lines.
-fn instructions(mut text: &str) -> Vec<Instruction<'_>> {
+fn instructions(mut text: &str) -> Vec<SpirvInstruction<'_>> {
     let mut all = Vec::new();
     while !text.is_empty() {
         let code_end =
@@ -55,7 +55,7 @@ fn instructions(mut text: &str) -> Vec<Instruction<'_>> {
         let result = (operands.get(1) == Some(&"=")).then(|| operands.drain(..2).next()).flatten();
         let opcode = if operands.is_empty() { "" } else { operands.remove(0) };
         if !code.is_empty() || !comment.trim_ascii().is_empty() {
-            all.push(Instruction {
+            all.push(SpirvInstruction {
                 code,
                 comment,
                 result: result.map(|id| id.trim_start_matches('%')),
@@ -68,18 +68,18 @@ fn instructions(mut text: &str) -> Vec<Instruction<'_>> {
 }
 
 #[derive(Default)]
-struct Parser<'a> {
+struct SpirvParser<'a> {
     unit: Unit,
-    definitions: FxHashMap<&'a str, &'a Instruction<'a>>,
+    definitions: FxHashMap<&'a str, &'a SpirvInstruction<'a>>,
     /// From `OpName`.
     names: FxHashMap<&'a str, &'a str>,
     /// Decorations and execution modes, until their target is defined.
-    attributes: FxHashMap<&'a str, Vec<&'a Instruction<'a>>>,
+    attributes: FxHashMap<&'a str, Vec<&'a SpirvInstruction<'a>>>,
     source: Option<Arc<Location>>,
 }
 
-impl<'a> Parser<'a> {
-    fn parse(mut self, all: &'a [Instruction<'a>]) -> Result<Unit, Error> {
+impl<'a> SpirvParser<'a> {
+    fn parse(mut self, all: &'a [SpirvInstruction<'a>]) -> Result<Unit, Error> {
         self.definitions =
             all.iter().filter_map(|instruction| Some((instruction.result?, instruction))).collect();
         let mut function: Option<Item> = None;
@@ -127,9 +127,9 @@ impl<'a> Parser<'a> {
     }
 
     /// The kind of an instruction that is not code, once its names and lines are taken in.
-    fn noise(&mut self, instruction: &Instruction<'a>) -> Option<LineKind> {
+    fn noise(&mut self, instruction: &SpirvInstruction<'a>) -> Option<LineKind> {
         let defined = |id| self.definitions.get(id).copied();
-        let is_debug_set = |set: &Instruction| set.operand(0).contains("DebugInfo");
+        let is_debug_set = |set: &SpirvInstruction| set.operand(0).contains("DebugInfo");
         let locate =
             |file, line: &str| Location::new("", defined(file)?.operand(0), lex::number(line)?);
         match instruction.opcode {
@@ -161,7 +161,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Takes in an instruction outside all functions, and returns the function that it opens.
-    fn global(&mut self, instruction: &'a Instruction<'a>) -> Option<Item> {
+    fn global(&mut self, instruction: &'a SpirvInstruction<'a>) -> Option<Item> {
         let Some(id) = instruction.result else {
             match instruction.opcode {
                 "OpEntryPoint" => {
@@ -266,13 +266,14 @@ impl<'a> Parser<'a> {
 
 fn mark_ids(lines: &mut [CodeLine], keys: &FxHashSet<String>) {
     let results = lines.iter().filter(|line| line.kind.is_compared()).filter_map(|line| {
-        let class = if line.kind == LineKind::Label { Class::LABEL } else { Class::VALUE };
+        let class =
+            if line.kind == LineKind::Label { LocalClass::LABEL } else { LocalClass::VALUE };
         Some((line.text.strip_prefix('%')?.split(' ').next()?.to_owned(), class))
     });
-    let locals: FxHashMap<String, Class> = results.collect();
+    let locals: FxHashMap<String, LocalClass> = results.collect();
     for line in lines.iter_mut().filter(|line| line.kind.is_compared()) {
         line.mark_all(|text| {
-            let role = |word: lex::Token| {
+            let role = |word: lex::Lexeme| {
                 let id = word.text.strip_prefix('%')?;
                 let role = if keys.contains(id) {
                     MarkRole::Symbol

@@ -2,15 +2,15 @@
 
 use rustc_hash::FxHashMap;
 
-use super::extent::Extent;
+use super::extent::TypeLayout;
 use crate::lex;
 use crate::model::Item;
 use crate::resources::UNMEASURABLE;
 
 /// Fills in the resources that each variable declares. SPIR-V defines every type before its use.
 pub fn measure(items: &mut [Item]) {
-    let mut extents: FxHashMap<String, Extent> = FxHashMap::default();
-    let mut pointees: FxHashMap<String, Extent> = FxHashMap::default();
+    let mut extents: FxHashMap<String, TypeLayout> = FxHashMap::default();
+    let mut pointees: FxHashMap<String, TypeLayout> = FxHashMap::default();
     let mut constants: FxHashMap<String, u64> = FxHashMap::default();
     for item in items {
         let Some(line) = item.lines.first() else { continue };
@@ -18,9 +18,9 @@ pub fn measure(items: &mut [Item]) {
         let words: Vec<&str> = line.text.split(' ').skip(2).collect();
         let of = |id: &str| extents.get(id).copied();
         let extent = match words[..] {
-            ["OpTypeBool"] => Some(Extent::scalar(4)),
+            ["OpTypeBool"] => Some(TypeLayout::scalar(4)),
             ["OpTypeInt" | "OpTypeFloat", bits, ..] => {
-                lex::number(bits).map(|bits| Extent::scalar(bits / 8))
+                lex::number(bits).map(|bits| TypeLayout::scalar(bits / 8))
             }
             ["OpTypeVector", element, lanes] => of(element)
                 .zip(lex::number(lanes))
@@ -32,11 +32,12 @@ pub fn measure(items: &mut [Item]) {
                 .zip(constants.get(length))
                 .and_then(|(element, &length)| element.times(length)),
             ["OpTypeStruct", ref members @ ..] => {
-                Extent::sequence(members.iter().map(|member| of(member))).and_then(Extent::padded)
+                TypeLayout::sequence(members.iter().map(|member| of(member)))
+                    .and_then(TypeLayout::padded)
             }
             ["OpTypePointer", _, pointee] => {
                 pointees.extend(of(pointee).map(|extent| (id.clone(), extent)));
-                Some(Extent::scalar(8))
+                Some(TypeLayout::scalar(8))
             }
             ["OpConstant" | "OpSpecConstant", _, value] => {
                 constants.extend(lex::number(value).map(|value| (id.clone(), value)));

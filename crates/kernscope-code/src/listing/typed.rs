@@ -10,7 +10,7 @@
 use rustc_hash::FxHashSet;
 
 use super::julia::{self, Frames};
-use crate::model::{Class, CodeLine, Item, ItemKind, LineKind, MarkRole, Unit};
+use crate::model::{CodeLine, Item, ItemKind, LineKind, LocalClass, MarkRole, Unit};
 use crate::{Error, Language, lex};
 
 const ART: [char; 9] = [' ', '│', '└', '┌', '─', '┄', '╻', '╷', '┃'];
@@ -21,19 +21,19 @@ pub fn is_first_block(line: &str) -> bool {
 
 pub fn parse(text: &str) -> Result<Unit, Error> {
     let mut unit = Unit::default();
-    let mut open: Option<Body> = None;
+    let mut open: Option<MethodBody> = None;
     for line in text.lines().filter(|line| !line.trim_ascii().is_empty()) {
         let trimmed = line.trim_ascii();
         let is_opener =
             trimmed.starts_with("CodeInfo(") || trimmed.starts_with("MethodInstance for ");
         if is_opener && open.as_ref().is_some_and(|body| body.has_code) {
-            unit.items.extend(open.take().map(Body::finish));
+            unit.items.extend(open.take().map(MethodBody::finish));
         }
         let Some(body) = open.as_mut() else {
             if is_opener || trimmed.starts_with("Body::") || is_first_block(trimmed) {
-                open.insert(Body::default()).read(line);
+                open.insert(MethodBody::default()).read(line);
             } else if let Some(signature) = trimmed.strip_prefix("# Function Signature: ") {
-                open.insert(Body::default()).name_after(signature);
+                open.insert(MethodBody::default()).name_after(signature);
             } else {
                 let is_remark = trimmed.starts_with(['#', '/'])
                     || lex::contains_any(trimmed, &["-element Vector{", "CompilerJob"]);
@@ -48,20 +48,20 @@ pub fn parse(text: &str) -> Result<Unit, Error> {
         body.read(line);
         if line.starts_with(')') {
             body.is_bracketed = false;
-            unit.items.extend(open.take().map(Body::finish));
+            unit.items.extend(open.take().map(MethodBody::finish));
         }
     }
     match open {
         Some(body) if body.is_bracketed => {
             return Err(Error::truncated(Language::Typed, &body.finish().key));
         }
-        body => unit.items.extend(body.map(Body::finish)),
+        body => unit.items.extend(body.map(MethodBody::finish)),
     }
     Ok(unit)
 }
 
 #[derive(Default)]
-struct Body {
+struct MethodBody {
     name: Option<String>,
     lines: Vec<CodeLine>,
     frames: Frames,
@@ -70,7 +70,7 @@ struct Body {
     blocks: FxHashSet<String>,
 }
 
-impl Body {
+impl MethodBody {
     fn name_after(&mut self, signature: &str) {
         self.name = signature.split('(').next().map(str::to_owned);
     }
@@ -138,9 +138,9 @@ fn mark_names(line: &mut CodeLine, values: &FxHashSet<String>, blocks: &FxHashSe
         let is_kind = matches!(token.text, "builtin" | "intrinsic")
             && text[token.range().end..].starts_with(' ');
         if values.contains(token.text) {
-            line.mark(token.range(), MarkRole::Local(Class::VALUE));
+            line.mark(token.range(), MarkRole::Local(LocalClass::VALUE));
         } else if has_blocks && blocks.contains(token.text) {
-            line.mark(token.range(), MarkRole::Local(Class::LABEL));
+            line.mark(token.range(), MarkRole::Local(LocalClass::LABEL));
         } else if is_kind && (token.start == 0 || text[..token.start].ends_with("= ")) {
             line.mark(token.start..token.range().end + 1, MarkRole::Ignored);
         } else if token.kind == lex::TokenKind::Quoted
@@ -151,7 +151,7 @@ fn mark_names(line: &mut CodeLine, values: &FxHashSet<String>, blocks: &FxHashSe
                 let start = token.start + at + 1;
                 let digits = text[start..].bytes().take_while(u8::is_ascii_digit).count();
                 if digits > 0 {
-                    line.mark(start..start + digits, MarkRole::Local(Class::COUNTER));
+                    line.mark(start..start + digits, MarkRole::Local(LocalClass::COUNTER));
                 }
             }
         }
@@ -171,7 +171,7 @@ fn mark_globals(line: &mut CodeLine) {
 /// `statement` with its string of IR over several lines, or nothing if it has none.
 fn unpack_llvmcall(statement: &CodeLine) -> Vec<CodeLine> {
     let text = &statement.text;
-    let is_ir = |token: &lex::Token| {
+    let is_ir = |token: &lex::Lexeme| {
         let is_argument = text[..token.start].trim_end_matches(['(', ')']).ends_with("llvmcall");
         let is_module = token.text.contains("define ") && token.text.contains("ret ")
             || token.text.contains("; ModuleID");

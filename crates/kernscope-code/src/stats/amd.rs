@@ -1,11 +1,11 @@
 //! The instruction classes of GCN, CDNA and RDNA.
 
-use super::Class::{self, *};
+use super::InstructionClass::{self, *};
 use super::Operation;
 use crate::lex;
 
 pub fn operation(opcode: &str) -> Operation {
-    const PREFIXES: &[(Class, &str)] = &[
+    const PREFIXES: &[(InstructionClass, &str)] = &[
         // From gfx12 on a barrier is a signal and a wait. Only the wait counts as one.
         (
             Other,
@@ -24,7 +24,7 @@ pub fn operation(opcode: &str) -> Operation {
         (Convert, "v_cvt s_cvt"),
         (Move, "v_mov s_mov v_dual_mov v_accvgpr v_cndmask v_dual_cndmask s_cselect s_getpc"),
     ];
-    if let Some(class) = Class::look_up(PREFIXES, |prefix| opcode.starts_with(prefix)) {
+    if let Some(class) = InstructionClass::look_up(PREFIXES, |prefix| opcode.starts_with(prefix)) {
         return class.into();
     }
     let space = match opcode.split('_').next().unwrap_or_default() {

@@ -1,12 +1,13 @@
 //! The instruction classes of x86, in either syntax, and of AArch64.
 
-use super::Class::{self, *};
+use super::InstructionClass::{self, *};
 use super::Operation;
 use crate::lex;
 
 pub fn operation(text: &str) -> Operation {
-    const WORDS: &[(Class, &str)] = &[(Call, "bl blr"), (Branch, "b br cbz cbnz tbz tbnz")];
-    const PREFIXES: &[(Class, &str)] = &[
+    const WORDS: &[(InstructionClass, &str)] =
+        &[(Call, "bl blr"), (Branch, "b br cbz cbnz tbz tbnz")];
+    const PREFIXES: &[(InstructionClass, &str)] = &[
         (Call, "call"),
         (Return, "ret ud2"),
         (Branch, "j b."),
@@ -20,8 +21,8 @@ pub fn operation(text: &str) -> Operation {
         (Move, "mov vmov fmov cmov csel vbroadcast vpbroadcast"),
     ];
     let (opcode, operands) = lex::split_word(text);
-    let class = Class::look_up(WORDS, |word| word == opcode)
-        .or_else(|| Class::look_up(PREFIXES, |prefix| opcode.starts_with(prefix)));
+    let class = InstructionClass::look_up(WORDS, |word| word == opcode)
+        .or_else(|| InstructionClass::look_up(PREFIXES, |prefix| opcode.starts_with(prefix)));
     let width = || {
         let vectors = [("zmm", "b512"), ("ymm", "b256")]
             .iter()

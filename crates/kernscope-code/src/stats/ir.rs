@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Class::{self, *};
+use super::InstructionClass::{self, *};
 use super::{Operation, amd, nvidia};
 use crate::instruction::split_instruction;
 use crate::lex;
@@ -19,7 +19,7 @@ fn without_result(text: &str) -> &str {
 }
 
 pub fn llvm(text: &str, arch: Option<&str>) -> Operation {
-    const TABLE: &[(Class, &str)] = &[
+    const TABLE: &[(InstructionClass, &str)] = &[
         (Load, "load"),
         (Store, "store"),
         (Atomic, "atomicrmw cmpxchg"),
@@ -38,7 +38,7 @@ pub fn llvm(text: &str, arch: Option<&str>) -> Operation {
             "phi select freeze extractvalue insertvalue extractelement insertelement shufflevector",
         ),
     ];
-    const INTRINSICS: &[(Class, &str)] = &[
+    const INTRINSICS: &[(InstructionClass, &str)] = &[
         (Warp, "shfl vote ballot bar.warp readlane readfirstlane permute wave.barrier simd"),
         (Barrier, "barrier bar.sync"),
         (Wait, "fence wait"),
@@ -48,7 +48,7 @@ pub fn llvm(text: &str, arch: Option<&str>) -> Operation {
         (Float, ".f16 .f32 .f64"),
     ];
     let (opcode, operands) = lex::split_word(without_result(text));
-    match Class::look_up(TABLE, |word| word == opcode).unwrap_or(Other) {
+    match InstructionClass::look_up(TABLE, |word| word == opcode).unwrap_or(Other) {
         class @ (Load | Store) => {
             let operands = lex::list_items(
                 operands.trim_start_matches("atomic ").trim_start_matches("volatile "),
@@ -72,7 +72,9 @@ pub fn llvm(text: &str, arch: Option<&str>) -> Operation {
                 if lex::starts_with_any(callee, &["llvm.", "air."])
                     || callee.ends_with("barrierj") =>
             {
-                Class::look_up(INTRINSICS, |part| callee.contains(part)).unwrap_or(Other).into()
+                InstructionClass::look_up(INTRINSICS, |part| callee.contains(part))
+                    .unwrap_or(Other)
+                    .into()
             }
             _ => Call.into(),
         },
@@ -110,7 +112,7 @@ fn weightiest(statements: &str, arch: Option<&str>) -> Operation {
 }
 
 pub fn typed(text: &str) -> Operation {
-    const TABLE: &[(Class, &str)] = &[
+    const TABLE: &[(InstructionClass, &str)] = &[
         (Load, "arrayref memoryrefget pointerref"),
         (Store, "arrayset memoryrefset pointerset"),
         (Convert, "bitcast trunc_int ext_int fpext fptrunc tofp fpto"),
@@ -129,7 +131,7 @@ pub fn typed(text: &str) -> Operation {
         "φ" | "π" => Move,
         "invoke" | "dynamic" => Call,
         _ if statement.contains(" === ") => Integer,
-        _ => Class::look_up(TABLE, |part| head.contains(part)).unwrap_or(Other),
+        _ => InstructionClass::look_up(TABLE, |part| head.contains(part)).unwrap_or(Other),
     };
     match class {
         Load => Load.of("memory", statement.rsplit_once(")::").map_or("?", |(_, result)| result)),
@@ -179,7 +181,7 @@ fn item_at(line: &CodeLine, nth: usize) -> Option<u32> {
 }
 
 pub fn spirv(line: &CodeLine, types: &SpirvTypes) -> Operation {
-    const PREFIXES: &[(Class, &str)] = &[
+    const PREFIXES: &[(InstructionClass, &str)] = &[
         (Load, "Load"),
         (Store, "Store"),
         (Atomic, "Atomic"),
@@ -197,7 +199,8 @@ pub fn spirv(line: &CodeLine, types: &SpirvTypes) -> Operation {
         (Integer, "I S U Bit Not Logical AccessChain PtrAccessChain"),
     ];
     let opcode = lex::split_word(without_result(&line.text)).0.trim_start_matches("Op");
-    match Class::look_up(PREFIXES, |prefix| opcode.starts_with(prefix)).unwrap_or(Other) {
+    match InstructionClass::look_up(PREFIXES, |prefix| opcode.starts_with(prefix)).unwrap_or(Other)
+    {
         class @ (Load | Store) => {
             let (storage, pointee) =
                 types.pointer(line, if class == Load { 2 } else { 0 }).unwrap_or(("", "?"));

@@ -23,7 +23,7 @@ use crate::{Function, Language, lex};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[allow(missing_docs, reason = "the names say it")]
-pub enum Class {
+pub enum InstructionClass {
     Float,
     Matrix,
     /// Arithmetic, logic and addresses.
@@ -45,7 +45,7 @@ pub enum Class {
     Other,
 }
 
-impl std::fmt::Display for Class {
+impl std::fmt::Display for InstructionClass {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(&format!("{self:?}").to_lowercase())
     }
@@ -67,7 +67,7 @@ pub struct Access {
 
 /// A kernel's figures. Instructions are counted in the listing, with those of its callees.
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Stats {
+pub struct CodeStats {
     /// What the compiler set aside.
     #[serde(flatten)]
     pub resources: Resources,
@@ -88,7 +88,7 @@ pub struct Stats {
     /// Waits and fences.
     pub waits: Option<u64>,
     /// Instructions by class.
-    pub classes: Option<BTreeMap<Class, u64>>,
+    pub classes: Option<BTreeMap<InstructionClass, u64>>,
     /// Loads and stores by space and type.
     pub memory: Option<Vec<Access>>,
     /// The most of a multiprocessor that it can fill.
@@ -97,31 +97,34 @@ pub struct Stats {
 
 /// One instruction, as far as counting goes.
 struct Operation {
-    class: Class,
+    class: InstructionClass,
     /// The space and type of a load or store.
     access: Option<(&'static str, String)>,
 }
 
-impl From<Class> for Operation {
-    fn from(class: Class) -> Self {
+impl From<InstructionClass> for Operation {
+    fn from(class: InstructionClass) -> Self {
         Operation { class, access: None }
     }
 }
 
-impl Class {
+impl InstructionClass {
     fn of(self, space: &'static str, data_type: impl Into<String>) -> Operation {
         Operation { class: self, access: Some((space, data_type.into())) }
     }
 
     /// The first class in `table` one of whose space-separated words passes `test`.
-    fn look_up(table: &[(Class, &str)], test: impl Fn(&str) -> bool) -> Option<Class> {
+    fn look_up(
+        table: &[(InstructionClass, &str)],
+        test: impl Fn(&str) -> bool,
+    ) -> Option<InstructionClass> {
         table.iter().find(|(_, words)| words.split(' ').any(&test)).map(|&(class, _)| class)
     }
 }
 
 impl Function<'_> {
     /// Its figures. `launch` bears only on occupancy.
-    pub fn stats(self, launch: LaunchChoices) -> Stats {
+    pub fn stats(self, launch: LaunchChoices) -> CodeStats {
         let module = self.module();
         let totals = module
             .shared::<Totals<Counted>>()
@@ -129,7 +132,8 @@ impl Function<'_> {
         let saturated =
             |(counted, total): (_, u128)| (counted, total.try_into().unwrap_or(u64::MAX));
         let totals: BTreeMap<Counted, u64> = totals.into_iter().map(saturated).collect();
-        let mut stats = Stats { resources: self.item().resources.clone(), ..Stats::default() };
+        let mut stats =
+            CodeStats { resources: self.item().resources.clone(), ..CodeStats::default() };
         let is_whole = !self.item().is_fragment;
         if is_whole && matches!(self.language(), Language::Ptx | Language::Llvm | Language::Spirv) {
             stats.add_declared(&totals);
@@ -154,7 +158,7 @@ impl Function<'_> {
 /// Something that is added up over all that a kernel uses.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Counted {
-    Class(Class),
+    Class(InstructionClass),
     Access { space: &'static str, data_type: String, is_store: bool },
     Scalar,
     Vector,
@@ -184,7 +188,7 @@ fn count_instructions(module: &CodeModule, item: &Item) -> BTreeMap<Counted, u64
     let mut add = |Operation { class, access }, count: u64| {
         *counts.entry(Counted::Class(class)).or_default() += count;
         if let Some((space, data_type)) = access {
-            let is_store = class == Class::Store;
+            let is_store = class == InstructionClass::Store;
             *counts.entry(Counted::Access { space, data_type, is_store }).or_default() += count;
         }
     };
@@ -212,7 +216,7 @@ fn count_instructions(module: &CodeModule, item: &Item) -> BTreeMap<Counted, u64
     counts
 }
 
-impl Stats {
+impl CodeStats {
     /// Above machine code, memory is declared piece by piece.
     fn add_declared(&mut self, totals: &BTreeMap<Counted, u64>) {
         let bytes = |counted| {
@@ -249,8 +253,12 @@ impl Stats {
                 self.resources.shared_bytes.filter(|&bytes| bytes == 0).map(|_| is_accessed);
         }
         let of = |class| Some(classes.get(&class).copied().unwrap_or(0));
-        (self.barriers, self.branches, self.calls, self.waits) =
-            (of(Class::Barrier), of(Class::Branch), of(Class::Call), of(Class::Wait));
+        (self.barriers, self.branches, self.calls, self.waits) = (
+            of(InstructionClass::Barrier),
+            of(InstructionClass::Branch),
+            of(InstructionClass::Call),
+            of(InstructionClass::Wait),
+        );
         self.instructions = Some(classes.values().sum());
         self.classes = Some(classes);
         let access = |((space, data_type), [loads, stores]): ((&'static str, String), [u64; 2])| {
@@ -269,9 +277,9 @@ impl Stats {
             ("occupancy percent", self.occupancy.as_ref().map(Occupancy::percent)),
             ("code bytes", self.resources.code_bytes),
             ("instructions", self.instructions),
-            ("loads", of(Class::Load)),
-            ("stores", of(Class::Store)),
-            ("atomics", of(Class::Atomic)),
+            ("loads", of(InstructionClass::Load)),
+            ("stores", of(InstructionClass::Store)),
+            ("atomics", of(InstructionClass::Atomic)),
             ("barriers", self.barriers),
             ("waits", self.waits),
             ("branches", self.branches),

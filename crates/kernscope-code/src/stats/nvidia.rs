@@ -1,12 +1,12 @@
 //! The instruction classes of PTX and SASS.
 
-use super::Class::{self, *};
+use super::InstructionClass::{self, *};
 use super::Operation;
 use crate::instruction::sass_access_bits;
 use crate::lex;
 
 pub fn ptx(opcode: &str) -> Operation {
-    const TABLE: &[(Class, &str)] = &[
+    const TABLE: &[(InstructionClass, &str)] = &[
         (Load, "ld ldu ldmatrix tex tld4 suld cp"),
         (Store, "st stmatrix sust"),
         (Atomic, "atom red sured"),
@@ -28,7 +28,7 @@ pub fn ptx(opcode: &str) -> Operation {
             || *part == "pred"
     };
     let data_type = parts.clone().rfind(is_type);
-    match Class::look_up(TABLE, |word| word == family) {
+    match InstructionClass::look_up(TABLE, |word| word == family) {
         Some(Barrier) if opcode.contains(".warp") => Warp.into(),
         Some(Load | Matrix) if lex::contains_any(opcode, &[".wait", ".fence"]) => Wait.into(),
         Some(Matrix) if lex::contains_any(opcode, &[".commit", "alloc"]) => Other.into(),
@@ -70,7 +70,7 @@ pub fn ptx(opcode: &str) -> Operation {
 }
 
 pub fn sass(opcode: &str) -> Operation {
-    const TABLE: &[(Class, &str)] = &[
+    const TABLE: &[(InstructionClass, &str)] = &[
         (Load, "LD LDG LDGSTS LDS LDSM LDL LDC LDCU ULDC TEX TEXS TLD TLDS TLD4 SULD UTMALDG"),
         (Store, "ST STG STS STSM STL SUST UTMASTG"),
         (Atomic, "ATOM ATOMG ATOMS RED REDG SUATOM SURED"),
@@ -84,12 +84,12 @@ pub fn sass(opcode: &str) -> Operation {
         (Move, "MOV MOV32I UMOV SEL USEL FSEL PRMT UPRMT S2R S2UR CS2R R2UR R2P P2R BMOV LEPC"),
         (Integer, "FLO UFLO POPC UPOPC BREV BFE BFI BMSK SGXT"),
     ];
-    const PREFIXES: &[(Class, &str)] = &[
+    const PREFIXES: &[(InstructionClass, &str)] = &[
         (Float, "F D H MUFU RRO UF"),
         (Integer, "I UI LOP ULOP PLOP UPLOP PSETP LEA ULEA SH USH XMAD VI VAB VADD"),
     ];
     let family = opcode.split('.').next().unwrap_or(opcode);
-    match Class::look_up(TABLE, |word| word == family) {
+    match InstructionClass::look_up(TABLE, |word| word == family) {
         Some(class @ (Load | Store)) => {
             let space = match family {
                 "LD" | "ST" => "generic",
@@ -104,8 +104,8 @@ pub fn sass(opcode: &str) -> Operation {
         Some(class) => class.into(),
         None if family.ends_with("MMA") => Matrix.into(),
         None if opcode.starts_with("IMAD.MOV") => Move.into(),
-        None => {
-            Class::look_up(PREFIXES, |prefix| family.starts_with(prefix)).unwrap_or(Other).into()
-        }
+        None => InstructionClass::look_up(PREFIXES, |prefix| family.starts_with(prefix))
+            .unwrap_or(Other)
+            .into(),
     }
 }

@@ -100,10 +100,10 @@ impl Occupancy {
 }
 
 /// The size of a warp, the slots for warps, and how many blocks each other resource allows.
-type Limits = (u64, u64, Vec<(Limit, u64)>);
+type MultiprocessorLimits = (u64, u64, Vec<(Limit, u64)>);
 
 /// Follows the toolkit's `cuda_occupancy.h`, with all of the L1 that can be shared memory.
-fn nvidia(sm: u64, block_size: u64, registers: u64, shared: u64) -> Option<Limits> {
+fn nvidia(sm: u64, block_size: u64, registers: u64, shared: u64) -> Option<MultiprocessorLimits> {
     let (max_warps, max_blocks, shared_kib) = match sm {
         50 | 53 | 60 | 62 => (64, 32, 64),
         52 | 61 | 70 | 72 => (64, 32, 96),
@@ -136,7 +136,7 @@ fn amd(
     registers: u64,
     shared: u64,
     resources: &Resources,
-) -> Option<Limits> {
+) -> Option<MultiprocessorLimits> {
     let version = u64::from_str_radix(arch.strip_prefix("gfx")?, 16).ok()?;
     let wave_size = resources.wavefront_size.filter(|size| matches!(size, 32 | 64))?;
     let per_lane = |registers: u64| registers * 32 / wave_size;

@@ -60,7 +60,7 @@ impl Detail {
 
 /// What becomes of debug information.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum DebugInfo {
+pub enum DebugDisplay {
     /// It is left out.
     #[default]
     Drop,
@@ -75,7 +75,7 @@ pub enum DebugInfo {
 pub struct Cleanup {
     kept: u16,
     /// What becomes of debug information.
-    pub debug: DebugInfo,
+    pub debug: DebugDisplay,
 }
 
 impl Cleanup {
@@ -103,7 +103,7 @@ impl Cleanup {
             LineKind::Attribute | LineKind::Metadata => self.keeps(Detail::Metadata),
             LineKind::Unpacked => !self.keeps(Detail::Llvmcall),
             LineKind::Packed => self.keeps(Detail::Llvmcall),
-            LineKind::Debug => self.debug == DebugInfo::Keep,
+            LineKind::Debug => self.debug == DebugDisplay::Keep,
             LineKind::Comment => line
                 .comment
                 .as_deref()

@@ -8,9 +8,9 @@ use std::fs;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub use self::cleanup::{Cleanup, DebugInfo, Detail};
+pub use self::cleanup::{Cleanup, DebugDisplay, Detail};
 use self::printer::Printer;
-pub use self::text::{ShownLine, Span, Syntax};
+pub use self::text::{ShownLine, ShownToken, Syntax};
 use crate::model::{ItemKind, LineKind, MarkRole};
 use crate::{Function, Language, Location};
 
@@ -85,7 +85,7 @@ impl<'a> Function<'a> {
 }
 
 impl<'a> ListingPart<'a> {
-    /// Its lines. [`DebugInfo::Source`] reads the source files that they name.
+    /// Its lines. [`DebugDisplay::Source`] reads the source files that they name.
     pub fn lines(&self, cleanup: Cleanup, sources: &mut Sources) -> Vec<Shown<'a>> {
         let mut shown: Vec<Shown> = Vec::new();
         for &index in &self.items {
@@ -99,8 +99,10 @@ impl<'a> ListingPart<'a> {
                     line.kind,
                     LineKind::Instruction | LineKind::Packed | LineKind::Unpacked
                 );
-                if let Some(location) =
-                    line.source.as_deref().filter(|_| is_code && cleanup.debug == DebugInfo::Source)
+                if let Some(location) = line
+                    .source
+                    .as_deref()
+                    .filter(|_| is_code && cleanup.debug == DebugDisplay::Source)
                     && place.replace(location) != Some(location)
                 {
                     shown.push(Shown {

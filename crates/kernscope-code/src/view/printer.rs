@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::{Cleanup, DebugInfo, Detail, ShownLine, Syntax};
-use crate::lex::{self, Token, TokenKind};
-use crate::model::{Class, CodeLine, LineKind, Mark, MarkRole};
+use super::{Cleanup, DebugDisplay, Detail, ShownLine, Syntax};
+use crate::lex::{self, Lexeme, TokenKind};
+use crate::model::{CodeLine, LineKind, LocalClass, Mark, MarkRole};
 use crate::module::LONGEST_LABEL;
 use crate::{Function, Language, Location, names};
 
@@ -119,7 +119,7 @@ impl<'a> Printer<'a> {
     fn name(&self, line: &CodeLine, mark: Mark, renamed: Option<Cow<str>>, text: &mut ShownLine) {
         let spelled = &line.text[mark.range()];
         match mark.role {
-            MarkRole::Debug if self.cleanup.debug == DebugInfo::Keep => {
+            MarkRole::Debug if self.cleanup.debug == DebugDisplay::Keep => {
                 text.push(spelled, Syntax::Comment)
             }
             MarkRole::Debug => {}
@@ -143,8 +143,10 @@ impl<'a> Printer<'a> {
                     self.language == Language::Ptx && !self.cleanup.keeps(Detail::ParameterNames)
                 });
                 let syntax = match class {
-                    Class::LABEL => Syntax::Label,
-                    Class::ADDRESS | Class::COUNTER | Class::DISTANCE => Syntax::Number,
+                    LocalClass::LABEL => Syntax::Label,
+                    LocalClass::ADDRESS | LocalClass::COUNTER | LocalClass::DISTANCE => {
+                        Syntax::Number
+                    }
                     _ => Syntax::Register,
                 };
                 text.push(
@@ -193,7 +195,7 @@ impl<'a> Printer<'a> {
         word.split_inclusive(AROUND).map(part).collect::<String>().into()
     }
 
-    fn syntax(&self, token: Token) -> Syntax {
+    fn syntax(&self, token: Lexeme) -> Syntax {
         let word = token.text;
         let is_numbered = |prefixes: &[&str]| {
             let stem = word.split('.').next().unwrap_or(word);

@@ -22,7 +22,7 @@ pub enum Syntax {
 
 /// One token of a [`ShownLine`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Span {
+pub struct ShownToken {
     end: u32,
     /// What it is.
     pub syntax: Syntax,
@@ -34,7 +34,7 @@ pub struct Span {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct ShownLine {
     text: String,
-    pub(crate) spans: Vec<Span>,
+    pub(crate) spans: Vec<ShownToken>,
 }
 
 impl ShownLine {
@@ -51,7 +51,7 @@ impl ShownLine {
     }
 
     /// Each span with its text.
-    pub fn spans(&self) -> impl Iterator<Item = (&str, Span)> {
+    pub fn spans(&self) -> impl Iterator<Item = (&str, ShownToken)> {
         let mut start = 0;
         self.spans.iter().map(move |&span| {
             (&self.text[std::mem::replace(&mut start, span.end as usize)..span.end as usize], span)
@@ -60,7 +60,7 @@ impl ShownLine {
 
     pub(crate) fn push(&mut self, text: &str, syntax: Syntax) {
         self.text.push_str(text);
-        self.spans.push(Span { end: self.text.len() as u32, syntax, is_changed: false });
+        self.spans.push(ShownToken { end: self.text.len() as u32, syntax, is_changed: false });
     }
 
     /// Adds spaces up to `column`, and at least `least` of them.

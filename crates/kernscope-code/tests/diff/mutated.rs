@@ -4,7 +4,7 @@ use std::fs;
 
 use fastrand::Rng;
 use kernscope_code::stats::LaunchChoices;
-use kernscope_code::view::{self, Cleanup, DebugInfo, Detail, Sources};
+use kernscope_code::view::{self, Cleanup, DebugDisplay, Detail, Sources};
 use kernscope_code::{Pattern, Program, Selection, diff};
 
 use super::{changes, folder};
@@ -99,7 +99,7 @@ fn swapped_operands_are_never_the_same() {
 fn exercise(program: Option<Program>, original: &Program) -> bool {
     let Some(program) = program else { return false };
     let mut cleanup = Cleanup::default();
-    cleanup.debug = DebugInfo::Keep;
+    cleanup.debug = DebugDisplay::Keep;
     cleanup.keep(Detail::Metadata, true);
     for section in view::sections(&program.kernels(), cleanup) {
         section.lines(cleanup, &mut Sources::default());

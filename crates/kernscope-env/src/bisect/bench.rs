@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use super::test::{Stage, Test};
-use super::trial::{Candidate, Outcome, Trial};
+use super::trial::{Candidate, Trial, TrialOutcome};
 use super::{Error, TrialVerdict, suspects};
 use crate::Package;
-use crate::install::{Installer, Lock, Request, Variables};
+use crate::install::{InstallVariables, Installer, Lock, Request};
 use crate::scratch::{Failure, Scratch};
 
 pub(super) struct Bench<'a> {
@@ -20,7 +20,7 @@ pub(super) struct Bench<'a> {
 
 impl Bench<'_> {
     /// Installs a candidate in a fresh copy, and gives the test's variables.
-    fn install(&self, request: &Request) -> Result<Variables, Failure> {
+    fn install(&self, request: &Request) -> Result<InstallVariables, Failure> {
         self.scratch.refresh()?;
         let Some(installer) = &self.installer else { return Ok(Vec::new()) };
         // A release that is locked already installs even if it has been yanked since.
@@ -41,9 +41,13 @@ impl Bench<'_> {
         }
     }
 
-    fn attempt(&mut self, candidate: &Candidate) -> Result<Outcome, Error> {
-        let skip =
-            |note| Outcome { verdict: TrialVerdict::Skip, note: Some(note), lock: None, log: None };
+    fn attempt(&mut self, candidate: &Candidate) -> Result<TrialOutcome, Error> {
+        let skip = |note| TrialOutcome {
+            verdict: TrialVerdict::Skip,
+            note: Some(note),
+            lock: None,
+            log: None,
+        };
         let request = Request {
             lock: candidate.lock.as_deref(),
             graft: candidate.graft.as_ref().map(|(donor, names)| (&**donor, &names[..])),
@@ -67,7 +71,7 @@ impl Bench<'_> {
         // A test that updates or reinstalls has tested something else.
         Ok(match self.read_back(&request) {
             Err(Failure::Refused(reason)) => skip(format!("after the test, {reason}")),
-            _ => Outcome { verdict, note, lock, log: None },
+            _ => TrialOutcome { verdict, note, lock, log: None },
         })
     }
 }
@@ -106,11 +110,11 @@ fn discrepancy(request: &Request, installed: &Lock) -> Option<String> {
 }
 
 impl Trial for Bench<'_> {
-    fn run(&mut self, candidate: &Candidate, number: usize) -> Result<Outcome, Error> {
+    fn run(&mut self, candidate: &Candidate, number: usize) -> Result<TrialOutcome, Error> {
         self.scratch.log = self.scratch.work.join(format!("trial-{number}.log"));
         std::fs::write(&self.scratch.log, "")?;
         let outcome = self.attempt(candidate)?;
-        Ok(Outcome { log: Some(self.scratch.log.clone()), ..outcome })
+        Ok(TrialOutcome { log: Some(self.scratch.log.clone()), ..outcome })
     }
 
     fn releases(

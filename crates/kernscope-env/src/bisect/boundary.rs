@@ -1,6 +1,6 @@
 //! Finds where a line of candidates turns from good to bad.
 
-use super::ledger::{CONFIDENCE, Halt, Ledger};
+use super::ledger::{CONFIDENCE, Halt, TrialLedger};
 use super::odds::{Posterior, Score};
 use super::trial::Candidate;
 use super::{End, Error, TrialVerdict};
@@ -23,7 +23,7 @@ pub(super) fn halvings(gap: usize) -> usize {
 }
 
 /// Checks both ends of a line, then searches between them.
-pub(super) fn find(ledger: &mut Ledger, line: &[Candidate]) -> Result<Boundary, Halt> {
+pub(super) fn find(ledger: &mut TrialLedger, line: &[Candidate]) -> Result<Boundary, Halt> {
     if ledger.is_flaky {
         return find_by_odds(ledger, line);
     }
@@ -44,7 +44,7 @@ pub(super) fn find(ledger: &mut Ledger, line: &[Candidate]) -> Result<Boundary, 
     Ok(Boundary { good, bad, confidence: None })
 }
 
-fn wrong_end(ledger: &Ledger, candidate: &Candidate, end: End, verdict: TrialVerdict) -> Halt {
+fn wrong_end(ledger: &TrialLedger, candidate: &Candidate, end: End, verdict: TrialVerdict) -> Halt {
     let (note, log) =
         ledger.tally(candidate).last.map(|last| (last.note, last.log)).unwrap_or_default();
     Error::WrongEnd { end, candidate: candidate.label.clone(), verdict, note, log }.into()
@@ -52,7 +52,7 @@ fn wrong_end(ledger: &Ledger, candidate: &Candidate, end: End, verdict: TrialVer
 
 /// Narrows two places with different verdicts until only skips lie between them.
 pub(super) fn halve(
-    ledger: &mut Ledger,
+    ledger: &mut TrialLedger,
     line: &[Candidate],
     mut low: usize,
     mut high: usize,
@@ -77,7 +77,7 @@ pub(super) fn halve(
 }
 
 /// Tries whichever candidate is expected to tell most, until one place is all but certain.
-fn find_by_odds(ledger: &mut Ledger, line: &[Candidate]) -> Result<Boundary, Halt> {
+fn find_by_odds(ledger: &mut TrialLedger, line: &[Candidate]) -> Result<Boundary, Halt> {
     let last = line.len() - 1;
     let mut budget = 60 + 20 * halvings(last);
     let mut tallies: Vec<_> = line.iter().map(|candidate| ledger.tally(candidate)).collect();

@@ -10,7 +10,7 @@ use crate::pin::{Allowed, Pin};
 use crate::{Ecosystem, Package};
 
 /// A culprit, with what it takes to write its pin.
-pub(super) struct Finding {
+pub(super) struct FoundCulprit {
     pub culprit: Culprit,
     /// The package, where its last good version is a release that can be pinned.
     pub package: Option<Package>,
@@ -19,10 +19,10 @@ pub(super) struct Finding {
     pub installed: Option<Rc<Lock>>,
 }
 
-impl Finding {
+impl FoundCulprit {
     /// The culprit, with the lines that pin its last good version where one can.
     pub fn with_pin(self, manager: Option<&dyn Manager>, project: &Path) -> Culprit {
-        let Finding { mut culprit, package, is_backwards, .. } = self;
+        let FoundCulprit { mut culprit, package, is_backwards, .. } = self;
         culprit.cause = culprit.cause.max(1);
         // A compat entry cannot tell one build of a JLL from the next.
         let [good, bad] = [&culprit.last_good, &culprit.first_bad]

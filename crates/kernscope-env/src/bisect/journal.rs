@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::trial::{Outcome, digest};
+use super::trial::{TrialOutcome, digest};
 use super::{Error, TrialVerdict};
 
 const JOURNAL: &str = "journal.jsonl";
@@ -75,7 +75,7 @@ impl Journal {
     }
 
     /// The next recorded outcome of a candidate.
-    pub fn replay(&mut self, key: &str) -> Option<Outcome> {
+    pub fn replay(&mut self, key: &str) -> Option<TrialOutcome> {
         let JournalEntry { verdict, note, lock, log, .. } =
             self.recorded.get_mut(key)?.pop_front()?;
         let folder = &self.open.as_ref()?.0;
@@ -85,14 +85,14 @@ impl Journal {
             )),
             None => None,
         };
-        Some(Outcome { verdict, note, lock, log })
+        Some(TrialOutcome { verdict, note, lock, log })
     }
 
     pub fn record(
         &mut self,
         key: &str,
         label: &str,
-        outcome: &Outcome,
+        outcome: &TrialOutcome,
         duration_ns: u64,
     ) -> io::Result<()> {
         let Some((folder, file)) = &mut self.open else { return Ok(()) };
@@ -100,7 +100,7 @@ impl Journal {
         if let Some((name, lock)) = lock.as_ref().zip(outcome.lock.as_deref()) {
             fs::write(folder.join("locks").join(name), serde_json::to_vec(lock)?)?;
         }
-        let Outcome { verdict, note, log, .. } = outcome.clone();
+        let TrialOutcome { verdict, note, log, .. } = outcome.clone();
         let entry = JournalEntry {
             key: key.to_owned(),
             candidate: label.to_owned(),

@@ -3,7 +3,7 @@
 //! Verdicts are not monotone in version order: a fix is backported to the old series while the
 //! next series still starts out bad.
 
-use super::ledger::{Halt, Ledger};
+use super::ledger::{Halt, TrialLedger};
 use super::trial::Candidate;
 use super::{TrialVerdict, boundary};
 use crate::dotted;
@@ -22,7 +22,7 @@ pub(super) struct Later<'a> {
 
 impl Later<'_> {
     /// The releases in stretches. One that was not tried is good only between two that are.
-    pub fn survey(&self, ledger: &mut Ledger) -> Result<Vec<Stretch>, Halt> {
+    pub fn survey(&self, ledger: &mut TrialLedger) -> Result<Vec<Stretch>, Halt> {
         ledger.settle(&self.line[0], TrialVerdict::Bad);
         ledger.judge(&self.line[self.series_end(0)], 2)?;
         self.try_newest(ledger)?;
@@ -58,7 +58,7 @@ impl Later<'_> {
     }
 
     /// Tries the newest release that installs. Those that need a newer project come last.
-    fn try_newest(&self, ledger: &mut Ledger) -> Result<(), Halt> {
+    fn try_newest(&self, ledger: &mut TrialLedger) -> Result<(), Halt> {
         let (mut works, mut fails) =
             (self.tried(ledger).last().map_or(0, |last| last.0), self.line.len());
         let mut next = fails - 1;
@@ -73,7 +73,7 @@ impl Later<'_> {
     }
 
     /// The places that have a verdict, and whether it is good.
-    fn tried(&self, ledger: &Ledger) -> Vec<(usize, bool)> {
+    fn tried(&self, ledger: &TrialLedger) -> Vec<(usize, bool)> {
         let verdicts = self
             .line
             .iter()

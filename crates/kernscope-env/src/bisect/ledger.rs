@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use super::journal::Journal;
 use super::odds::{Rates, Score};
-use super::trial::{Candidate, Outcome, Trial};
+use super::trial::{Candidate, Trial, TrialOutcome};
 use super::{Error, SearchEvent, TrialRecord, TrialVerdict};
 
 /// How sure a search with a flaky test has to be.
@@ -33,7 +33,7 @@ pub(super) struct Trials {
     pub score: Score,
     skips: u32,
     /// The last outcome, preferring one that was no skip.
-    pub last: Option<Outcome>,
+    pub last: Option<TrialOutcome>,
     settled: Option<TrialVerdict>,
 }
 
@@ -44,7 +44,7 @@ impl Trials {
     }
 }
 
-pub(super) struct Ledger<'a> {
+pub(super) struct TrialLedger<'a> {
     pub trial: &'a mut dyn Trial,
     pub observer: &'a mut dyn FnMut(SearchEvent),
     pub is_flaky: bool,
@@ -56,7 +56,7 @@ pub(super) struct Ledger<'a> {
     tallies: HashMap<String, Trials>,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> TrialLedger<'a> {
     pub fn new(
         trial: &'a mut dyn Trial,
         journal: &'a mut Journal,
@@ -64,7 +64,7 @@ impl<'a> Ledger<'a> {
         is_flaky: bool,
     ) -> Self {
         let (rates, records, tallies) = Default::default();
-        Ledger { trial, observer, is_flaky, rates, records, reserve: 0, journal, tallies }
+        TrialLedger { trial, observer, is_flaky, rates, records, reserve: 0, journal, tallies }
     }
 
     pub fn tally(&self, candidate: &Candidate) -> Trials {
@@ -91,7 +91,7 @@ impl<'a> Ledger<'a> {
                 (outcome, Some(duration_ns))
             }
         };
-        let Outcome { verdict, note, log, .. } = outcome.clone();
+        let TrialOutcome { verdict, note, log, .. } = outcome.clone();
         let record = TrialRecord {
             number,
             candidate: candidate.label.clone(),

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::finding::Finding;
+use super::finding::FoundCulprit;
 use super::trial::Candidate;
 use super::{Culprit, suspects};
 use crate::install::Lock;
@@ -43,7 +43,7 @@ impl Locks<'_> {
     }
 
     /// The finding for a change that has no versions inside it.
-    pub fn whole_change(&self, name: &str) -> Finding {
+    pub fn whole_change(&self, name: &str) -> FoundCulprit {
         let side = |lock: &Lock, ecosystem: Ecosystem| Environment {
             packages: lock.copies(name).into_iter().cloned().collect(),
             locks: vec![LockFile { ecosystem, file: String::new() }],
@@ -60,6 +60,6 @@ impl Locks<'_> {
         // A pin on the version cannot tell two builds of that version apart.
         let package =
             self.release_before(name).filter(|old| !self.bad.has_release(name, &old.label()));
-        Finding { culprit, package: package.cloned(), is_backwards: false, installed: None }
+        FoundCulprit { culprit, package: package.cloned(), is_backwards: false, installed: None }
     }
 }

@@ -33,10 +33,10 @@ use std::time::Duration;
 use self::bench::Bench;
 pub use self::error::{End, Error};
 use self::journal::Journal;
-use self::ledger::Ledger;
-pub use self::question::Question;
+use self::ledger::TrialLedger;
 use self::question::Resolved;
-pub use self::report::{Confirmation, Culprit, Report, SearchEvent, SearchStep, TrialRecord};
+pub use self::question::SearchQuestion;
+pub use self::report::{Confirmation, Culprit, SearchEvent, SearchReport, SearchStep, TrialRecord};
 use self::search::Search;
 pub use self::test::{ExitCodeTest, Stage, Test};
 pub use self::verdict::TrialVerdict;
@@ -68,11 +68,11 @@ pub struct BisectOptions {
 
 /// Answers `question` by running `test`, and tells `observer` how it is going.
 pub fn run(
-    question: &Question,
+    question: &SearchQuestion,
     options: &BisectOptions,
     test: &mut dyn Test,
     observer: &mut dyn FnMut(SearchEvent),
-) -> Result<Report, Error> {
+) -> Result<SearchReport, Error> {
     let real = |path: &Path| path.canonicalize().map_err(|error| InputError::new(path, error));
     let project = real(&options.project)?;
     let shared = options
@@ -118,19 +118,19 @@ fn search_in(
     test: &mut dyn Test,
     journal: &mut Journal,
     observer: &mut dyn FnMut(SearchEvent),
-) -> Result<Report, Error> {
+) -> Result<SearchReport, Error> {
     let (project, folder) = (scratch.original.clone(), scratch.work.clone());
     let mut warnings = resolved.warnings();
     warnings.extend(changed_since(&scratch, journal.waiting()));
     let installer = resolved.installer(&scratch, options)?;
-    let fills_placeholder = matches!(resolved.question, Question::Versions { .. });
+    let fills_placeholder = matches!(resolved.question, SearchQuestion::Versions { .. });
     let mut bench = Bench { scratch, installer, test, freed: Vec::new(), fills_placeholder };
     let quest = resolved.quest(&mut bench, &mut warnings)?;
 
-    let mut search = Search::new(Ledger::new(&mut bench, journal, observer, options.flaky));
+    let mut search = Search::new(TrialLedger::new(&mut bench, journal, observer, options.flaky));
     let findings = search.run(&quest)?.into_iter();
     warnings.append(&mut search.warnings);
-    Ok(Report {
+    Ok(SearchReport {
         trials: search.ledger.records.len(),
         trials_to_culprit: search.trials_to_culprit,
         flaky: search.ledger.is_flaky,

@@ -15,7 +15,7 @@ use crate::{Ecosystem, InputText, Package, fact, managers};
 
 /// What to search.
 #[derive(Debug, Clone, Hash)]
-pub enum Question {
+pub enum SearchQuestion {
     /// The published versions of one package, direct or indirect.
     Package {
         /// Its name.
@@ -51,7 +51,7 @@ fn refuse<T>(message: impl Into<String>) -> Result<T, Error> {
 
 /// A question with its manager chosen and its files read.
 pub(super) struct Resolved<'a> {
-    pub question: &'a Question,
+    pub question: &'a SearchQuestion,
     pub manager: Option<&'static dyn Manager>,
     /// The good lock file and the bad one.
     locks: Vec<Rc<Lock>>,
@@ -60,7 +60,7 @@ pub(super) struct Resolved<'a> {
 
 impl<'a> Resolved<'a> {
     pub fn new(
-        question: &'a Question,
+        question: &'a SearchQuestion,
         project: &Path,
         tool: Option<PackageTool>,
     ) -> Result<Self, Error> {
@@ -70,12 +70,13 @@ impl<'a> Resolved<'a> {
         let mut resolved =
             Resolved { question, manager: None, locks: Vec::new(), julia_versions: Vec::new() };
         match question {
-            Question::Versions { package: None, .. } => {}
-            Question::Package { name, .. } | Question::Versions { package: Some(name), .. } => {
+            SearchQuestion::Versions { package: None, .. } => {}
+            SearchQuestion::Package { name, .. }
+            | SearchQuestion::Versions { package: Some(name), .. } => {
                 let chosen = tool.map(|tool| Ok(managers::of(tool.ecosystem())));
                 resolved.manager = Some(chosen.unwrap_or_else(|| manager_for(project, name))?);
             }
-            Question::Locks { good, bad } => {
+            SearchQuestion::Locks { good, bad } => {
                 [good, bad].into_iter().try_for_each(|path| resolved.read_lock(path))?
             }
         }
@@ -144,7 +145,7 @@ impl<'a> Resolved<'a> {
         scratch: &Scratch,
         options: &BisectOptions,
     ) -> Result<Option<Box<dyn Installer>>, Error> {
-        let is_list = matches!(self.question, Question::Versions { .. });
+        let is_list = matches!(self.question, SearchQuestion::Versions { .. });
         let manager =
             self.manager.filter(|manager| !is_list || manager.ecosystem() != Ecosystem::Spack);
         let setup =
@@ -155,7 +156,7 @@ impl<'a> Resolved<'a> {
     /// Also tells `bench` which packages the search will move.
     pub fn quest(&self, bench: &mut Bench, warnings: &mut Vec<String>) -> Result<Quest, Error> {
         match self.question {
-            Question::Locks { .. } => {
+            SearchQuestion::Locks { .. } => {
                 let (good, bad) = (self.locks[0].clone(), self.locks[1].clone());
                 bench.freed = suspects::between(&good, &bad);
                 if bench.freed.is_empty() {
@@ -166,7 +167,7 @@ impl<'a> Resolved<'a> {
                 }
                 Ok(Quest::Locks { good, bad })
             }
-            Question::Package { name, good, bad } => {
+            SearchQuestion::Package { name, good, bad } => {
                 let (package, lock) = self.package(name, bench)?;
                 let ends = [good, bad].map(|end| end.strip_prefix('v').unwrap_or(end));
                 let compare = |a: &str, b: &str| package.ecosystem.compare(a, b);
@@ -192,7 +193,7 @@ impl<'a> Resolved<'a> {
                     VersionLine::of_releases(package, lock, releases, [&good, &bad]).into(),
                 ))
             }
-            Question::Versions { list, package, good, bad } => {
+            SearchQuestion::Versions { list, package, good, bad } => {
                 let (package, lock) =
                     package.as_ref().map(|name| self.package(name, bench)).transpose()?.unzip();
                 let (good, bad) = ends_of(list, good.as_deref(), bad.as_deref())?;

@@ -121,7 +121,7 @@ pub struct Culprit {
 
 /// The result of a search.
 #[derive(Debug, Clone, Serialize)]
-pub struct Report {
+pub struct SearchReport {
     /// How many trials there were.
     pub trials: usize,
     /// How many of them it took to name and confirm the culprits. The rest looked for fixes.

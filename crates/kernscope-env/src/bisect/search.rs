@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::boundary::{self, Boundary};
-use super::finding::Finding;
+use super::finding::FoundCulprit;
 use super::later::Later;
-use super::ledger::{CONFIDENCE, Halt, Ledger};
+use super::ledger::{CONFIDENCE, Halt, TrialLedger};
 use super::line::VersionLine;
 use super::locks::Locks;
 use super::minimise::minimise;
@@ -22,7 +22,7 @@ pub(super) enum Quest {
 }
 
 pub(super) struct Search<'a> {
-    pub ledger: Ledger<'a>,
+    pub ledger: TrialLedger<'a>,
     pub warnings: Vec<String>,
     /// How many trials it had taken when the last culprit was named and confirmed.
     pub trials_to_culprit: usize,
@@ -31,11 +31,11 @@ pub(super) struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn new(ledger: Ledger<'a>) -> Self {
+    pub fn new(ledger: TrialLedger<'a>) -> Self {
         Search { ledger, warnings: Vec::new(), trials_to_culprit: 0, surveying: 0 }
     }
 
-    pub fn run(&mut self, quest: &Quest) -> Result<Vec<Finding>, Error> {
+    pub fn run(&mut self, quest: &Quest) -> Result<Vec<FoundCulprit>, Error> {
         loop {
             self.warnings.clear();
             let found = match quest {
@@ -62,7 +62,7 @@ impl<'a> Search<'a> {
 
     /// Searches one line. With `may_widen`, a culprit that only dragged the real one along gives
     /// way to a search among all that moved.
-    fn along(&mut self, line: &VersionLine, may_widen: bool) -> Result<Vec<Finding>, Halt> {
+    fn along(&mut self, line: &VersionLine, may_widen: bool) -> Result<Vec<FoundCulprit>, Halt> {
         let name = line.package.as_ref().map(|package| package.name.as_str());
         self.announce(SearchStep::Versions { package: name, count: line.bad_end + 1 }, 2);
         let mut place = boundary::find(&mut self.ledger, &line.candidates[..=line.bad_end])?;
@@ -124,7 +124,7 @@ impl<'a> Search<'a> {
                 installed.as_ref().and_then(|lock| lock.copies(&package.key()).first()?.id.clone());
             Package { id, ..package }
         });
-        Ok(vec![Finding { culprit, package, is_backwards: line.is_backwards, installed }])
+        Ok(vec![FoundCulprit { culprit, package, is_backwards: line.is_backwards, installed }])
     }
 
     /// The last release of a series may be good only because the fix was backported to it.
@@ -190,7 +190,7 @@ impl<'a> Search<'a> {
     }
 
     /// Searches between two lock files, and again for as long as the rest is still bad.
-    fn between(&mut self, good: &Rc<Lock>, bad: &Rc<Lock>) -> Result<Vec<Finding>, Halt> {
+    fn between(&mut self, good: &Rc<Lock>, bad: &Rc<Lock>) -> Result<Vec<FoundCulprit>, Halt> {
         let locks = Locks { good, bad, suspects: suspects::between(good, bad) };
         let mut rest = locks.suspects.clone();
         self.announce(
@@ -208,7 +208,7 @@ impl<'a> Search<'a> {
             rest.retain(|name| !set.contains(name));
             self.announce(SearchStep::Confirm, 0);
             let reverted = self.ledger.judge(&locks.mixed(&rest), 0)?;
-            for Finding { culprit, .. } in &mut found {
+            for FoundCulprit { culprit, .. } in &mut found {
                 culprit.cause = cause;
                 if culprit.confirmation == Confirmation::Unsure && culprit.confidence.is_none() {
                     let is_needed = |name: &String| {
@@ -232,9 +232,9 @@ impl<'a> Search<'a> {
     }
 
     /// Searches the versions of each package of a smallest bad set.
-    fn within(&mut self, locks: &Locks, set: &[String]) -> Result<Vec<Finding>, Halt> {
+    fn within(&mut self, locks: &Locks, set: &[String]) -> Result<Vec<FoundCulprit>, Halt> {
         let mut needed = set.to_vec();
-        let mut findings: Vec<(&String, Finding)> = Vec::new();
+        let mut findings: Vec<(&String, FoundCulprit)> = Vec::new();
         for name in set {
             if !needed.contains(name) {
                 continue;

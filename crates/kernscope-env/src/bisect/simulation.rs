@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use super::journal::Journal;
-use super::ledger::Ledger;
+use super::ledger::TrialLedger;
 use super::line::VersionLine;
 use super::search::{Quest, Search};
-use super::trial::{Candidate, Outcome, Trial};
+use super::trial::{Candidate, Trial, TrialOutcome};
 use super::{Confirmation, Culprit, Error, TrialVerdict, boundary};
 use crate::install::Lock;
 use crate::{Ecosystem, Package, PackageOrigin};
@@ -38,7 +38,7 @@ fn patch(version: &str) -> usize {
 }
 
 impl<Judge: FnMut(&Candidate, &[usize]) -> TrialVerdict> Trial for World<Judge> {
-    fn run(&mut self, candidate: &Candidate, _: usize) -> Result<Outcome, Error> {
+    fn run(&mut self, candidate: &Candidate, _: usize) -> Result<TrialOutcome, Error> {
         let mut packages = candidate.lock.as_ref().map_or(Vec::new(), |lock| lock.packages.clone());
         for each in &mut packages {
             if let Some((donor, _)) =
@@ -56,7 +56,7 @@ impl<Judge: FnMut(&Candidate, &[usize]) -> TrialVerdict> Trial for World<Judge> 
         );
         let lock =
             (verdict != TrialVerdict::Skip).then(|| Rc::new(Lock { packages, ..Lock::default() }));
-        Ok(Outcome { verdict, note: None, lock, log: None })
+        Ok(TrialOutcome { verdict, note: None, lock, log: None })
     }
 
     fn releases(&mut self, _: Option<&Lock>, _: &str, _: &str) -> Result<Vec<String>, Error> {
@@ -64,7 +64,7 @@ impl<Judge: FnMut(&Candidate, &[usize]) -> TrialVerdict> Trial for World<Judge> 
     }
 }
 
-struct Found {
+struct SearchResult {
     culprits: Vec<Culprit>,
     trials: usize,
     trials_to_culprit: usize,
@@ -74,12 +74,13 @@ fn search(
     quest: Quest,
     is_flaky: bool,
     judge: impl FnMut(&Candidate, &[usize]) -> TrialVerdict,
-) -> Result<Found, Error> {
+) -> Result<SearchResult, Error> {
     let (mut world, mut observer) = (World(judge), |_: super::SearchEvent| {});
     let mut journal = Journal::default();
-    let mut search = Search::new(Ledger::new(&mut world, &mut journal, &mut observer, is_flaky));
+    let mut search =
+        Search::new(TrialLedger::new(&mut world, &mut journal, &mut observer, is_flaky));
     let culprits = search.run(&quest)?.into_iter().map(|finding| finding.culprit).collect();
-    Ok(Found {
+    Ok(SearchResult {
         culprits,
         trials: search.ledger.records.len(),
         trials_to_culprit: search.trials_to_culprit,
@@ -91,14 +92,18 @@ fn along(
     bad_end: usize,
     is_flaky: bool,
     mut judge: impl FnMut(usize) -> TrialVerdict,
-) -> Result<Found, Error> {
+) -> Result<SearchResult, Error> {
     let quest = Quest::Versions(VersionLine::new(None, None, versions.to_vec(), bad_end).into());
     search(quest, is_flaky, |candidate, _| {
         judge(versions.iter().position(|v| Some(v) == candidate.version.as_ref()).unwrap())
     })
 }
 
-fn between(count: usize, is_flaky: bool, mut judge: impl FnMut(&[usize]) -> TrialVerdict) -> Found {
+fn between(
+    count: usize,
+    is_flaky: bool,
+    mut judge: impl FnMut(&[usize]) -> TrialVerdict,
+) -> SearchResult {
     let lock = |version| {
         let packages = (0..count).map(|at| package(&format!("p{at}"), version)).collect();
         Rc::new(Lock { packages, ..Lock::default() })
@@ -118,7 +123,7 @@ fn bad_if(is_bad: bool) -> TrialVerdict {
     if is_bad { TrialVerdict::Bad } else { TrialVerdict::Good }
 }
 
-fn named(found: &Found) -> Vec<String> {
+fn named(found: &SearchResult) -> Vec<String> {
     let name = |culprit: &Culprit| {
         format!(
             "{} {}",

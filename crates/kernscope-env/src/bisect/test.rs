@@ -9,7 +9,7 @@ use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
 use super::{Error, TrialVerdict};
-use crate::install::Variables;
+use crate::install::InstallVariables;
 use crate::process::{self, Ended, Limits};
 use crate::scratch::Scratch;
 
@@ -26,7 +26,7 @@ pub trait Test {
 /// A scratch copy with a candidate installed.
 pub struct Stage<'a> {
     pub(super) scratch: &'a Scratch,
-    pub(super) variables: Variables,
+    pub(super) variables: InstallVariables,
     /// What stands in for `{}`.
     pub(super) placeholder: Option<&'a str>,
 }

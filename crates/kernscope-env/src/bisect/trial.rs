@@ -38,7 +38,7 @@ pub(super) fn digest(value: &impl Hash) -> String {
 
 /// A verdict, with what led to it.
 #[derive(Debug, Clone)]
-pub(crate) struct Outcome {
+pub(crate) struct TrialOutcome {
     pub verdict: TrialVerdict,
     pub note: Option<String>,
     /// What was installed.
@@ -49,7 +49,7 @@ pub(crate) struct Outcome {
 /// What the search asks of the world.
 pub(crate) trait Trial {
     /// Installs and tests a candidate, as trial number `number`.
-    fn run(&mut self, candidate: &Candidate, number: usize) -> Result<Outcome, Error>;
+    fn run(&mut self, candidate: &Candidate, number: usize) -> Result<TrialOutcome, Error>;
 
     /// The releases of a package, in any order, at least from `oldest` on.
     fn releases(

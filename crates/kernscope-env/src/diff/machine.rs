@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::{Change, Diff, Sides};
+use super::{Diff, EnvChange, Environments};
 use crate::environment::{fact, is_same_fact};
 use crate::gpu::{self, Gpu};
 use crate::{Environment, Fact, Section, probe};
 
-pub(super) fn compare(sides @ [before, after]: Sides, diff: &mut Diff) {
+pub(super) fn compare(sides @ [before, after]: Environments, diff: &mut Diff) {
     compare_gpus(before, after, diff);
     compare_facts(before, after, diff);
     compare_variables(before, after, diff);
@@ -30,7 +30,7 @@ fn says_less(side: &Environment, other: &Environment) -> bool {
 }
 
 /// An attribute of a GPU, and its two values unless they cannot be compared.
-type Finding = (String, Option<(Option<String>, Option<String>)>);
+type GpuDifference = (String, Option<(Option<String>, Option<String>)>);
 
 fn compare_gpus(before: &Environment, after: &Environment, diff: &mut Diff) {
     match (before.gpu_count, after.gpu_count) {
@@ -38,11 +38,11 @@ fn compare_gpus(before: &Environment, after: &Environment, diff: &mut Diff) {
         (Some(old), Some(new)) if old == new => diff.same += 1,
         (Some(old), Some(new)) => {
             let (old, new) = (Some(old.to_string()), Some(new.to_string()));
-            diff.machine.push(Change::new("GPU count", old, new, true));
+            diff.machine.push(EnvChange::new("GPU count", old, new, true));
         }
         _ => diff.unknown.push("GPU count".to_owned()),
     }
-    let findings: Vec<Vec<Finding>> = (0..before.gpus.len().max(after.gpus.len()))
+    let findings: Vec<Vec<GpuDifference>> = (0..before.gpus.len().max(after.gpus.len()))
         .map(|index| {
             let lacks = |side: &Environment| side.gpu_count.is_some_and(|count| index >= count);
             let name = |gpu: &Gpu| Some(gpu.name.clone().unwrap_or_else(|| "present".to_owned()));
@@ -60,7 +60,9 @@ fn compare_gpus(before: &Environment, after: &Environment, diff: &mut Diff) {
         for (attribute, values) in findings {
             let name = format!("{label} {attribute}");
             match values.clone() {
-                Some((old, new)) => diff.machine.push(Change::new(name.trim_end(), old, new, true)),
+                Some((old, new)) => {
+                    diff.machine.push(EnvChange::new(name.trim_end(), old, new, true))
+                }
                 None => unknown.push(attribute.as_str()),
             }
         }
@@ -72,7 +74,7 @@ fn compare_gpus(before: &Environment, after: &Environment, diff: &mut Diff) {
     }
 }
 
-fn compare_gpu(before: &Gpu, after: &Gpu, same: &mut usize) -> Vec<Finding> {
+fn compare_gpu(before: &Gpu, after: &Gpu, same: &mut usize) -> Vec<GpuDifference> {
     let (before, after) = (before.attributes(), after.attributes());
     let mut attributes: Vec<&str> = Vec::new();
     for (attribute, _) in before.iter().chain(&after) {
@@ -128,7 +130,7 @@ fn compare_facts(before: &Environment, after: &Environment, diff: &mut Diff) {
             (_, None) if !lacks(after) => diff.unknown.push(name.clone()),
             _ => {
                 let (old, new) = (old.map(str::to_owned), new.map(str::to_owned));
-                diff.machine.push(Change::new(name, old, new, *section == Section::GpuStack));
+                diff.machine.push(EnvChange::new(name, old, new, *section == Section::GpuStack));
             }
         }
     }
@@ -145,7 +147,7 @@ fn compare_variables(before: &Environment, after: &Environment, diff: &mut Diff)
         if old == new {
             diff.same += 1;
         } else {
-            diff.machine.push(Change::new(name, old, new, probe::is_gpu_variable(name)));
+            diff.machine.push(EnvChange::new(name, old, new, probe::is_gpu_variable(name)));
         }
     }
 }

@@ -14,7 +14,7 @@ use crate::{Ecosystem, Environment};
 
 /// One thing that differs.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Change {
+pub struct EnvChange {
     /// The package, fact or variable.
     pub name: String,
     /// Its value before; nothing if it was absent.
@@ -50,14 +50,14 @@ pub enum ChangeKind {
     Changed,
 }
 
-impl Change {
+impl EnvChange {
     fn new(name: &str, before: Option<String>, after: Option<String>, gpu_stack: bool) -> Self {
         let kind = match (&before, &after) {
             (None, _) => ChangeKind::Added,
             (_, None) => ChangeKind::Removed,
             _ => ChangeKind::Changed,
         };
-        Change {
+        EnvChange {
             name: name.to_owned(),
             before,
             after,
@@ -90,11 +90,11 @@ pub struct Diff {
     /// What it all comes to.
     pub verdict: EnvVerdict,
     /// Packages that differ, the GPU stack first.
-    pub packages: Vec<Change>,
+    pub packages: Vec<EnvChange>,
     /// GPUs, facts and variables that differ, the GPU stack first.
-    pub machine: Vec<Change>,
+    pub machine: Vec<EnvChange>,
     /// Lines that were not understood, and hold versions that differ.
-    pub unread: Vec<Change>,
+    pub unread: Vec<EnvChange>,
     /// How many things were compared and are the same.
     pub same: usize,
     /// What could not be compared, since at least one side does not say.
@@ -128,7 +128,7 @@ impl Diff {
     }
 
     /// Everything that differs.
-    pub fn changes(&self) -> impl Iterator<Item = &Change> {
+    pub fn changes(&self) -> impl Iterator<Item = &EnvChange> {
         self.machine.iter().chain(&self.packages).chain(&self.unread)
     }
 
@@ -138,15 +138,15 @@ impl Diff {
     }
 
     /// Notes that the side of index `silent` lacks something that the other says.
-    fn note_silence(&mut self, sides: Sides, silent: usize) {
+    fn note_silence(&mut self, sides: Environments, silent: usize) {
         self.stops_early[silent] |= sides[silent].is_cut;
     }
 
     /// A paste that ends in `2.3`, with no line feed, does not differ from one that has `2.3.1`.
-    fn withdraw_cut_values(&mut self, sides: Sides) {
+    fn withdraw_cut_values(&mut self, sides: Environments) {
         for (at, side) in sides.into_iter().enumerate() {
             let Some(end) = &side.open_end else { continue };
-            let is_cut = |change: &mut Change| {
+            let is_cut = |change: &mut EnvChange| {
                 let values = [change.before.as_deref(), change.after.as_deref()];
                 let (Some(own), Some(other)) = (values[at], values[1 - at]) else { return false };
                 other.starts_with(own)
@@ -165,4 +165,4 @@ impl Diff {
 }
 
 /// The environment before, and the one after.
-type Sides<'a> = [&'a Environment; 2];
+type Environments<'a> = [&'a Environment; 2];

@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::discriminant;
 
-use super::{Change, ChangeKind, Diff, Sides};
+use super::{ChangeKind, Diff, EnvChange, Environments};
 use crate::{Ecosystem, Environment, Package, PackageOrigin};
 
 type Copies<'a> = Vec<&'a Package>;
 
-pub(super) fn compare(sides: Sides, diff: &mut Diff) {
+pub(super) fn compare(sides: Environments, diff: &mut Diff) {
     let unlisted = [0, 1].map(|at| unlisted(sides[at], sides[1 - at]));
     let mut one_sided: BTreeMap<Ecosystem, Vec<&str>> = BTreeMap::new();
     for (name, copies) in by_name(sides.map(|side| &side.packages[..])) {
@@ -27,7 +27,7 @@ pub(super) fn compare(sides: Sides, diff: &mut Diff) {
         if unlisted[silent].get(&name) == Some(&Unlisted::Surely) {
             let [old, new] = [0, 1].map(|at| (at != silent).then(|| package.label()));
             let note = Some("in only one of the two lists".to_owned());
-            diff.packages.push(Change { note, ..change(package, old, new) });
+            diff.packages.push(EnvChange { note, ..change(package, old, new) });
         } else {
             diff.stops_early[silent] |= unlisted[silent].contains_key(&name);
             diff.note_silence(sides, silent);
@@ -45,10 +45,10 @@ pub(super) fn compare(sides: Sides, diff: &mut Diff) {
 }
 
 /// conda lists pip's packages once more, so a report that has both lists has their changes twice.
-fn drop_condas_repeats(changes: &mut Vec<Change>) {
+fn drop_condas_repeats(changes: &mut Vec<EnvChange>) {
     let values =
-        |it: &Change| (Ecosystem::Python.key(&it.name), it.before.clone(), it.after.clone());
-    let is_of = |change: &Change, ecosystem| change.ecosystem == Some(ecosystem);
+        |it: &EnvChange| (Ecosystem::Python.key(&it.name), it.before.clone(), it.after.clone());
+    let is_of = |change: &EnvChange, ecosystem| change.ecosystem == Some(ecosystem);
     let pips: BTreeSet<_> =
         changes.iter().filter(|it| is_of(it, Ecosystem::Python)).map(values).collect();
     changes.retain(|it| !is_of(it, Ecosystem::Conda) || !pips.contains(&values(it)));
@@ -76,8 +76,9 @@ enum Unlisted {
 fn unlisted(side: &Environment, other: &Environment) -> BTreeMap<(Ecosystem, String), Unlisted> {
     let mut found = BTreeMap::new();
     for theirs in &other.listings {
-        let is_alike =
-            |own: &&crate::Listing| own.kind == theirs.kind && own.ecosystem == theirs.ecosystem;
+        let is_alike = |own: &&crate::PartialList| {
+            own.kind == theirs.kind && own.ecosystem == theirs.ecosystem
+        };
         let Some(own) = side.listings.iter().rfind(is_alike) else { continue };
         let past_the_end = match own.keys.last() {
             _ if !own.may_go_on => None,
@@ -94,10 +95,11 @@ fn unlisted(side: &Environment, other: &Environment) -> BTreeMap<(Ecosystem, Str
 }
 
 /// Adds the changes that only a lock file's other platforms and environments have, each once.
-fn compare_other_targets([before, after]: Sides, diff: &mut Diff) {
-    let mut changes: Vec<(Change, Vec<&str>)> = Vec::new();
-    let is_like =
-        |a: &Change, b: &Change| (&a.name, &a.before, &a.after) == (&b.name, &b.before, &b.after);
+fn compare_other_targets([before, after]: Environments, diff: &mut Diff) {
+    let mut changes: Vec<(EnvChange, Vec<&str>)> = Vec::new();
+    let is_like = |a: &EnvChange, b: &EnvChange| {
+        (&a.name, &a.before, &a.after) == (&b.name, &b.before, &b.after)
+    };
     let targets: BTreeSet<&String> =
         before.other_targets.keys().chain(after.other_targets.keys()).collect();
     for target in targets {
@@ -120,7 +122,7 @@ fn compare_other_targets([before, after]: Sides, diff: &mut Diff) {
     diff.packages.extend(changes.into_iter().map(|(change, targets)| {
         let place = format!("in {}", targets.join(", "));
         let note = change.note.as_ref().map_or(place.clone(), |note| format!("{note}, {place}"));
-        Change { note: Some(note), ..change }
+        EnvChange { note: Some(note), ..change }
     }));
 }
 
@@ -145,9 +147,9 @@ fn compare_copies<'a>(mut before: Copies<'a>, mut after: Copies<'a>, diff: &mut 
     }
 }
 
-fn change(package: &Package, before: Option<String>, after: Option<String>) -> Change {
-    let change = Change::new(&package.name, before, after, package.is_gpu_stack());
-    Change { ecosystem: Some(package.ecosystem), ..change }
+fn change(package: &Package, before: Option<String>, after: Option<String>) -> EnvChange {
+    let change = EnvChange::new(&package.name, before, after, package.is_gpu_stack());
+    EnvChange { ecosystem: Some(package.ecosystem), ..change }
 }
 
 fn is_same_version(a: &Package, b: &Package) -> bool {
@@ -167,7 +169,7 @@ pub(crate) fn is_same_code(a: &Package, b: &Package) -> bool {
 fn compare_pair(old: &Package, new: &Package, diff: &mut Diff) {
     if let (Some(a), Some(b), false) = (&old.version, &new.version, is_same_version(old, new)) {
         let is_upgrade = old.ecosystem.compare(a, b).is_lt();
-        return diff.packages.push(Change {
+        return diff.packages.push(EnvChange {
             kind: if is_upgrade { ChangeKind::Upgraded } else { ChangeKind::Downgraded },
             note: origin_difference(old, new),
             ..change(new, Some(a.clone()), Some(b.clone()))
@@ -179,7 +181,7 @@ fn compare_pair(old: &Package, new: &Package, diff: &mut Diff) {
             None => Some(mark.to_owned()),
         };
         let is_same = old.version.is_some() && is_same_version(old, new);
-        return diff.packages.push(Change {
+        return diff.packages.push(EnvChange {
             kind: if is_same { ChangeKind::DifferentCode } else { ChangeKind::Changed },
             note,
             ..change(new, label(old, &marks[0]), label(new, &marks[1]))

@@ -5,14 +5,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Change, Diff, Sides};
+use super::{Diff, EnvChange, Environments};
 use crate::InputLine;
 use crate::unread::{Mention, mentions, shareable};
 
 /// One side's mentions under a label, with their lines, by version.
 type Versions<'a> = BTreeMap<String, Vec<(Mention, &'a InputLine)>>;
 
-pub(super) fn compare(sides: Sides, diff: &mut Diff) {
+pub(super) fn compare(sides: Environments, diff: &mut Diff) {
     if !sides.iter().any(|side| side.has_unread_versions()) {
         return;
     }
@@ -42,8 +42,8 @@ pub(super) fn compare(sides: Sides, diff: &mut Diff) {
         one_sided.remove(&(1, new));
         let [before, after] = [before, after].map(|line| Some(shareable(&line.text)));
         let note = Some(format!("lines {old} and {new}"));
-        let change = Change::new(&shareable(&mention.label), before, after, false);
-        diff.unread.push(Change { note, ..change });
+        let change = EnvChange::new(&shareable(&mention.label), before, after, false);
+        diff.unread.push(EnvChange { note, ..change });
     }
     let quoted: BTreeSet<String> =
         one_sided.values().map(|line| format!("`{}`", shareable(&line.text))).collect();
@@ -53,7 +53,7 @@ pub(super) fn compare(sides: Sides, diff: &mut Diff) {
     }
 }
 
-fn by_label(sides: Sides<'_>) -> BTreeMap<String, [Versions<'_>; 2]> {
+fn by_label(sides: Environments<'_>) -> BTreeMap<String, [Versions<'_>; 2]> {
     let mut by_label: BTreeMap<String, [Versions; 2]> = BTreeMap::new();
     for (at, side) in sides.into_iter().enumerate() {
         let mut above = "";

@@ -4,7 +4,7 @@ use super::{CUT_SHORT, Paste, pair, word_after};
 use crate::environment::fact;
 use crate::{Environment, Gpu, Section, dotted, gpu};
 
-type Fields<'a> = Vec<(&'a str, &'a str)>;
+type AgentFields<'a> = Vec<(&'a str, &'a str)>;
 
 pub(super) fn read(paste: &Paste) -> Option<Environment> {
     let text = paste.text;
@@ -17,7 +17,7 @@ pub(super) fn read(paste: &Paste) -> Option<Environment> {
         return None;
     }
     let mut environment = Environment::default();
-    let mut agents: Vec<Fields> = Vec::new();
+    let mut agents: Vec<AgentFields> = Vec::new();
     for (whole, line) in lines {
         if is_agent(line) {
             agents.push(Vec::new());
@@ -51,11 +51,11 @@ pub(super) fn read(paste: &Paste) -> Option<Environment> {
     Some(environment)
 }
 
-fn field<'a>(fields: &Fields<'a>, name: &str) -> &'a str {
+fn field<'a>(fields: &AgentFields<'a>, name: &str) -> &'a str {
     fields.iter().find(|field| field.0 == name).map_or("", |field| field.1)
 }
 
-fn read_gpu(fields: &Fields) -> Gpu {
+fn read_gpu(fields: &AgentFields) -> Gpu {
     // Numbers are written as `29857(0x74a1)`.
     let number = |name| field(fields, name).split('(').next().and_then(|n| n.parse::<u64>().ok());
     let mut gpu = Gpu { memory_mib: number("Size").map(|kib| kib / 1024), ..Gpu::default() };

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::project::Project;
+use super::project::ManagedProject;
 use super::report::{Hold, ProjectLine};
-use crate::claim::{Claim, Reach, Shape};
+use crate::claim::{PackageClaim, Reach, RequirementShape};
 use crate::managers::python::marker;
 use crate::pin::{Allowed, Pin};
 use crate::{Package, dotted};
@@ -23,7 +23,7 @@ pub(super) struct Sign {
 pub(super) struct Case<'a> {
     /// The locked package, or just a name.
     pub package: Package,
-    pub claims: Vec<&'a Claim>,
+    pub claims: Vec<&'a PackageClaim>,
     pub sign: Option<Sign>,
     /// Whether the user asked about it.
     pub is_named: bool,
@@ -43,7 +43,7 @@ impl Case<'_> {
     }
 
     /// The first later version that a claim names and allows: the start of a union's next member.
-    fn beyond_gap(&self, claim: &Claim) -> Option<String> {
+    fn beyond_gap(&self, claim: &PackageClaim) -> Option<String> {
         let (held, ecosystem) = (self.version()?, self.package.ecosystem);
         let named = claim.range.as_ref()?.text.split(|c: char| !c.is_ascii_digit() && c != '.');
         let in_full = |text| {
@@ -56,28 +56,28 @@ impl Case<'_> {
             .min_by(|a, b| ecosystem.compare(a, b))
     }
 
-    fn lets_next_in(&self, claim: &Claim) -> bool {
+    fn lets_next_in(&self, claim: &PackageClaim) -> bool {
         self.next().is_some_and(|next| claim.allows(&next))
     }
 
     /// Whether a claim keeps later versions out, wherever it may stand.
-    fn holds(&self, claim: &Claim) -> bool {
+    fn holds(&self, claim: &PackageClaim) -> bool {
         let keeps_out = |later: &str| !claim.allows(later);
         match (claim.shape(), &self.sign) {
-            (None | Some(Shape::Exact), _) => true,
-            (Some(Shape::Union { .. }), _) => false,
+            (None | Some(RequirementShape::Exact), _) => true,
+            (Some(RequirementShape::Union { .. }), _) => false,
             (_, Some(sign)) => keeps_out(&sign.later),
-            (Some(Shape::Capped), None) => true,
-            (Some(Shape::Series | Shape::Floor), None) => {
+            (Some(RequirementShape::Capped), None) => true,
+            (Some(RequirementShape::Series | RequirementShape::Floor), None) => {
                 self.next().as_deref().is_some_and(keeps_out)
             }
         }
     }
 
-    fn is_deliberate(&self, claim: &Claim) -> bool {
+    fn is_deliberate(&self, claim: &PackageClaim) -> bool {
         let is_plain = match claim.shape() {
-            Some(Shape::Floor) => true,
-            Some(Shape::Series) => !self.holds(claim),
+            Some(RequirementShape::Floor) => true,
+            Some(RequirementShape::Series) => !self.holds(claim),
             _ => false,
         };
         !is_plain || claim.is_meant_to_hold || claim.reach == Reach::Refused
@@ -92,39 +92,41 @@ impl Case<'_> {
     }
 
     /// The claim that reads like a pin of the present version, and is not one.
-    pub fn lookalike(&self) -> Option<&Claim> {
+    pub fn lookalike(&self) -> Option<&PackageClaim> {
         self.claims.iter().copied().find(|claim| {
             let Some(range) = &claim.range else { return false };
             // Cargo writes the full version of every dependency that it adds.
             let is_locked_version = self.package.ecosystem == crate::Ecosystem::Julia
                 && self.package.version.as_ref() == Some(&range.text);
-            self.lets_next_in(claim) && (range.shape == Shape::Series || is_locked_version)
+            self.lets_next_in(claim)
+                && (range.shape == RequirementShape::Series || is_locked_version)
         })
     }
 
     /// The claims that decide: those that override, else the strictest.
-    fn deciding(&self) -> Vec<&Claim> {
-        let is_live = |claim: &Claim| claim.reach != Reach::Nobody;
-        let tiers: [&dyn Fn(&Claim) -> bool; 4] = [
+    fn deciding(&self) -> Vec<&PackageClaim> {
+        let is_live = |claim: &PackageClaim| claim.reach != Reach::Nobody;
+        let tiers: [&dyn Fn(&PackageClaim) -> bool; 4] = [
             &|claim| claim.reach == Reach::Refused,
             &|claim| claim.overrides && is_live(claim) && !self.only_repeats(claim),
             &|claim| self.holds(claim) && !self.lets_next_in(claim) && is_live(claim),
             &|claim| self.holds(claim),
         ];
-        let of_tier = |is_in: &dyn Fn(&Claim) -> bool| -> Vec<&Claim> {
+        let of_tier = |is_in: &dyn Fn(&PackageClaim) -> bool| -> Vec<&PackageClaim> {
             self.claims.iter().copied().filter(|claim| is_in(claim)).collect()
         };
         tiers.into_iter().map(of_tier).find(|claims| !claims.is_empty()).unwrap_or_default()
     }
 
     /// Whether an override asks for just what the project's users get anyway.
-    fn only_repeats(&self, claim: &Claim) -> bool {
-        let text = |claim: &Claim| claim.range.as_ref().map(|range| range.text.clone());
-        let is_same = |other: &&Claim| other.reach == Reach::Users && text(other) == text(claim);
+    fn only_repeats(&self, claim: &PackageClaim) -> bool {
+        let text = |claim: &PackageClaim| claim.range.as_ref().map(|range| range.text.clone());
+        let is_same =
+            |other: &&PackageClaim| other.reach == Reach::Users && text(other) == text(claim);
         claim.range.is_some() && self.claims.iter().any(is_same)
     }
 
-    pub fn judge(&self, project: &Project) -> Hold {
+    pub fn judge(&self, project: &ManagedProject) -> Hold {
         let deciding = self.deciding();
         let any = |reaches: &[Reach]| {
             deciding.iter().any(|claim| reaches.contains(&claim.reach) && self.holds(claim))
@@ -184,18 +186,18 @@ impl Case<'_> {
     }
 
     /// The requirement that the project wrote, or meant to, where that one is sound.
-    fn wanted<'a>(&self, claims: &[&'a Claim]) -> Option<Allowed<'a>> {
+    fn wanted<'a>(&self, claims: &[&'a PackageClaim]) -> Option<Allowed<'a>> {
         claims.iter().find_map(|claim| {
             let range = claim.range.as_ref()?;
             match &range.shape {
-                Shape::Union { meant } => meant.as_deref().map(Allowed::Written),
+                RequirementShape::Union { meant } => meant.as_deref().map(Allowed::Written),
                 _ if self.holds(claim) => Some(Allowed::Written(&range.text)),
                 _ => None,
             }
         })
     }
 
-    fn reasons(&self, claim: &Claim) -> Vec<String> {
+    fn reasons(&self, claim: &PackageClaim) -> Vec<String> {
         let mut reasons: Vec<String> = Vec::new();
         reasons.extend(Some(claim.why.to_owned()).filter(|why| !why.is_empty()));
         let Some(range) = &claim.range else {
@@ -208,12 +210,13 @@ impl Case<'_> {
         };
         let text = &range.text;
         let later = self.sign.as_ref().map(|sign| sign.later.clone()).or_else(|| self.next());
-        let past_gap = || self.beyond_gap(claim).filter(|_| range.shape == Shape::Capped);
+        let past_gap =
+            || self.beyond_gap(claim).filter(|_| range.shape == RequirementShape::Capped);
         match (&range.shape, later.filter(|later| claim.allows(later)).or_else(past_gap)) {
-            (Shape::Union { .. }, _) => reasons.push(format!(
+            (RequirementShape::Union { .. }, _) => reasons.push(format!(
                 "In \"{text}\" the comma means \"or\", so its upper limit keeps nothing out."
             )),
-            (Shape::Capped, Some(later)) if self.holds(claim) && self.is_named => {
+            (RequirementShape::Capped, Some(later)) if self.holds(claim) && self.is_named => {
                 reasons.push(format!("The limit holds, but \"{text}\" would still allow {later}."));
             }
             (_, Some(later)) if !self.holds(claim) && !text.is_empty() => {
@@ -227,7 +230,7 @@ impl Case<'_> {
         reasons
     }
 
-    fn lock_only(&self, project: &Project, places: &mut Vec<ProjectLine>) -> Vec<String> {
+    fn lock_only(&self, project: &ManagedProject, places: &mut Vec<ProjectLine>) -> Vec<String> {
         let (Some(lock), Some(_)) = (&project.lock, &self.package.version) else {
             return vec![
                 "Nothing holds it: every install takes the newest version allowed.".to_owned(),

@@ -12,8 +12,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use self::project::Project;
-pub use self::report::{Hold, Lookalike, PassedOver, ProjectLine, Report};
+use self::project::ManagedProject;
+pub use self::report::{Hold, Lookalike, PassedOver, PinsReport, ProjectLine};
 pub use crate::pin::{PinLine, Stretch};
 use crate::{InputError, Package, managers};
 
@@ -32,14 +32,14 @@ pub struct PinOptions {
 }
 
 /// Judges the holds of every project in `folder`.
-pub fn check(folder: &Path, options: &PinOptions) -> Result<Report, InputError> {
+pub fn check(folder: &Path, options: &PinOptions) -> Result<PinsReport, InputError> {
     let shown = folder;
     let folder = folder.canonicalize().map_err(|error| InputError::new(folder, error))?;
     let folder = if folder.is_file() { folder.parent().unwrap_or(&folder) } else { &folder };
-    let mut report = Report::default();
+    let mut report = PinsReport::default();
     let mut projects = Vec::new();
     for manager in managers::ALL {
-        let project = Project::read(manager, folder)?;
+        let project = ManagedProject::read(manager, folder)?;
         if !project.files.is_empty() || project.lock.is_some() || !project.claims.is_empty() {
             survey::add_holds(&project, options, &mut report);
             projects.push(project);
@@ -75,7 +75,7 @@ pub fn check(folder: &Path, options: &PinOptions) -> Result<Report, InputError> 
     Ok(report)
 }
 
-fn unknown_package(name: &str, projects: &[Project]) -> String {
+fn unknown_package(name: &str, projects: &[ManagedProject]) -> String {
     let names = projects
         .iter()
         .flat_map(|project| survey::cases(project).into_values())

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::project::{Project, relative};
+use super::project::{ManagedProject, relative};
 use super::report::PassedOver;
 use crate::InputText;
 
@@ -31,7 +31,7 @@ fn is_among(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|known| known == name)
 }
 
-pub(super) fn find(folder: &Path, projects: &[Project]) -> Vec<PassedOver> {
+pub(super) fn find(folder: &Path, projects: &[ManagedProject]) -> Vec<PassedOver> {
     let is_read = |path: &Path| {
         projects.iter().any(|project| {
             let lock = project.lock.iter().map(|lock| &lock.path);

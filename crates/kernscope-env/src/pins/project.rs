@@ -3,23 +3,23 @@
 use std::path::{Path, PathBuf};
 
 use super::report::ProjectLine;
-use crate::claim::Claim;
+use crate::claim::PackageClaim;
 use crate::manager::Manager;
 use crate::managers::conda::lock::FROM_PIP;
 use crate::managers::pixi;
 use crate::{InputError, InputText, Package};
 
 /// One manager's view of a folder.
-pub(super) struct Project<'a> {
+pub(super) struct ManagedProject<'a> {
     pub manager: &'static dyn Manager,
     pub folder: &'a Path,
     pub files: Vec<PathBuf>,
     pub lock: Option<InputText>,
     pub locked: Vec<Package>,
-    pub claims: Vec<Claim>,
+    pub claims: Vec<PackageClaim>,
 }
 
-impl<'a> Project<'a> {
+impl<'a> ManagedProject<'a> {
     pub fn read(manager: &'static dyn Manager, folder: &'a Path) -> Result<Self, InputError> {
         let lock = manager.project_lock(folder).map(|path| InputText::read(&path)).transpose()?;
         let read =
@@ -45,10 +45,10 @@ impl<'a> Project<'a> {
                 );
             }
         }
-        Ok(Project { files: manager.files(folder), claims, manager, folder, lock, locked })
+        Ok(ManagedProject { files: manager.files(folder), claims, manager, folder, lock, locked })
     }
 
-    pub fn place(&self, claim: &Claim) -> ProjectLine {
+    pub fn place(&self, claim: &PackageClaim) -> ProjectLine {
         ProjectLine { file: self.relative(&claim.path), line: claim.line, text: claim.text.clone() }
     }
 

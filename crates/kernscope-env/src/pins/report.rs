@@ -71,7 +71,7 @@ pub struct PassedOver {
 
 /// All holds of a project.
 #[derive(Debug, Clone, Default, Serialize)]
-pub struct Report {
+pub struct PinsReport {
     /// The held packages: weak holds first, and among them the GPU stack.
     pub holds: Vec<Hold>,
     /// Requirements that are not pins, in case they were meant as such.

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use super::judge::{Case, Sign};
-use super::project::Project;
-use super::report::{Lookalike, Report};
+use super::project::ManagedProject;
+use super::report::{Lookalike, PinsReport};
 use super::{PinOptions, history};
 use crate::claim::Reach;
 use crate::install::Setup;
@@ -14,7 +14,7 @@ use crate::process::Limits;
 use crate::scratch::{Failure, Scratch};
 use crate::{InputText, Package};
 
-pub(super) fn cases<'a>(project: &'a Project) -> BTreeMap<String, Case<'a>> {
+pub(super) fn cases<'a>(project: &'a ManagedProject) -> BTreeMap<String, Case<'a>> {
     let ecosystem = project.manager.ecosystem();
     let new = |package| Case { package, claims: Vec::new(), sign: None, is_named: false };
     let mut cases = BTreeMap::new();
@@ -34,7 +34,7 @@ pub(super) fn cases<'a>(project: &'a Project) -> BTreeMap<String, Case<'a>> {
     cases
 }
 
-pub(super) fn add_holds(project: &Project, options: &PinOptions, report: &mut Report) {
+pub(super) fn add_holds(project: &ManagedProject, options: &PinOptions, report: &mut PinsReport) {
     let mut cases = cases(project);
     if let Some(name) = &options.package {
         let ecosystem = project.manager.ecosystem();
@@ -62,7 +62,7 @@ pub(super) fn add_holds(project: &Project, options: &PinOptions, report: &mut Re
     }
 }
 
-fn mark_downgrades(project: &Project, lock: &InputText, cases: &mut BTreeMap<String, Case>) {
+fn mark_downgrades(project: &ManagedProject, lock: &InputText, cases: &mut BTreeMap<String, Case>) {
     let downgrades = history::downgrades(project.manager, &lock.path, &project.locked);
     // What went back together with a package that has a real hold was dragged by it.
     let is_explained = |downgrade: &&history::Downgrade| {
@@ -87,7 +87,7 @@ fn mark_downgrades(project: &Project, lock: &InputText, cases: &mut BTreeMap<Str
 }
 
 fn mark_updates(
-    project: &Project,
+    project: &ManagedProject,
     cases: &mut BTreeMap<String, Case>,
     options: &PinOptions,
 ) -> Result<(), String> {
@@ -129,7 +129,7 @@ fn updated_packages(
 }
 
 /// Cargo keeps incompatible versions side by side, and a pin binds only its own.
-fn other_copies(project: &Project, package: &Package) -> Option<String> {
+fn other_copies(project: &ManagedProject, package: &Package) -> Option<String> {
     let others = project
         .locked
         .iter()

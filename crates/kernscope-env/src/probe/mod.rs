@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 
 pub(crate) use self::variables::is_gpu_variable;
 use crate::process::{self, Captured, Ended, Limits};
-use crate::redact::Identity;
+use crate::redact::PersonalFacts;
 use crate::{Environment, Gpu, Section};
 
 /// What to describe besides the machine.
@@ -204,7 +204,8 @@ impl ProbeContext {
             Ok(Captured { ended: Ended::Exited(status), stdout, stderr }) => {
                 let said =
                     stdout.lines().chain(stderr.lines()).find(|line| !line.trim().is_empty());
-                let said = said.map_or(status.to_string(), |line| Identity::current().hide(line));
+                let said =
+                    said.map_or(status.to_string(), |line| PersonalFacts::current().hide(line));
                 Err(format!("{name} failed: {said}"))
             }
             Ok(_) => Err(format!("{name} was stopped.")),

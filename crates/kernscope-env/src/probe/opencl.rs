@@ -16,10 +16,10 @@ const DEVICE_NAME: u32 = 0x102b;
 const DRIVER_VERSION: u32 = 0x102d;
 const DEVICE_TYPE_ALL: u64 = 0xffff_ffff;
 
-type Handle = *mut c_void;
-type GetPlatforms = unsafe extern "C" fn(u32, *mut Handle, *mut u32) -> i32;
-type GetDevices = unsafe extern "C" fn(Handle, u64, u32, *mut Handle, *mut u32) -> i32;
-type GetInfo = unsafe extern "C" fn(Handle, u32, usize, *mut c_void, *mut usize) -> i32;
+type ClHandle = *mut c_void;
+type GetPlatforms = unsafe extern "C" fn(u32, *mut ClHandle, *mut u32) -> i32;
+type GetDevices = unsafe extern "C" fn(ClHandle, u64, u32, *mut ClHandle, *mut u32) -> i32;
+type GetInfo = unsafe extern "C" fn(ClHandle, u32, usize, *mut c_void, *mut usize) -> i32;
 
 /// One line for each device: its name, platform and driver. This loads every OpenCL driver into
 /// the process, and is meant for a process that does nothing else.
@@ -56,14 +56,14 @@ fn list(loader: &Library) -> Option<Vec<String>> {
     Some(lines)
 }
 
-fn handles(get: impl Fn(u32, *mut Handle, *mut u32) -> i32) -> Vec<Handle> {
+fn handles(get: impl Fn(u32, *mut ClHandle, *mut u32) -> i32) -> Vec<ClHandle> {
     let (mut buffer, mut count) = (vec![ptr::null_mut(); 256], 0);
     let status = get(buffer.len() as u32, buffer.as_mut_ptr(), &mut count);
     buffer.truncate(if status == 0 { count as usize } else { 0 });
     buffer
 }
 
-fn text(get: GetInfo, handle: Handle, what: u32) -> String {
+fn text(get: GetInfo, handle: ClHandle, what: u32) -> String {
     let mut buffer = [0u8; 1024];
     // SAFETY: the handle is of the kind that `get` takes, and the size is the buffer's.
     unsafe { get(handle, what, buffer.len(), buffer.as_mut_ptr().cast(), ptr::null_mut()) };

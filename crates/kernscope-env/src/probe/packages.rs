@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{ProbeContext, gap};
 use crate::environment::fact;
-use crate::redact::Identity;
+use crate::redact::PersonalFacts;
 use crate::{Ecosystem, Environment, LockFile, Package, PackageOrigin, input, managers};
 
 pub(super) fn read(context: &ProbeContext) -> Environment {
@@ -14,7 +14,7 @@ pub(super) fn read(context: &ProbeContext) -> Environment {
     // The Julia that wrote a Manifest need not be the one that is installed.
     environment.machine.retain(|known| known.name != fact::JULIA);
 
-    let identity = Identity::current();
+    let identity = PersonalFacts::current();
     let hide = |text: &mut String| *text = identity.hide(text);
     environment.gaps.iter_mut().for_each(hide);
     for package in &mut environment.packages {

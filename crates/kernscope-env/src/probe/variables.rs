@@ -6,7 +6,7 @@
 use std::env;
 
 use super::ProbeContext;
-use crate::redact::Identity;
+use crate::redact::PersonalFacts;
 use crate::{Environment, secrets};
 
 const GPU: &str = "
@@ -49,7 +49,7 @@ pub(crate) fn is_gpu_variable(name: &str) -> bool {
 }
 
 pub(super) fn read(_: &ProbeContext) -> Environment {
-    let identity = Identity::current();
+    let identity = PersonalFacts::current();
     let set = GPU.split_whitespace().chain(HOST.split_whitespace()).filter_map(|name| {
         let value = env::var_os(name)?;
         Some((name.to_owned(), identity.hide(&secrets::in_text(value.to_string_lossy().trim()))))

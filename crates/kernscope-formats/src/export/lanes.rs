@@ -10,7 +10,7 @@ const EMPTY: u128 = u128::MAX;
 
 /// Finds a slice's lane in time that grows with the logarithm of their number.
 #[derive(Default)]
-pub struct Lanes {
+pub struct LaneFinder {
     /// For each lane, the ends of the slices that are open in it, outermost first.
     open: Vec<Vec<u64>>,
     /// The same ends with their lanes, earliest first.
@@ -20,7 +20,7 @@ pub struct Lanes {
     room: Vec<u128>,
 }
 
-impl Lanes {
+impl LaneFinder {
     /// Puts `span` in the first lane that is free or, if it `may_nest`, in which it nests, and
     /// returns that lane's number. Spans must come in order of their start.
     pub fn place(&mut self, span: Span, may_nest: bool) -> usize {
@@ -70,7 +70,7 @@ mod tests {
     fn each_slice_gets_the_first_lane_in_which_it_crosses_nothing() {
         let mut random = fastrand::Rng::with_seed(15);
         for may_nest in [false, true] {
-            let (mut lanes, mut placed) = (Lanes::default(), Vec::<(usize, u64)>::new());
+            let (mut lanes, mut placed) = (LaneFinder::default(), Vec::<(usize, u64)>::new());
             let mut start_ns = 0;
             for _ in 0..600 {
                 start_ns += random.u64(..3);

@@ -11,11 +11,11 @@ use kernscope_profile::named::Named;
 use kernscope_profile::{Kind, Launch, Span, Trace};
 use serde_json::{Value, json};
 
-use super::lanes::Lanes;
+use super::lanes::LaneFinder;
 
 /// Where a slice is drawn.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Track {
+enum PerfettoTrack {
     Thread {
         process: Option<u32>,
         thread: Option<u64>,
@@ -32,7 +32,7 @@ enum Track {
 }
 
 /// A track, and the number of its rank if there are ranks.
-type RankTrack = (Option<u32>, Track);
+type RankTrack = (Option<u32>, PerfettoTrack);
 
 /// The `pid` and `tid` of one lane of a track.
 type TrackId = (usize, usize);
@@ -42,7 +42,7 @@ struct PerfettoWriter<W> {
     has_events: bool,
     processes: HashMap<String, usize>,
     /// Each track's lanes, and what Perfetto calls each.
-    tracks: HashMap<RankTrack, (Lanes, Vec<TrackId>)>,
+    tracks: HashMap<RankTrack, (LaneFinder, Vec<TrackId>)>,
     lane_count: usize,
 }
 
@@ -61,7 +61,7 @@ pub fn write(mut out: impl Write, named: &Named, trace: &Trace) -> io::Result<()
         let launch = &launch;
         let node = &named.profile.nodes[launch.node as usize];
         let (kind, rank) = (node.identity.kind, launch.rank.map(|at| numbers[at as usize]));
-        let track = (rank, Track::of(launch, kind, is_device));
+        let track = (rank, PerfettoTrack::of(launch, kind, is_device));
         // An imported kernel's host span is that of its call, which has been drawn just before.
         let lane =
             match last_calls.get(&track).filter(|_| !is_device && node.measured.host.is_none()) {
@@ -155,18 +155,18 @@ fn closable(text: &str) -> String {
     format!("{text}{}", if text.ends_with('\\') { " " } else { "" })
 }
 
-impl Track {
-    fn of(launch: &Launch, kind: Kind, is_device: bool) -> Track {
+impl PerfettoTrack {
+    fn of(launch: &Launch, kind: Kind, is_device: bool) -> PerfettoTrack {
         let Launch { process, thread, device_id, queue, .. } = *launch;
         match kind {
             // A kernel whose launch is lost has no process, but shares its queue with the others.
-            _ if is_device => Track::Queue {
+            _ if is_device => PerfettoTrack::Queue {
                 process: process.filter(|_| device_id.is_none()),
                 device: device_id,
                 queue,
             },
-            Kind::Section => Track::Sections { process },
-            _ => Track::Thread { process, thread },
+            Kind::Section => PerfettoTrack::Sections { process },
+            _ => PerfettoTrack::Thread { process, thread },
         }
     }
 
@@ -177,14 +177,16 @@ impl Track {
                 .map_or_else(|| noun.to_owned(), |number| format!("{noun} {}", number.to_string()))
         }
         match self {
-            Track::Thread { process, thread } => {
+            PerfettoTrack::Thread { process, thread } => {
                 (numbered("Process", process), numbered("Thread", thread))
             }
-            Track::Sections { process } => (numbered("Process", process), "Sections".into()),
-            Track::Queue { process: Some(process), queue, .. } => {
+            PerfettoTrack::Sections { process } => {
+                (numbered("Process", process), "Sections".into())
+            }
+            PerfettoTrack::Queue { process: Some(process), queue, .. } => {
                 (format!("Device of process {process}"), numbered("Queue", queue))
             }
-            Track::Queue { device, queue, .. } => {
+            PerfettoTrack::Queue { device, queue, .. } => {
                 (numbered("Device", device), numbered("Queue", queue))
             }
         }
@@ -195,12 +197,12 @@ impl<W: Write> PerfettoWriter<W> {
     /// The first lane of `track` in which `span` nests. Perfetto drops a slice that crosses another.
     fn lane(&mut self, track: RankTrack, span: Span) -> io::Result<TrackId> {
         let (lanes, names) = self.tracks.entry(track).or_default();
-        let may_nest = matches!(track.1, Track::Thread { .. });
+        let may_nest = matches!(track.1, PerfettoTrack::Thread { .. });
         if let Some(&lane) = names.get(lanes.place(span, may_nest)) {
             return Ok(lane);
         }
         let (process, name) = match (track, track.1.names()) {
-            ((Some(rank), Track::Queue { device: Some(_), .. }), (device, queue)) => {
+            ((Some(rank), PerfettoTrack::Queue { device: Some(_), .. }), (device, queue)) => {
                 (format!("Rank {rank}"), format!("{device}, {queue}"))
             }
             ((Some(rank), _), (_, name)) => (format!("Rank {rank}"), name),

@@ -5,11 +5,11 @@
 
 use kernscope_profile::{ELLIPSIS, Identity, Kind, Shape, Stats};
 
-use crate::reading::table::summary::{self, Figures};
-use crate::reading::table::{CROP_MARK, Dialect, Run, TableHeader, TableRow, TextTable};
+use crate::reading::table::summary::{self, FigureColumns};
+use crate::reading::table::{CROP_MARK, Dialect, TableHeader, TableRow, TableRun, TextTable};
 use crate::reading::text::after;
-use crate::reading::text::number::{Decimal, Unit, duration};
-use crate::reading::timeline::{Thread, Work};
+use crate::reading::text::number::{Decimal, WrittenUnit, duration};
+use crate::reading::timeline::{HostThread, Work};
 use crate::reading::{Cause, names};
 
 const CUDA: Option<&str> = Some("CUDA");
@@ -28,9 +28,9 @@ fn is_summary(header: &TableHeader) -> bool {
             || header.has_any(&["totaltime"]) && header.keys.len() <= 5)
 }
 
-fn read_summary(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
+fn read_summary(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
     note_wall(table, run);
-    let figures = Figures::of(table, None);
+    let figures = FigureColumns::of(table, None);
     let mut nodes = Vec::new();
     for row in table.rows() {
         let stats = figures.read(&row)?;
@@ -42,7 +42,7 @@ fn read_summary(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
     Ok(())
 }
 
-fn read_trace(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
+fn read_trace(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
     note_wall(table, run);
     let column = |key| table.column(&[key]);
     let mut times = Vec::new();
@@ -50,7 +50,7 @@ fn read_trace(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
         let Some(span) = row.timed([column("start"), column("time")])? else { continue };
         let (identity, id) = (subject(table, &row), row.id(column("id")).unwrap_or(0));
         if matches!(identity.kind, Kind::Api | Kind::Region) {
-            let thread = Thread { process: None, id: row.id(column("thread")) };
+            let thread = HostThread { process: None, id: row.id(column("thread")) };
             let tag = if identity.kind == Kind::Api { id } else { 0 };
             run.add_slice(identity, span, thread, tag);
             continue;
@@ -72,7 +72,7 @@ fn read_trace(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
     Ok(())
 }
 
-fn note_wall(table: &TextTable, run: &mut Run) {
+fn note_wall(table: &TextTable, run: &mut TableRun) {
     let said = table.said_above(&["Profiler ran for"]);
     run.notes.profile.wall_ns = said.and_then(|(_, rest)| duration(rest.split(", ").next()?));
 }
@@ -99,7 +99,7 @@ fn subject(table: &TextTable, row: &TableRow) -> Identity {
 /// `stats` with what a cell such as `61.0 µs ± 20.0 ( 25.99 ‥ 112.06)` adds.
 fn distribution(cell: &str, stats: Stats) -> Option<Stats> {
     let (mean, rest) = cell.split_once('±')?;
-    let unit = Unit::named(mean.split_whitespace().last()?)?;
+    let unit = WrittenUnit::named(mean.split_whitespace().last()?)?;
     let time = |text: &str| Decimal::plain(text)?.nanoseconds(unit);
     let (deviation, range) = rest.split_once('(')?;
     let (min, max) = range.split_once(')')?.0.split_once('‥')?;

@@ -5,9 +5,9 @@
 
 use kernscope_profile::Shape;
 
-use crate::reading::table::summary::{self, Figures, Shares};
-use crate::reading::table::{Dialect, Run, TextTable};
-use crate::reading::timeline::{Thread, Work};
+use crate::reading::table::summary::{self, FigureColumns, ShareSum};
+use crate::reading::table::{Dialect, TableRun, TextTable};
+use crate::reading::timeline::{HostThread, Work};
 use crate::reading::{Cause, names};
 
 const CUDA: Option<&str> = Some("CUDA");
@@ -23,19 +23,19 @@ pub const TRACE: Dialect = Dialect::trace(
     read_trace,
 );
 
-fn note_command(table: &TextTable, run: &mut Run) {
+fn note_command(table: &TextTable, run: &mut TableRun) {
     if let Some((_, command)) = table.said_above(&["Profiling application:"]) {
         run.notes.profile.command = command.split_whitespace().map(str::to_owned).collect();
     }
 }
 
-fn read_summary(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
+fn read_summary(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
     note_command(table, run);
-    let figures = Figures::of(table, None);
+    let figures = FigureColumns::of(table, None);
     let (types, names) = (table.column(&["type"]), table.column(&["name"]));
     // The table of each NVTX range lists the kernels in it again.
     let is_of_range = matches!(table.said_above(&["NVTX result:", "result:"]), Some((0, _)));
-    let (mut nodes, mut shares) = (Vec::new(), Shares::default());
+    let (mut nodes, mut shares) = (Vec::new(), ShareSum::default());
     // Before there was a column of types, the calls had a table of their own.
     let mut sort = String::from(if table.title.contains("API calls") { "api calls" } else { "" });
     for row in table.rows() {
@@ -61,7 +61,7 @@ fn read_summary(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
     Ok(())
 }
 
-fn read_trace(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
+fn read_trace(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
     note_command(table, run);
     let column = |key| table.column(&[key]);
     let times = [column("start"), column("duration")];
@@ -79,7 +79,7 @@ fn read_trace(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
             if !names::is_api(call) {
                 return Err(Cause::Foreign);
             }
-            run.add_slice(names::api(call, CUDA), span, Thread::default(), correlation);
+            run.add_slice(names::api(call, CUDA), span, HostThread::default(), correlation);
         } else if !name.starts_with("[Range ") && !name.starts_with("[Marker") {
             let shared = [["ssmem", "staticsmem"], ["dsmem", "dynamicsmem"]];
             let [fixed, dynamic] = shared.map(|keys| row.bytes(table.column(&keys), 1024.0));

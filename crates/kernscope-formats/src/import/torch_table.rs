@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use kernscope_profile::{Identity, Kind, Lack, Profile, merge};
 
-use crate::reading::table::{Run, summary};
+use crate::reading::table::{TableRun, summary};
 use crate::reading::text::number::{Decimal, duration};
 use crate::reading::text::{TextLine, after, words};
 use crate::reading::{Cause, names};
@@ -19,7 +19,7 @@ const MAX_RANGES: usize = 100;
 
 /// Which of the columns that vary a table has.
 #[derive(Clone, Copy, PartialEq)]
-struct Columns {
+struct OptionalColumns {
     /// How many words lie between the five on the CPU and the calls.
     before_calls: usize,
     has_device: bool,
@@ -40,7 +40,7 @@ struct OperatorRow<'a> {
 }
 
 struct OperatorTable<'a> {
-    columns: Columns,
+    columns: OptionalColumns,
     rows: Vec<OperatorRow<'a>>,
     host_total_ns: Option<u64>,
     device_total_ns: Option<u64>,
@@ -70,7 +70,7 @@ pub fn read(lines: &[TextLine]) -> Result<Profile, Cause> {
     Ok(merge::sum_tables(tables.into_iter().map(OperatorTable::profile).collect::<Result<_, _>>()?))
 }
 
-fn columns(line: &str) -> Option<Columns> {
+fn columns(line: &str) -> Option<OptionalColumns> {
     let mut titles = words(line).map(|(_, word)| word);
     titles.next().filter(|first| first.eq_ignore_ascii_case("name"))?;
     let titles = titles.collect::<Vec<_>>().join(" ").to_lowercase();
@@ -79,7 +79,7 @@ fn columns(line: &str) -> Option<Columns> {
     let has_device = between.trim_start().starts_with("self ") && between.contains("time avg");
     // Before 2021 a device had three columns, and none for its own time.
     let device_words = if has_device { 4 } else { 3 * between.matches("time avg").count() };
-    Some(Columns {
+    Some(OptionalColumns {
         before_calls: device_words + 2 * between.matches(" mem").count(),
         has_device,
         is_grouped: after_calls.contains("shapes") || after_calls.contains("location"),
@@ -132,7 +132,7 @@ fn start_of_figures(line: &str) -> Option<usize> {
     pairs.find(|((_, share), (_, time))| is_start(share, time)).map(|((start, _), _)| start)
 }
 
-fn row(line: &str, start: usize, columns: Columns) -> Option<OperatorRow<'_>> {
+fn row(line: &str, start: usize, columns: OptionalColumns) -> Option<OperatorRow<'_>> {
     let (name, figures) = line.split_at(start);
     let cells: Vec<(usize, &str)> = words(figures).take(6 + columns.before_calls).collect();
     let time = |at: usize| duration(cells.get(at)?.1);
@@ -185,7 +185,7 @@ impl OperatorRow<'_> {
 
 impl<'a> OperatorTable<'a> {
     fn profile(self) -> Result<Profile, Cause> {
-        let mut run = Run::default();
+        let mut run = TableRun::default();
         run.against_cropping = Some("pass a larger `max_name_column_width` to `table()`");
         run.notes.profile.source = Some("PyTorch table".into());
         let (work, missing_ns) = self.work(&mut run);
@@ -225,7 +225,7 @@ impl<'a> OperatorTable<'a> {
     }
 
     /// The rows that are kernels and copies, and the device time that they lack.
-    fn work(&self, run: &mut Run) -> (Vec<&OperatorRow<'a>>, Option<u64>) {
+    fn work(&self, run: &mut TableRun) -> (Vec<&OperatorRow<'a>>, Option<u64>) {
         let (mut work, ranges): (Vec<&OperatorRow>, Vec<&OperatorRow>) =
             self.rows.iter().filter(|row| row.is_on_device()).partition(|row| !self.is_range(row));
         if work.is_empty() {

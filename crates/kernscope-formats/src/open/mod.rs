@@ -9,7 +9,7 @@ mod sum;
 
 use std::path::Path;
 
-use kernscope_profile::job::read::Files;
+use kernscope_profile::job::read::JobFiles;
 use kernscope_profile::{Profile, left_out, recording};
 
 use crate::reading::{Cause, OpenError, Options, STANDARD_INPUT};
@@ -48,7 +48,7 @@ pub fn open_all(paths: &[impl AsRef<Path>], options: Options) -> Result<Profile,
             continue;
         }
         let mut found = files::list(path).map_err(|error| OpenError::at(path, error))?;
-        if let Some(files) = Files::take(&mut found) {
+        if let Some(files) = JobFiles::take(&mut found) {
             let mut profile = files.open_folder(path, of_all)?;
             profile.warnings.extend(left_out(&found, "no part of the job"));
             profiles.push(profile);
@@ -59,7 +59,7 @@ pub fn open_all(paths: &[impl AsRef<Path>], options: Options) -> Result<Profile,
         }
     }
     let first = paths.first().map_or(Path::new(""), AsRef::as_ref);
-    if let Some(files) = Files::take(&mut named) {
+    if let Some(files) = JobFiles::take(&mut named) {
         profiles.push(files.open(first, false, of_all)?);
     }
     sources.splice(..0, named.into_iter().map(|path| InputFile { path, is_found: false }));

@@ -170,13 +170,13 @@ pub fn note_device(device: u32) {
 }
 
 /// A scope that is open in one tool.
-pub struct Open {
+pub struct ToolScope {
     tool: &'static KokkosTool,
     /// `None` for a region.
     launch: Option<(String, u64)>,
 }
 
-pub fn begin(category: &Category, own_label: &CStr, site_label: &CStr) -> Vec<Open> {
+pub fn begin(category: &Category, own_label: &CStr, site_label: &CStr) -> Vec<ToolScope> {
     let is_kokkos = category.runtime == KOKKOS;
     // A chained tool is loaded when Kokkos starts, which may be after a first OpenMP region.
     if super::ASKED.get().is_some_and(|asked| !asked.kokkos_tools.is_empty()) {
@@ -206,12 +206,15 @@ pub fn begin(category: &Category, own_label: &CStr, site_label: &CStr) -> Vec<Op
                 }
             }
         }
-        Open { tool, launch: operation.map(|operation| (format!("kokkosp_end_{operation}"), id)) }
+        ToolScope {
+            tool,
+            launch: operation.map(|operation| (format!("kokkosp_end_{operation}"), id)),
+        }
     };
     tools().iter().filter(|tool| tool.gets_everything || is_kokkos).map(begin).collect()
 }
 
-impl Open {
+impl ToolScope {
     pub fn end(self) {
         // SAFETY: see the module's rule.
         unsafe {

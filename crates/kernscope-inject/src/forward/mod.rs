@@ -29,7 +29,7 @@ static ASKED: OnceLock<Asked> = OnceLock::new();
 struct Passed {
     token: Token,
     is_range: bool,
-    in_kokkos_tools: Vec<kokkos_tools::Open>,
+    in_kokkos_tools: Vec<kokkos_tools::ToolScope>,
 }
 
 thread_local! {
@@ -111,7 +111,7 @@ impl Listener for Forwarder {
         };
         let Ok(Some(passed)) = OPEN.try_with(|open| take(&mut open.borrow_mut())) else { return };
         forwarding(|| {
-            passed.in_kokkos_tools.into_iter().for_each(kokkos_tools::Open::end);
+            passed.in_kokkos_tools.into_iter().for_each(kokkos_tools::ToolScope::end);
             if passed.is_range {
                 roctx::pop();
                 nvtx::pop();

@@ -16,10 +16,10 @@ const NAMES: [&str; 4] = [
     "/opt/rocm/lib/libroctx64.so",
 ];
 
-type Functions = (unsafe extern "C" fn(*const c_char) -> c_int, unsafe extern "C" fn() -> c_int);
+type PushAndPop = (unsafe extern "C" fn(*const c_char) -> c_int, unsafe extern "C" fn() -> c_int);
 
-fn functions() -> Option<Functions> {
-    static FUNCTIONS: OnceLock<Option<Functions>> = OnceLock::new();
+fn functions() -> Option<PushAndPop> {
+    static FUNCTIONS: OnceLock<Option<PushAndPop>> = OnceLock::new();
     super::ASKED.get().filter(|asked| asked.roctx)?;
     *FUNCTIONS.get_or_init(|| {
         // SAFETY: roctx.h gives the functions these types.

@@ -6,9 +6,9 @@ use std::ptr;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use kernscope_record::code::ModuleId;
+use kernscope_record::code::CodeHash;
 use kernscope_record::hooks::{
-    self as record, Awaited, Category, ForkSafe, Lane, Launch, Loss, Shape, Ticket, Token,
+    self as record, Awaited, Category, ForkSafe, Lane, Launch, LaunchShape, Loss, Ticket, Token,
 };
 use kernscope_record::settings;
 
@@ -56,12 +56,12 @@ pub struct DeviceWork<'a> {
     pub launch: Launch<'a>,
     pub start_ns: u64,
     pub end_ns: u64,
-    pub shape: Shape,
+    pub shape: LaunchShape,
     pub lane: Lane,
     /// The stack at which its graph, or its node of that, was made.
     pub captured_at: Option<u32>,
     /// For a kernel: where its code is.
-    pub module: Option<ModuleId>,
+    pub module: Option<CodeHash>,
 }
 
 impl DeviceWork<'_> {

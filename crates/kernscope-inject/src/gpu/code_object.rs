@@ -5,14 +5,14 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::slice;
 
-use kernscope_record::code::{self, ModuleId};
+use kernscope_record::code::{self, CodeHash};
 
 use super::uri;
 use crate::bytes;
 
 /// `rocprofiler_callback_tracing_code_object_load_data_t`.
 #[repr(C)]
-pub struct Loaded {
+pub struct CodeObjectLoad {
     size: u64,
     pub id: u64,
     agents: [u64; 2],
@@ -23,12 +23,12 @@ pub struct Loaded {
     memory_size: usize,
 }
 
-impl Loaded {
+impl CodeObjectLoad {
     /// # Safety
     /// It is the SDK's, during the callback that tells of the load.
-    pub unsafe fn keep(&self) -> Option<ModuleId> {
+    pub unsafe fn keep(&self) -> Option<CodeHash> {
         const IN_MEMORY: c_int = 2;
-        if !code::is_wanted() || self.size < size_of::<Loaded>() as u64 {
+        if !code::is_wanted() || self.size < size_of::<CodeObjectLoad>() as u64 {
             return None;
         }
         // SAFETY: the caller's promise.

@@ -19,7 +19,7 @@ type Fence = unsafe extern "C" fn(device: u32);
 /// What Kokkos lets a tool do, passed by value.
 #[derive(Clone, Copy)]
 #[repr(C)]
-struct Interface {
+struct ToolInterface {
     fence: Option<Fence>,
     reserved: [usize; 31],
 }
@@ -43,7 +43,7 @@ unsafe extern "C" fn kokkosp_request_tool_settings(count: u32, requires_global_f
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn kokkosp_provide_tool_programming_interface(count: u32, interface: Interface) {
+extern "C" fn kokkosp_provide_tool_programming_interface(count: u32, interface: ToolInterface) {
     pass_on!(kokkosp_provide_tool_programming_interface(count, interface));
     FENCE.store(interface.fence.filter(|_| count > 0).map_or(0, |fence| fence as usize), Relaxed);
 }

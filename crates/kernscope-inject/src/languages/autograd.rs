@@ -7,9 +7,9 @@ use std::hash::BuildHasher;
 use std::sync::OnceLock;
 
 use foldhash::fast::FixedState;
-use kernscope_record::hooks::language::{Language, Return, ScriptFrame};
+use kernscope_record::hooks::language::{FrameReader, Return, ScriptFrame};
 
-use super::python::{self, Python};
+use super::python::{self, PythonFrames};
 use crate::interpose::exported_function;
 
 /// `torch::autograd::get_current_graph_task_id()`.
@@ -20,23 +20,23 @@ const ENTRY: &CStr = c"_engine_run_backward";
 const CALLBACK: &str = "apply";
 
 struct Autograd {
-    python: &'static Python,
+    python: &'static PythonFrames,
     /// The number of the pass that this thread works on, or -1.
     current_pass: unsafe extern "C" fn() -> c_int,
 }
 
 /// The frames of the thread that waits for a pass.
-struct Caller {
+struct WaitingCaller {
     pass: c_int,
     frames: Vec<ScriptFrame>,
     fingerprint: u64,
 }
 
 thread_local! {
-    static CALLER: RefCell<Option<Caller>> = const { RefCell::new(None) };
+    static CALLER: RefCell<Option<WaitingCaller>> = const { RefCell::new(None) };
 }
 
-pub fn find() -> Option<Result<&'static dyn Language, &'static str>> {
+pub fn find() -> Option<Result<&'static dyn FrameReader, &'static str>> {
     static AUTOGRAD: OnceLock<Autograd> = OnceLock::new();
     // SAFETY: that is its type in `torch/csrc/autograd/graph_task.h`.
     let current_pass = unsafe { exported_function(CURRENT_PASS) }?;
@@ -45,10 +45,10 @@ pub fn find() -> Option<Result<&'static dyn Language, &'static str>> {
 }
 
 impl Autograd {
-    fn with_caller<T: Default>(&self, read: impl FnOnce(&Caller) -> T) -> T {
+    fn with_caller<T: Default>(&self, read: impl FnOnce(&WaitingCaller) -> T) -> T {
         // SAFETY: it only reads a variable of this thread, and Python never unloads an extension.
         let pass = unsafe { (self.current_pass)() };
-        let look = |known: &RefCell<Option<Caller>>| {
+        let look = |known: &RefCell<Option<WaitingCaller>>| {
             let mut known = known.try_borrow_mut().ok()?;
             known.take_if(|caller| caller.pass != pass);
             Some(read(known.get_or_insert_with(|| self.caller_of(pass))))
@@ -57,7 +57,7 @@ impl Autograd {
     }
 
     /// It has no frames if the pass runs on the caller's own thread, or if several threads wait.
-    fn caller_of(&self, pass: c_int) -> Caller {
+    fn caller_of(&self, pass: c_int) -> WaitingCaller {
         let own = self.python.own_frames();
         let is_caller = own.iter().any(|frame| frame.function.as_bytes() == ENTRY.to_bytes())
             && own.last().is_some_and(|outermost| outermost.function != CALLBACK);
@@ -67,11 +67,11 @@ impl Autograd {
             _ => Vec::new(),
         };
         let fingerprint = FixedState::default().hash_one(&frames);
-        Caller { pass, frames, fingerprint }
+        WaitingCaller { pass, frames, fingerprint }
     }
 }
 
-impl Language for Autograd {
+impl FrameReader for Autograd {
     fn has_jit(&self) -> bool {
         false
     }

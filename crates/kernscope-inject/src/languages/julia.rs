@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 use std::{ptr, slice};
 
 use kernscope_record::hooks::ForkSafe;
-use kernscope_record::hooks::language::{Language, Return, ScriptFrame};
+use kernscope_record::hooks::language::{FrameReader, Return, ScriptFrame};
 use kernscope_record::loaded;
 
 use super::{field, mix};
@@ -28,7 +28,7 @@ const MAX_EXPANSIONS: usize = 32;
 
 /// `jl_frame_t`.
 #[repr(C)]
-struct Found {
+struct JuliaFrame {
     function: *mut c_char,
     file: *mut c_char,
     line: c_int,
@@ -45,10 +45,10 @@ struct CodeLocation {
     statement: i32,
 }
 
-struct Julia {
+struct JuliaFrames {
     roots: unsafe extern "C" fn() -> *const usize,
     type_name: unsafe extern "C" fn(usize) -> *const c_char,
-    look_up: unsafe extern "C" fn(*mut *mut Found, usize, c_int, c_int) -> c_int,
+    look_up: unsafe extern "C" fn(*mut *mut JuliaFrame, usize, c_int, c_int) -> c_int,
     /// From 1.12, whose line tables are compressed.
     locate: Option<unsafe extern "C" fn(usize, usize) -> CodeLocation>,
 }
@@ -56,7 +56,7 @@ struct Julia {
 /// Compiled code is never freed, and a look-up can take 10 ms.
 static COMPILED: ForkSafe<HashMap<usize, Vec<ScriptFrame>>> = ForkSafe::new();
 
-static JULIA: OnceLock<Option<Julia>> = OnceLock::new();
+static JULIA: OnceLock<Option<JuliaFrames>> = OnceLock::new();
 
 thread_local! {
     static HAS_SEEN_WORKER: Cell<bool> = const { Cell::new(false) };
@@ -80,14 +80,14 @@ pub fn has_seen_worker() -> bool {
     HAS_SEEN_WORKER.take()
 }
 
-pub fn find() -> Option<Result<&'static dyn Language, &'static str>> {
+pub fn find() -> Option<Result<&'static dyn FrameReader, &'static str>> {
     // The runtime proper, which the stubs in libjulia jump to.
     exported(c"ijl_ver_minor")?;
-    Some(JULIA.get_or_init(Julia::new).as_ref().map(|julia| julia as _).ok_or(UNKNOWN))
+    Some(JULIA.get_or_init(JuliaFrames::new).as_ref().map(|julia| julia as _).ok_or(UNKNOWN))
 }
 
-impl Julia {
-    fn new() -> Option<Julia> {
+impl JuliaFrames {
+    fn new() -> Option<JuliaFrames> {
         // SAFETY: Julia's sources give the functions these types.
         unsafe {
             let locate =
@@ -96,7 +96,7 @@ impl Julia {
                     12 => Some(exported_function(c"jl_uncompress1_codeloc")?),
                     _ => return None,
                 };
-            Some(Julia {
+            Some(JuliaFrames {
                 roots: exported_function(c"jl_get_pgcstack")?,
                 type_name: exported_function(c"ijl_typeof_str")?,
                 look_up: exported_function(c"jl_getFunctionInfo")?,
@@ -264,7 +264,7 @@ fn authors_name(function: &str) -> &str {
     }
 }
 
-impl Language for Julia {
+impl FrameReader for JuliaFrames {
     fn has_jit(&self) -> bool {
         true
     }

@@ -11,7 +11,7 @@ use std::slice;
 use std::sync::OnceLock;
 
 use foldhash::fast::FixedState;
-use kernscope_record::hooks::language::{Language, Return, ScriptFrame};
+use kernscope_record::hooks::language::{FrameReader, Return, ScriptFrame};
 use kernscope_record::loaded;
 
 use super::{field, mix, peek};
@@ -95,7 +95,7 @@ const BYTES_DATA: usize = 32;
 const STRING_STATE: usize = 32;
 const THREAD_NEXT: usize = 8;
 
-pub struct Python {
+pub struct PythonFrames {
     layout: PythonLayout,
     module: Range<usize>,
     code_type: usize,
@@ -106,16 +106,16 @@ pub struct Python {
     line_at: unsafe extern "C" fn(code: usize, offset: c_int) -> c_int,
 }
 
-pub fn find() -> Option<Result<&'static dyn Language, &'static str>> {
+pub fn find() -> Option<Result<&'static dyn FrameReader, &'static str>> {
     exported(c"PyCode_Type")?;
     Some(known().map(|python| python as _).ok_or(UNKNOWN))
 }
 
 /// The process's Python, if it is of a version whose frames can be read.
-pub fn known() -> Option<&'static Python> {
-    static PYTHON: OnceLock<Option<Python>> = OnceLock::new();
+pub fn known() -> Option<&'static PythonFrames> {
+    static PYTHON: OnceLock<Option<PythonFrames>> = OnceLock::new();
     let code_type = exported(c"PyCode_Type")?;
-    let python = PYTHON.get_or_init(|| Python::new(code_type)).as_ref();
+    let python = PYTHON.get_or_init(|| PythonFrames::new(code_type)).as_ref();
     python.filter(|python| python.code_type == code_type)
 }
 
@@ -132,8 +132,8 @@ fn layout_of(version: &str) -> Option<PythonLayout> {
     }
 }
 
-impl Python {
-    fn new(code_type: usize) -> Option<Python> {
+impl PythonFrames {
+    fn new(code_type: usize) -> Option<PythonFrames> {
         // Free-threaded builds, and those that trace references, have larger objects.
         if [c"_Py_DecRefShared", c"PyModule_Create2TraceRefs"]
             .into_iter()
@@ -145,7 +145,7 @@ impl Python {
         unsafe {
             let version =
                 exported_function::<unsafe extern "C" fn() -> *const c_char>(c"Py_GetVersion")?();
-            Some(Python {
+            Some(PythonFrames {
                 layout: layout_of(CStr::from_ptr(version).to_str().ok()?)?,
                 module: loaded::at(exported(c"Py_GetVersion")?, |module| module.extent())?,
                 code_type,
@@ -222,7 +222,7 @@ impl Python {
     /// Each frame's code object, and the offset of its instruction in bytes.
     ///
     /// # Safety
-    /// As for [`Python::frames_of`], for as long as the result is used.
+    /// As for [`PythonFrames::frames_of`], for as long as the result is used.
     unsafe fn places(&self, thread: usize) -> impl Iterator<Item = (usize, c_int)> {
         let layout = self.layout;
         let non_null = |pointer: usize| (pointer != 0).then_some(pointer);
@@ -312,7 +312,7 @@ impl Python {
     }
 }
 
-impl Language for Python {
+impl FrameReader for PythonFrames {
     fn has_jit(&self) -> bool {
         false
     }

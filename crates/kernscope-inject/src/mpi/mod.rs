@@ -45,9 +45,9 @@ thread_local! {
 }
 
 /// The program's own call, for as long as it lasts.
-struct Outermost(Token);
+struct OwnCall(Token);
 
-impl Drop for Outermost {
+impl Drop for OwnCall {
     #[inline(always)]
     fn drop(&mut self) {
         record::end(self.0);
@@ -64,7 +64,7 @@ impl Hook {
             true => None,
             false => {
                 let launch = move || Launch::new(self.category, self.name.as_bytes());
-                Some(Outermost(record::begin_hot(launch).token))
+                Some(OwnCall(record::begin_hot(launch).token))
             }
         };
         let [a, b, c, d, e, f, g, h, i, j, k, l, m, n] = *arguments;

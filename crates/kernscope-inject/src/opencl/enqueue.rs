@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use kernscope_record::hooks::Shape;
+use kernscope_record::hooks::LaunchShape;
 use kernscope_record::hooks::{self as record, Category, Instant, Kind, Launch, Role, shielded};
 
 use super::calls::{API, Call, QueuedWork, Size, index};
@@ -92,13 +92,13 @@ unsafe fn describe<'a>(
     work: QueuedWork,
     arguments: &[usize],
     buffer: &'a mut NameBuffer,
-) -> (Launch<'a>, Shape) {
+) -> (Launch<'a>, LaunchShape) {
     let sizes = |at: usize, count: usize| match arguments[at] {
         0 => &[][..],
         // SAFETY: the caller's promise makes each such pointer a list of that length.
         list => unsafe { slice::from_raw_parts(list as *const usize, count.min(3)) },
     };
-    let mut shape = Shape::default();
+    let mut shape = LaunchShape::default();
     let launch = match work {
         QueuedWork::Range | QueuedWork::Task => {
             if matches!(work, QueuedWork::Range) {

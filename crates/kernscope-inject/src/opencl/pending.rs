@@ -30,26 +30,26 @@ const PATIENCE_WHEN_BLOCKED: Duration = Duration::from_millis(250);
 
 /// The queue, and the command's serial number.
 type CommandKey = (usize, u64);
-type Waiting = (Arc<Command>, Option<DeviceSlot>);
+type Waiting = (Arc<QueuedCommand>, Option<DeviceSlot>);
 
 static PENDING: ForkSafe<BTreeMap<CommandKey, Waiting>> = ForkSafe::new();
 /// The process that has enqueued. A forked child has no driver threads to wait for.
 static OWNER: AtomicU32 = AtomicU32::new(0);
 
 /// Holds a reference to the event.
-struct Command {
+struct QueuedCommand {
     key: CommandKey,
     event: usize,
 }
 
-impl Drop for Command {
+impl Drop for QueuedCommand {
     fn drop(&mut self) {
         // SAFETY: it gives back the reference that it holds.
         unsafe { below(index::clReleaseEvent, &[self.event]) };
     }
 }
 
-impl Command {
+impl QueuedCommand {
     /// Negative if it failed.
     fn status(&self) -> i32 {
         // SAFETY: the event is live.
@@ -82,12 +82,12 @@ impl Command {
 pub unsafe fn watch(queue: usize, event: usize, slot: Option<DeviceSlot>) {
     unsafe extern "C" fn on_complete(_event: usize, _status: i32, command: *mut c_void) {
         // SAFETY: it is the `Arc` given up below, and the callback runs once.
-        let command = unsafe { Arc::from_raw(command.cast::<Command>()) };
+        let command = unsafe { Arc::from_raw(command.cast::<QueuedCommand>()) };
         shielded(|| command.settle());
     }
     static SERIAL: AtomicU64 = AtomicU64::new(0);
     wait_at_exit();
-    let command = Arc::new(Command { key: (queue, SERIAL.fetch_add(1, Relaxed)), event });
+    let command = Arc::new(QueuedCommand { key: (queue, SERIAL.fetch_add(1, Relaxed)), event });
     PENDING.lock().insert(command.key, (command.clone(), slot));
     let command = Arc::into_raw(command);
     let arguments = [event, COMPLETE as usize, on_complete as *const () as usize, command as usize];
@@ -100,7 +100,7 @@ pub unsafe fn watch(queue: usize, event: usize, slot: Option<DeviceSlot>) {
 }
 
 /// The oldest command of the first queue from `queue` on.
-fn oldest_from(queue: usize) -> Option<Arc<Command>> {
+fn oldest_from(queue: usize) -> Option<Arc<QueuedCommand>> {
     PENDING.lock().range((queue, 0)..).next().map(|(_, (command, _))| command.clone())
 }
 
@@ -116,7 +116,7 @@ pub fn collect_finished() {
     }
 }
 
-fn queue_heads() -> impl Iterator<Item = Arc<Command>> {
+fn queue_heads() -> impl Iterator<Item = Arc<QueuedCommand>> {
     std::iter::successors(oldest_from(0), |head| oldest_from(head.key.0 + 1))
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use kernscope_record::code::{self, ModuleId};
+use kernscope_record::code::{self, CodeHash};
 use kernscope_record::hooks::{self as record, ForkSafe, Launch};
 
 use super::calls::{API, index};
@@ -21,7 +21,7 @@ const ASKING: &[u8] = b"keeping the code (kernscope; --no-code declines)";
 #[derive(Default)]
 pub struct Built {
     /// One for each device whose binary differs.
-    pub modules: Vec<ModuleId>,
+    pub modules: Vec<CodeHash>,
     pub options: Vec<u8>,
 }
 
@@ -65,7 +65,7 @@ unsafe fn keep(program: usize) -> Option<Built> {
         let starts: Vec<usize> = binaries.iter_mut().map(start).collect();
         let arguments = [program, BINARIES, size_of_val(&starts[..]), starts.as_ptr() as usize, 0];
         succeeded(below(index::clGetProgramInfo, &arguments)).then_some(())?;
-        let mut modules: Vec<ModuleId> = binaries.iter().filter_map(|it| code::keep(it)).collect();
+        let mut modules: Vec<CodeHash> = binaries.iter().filter_map(|it| code::keep(it)).collect();
         modules.dedup();
         let devices: Vec<usize> = list(index::clGetProgramInfo, &[program, DEVICES])?;
         let options =

@@ -13,7 +13,7 @@ use crate::interpose::{Real, real};
 
 /// libomp's `ident_t`.
 #[repr(C)]
-struct Location {
+struct Ident {
     reserved: [i32; 4],
     text: *const c_char,
 }
@@ -22,7 +22,7 @@ struct Location {
 ///
 /// # Safety
 /// `location` is null or valid, as libomp requires.
-unsafe fn announce(real: &Real, location: *const Location, body: usize) -> usize {
+unsafe fn announce(real: &Real, location: *const Ident, body: usize) -> usize {
     // SAFETY: the caller's promise. The text is a constant of the same module.
     let pragma =
         unsafe { location.as_ref().map(|location| Hint::outlined(body).at(location.text)) };
@@ -44,7 +44,7 @@ unsafe fn announce(real: &Real, location: *const Location, body: usize) -> usize
 macro_rules! entry_points {
     ($has_body:literal: $($name:ident),+) => {$(
         const _: () = {
-            unsafe extern "C" fn note(location: *const Location, _: usize, third: usize) -> usize {
+            unsafe extern "C" fn note(location: *const Ident, _: usize, third: usize) -> usize {
                 // SAFETY: these are the entry point's own first arguments.
                 unsafe { announce(real!($name), location, if $has_body { third } else { 0 }) }
             }

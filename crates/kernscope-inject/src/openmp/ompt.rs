@@ -11,7 +11,7 @@ use kernscope_record::hooks::{self as record, Category, Hint, Launch, ThreadCont
 
 use super::*;
 
-type Data = *mut u64;
+type ToolData = *mut u64;
 type Code = *const c_void;
 type LookUp = unsafe extern "C" fn(*const c_char) -> *const c_void;
 type SetCallback = unsafe extern "C" fn(event: c_int, callback: *const c_void) -> c_int;
@@ -30,8 +30,8 @@ const TASK_INITIAL: c_int = 1;
 
 #[repr(C)]
 struct OmptTool {
-    initialize: unsafe extern "C" fn(LookUp, c_int, Data) -> c_int,
-    finalize: extern "C" fn(Data),
+    initialize: unsafe extern "C" fn(LookUp, c_int, ToolData) -> c_int,
+    finalize: extern "C" fn(ToolData),
     data: u64,
 }
 
@@ -42,11 +42,11 @@ thread_local! {
 
 #[unsafe(no_mangle)]
 extern "C" fn ompt_start_tool(_version: c_uint, _runtime: *const c_char) -> *mut OmptTool {
-    extern "C" fn finalize(_: Data) {}
+    extern "C" fn finalize(_: ToolData) {}
     Box::leak(Box::new(OmptTool { initialize, finalize, data: 0 }))
 }
 
-unsafe extern "C" fn initialize(look_up: LookUp, _initial_device: c_int, _: Data) -> c_int {
+unsafe extern "C" fn initialize(look_up: LookUp, _initial_device: c_int, _: ToolData) -> c_int {
     // SAFETY: the specification gives the entry point of this name this type.
     let set =
         unsafe { transmute::<Code, Option<SetCallback>>(look_up(c"ompt_set_callback".as_ptr())) };
@@ -80,9 +80,9 @@ fn construct(flags: c_int) -> (&'static Category, &'static [u8]) {
 }
 
 unsafe extern "C" fn parallel_begin(
-    _task: Data,
+    _task: ToolData,
     _frame: Code,
-    region: Data,
+    region: ToolData,
     _threads: c_uint,
     flags: c_int,
     _: Code,
@@ -95,7 +95,7 @@ unsafe extern "C" fn parallel_begin(
     *region = take_announced().map(begin).unwrap_or_default().into();
 }
 
-unsafe extern "C" fn parallel_end(region: Data, _task: Data, flags: c_int, _: Code) {
+unsafe extern "C" fn parallel_end(region: ToolData, _task: ToolData, flags: c_int, _: Code) {
     // SAFETY: see the module's rule.
     if unsafe { region.as_ref() }.is_some_and(|&inside| inside != 0) {
         record::end_innermost(construct(flags).0);
@@ -104,8 +104,8 @@ unsafe extern "C" fn parallel_end(region: Data, _task: Data, flags: c_int, _: Co
 
 unsafe extern "C" fn implicit_task(
     endpoint: c_int,
-    region: Data,
-    task: Data,
+    region: ToolData,
+    task: ToolData,
     size: c_uint,
     index: c_uint,
     flags: c_int,
@@ -130,9 +130,9 @@ unsafe extern "C" fn target(
     kind: c_int,
     endpoint: c_int,
     _device: c_int,
-    _task: Data,
-    _target_task: Data,
-    construct: Data,
+    _task: ToolData,
+    _target_task: ToolData,
+    construct: ToolData,
     _: Code,
 ) {
     const NOWAIT: c_int = 8;
@@ -155,9 +155,9 @@ unsafe extern "C" fn target(
 
 unsafe extern "C" fn data_operation(
     endpoint: c_int,
-    _target_task: Data,
-    _construct: Data,
-    _operation_id: Data,
+    _target_task: ToolData,
+    _construct: ToolData,
+    _operation_id: ToolData,
     operation: c_int,
     _from: Code,
     _from_device: c_int,
@@ -185,7 +185,12 @@ unsafe extern "C" fn data_operation(
     }
 }
 
-extern "C" fn submit(endpoint: c_int, _construct: Data, _operation_id: Data, teams: c_uint) {
+extern "C" fn submit(
+    endpoint: c_int,
+    _construct: ToolData,
+    _operation_id: ToolData,
+    teams: c_uint,
+) {
     // 0 and -1 both stand for "the runtime chooses".
     if endpoint != END && record::is_traced() && teams != c_uint::MAX {
         record::reshape(|shape| shape.grid[0] = teams.into());

@@ -10,7 +10,7 @@ pub const PASSING_PREFIX: &str = ".kernscope-";
 
 /// The entries of one folder.
 #[derive(Default)]
-pub struct Contents {
+pub struct FolderContents {
     folder: PathBuf,
     /// A damaged file has no member.
     ranks: Vec<(PathBuf, Option<Member>)>,
@@ -21,10 +21,10 @@ pub struct Contents {
     has_others: bool,
 }
 
-impl Contents {
+impl FolderContents {
     /// What cannot be listed holds nothing.
-    pub fn of(folder: &Path) -> Contents {
-        let mut found = Contents { folder: folder.to_owned(), ..Contents::default() };
+    pub fn of(folder: &Path) -> FolderContents {
+        let mut found = FolderContents { folder: folder.to_owned(), ..FolderContents::default() };
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
             let is_named_as_rank = rank_of_path(&path).is_some() && path.is_file();
@@ -47,7 +47,7 @@ impl Contents {
     fn is_later_run(&self, path: &Path) -> bool {
         let job =
             |folder: &Path| rank_file::member(&super::rank_path(folder, 0)).ok().map(|it| it.job);
-        job(path) == job(&self.folder) && Contents::of(path).is_only_a_job()
+        job(path) == job(&self.folder) && FolderContents::of(path).is_only_a_job()
     }
 
     /// Each rank's file that can be read, and whose it is.

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-pub use contents::{Contents, PASSING_PREFIX};
+pub use contents::{FolderContents, PASSING_PREFIX};
 
 /// The file in a job's folder by which a rank that starts knows whether the folder is its job's.
 pub const TAG: &str = ".job";
@@ -99,7 +99,7 @@ pub fn remove_run(folder: &Path, run: u32) {
     if run > 1 {
         let run = run_folder(folder, run);
         // Anything else in it is not ours.
-        let _ = Contents::of(&run).remove().and_then(|()| fs::remove_dir(run));
+        let _ = FolderContents::of(&run).remove().and_then(|()| fs::remove_dir(run));
     }
 }
 

@@ -13,7 +13,7 @@ use kernscope_record::read::Stored;
 use serde::{Deserialize, Serialize};
 
 use super::ranks::{Tallies, TraceStart};
-use super::tally::{Facts, ProcessSum};
+use super::tally::{ProcessFacts, ProcessSum};
 use super::{Adding, Listed, Namer, Supervised, list};
 use crate::builder::Builder;
 use crate::checked;
@@ -35,10 +35,10 @@ pub struct Finished {
 
 /// The start of the file. A profile for each of `facts` follows.
 #[derive(Serialize, Deserialize)]
-struct Index {
+struct FileIndex {
     origin: Option<TraceStart>,
     last_taken: HashSet<(u32, u64)>,
-    facts: Vec<(Option<u32>, Facts)>,
+    facts: Vec<(Option<u32>, ProcessFacts)>,
 }
 
 /// Keeps the folder as it is while the result lives. Where files cannot be locked, none is removed.
@@ -58,7 +58,7 @@ impl Finished {
             }
             file => BufReader::new(file?),
         };
-        let Index { origin, last_taken, facts } =
+        let FileIndex { origin, last_taken, facts } =
             serde_json::from_slice(&checked::read(&mut input)?)
                 .map_err(|error| ReadError::Damaged(error.to_string()))?;
         let mut tallies = Tallies { origin, ..Tallies::default() };
@@ -74,7 +74,7 @@ impl Finished {
         let Finished { tallies: Tallies { origin, by_rank }, last_taken } = self;
         let part = |(rank, tally): (_, ProcessSum)| ((rank, tally.facts), tally.builder.finish());
         let (facts, profiles): (Vec<_>, Vec<_>) = by_rank.into_iter().map(part).unzip();
-        checked::write(output, &serde_json::to_vec(&Index { origin, last_taken, facts })?)?;
+        checked::write(output, &serde_json::to_vec(&FileIndex { origin, last_taken, facts })?)?;
         profiles.iter().try_for_each(|profile| file::write(output, profile))
     }
 }

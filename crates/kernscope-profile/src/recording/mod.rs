@@ -17,9 +17,9 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use kernscope_record::format::MAGIC;
-use kernscope_record::read::{ReadError, Recording, Stored};
+use kernscope_record::read::{Recording, RecordingError, Stored};
 use kernscope_record::settings::EXTENSION;
-use kernscope_site::debuginfo::{Files, Symbolizer};
+use kernscope_site::debuginfo::{MappedFiles, Symbolizer};
 
 use crate::Lack;
 use crate::model::Profile;
@@ -75,7 +75,7 @@ pub fn open(path: &Path, keeps_trace: bool) -> Result<Profile, Unreadable> {
     let mut reading =
         FolderReader::start(path, paths.map_err(|error| Unreadable::at(path, error))?, keeps_trace);
     let earlier = reading.processes.drain(..start_of_latest_run(&reading.processes)).count();
-    let (files, names) = (Files::default(), NamedStacks::default());
+    let (files, names) = (MappedFiles::default(), NamedStacks::default());
     reading.add_processes(None, &mut Namer::new(&names, Some(Symbolizer::new(&files))));
     if reading.tallies.is_empty() {
         return Err(reading
@@ -118,7 +118,7 @@ struct Listed {
 }
 
 impl Listed {
-    fn read(path: &Path) -> Result<Listed, ReadError> {
+    fn read(path: &Path) -> Result<Listed, RecordingError> {
         let mut stored = Stored::open(path)?;
         let Recording { has_exited, is_supervised, .. } = stored.parse()?;
         // Only its records say how long it lived, by which runs with no supervisor are told apart.
@@ -167,7 +167,7 @@ impl FolderReader {
             match Listed::read(&path) {
                 Ok(process) if last_taken.contains(&process.id()) => {}
                 Ok(process) => processes.push(process),
-                Err(ReadError::Unstarted) => {}
+                Err(RecordingError::Unstarted) => {}
                 Err(error) => failures.push(Unreadable::at(&path, error)),
             }
         }

@@ -50,12 +50,12 @@ pub struct Namer<'a> {
     /// Whether there has been such a stack.
     pub has_left_unnamed: bool,
     /// Those of the recording in hand, by its ids.
-    modules: HashMap<u64, Loaded>,
+    modules: HashMap<u64, NamedModule>,
     /// The hash of its program, which decides whose a frame is.
     program: Option<u64>,
 }
 
-struct Loaded {
+struct NamedModule {
     module: LoadedModule,
     hash: u64,
     id: Option<ModuleId>,
@@ -78,7 +78,7 @@ impl<'a> Namer<'a> {
                 is_program,
             };
             let known = self.symbolizer.as_mut().map(|it| it.add_module(module.clone()));
-            (u64::from(id), Loaded { hash: fingerprint(&module), module, id: known })
+            (u64::from(id), NamedModule { hash: fingerprint(&module), module, id: known })
         };
         self.modules = recording.modules.iter().map(loaded).collect();
         self.program = self.modules.values().find(|it| it.module.is_program).map(|it| it.hash);

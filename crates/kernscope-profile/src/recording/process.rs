@@ -1,7 +1,7 @@
 //! Adds one process's recording to a profile.
 
 use kernscope_record::labels::FOLDED;
-use kernscope_record::read::{self, Recording, Stored, Times};
+use kernscope_record::read::{self, Durations, Recording, Stored};
 use kernscope_record::settings::{DEVICES_KEY, LOST_DEVICE_WORK_KEY, RANK_KEY};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
@@ -34,17 +34,25 @@ pub(super) fn add<'a>(
     builder: &'a mut Builder,
     oddities: &'a mut Oddities,
     namer: &mut Namer,
-) -> Process<'a> {
+) -> RecordedProcess<'a> {
     let (stacks, placed, first_labels, shares) = Default::default();
-    let mut process =
-        Process { recording, end_ns, builder, oddities, stacks, placed, first_labels, shares };
+    let mut process = RecordedProcess {
+        recording,
+        end_ns,
+        builder,
+        oddities,
+        stacks,
+        placed,
+        first_labels,
+        shares,
+    };
     namer.turn_to(recording);
     recording.nodes.iter().for_each(|node| process.add_node(node, namer));
     process.add_facts();
     process
 }
 
-pub(super) struct Process<'a> {
+pub(super) struct RecordedProcess<'a> {
     recording: &'a Recording<'a>,
     end_ns: u64,
     builder: &'a mut Builder,
@@ -67,7 +75,7 @@ struct Placed {
     adopts: bool,
 }
 
-impl<'a> Process<'a> {
+impl<'a> RecordedProcess<'a> {
     fn add_node(&mut self, recorded: &read::RecordedNode<'a>, namer: &mut Namer) {
         let above = self.placed.get(&recorded.parent).copied().unwrap_or_default();
         // Work that only a device timed is recorded by whichever thread hears of it.
@@ -212,7 +220,7 @@ impl<'a> Process<'a> {
         }
     }
 
-    fn read_trace(&mut self, stored: &Stored, delay_ns: u64) -> Result<(), read::ReadError> {
+    fn read_trace(&mut self, stored: &Stored, delay_ns: u64) -> Result<(), read::RecordingError> {
         // A kernel that a device carried out has the device's launches in place of its own.
         let on_devices = self.recording.nodes.iter().filter(|node| !node.device.is_empty());
         let mut spare: FxHashMap<u32, i128> =
@@ -286,8 +294,8 @@ impl<'a> Process<'a> {
     }
 }
 
-fn stats(times: Times) -> Stats {
-    let Times { count, total_ns, min_ns, max_ns, scatter, .. } = times;
+fn stats(times: Durations) -> Stats {
+    let Durations { count, total_ns, min_ns, max_ns, scatter, .. } = times;
     if count == 0 {
         return Stats::EMPTY;
     }
@@ -323,7 +331,7 @@ fn known(figure: u32) -> Option<u32> {
     (figure > 0).then_some(figure)
 }
 
-fn shape(sizes: kernscope_record::format::Shape, runtime: &str) -> Shape {
+fn shape(sizes: kernscope_record::format::LaunchShape, runtime: &str) -> Shape {
     let mut grid = sizes.grid;
     if Runtime::named(runtime).sizes == Sizes::GlobalAndLocal {
         let groups = |(global, local): (u64, u32)| {

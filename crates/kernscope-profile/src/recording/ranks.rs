@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use kernscope_record::read::{ReadError, Recording, Stored};
+use kernscope_record::read::{Recording, RecordingError, Stored};
 use kernscope_record::settings::RANK_KEY;
 use serde::{Deserialize, Serialize};
 
@@ -41,7 +41,12 @@ impl Tallies {
     }
 
     /// Adds the recording at `path`. If it cannot be read, nothing changes.
-    pub fn add(&mut self, path: &Path, adding: Adding, namer: &mut Namer) -> Result<(), ReadError> {
+    pub fn add(
+        &mut self,
+        path: &Path,
+        adding: Adding,
+        namer: &mut Namer,
+    ) -> Result<(), RecordingError> {
         let stored = Stored::open(path)?.with_records()?;
         let recording = stored.parse()?;
         let origin = *self.origin.get_or_insert_with(|| {

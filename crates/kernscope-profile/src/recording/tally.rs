@@ -16,12 +16,12 @@ use crate::model::Profile;
 #[derive(Default)]
 pub struct ProcessSum {
     pub builder: Builder,
-    pub facts: Facts,
+    pub facts: ProcessFacts,
 }
 
 /// What is kept of the processes beside their nodes, until the run's end is known.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Facts {
+pub struct ProcessFacts {
     first: Option<First>,
     last_ns: u64,
     pauses: Vec<Pauses>,
@@ -57,8 +57,8 @@ struct Pauses {
     from_start_ns: Option<u64>,
 }
 
-impl Facts {
-    fn of(recording: &Recording) -> Facts {
+impl ProcessFacts {
+    fn of(recording: &Recording) -> ProcessFacts {
         let Recording {
             start_unix_ns, start_ns, paused_ns, paused_since_ns, started_paused, ..
         } = *recording;
@@ -71,14 +71,14 @@ impl Facts {
                 since_ns: paused_since_ns,
                 from_start_ns: started_paused.then_some(start_ns),
             });
-        let mut facts = Facts {
+        let mut facts = ProcessFacts {
             first: Some(First { start_unix_ns, start_ns, resumed_unix_ns, command }),
             last_ns: recording.end_ns,
             pauses: Vec::from_iter(pauses),
             untimed: Untimed::of(recording),
             lost_calls: recording.lost_calls,
             has_too_many_labels: recording.has_too_many_labels,
-            ..Facts::default()
+            ..ProcessFacts::default()
         };
         for &(text, count) in &recording.notices {
             facts.add_notice(labels::text(text).into_owned(), count);
@@ -91,7 +91,7 @@ impl Facts {
         *total = total.saturating_add(count);
     }
 
-    fn absorb(&mut self, other: Facts) {
+    fn absorb(&mut self, other: ProcessFacts) {
         self.first = self.first.take().into_iter().chain(other.first).min();
         self.last_ns = self.last_ns.max(other.last_ns);
         self.pauses.extend(other.pauses);
@@ -162,7 +162,7 @@ impl ProcessSum {
         }
         let shares = process.shares.into_iter().collect();
         self.facts.lives.add(recording, end_ns, shares);
-        self.facts.absorb(Facts::of(recording));
+        self.facts.absorb(ProcessFacts::of(recording));
     }
 
     pub fn absorb(&mut self, other: ProcessSum) {

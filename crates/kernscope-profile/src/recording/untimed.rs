@@ -11,13 +11,13 @@ use serde::{Deserialize, Serialize};
 #[derive(Default, Serialize, Deserialize)]
 pub struct Untimed {
     /// By runtime: launches of which only the call is known, so that they have no row among the kernels.
-    never_reported: BTreeMap<String, Count>,
+    never_reported: BTreeMap<String, LaunchCount>,
     /// Launches that have their row.
     reported_without_time: u64,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Count {
+struct LaunchCount {
     launched: u64,
     missing: u64,
     reasons: Vec<String>,
@@ -30,8 +30,10 @@ impl Untimed {
             let missing = awaited.launched.saturating_sub(awaited.reported);
             let reasons = reasons(awaited.losses, recording.has_exited).into_iter();
             let reasons = reasons.filter(|_| missing > 0).map(str::to_owned).collect();
-            untimed
-                .add(runtime.to_string(), Count { launched: awaited.launched, missing, reasons });
+            untimed.add(
+                runtime.to_string(),
+                LaunchCount { launched: awaited.launched, missing, reasons },
+            );
         }
         let devices = recording.nodes.iter().flat_map(|node| &node.device);
         let without_time = devices.map(|(launched, timed)| launched.saturating_sub(timed.count));
@@ -44,7 +46,7 @@ impl Untimed {
             self.reported_without_time.saturating_add(other.reported_without_time);
     }
 
-    fn add(&mut self, runtime: String, mut more: Count) {
+    fn add(&mut self, runtime: String, mut more: LaunchCount) {
         let count = self.never_reported.entry(runtime).or_default();
         count.launched = count.launched.saturating_add(more.launched);
         count.missing = count.missing.saturating_add(more.missing);
@@ -53,7 +55,7 @@ impl Untimed {
     }
 
     pub fn tell(&self, profile: &mut Profile) {
-        for (runtime, Count { launched, missing, reasons }) in &self.never_reported {
+        for (runtime, LaunchCount { launched, missing, reasons }) in &self.never_reported {
             if *missing > 0 {
                 profile.leave_out(Lack::DeviceWork, format!(
                     "No time is known for {missing} of the {launched} {runtime} launches, as {}. \

@@ -11,7 +11,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::{Product, SaveError, check, folder_of, through_links};
-use crate::job::{Contents, read};
+use crate::job::{FolderContents, read};
 use crate::kept::{FAILED, OLD};
 use crate::model::Ending;
 use crate::{Profile, file, recording};
@@ -27,7 +27,7 @@ enum Worth {
 impl Worth {
     fn of(path: &Path) -> Worth {
         let (is_empty, is_good) = if path.is_dir() {
-            let job = Contents::of(path);
+            let job = FolderContents::of(path);
             (job.is_empty_job(), job.is_good_job())
         } else {
             let unreadable = (fs::metadata(path).is_ok_and(|it| it.len() == 0), false);
@@ -58,8 +58,8 @@ pub fn set_aside(path: &Path, product: Product) -> Result<Option<PathBuf>, SaveE
     check(path, product, &[])?;
     let path = through_links(path);
     let Ok(found) = fs::metadata(&path) else { return Ok(None) };
-    let job = found.is_dir().then(|| Contents::of(&path));
-    let holds_result = job.as_ref().map_or(found.len() > 0, Contents::has_ranks);
+    let job = found.is_dir().then(|| FolderContents::of(&path));
+    let holds_result = job.as_ref().map_or(found.len() > 0, FolderContents::has_ranks);
     let kept_at = if holds_result { keeping_place(&path) } else { None };
     if let Some(place) = kept_at.as_deref().filter(|place| place.exists()) {
         remove(place)?;
@@ -107,7 +107,7 @@ fn remove(place: &Path) -> io::Result<()> {
     if !place.is_dir() {
         return fs::remove_file(place);
     }
-    Contents::of(place).remove()?;
+    FolderContents::of(place).remove()?;
     fs::remove_dir(place)
 }
 

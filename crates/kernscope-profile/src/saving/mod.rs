@@ -13,7 +13,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use crate::file;
-use crate::job::{Contents, Member, PASSING_PREFIX, rank_file};
+use crate::job::{FolderContents, Member, PASSING_PREFIX, rank_file};
 use crate::model::Profile;
 pub use earlier::{namesake, set_aside};
 
@@ -78,7 +78,7 @@ pub fn check(path: &Path, product: Product, inputs: &[PathBuf]) -> Result<(), Sa
     let is_replaceable = match product {
         Product::Job if found.is_dir() => true,
         Product::Profile if found.is_dir() => {
-            let contents = Contents::of(path);
+            let contents = FolderContents::of(path);
             is_read_only |= contents.is_read_only();
             // A name that ends in a slash cannot be a file's.
             contents.is_only_a_job() && !path.as_os_str().as_encoded_bytes().ends_with(b"/")

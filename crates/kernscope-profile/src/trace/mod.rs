@@ -102,8 +102,9 @@ impl Trace {
 
     /// The launches in order of their start. Those that start together are in the order of adding.
     pub fn iter(&self) -> impl Iterator<Item = Launch> + use<> {
-        let mut blocks: Vec<Cursor> = self.blocks().map(Cursor::Packed).collect();
-        let start = |(at, cursor): (usize, &mut Cursor)| Some(Reverse((cursor.start_ns()?, at)));
+        let mut blocks: Vec<BlockCursor> = self.blocks().map(BlockCursor::Packed).collect();
+        let start =
+            |(at, cursor): (usize, &mut BlockCursor)| Some(Reverse((cursor.start_ns()?, at)));
         let mut next: BinaryHeap<_> = blocks.iter_mut().enumerate().filter_map(start).collect();
         iter::from_fn(move || {
             let Reverse((_, at)) = next.pop()?;
@@ -115,29 +116,29 @@ impl Trace {
 }
 
 /// How far the reading of one block has come.
-enum Cursor {
+enum BlockCursor {
     Packed(Block),
     Open(Box<iter::Peekable<Unpacking>>),
     Done,
 }
 
-impl Cursor {
+impl BlockCursor {
     fn start_ns(&mut self) -> Option<u64> {
         match self {
-            Cursor::Packed(block) => Some(block.start_ns()),
-            Cursor::Open(launches) => launches.peek().map(block::start_ns),
-            Cursor::Done => None,
+            BlockCursor::Packed(block) => Some(block.start_ns()),
+            BlockCursor::Open(launches) => launches.peek().map(block::start_ns),
+            BlockCursor::Done => None,
         }
     }
 
     fn advance(&mut self) -> Option<Launch> {
-        if let Cursor::Packed(block) = self {
-            *self = Cursor::Open(Box::new(block.launches().peekable()));
+        if let BlockCursor::Packed(block) = self {
+            *self = BlockCursor::Open(Box::new(block.launches().peekable()));
         }
-        let Cursor::Open(launches) = self else { return None };
+        let BlockCursor::Open(launches) = self else { return None };
         let launch = launches.next();
         if launches.peek().is_none() {
-            *self = Cursor::Done;
+            *self = BlockCursor::Done;
         }
         launch
     }

@@ -11,12 +11,12 @@ use bytemuck::{Pod, pod_read_unaligned};
 
 use crate::buckets::{Buckets, Rate};
 use crate::category::Kind;
-use crate::format::{self, Header, Lane, Place, Record, Shape, Tally};
+use crate::format::{self, Header, Lane, LaunchShape, Place, Record, Tally};
 pub use stored::Stored;
 
 /// Why a file is not a readable recording.
 #[derive(Debug, thiserror::Error)]
-pub enum ReadError {
+pub enum RecordingError {
     /// The magic is missing.
     #[error("it is not a kernscope recording")]
     Foreign,
@@ -68,7 +68,7 @@ pub struct Recording<'a> {
     pub has_panicked: bool,
     pub modules: Vec<RecordedModule<'a>>,
     pub stacks: HashMap<u32, Stack<'a>>,
-    pub script_frames: HashMap<u64, ScriptFrame<'a>>,
+    pub script_frames: HashMap<u64, ReadScriptFrame<'a>>,
     /// Parents come before their children. A running process may have one that was not yet read.
     pub nodes: Vec<RecordedNode<'a>>,
     /// Each space's name, peak bytes and allocations.
@@ -77,7 +77,7 @@ pub struct Recording<'a> {
     /// Each warning, and how often it came.
     pub notices: Vec<(&'a [u8], u64)>,
     /// Each GPU runtime's name, and its count of launches against the device's reports.
-    pub awaited: Vec<(&'a str, format::Awaited)>,
+    pub awaited: Vec<(&'a str, format::AwaitedCounts)>,
 }
 
 /// An executable or library.
@@ -94,7 +94,7 @@ pub struct RecordedModule<'a> {
 /// A frame that was named in the process.
 #[derive(Debug)]
 #[expect(missing_docs, reason = "the plain fields explain themselves")]
-pub struct ScriptFrame<'a> {
+pub struct ReadScriptFrame<'a> {
     pub function: &'a str,
     pub file: &'a str,
     pub line: u32,
@@ -128,20 +128,20 @@ pub struct RecordedNode<'a> {
     pub is_adopted: bool,
     /// A copy's bytes, or a region's repetitions.
     pub amount: u64,
-    pub shapes: Vec<Shape>,
+    pub shapes: Vec<LaunchShape>,
     pub code: Vec<RecordedCode<'a>>,
-    pub host: Times,
+    pub host: Durations,
     /// When it began, if it never ended.
     pub open_since_ns: Option<u64>,
     /// For each thread that handed its work to a device: how many launches, and their times.
-    pub device: Vec<(u64, Times)>,
+    pub device: Vec<(u64, Durations)>,
 }
 
 /// Code that a node ran on a device.
 #[derive(Debug, Clone, Copy)]
 pub struct RecordedCode<'a> {
     /// The file beside the recording that holds it.
-    pub module: crate::code::ModuleId,
+    pub module: crate::code::CodeHash,
     /// The kernel's name in that.
     pub symbol: &'a [u8],
     /// The options that it was built with; empty if they are not known.
@@ -151,7 +151,7 @@ pub struct RecordedCode<'a> {
 /// Statistics of durations.
 #[derive(Debug, Clone, Copy, Default)]
 #[expect(missing_docs, reason = "the plain fields explain themselves")]
-pub struct Times {
+pub struct Durations {
     pub count: u64,
     pub total_ns: u64,
     pub min_ns: u64,
@@ -172,7 +172,7 @@ pub struct RecordedLaunch {
     /// The delay from the launch to the device's start, and the device's time.
     pub device: Option<(u64, u64)>,
     pub bytes: u64,
-    pub shape: Shape,
+    pub shape: LaunchShape,
     pub lane: Lane,
 }
 
@@ -180,7 +180,7 @@ struct RecordingReader<'a> {
     header: Header,
     recording: Recording<'a>,
     devices: Vec<format::Device>,
-    sizes: Vec<format::Sizes>,
+    sizes: Vec<format::NodeShape>,
     /// By node.
     spreads: HashMap<u64, Buckets>,
     recent: HashMap<u32, Vec<u32>>,
@@ -226,38 +226,38 @@ impl<'a> RecordingReader<'a> {
         match tag {
             0 => {}
             format::Module::TAG => self.recording.modules.push(module(record)?),
-            format::Stack::TAG => self.recording.stacks.extend([stack(record)?]),
-            format::Node::TAG => self.read_node(record)?,
+            format::StackRecord::TAG => self.recording.stacks.extend([stack(record)?]),
+            format::ThreadNode::TAG => self.read_node(record)?,
             format::Device::TAG => self.devices.push(split(record)?.0),
-            format::Sizes::TAG => self.sizes.push(split(record)?.0),
-            format::Spread::TAG => {
-                let (format::Spread { node, buckets }, _) = split(record)?;
+            format::NodeShape::TAG => self.sizes.push(split(record)?.0),
+            format::NodeHistogram::TAG => {
+                let (format::NodeHistogram { node, buckets }, _) = split(record)?;
                 self.spreads.insert(node, buckets);
             }
-            format::Code::TAG => {
-                let (code, text) = split::<format::Code>(record)?;
+            format::KernelCode::TAG => {
+                let (code, text) = split::<format::KernelCode>(record)?;
                 let (symbol, options) = text.split_at_checked(code.symbol_size as usize)?;
-                let module = crate::code::ModuleId(code.module);
+                let module = crate::code::CodeHash(code.module);
                 self.code.push((code.node, RecordedCode { module, symbol, options }));
             }
-            format::ScriptFrame::TAG => {
-                let (frame, text) = split::<format::ScriptFrame>(record)?;
+            format::ScriptRecord::TAG => {
+                let (frame, text) = split::<format::ScriptRecord>(record)?;
                 let (function, file) =
                     str::from_utf8(text).ok()?.split_at_checked(frame.function_size as usize)?;
                 let (line, is_plumbing) = (frame.line, frame.is_plumbing != 0);
                 self.recording
                     .script_frames
-                    .insert(frame.id.into(), ScriptFrame { function, file, line, is_plumbing });
+                    .insert(frame.id.into(), ReadScriptFrame { function, file, line, is_plumbing });
             }
-            format::Memory::TAG => {
-                let (space, name) = split::<format::Memory>(record)?;
+            format::SpaceUse::TAG => {
+                let (space, name) = split::<format::SpaceUse>(record)?;
                 self.recording.memory.push((name, space.peak_bytes, space.allocations));
             }
             format::Notice::TAG => {
                 let (notice, text) = split::<format::Notice>(record)?;
                 self.recording.notices.push((text, notice.count));
             }
-            format::Awaited::TAG => {
+            format::AwaitedCounts::TAG => {
                 let (counts, runtime) = split(record)?;
                 self.recording.awaited.push((str::from_utf8(runtime).ok()?, counts));
             }
@@ -277,7 +277,7 @@ impl<'a> RecordingReader<'a> {
     }
 
     fn read_node(&mut self, record: &'a [u8]) -> Option<()> {
-        let (node, tail) = split::<format::Node>(record)?;
+        let (node, tail) = split::<format::ThreadNode>(record)?;
         let (label, tail) = tail.split_at_checked(node.label_size as usize)?;
         let (runtime, operation) =
             str::from_utf8(tail).ok()?.split_at_checked(node.runtime_size as usize)?;
@@ -381,7 +381,7 @@ fn module(record: &[u8]) -> Option<RecordedModule<'_>> {
 }
 
 fn stack(record: &[u8]) -> Option<(u32, Stack<'_>)> {
-    let (stack, tail) = split::<format::Stack>(record)?;
+    let (stack, tail) = split::<format::StackRecord>(record)?;
     let (levels, location) = tail.split_at_checked(stack.depth as usize * size_of::<Place>())?;
     let levels = levels.chunks_exact(size_of::<Place>()).map(pod_read_unaligned).collect();
     let body = (stack.body.module != 0).then_some(stack.body);
@@ -393,14 +393,14 @@ fn scale(ticks: u64, tick_length: u64) -> u64 {
     ((u128::from(ticks) * u128::from(tick_length)) >> 32).try_into().unwrap_or(u64::MAX)
 }
 
-fn times(tally: &Tally, buckets: Buckets, tick_length: u64) -> Times {
+fn times(tally: &Tally, buckets: Buckets, tick_length: u64) -> Durations {
     if tally.count == 0 {
-        return Times::default();
+        return Durations::default();
     }
     let scatter = tally
         .sum_of_squares()
         .saturating_sub(u128::from(tally.total).pow(2) / u128::from(tally.count));
-    Times {
+    Durations {
         count: tally.count,
         total_ns: scale(tally.total, tick_length),
         min_ns: scale(!tally.not_min, tick_length),

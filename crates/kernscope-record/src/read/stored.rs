@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use super::{ReadError, RecordedLaunch, Recording, RecordingReader, split};
+use super::{RecordedLaunch, Recording, RecordingError, RecordingReader, split};
 use crate::format::{self, BLOCK, Head, Header, Record};
 
 /// An open recording, of which at first only the header is read.
@@ -22,18 +22,22 @@ pub struct Stored {
 
 impl Stored {
     /// Reads the header.
-    pub fn open(path: &Path) -> Result<Stored, ReadError> {
+    pub fn open(path: &Path) -> Result<Stored, RecordingError> {
         let (file, mut start) = (File::open(path)?, Vec::new());
         (&file).take(size_of::<Header>() as u64).read_to_end(&mut start)?;
         if !start.starts_with(&format::MAGIC) {
             // The magic is written last.
             let is_unstarted =
                 start.iter().zip(format::MAGIC).all(|(&byte, it)| byte == 0 || byte == it);
-            return Err(if is_unstarted { ReadError::Unstarted } else { ReadError::Foreign });
+            return Err(if is_unstarted {
+                RecordingError::Unstarted
+            } else {
+                RecordingError::Foreign
+            });
         }
-        let (header, _) = split::<Header>(&start).ok_or(ReadError::Truncated(start.len()))?;
+        let (header, _) = split::<Header>(&start).ok_or(RecordingError::Truncated(start.len()))?;
         if header.version != format::VERSION {
-            return Err(ReadError::Version(header.version));
+            return Err(RecordingError::Version(header.version));
         }
         Ok(Stored { file, header, records: Vec::new(), bytes: Vec::new(), trace: Vec::new() })
     }
@@ -44,11 +48,11 @@ impl Stored {
     }
 
     /// Reads the records, apart from the trace.
-    pub fn with_records(mut self) -> Result<Stored, ReadError> {
+    pub fn with_records(mut self) -> Result<Stored, RecordingError> {
         let length = self.file.metadata()?.len() as usize;
         // A full disk can leave part of a block that was never used.
         if !length.is_multiple_of(BLOCK) && self.header.flags & format::COULD_NOT_GROW == 0 {
-            return Err(ReadError::Truncated(length));
+            return Err(RecordingError::Truncated(length));
         }
         let mut input = BufReader::with_capacity(4 << 10, &self.file);
         let (mut at, mut read_to) = (BLOCK, size_of::<Header>());
@@ -64,7 +68,7 @@ impl Stored {
                 continue;
             }
             if read_to + size > length {
-                return Err(ReadError::Truncated(length));
+                return Err(RecordingError::Truncated(length));
             }
             let start = self.bytes.len();
             self.bytes.resize(start + size, 0);
@@ -76,16 +80,19 @@ impl Stored {
     }
 
     /// What the header says, and the records if they have been read.
-    pub fn parse(&self) -> Result<Recording<'_>, ReadError> {
+    pub fn parse(&self) -> Result<Recording<'_>, RecordingError> {
         let mut reader = RecordingReader::new(self.header);
         for (at, tag, place) in &self.records {
-            reader.read(*tag, &self.bytes[place.clone()]).ok_or(ReadError::Damaged(*at))?;
+            reader.read(*tag, &self.bytes[place.clone()]).ok_or(RecordingError::Damaged(*at))?;
         }
         Ok(reader.finish())
     }
 
     /// Gives `visit` each finished launch of the trace, once the records have been read.
-    pub fn for_each_event(&self, mut visit: impl FnMut(RecordedLaunch)) -> Result<(), ReadError> {
+    pub fn for_each_event(
+        &self,
+        mut visit: impl FnMut(RecordedLaunch),
+    ) -> Result<(), RecordingError> {
         let (reader, mut block) = (RecordingReader::new(self.header), vec![0; BLOCK]);
         for &at in &self.trace {
             let bytes = &mut block[at % BLOCK..];

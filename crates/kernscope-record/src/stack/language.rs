@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::Level;
+use super::WalkedLevel;
 
 /// A native frame.
 #[derive(Debug, Clone, Copy)]
@@ -29,7 +29,7 @@ pub struct ScriptFrame {
 }
 
 /// Reads the calling thread's frames. It must neither wait for the language's runtime nor change it.
-pub trait Language: Sync {
+pub trait FrameReader: Sync {
     /// Whether code outside every module is the language's, with frame pointers to unwind by.
     fn has_jit(&self) -> bool;
     /// A hash of the frames that the native stack does not determine. It is asked at each launch.
@@ -39,7 +39,7 @@ pub trait Language: Sync {
 }
 
 /// Looks for a language in the process. The error is a warning that it cannot be read.
-pub type Finder = fn() -> Option<Result<&'static dyn Language, &'static str>>;
+pub type Finder = fn() -> Option<Result<&'static dyn FrameReader, &'static str>>;
 
 static FINDERS: OnceLock<&'static [Finder]> = OnceLock::new();
 
@@ -50,7 +50,7 @@ pub fn look_for(finders: &'static [Finder]) {
 
 #[derive(Default)]
 pub(super) struct Languages {
-    found: Vec<&'static dyn Language>,
+    found: Vec<&'static dyn FrameReader>,
     refused: Vec<&'static str>,
     searched_at: u64,
 }
@@ -89,12 +89,12 @@ impl Languages {
         self.found.iter().any(|language| language.has_jit())
     }
 
-    pub fn weave(&self, returns: &[Return]) -> Vec<Level> {
+    pub fn weave(&self, returns: &[Return]) -> Vec<WalkedLevel> {
         let scripts = self.found.iter().flat_map(|language| language.frames(returns));
         let natives = returns.iter().enumerate().filter(|(_, frame)| !frame.is_jit);
-        let mut levels: Vec<(usize, Level)> = (scripts
-            .map(|(at, frame)| (at, Level::Script(frame))))
-        .chain(natives.map(|(at, frame)| (at, Level::Return(frame.address))))
+        let mut levels: Vec<(usize, WalkedLevel)> = (scripts
+            .map(|(at, frame)| (at, WalkedLevel::Script(frame))))
+        .chain(natives.map(|(at, frame)| (at, WalkedLevel::Return(frame.address))))
         .collect();
         levels.sort_by_key(|&(at, _)| at);
         levels.into_iter().map(|(_, level)| level).collect()

@@ -32,7 +32,7 @@ pub(super) struct Check {
 }
 
 #[derive(Debug, Clone)]
-struct Run {
+struct CheckRun {
     /// A leaf whose stack passes this way, and which of its checks these are.
     leaf: u32,
     checks: Range<usize>,
@@ -65,7 +65,7 @@ struct Leaf {
 pub(super) struct Memo {
     roots: HashMap<WalkStart, u32, FixedState>,
     branches: HashMap<(u32, usize), u32, FixedState>,
-    runs: Vec<Run>,
+    runs: Vec<CheckRun>,
     leaves: Vec<Leaf>,
     /// How many checks and leaves there are.
     size: usize,
@@ -166,22 +166,22 @@ impl Memo {
     /// Turns the check after the first `kept` of a run into a fork with one branch.
     fn split(&mut self, at: usize, kept: usize) {
         let Check { address, value } = self.checks_of(&self.runs[at])[kept];
-        let Run { leaf, checks, then } = self.runs[at].clone();
+        let CheckRun { leaf, checks, then } = self.runs[at].clone();
         let (middle, fork) = (checks.start + kept, self.runs.len() as u32);
-        self.runs.push(Run { leaf, checks: middle + 1..checks.end, then });
+        self.runs.push(CheckRun { leaf, checks: middle + 1..checks.end, then });
         self.branches.insert((fork, value), fork);
         self.runs[at] =
-            Run { leaf, checks: checks.start..middle, then: Then::Fork { fork, address } };
+            CheckRun { leaf, checks: checks.start..middle, then: Then::Fork { fork, address } };
     }
 
     fn run_to_newest_leaf(&mut self, checks: Range<usize>) -> u32 {
         let leaf = self.leaves.len() as u32 - 1;
-        self.runs.push(Run { leaf, checks, then: Then::Leaf(leaf) });
+        self.runs.push(CheckRun { leaf, checks, then: Then::Leaf(leaf) });
         self.runs.len() as u32 - 1
     }
 
     #[inline(always)]
-    fn checks_of(&self, run: &Run) -> &[Check] {
+    fn checks_of(&self, run: &CheckRun) -> &[Check] {
         &self.leaves[run.leaf as usize].checks.as_flattened()[run.checks.clone()]
     }
 }

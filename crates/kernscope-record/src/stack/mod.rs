@@ -29,7 +29,7 @@ const CUT_SHORT: &str = "Launches came from so many different stacks that only t
     frames of later ones were kept; a launch behind many wrappers may have no site";
 
 /// One level of a stack.
-pub(crate) enum Level {
+pub(crate) enum WalkedLevel {
     Return(usize),
     Script(ScriptFrame),
 }
@@ -37,7 +37,7 @@ pub(crate) enum Level {
 /// Gives new stacks their ids.
 pub(crate) trait Registry {
     /// The id of a stack, innermost level first. The same stack may come again.
-    fn register(&mut self, hint: Hint, levels: Vec<Level>) -> u32;
+    fn register(&mut self, hint: Hint, levels: Vec<WalkedLevel>) -> u32;
     fn len(&self) -> usize;
     /// A library has been unloaded, so addresses mean other things now.
     fn forget_addresses(&mut self);
@@ -172,7 +172,7 @@ impl<Ids: Registry> Stacks<Ids> {
         }
         let origin = self.origin(hint, || self.languages.fingerprint());
         if let Some(source) = hint.source() {
-            let id = self.ids.register(Hint::default(), vec![Level::Script(source.frame())]);
+            let id = self.ids.register(Hint::default(), vec![WalkedLevel::Script(source.frame())]);
             return self.memo.remember(origin, &[], id);
         }
         let depth = if self.ids.len() < MANY_STACKS { MAX_DEPTH } else { DEPTH_WHEN_MANY };

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use foldhash::fast::FixedState;
 
 use super::language::ScriptFrame;
-use super::{Hint, Level, Registry};
+use super::{Hint, Registry, WalkedLevel};
 use crate::format::{self, Place};
 use crate::guest::lock;
 use crate::memory::make_room;
@@ -37,7 +37,7 @@ impl Recorded {
 
     fn place_of_script(&mut self, frame: ScriptFrame) -> Place {
         *self.script_frames.entry(frame).or_insert_with_key(|frame| {
-            let record = format::ScriptFrame {
+            let record = format::ScriptRecord {
                 id: self.process.recording.new_id(),
                 line: frame.line,
                 function_size: frame.function.len() as u32,
@@ -54,17 +54,17 @@ impl Recorded {
 }
 
 impl Registry for Recorded {
-    fn register(&mut self, hint: Hint, levels: Vec<Level>) -> u32 {
+    fn register(&mut self, hint: Hint, levels: Vec<WalkedLevel>) -> u32 {
         let body = hint.body().and_then(|body| self.place_of(body)).unwrap_or_default();
         let place = |level| match level {
-            Level::Return(address) => self.place_of(address),
-            Level::Script(frame) => Some(self.place_of_script(frame)),
+            WalkedLevel::Return(address) => self.place_of(address),
+            WalkedLevel::Script(frame) => Some(self.place_of_script(frame)),
         };
         let places = [body].into_iter().chain(levels.into_iter().filter_map(place)).collect();
         *self.ids.entry((places, hint.location().to_vec())).or_insert_with_key(
             |(places, location)| {
                 let levels = &places[1..];
-                let record = format::Stack {
+                let record = format::StackRecord {
                     id: self.process.recording.new_id(),
                     depth: levels.len() as u32,
                     body,

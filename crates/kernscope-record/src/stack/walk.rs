@@ -70,7 +70,7 @@ impl Walker {
         if !memory::make_room(&mut self.code) {
             self.forget_code();
         }
-        let mut cursor = Cursor {
+        let mut cursor = FrameCursor {
             sp: self.sp,
             fp_at: Some(self.first_fp.as_ptr() as usize),
             // SAFETY: the caller's promise.
@@ -98,7 +98,7 @@ impl Walker {
     }
 }
 
-struct Cursor {
+struct FrameCursor {
     sp: usize,
     /// Where this frame's frame pointer lies. It is read only if a rule needs it: in other
     /// frames the register holds whatever the compiler likes, and would never match again.
@@ -107,7 +107,7 @@ struct Cursor {
     checks: Vec<Check>,
 }
 
-impl Cursor {
+impl FrameCursor {
     /// Moves to the caller's frame, and gives the return address.
     fn unwind(&mut self, step: UnwindStep) -> Option<usize> {
         let needs_fp =

@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use super::{LEFT_OUT, MAX_DEPTH, Scope, Thread, Token, stamp};
+use super::{LEFT_OUT, MAX_DEPTH, OpenScope, Thread, Token, stamp};
 use crate::category::{Category, Kind};
 use crate::clock::Instant;
 use crate::nodes::NodeRef;
@@ -41,14 +41,14 @@ impl Thread {
     #[inline(always)]
     fn close(
         &mut self,
-        is_it: impl Fn(&Scope) -> bool,
+        is_it: impl Fn(&OpenScope) -> bool,
         now: Instant,
         complaint: &'static str,
     ) -> Token {
         let Some(innermost) = self.open.last().filter(|it| is_it(it) && !it.began_paused) else {
             return self.close_unusual(is_it, now, complaint);
         };
-        let Scope { token, category, node, event, start, .. } = *innermost;
+        let OpenScope { token, category, node, event, start, .. } = *innermost;
         self.open.pop();
         self.publish_after(category);
         if let Some(node) = node {
@@ -70,7 +70,7 @@ impl Thread {
     #[inline(never)]
     fn close_unusual(
         &mut self,
-        is_it: impl Fn(&Scope) -> bool,
+        is_it: impl Fn(&OpenScope) -> bool,
         now: Instant,
         complaint: &'static str,
     ) -> Token {
@@ -105,9 +105,9 @@ impl Thread {
     #[cold]
     fn take_out_of_turn(
         &mut self,
-        is_it: &dyn Fn(&Scope) -> bool,
+        is_it: &dyn Fn(&OpenScope) -> bool,
         complaint: &'static str,
-    ) -> Option<Scope> {
+    ) -> Option<OpenScope> {
         let reach = self.open.len().saturating_sub(2 * MAX_DEPTH);
         let Some(at) = self.open[reach..].iter().rposition(is_it).map(|at| reach + at) else {
             self.warn(complaint);

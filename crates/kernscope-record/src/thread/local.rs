@@ -6,7 +6,7 @@ use std::ptr;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, SeqCst};
 use std::sync::atomic::{AtomicU32, compiler_fence};
 
-use super::{Scope, Thread, ThreadContext};
+use super::{OpenScope, Thread, ThreadContext};
 use crate::fork::{self, ForkSafe};
 use crate::guest::Unnoticed;
 use crate::lifecycle;
@@ -89,7 +89,7 @@ fn attach() -> *mut Thread {
     // SAFETY: the parent's state was leaked at the fork, and nothing else refers to it.
     if let Some(parent) = unsafe { BEFORE_FORK.replace(ptr::null_mut()).as_ref() } {
         // The child may end these too, but the parent is the one to count them.
-        let hollow = |scope: &Scope| Scope {
+        let hollow = |scope: &OpenScope| OpenScope {
             node: None,
             event: None,
             inside: ThreadContext::default(),

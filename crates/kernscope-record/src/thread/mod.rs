@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::category::{Category, Kind};
 use crate::clock::Instant;
-use crate::format::{self, Device, Event, Shape};
+use crate::format::{self, Device, Event, LaunchShape};
 use crate::guest::lock;
 use crate::nodes::{NodeKey, NodeRef, Nodes};
 use crate::process::Process;
@@ -31,7 +31,7 @@ const TOO_DEEP: &str = "Scopes nested more than 200 deep, most likely for want o
     regions below that depth were left out, and their launches kept";
 
 #[derive(Clone, Copy)]
-struct Scope {
+struct OpenScope {
     token: Token,
     category: &'static Category,
     /// `None` if it is another kernel's work, or began before a `fork`.
@@ -49,7 +49,7 @@ pub(crate) struct Thread {
     /// The kernel's id for the thread.
     id: u32,
     last_token: u64,
-    open: Vec<Scope>,
+    open: Vec<OpenScope>,
     /// Regions pushed past [`MAX_DEPTH`] and not yet popped.
     regions_left_out: u64,
     stacks: Stacks<Recorded>,
@@ -181,7 +181,7 @@ impl Thread {
         };
         let region = if is_region { id } else { self.region() };
         let token = Token(self.last_token + 1);
-        self.open.push(Scope {
+        self.open.push(OpenScope {
             token,
             category,
             node: Some(node),
@@ -212,7 +212,7 @@ impl Thread {
         }
         self.last_token += 1;
         let (token, region) = (Token(self.last_token), self.region());
-        self.open.push(Scope {
+        self.open.push(OpenScope {
             token,
             category,
             node: None,
@@ -255,7 +255,7 @@ impl Thread {
     }
 
     /// Changes the sizes in the trace of the innermost kernel that has a row.
-    pub fn reshape(&mut self, change: impl FnOnce(&mut Shape)) {
+    pub fn reshape(&mut self, change: impl FnOnce(&mut LaunchShape)) {
         let kernel = self.open.iter().rfind(|scope| scope.node.is_some());
         if let Some(event) = kernel.and_then(|scope| scope.event) {
             // SAFETY: the record is valid for ever, and only this thread writes a scope's shape.

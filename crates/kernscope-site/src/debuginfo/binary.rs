@@ -10,7 +10,7 @@ use object::{Object, ObjectSection};
 
 use super::LoadedModule;
 use super::dwarf::DebugInfo;
-use super::files::Files;
+use super::files::MappedFiles;
 use super::flow::Flow;
 use super::symbols::Symbols;
 use crate::frame::{Doubt, Frame};
@@ -42,7 +42,7 @@ pub struct Extent<'files> {
 }
 
 impl<'files> Binary<'files> {
-    pub fn open(files: &'files Files, module: &LoadedModule) -> Result<Self, Doubt> {
+    pub fn open(files: &'files MappedFiles, module: &LoadedModule) -> Result<Self, Doubt> {
         let elf = files.elf(&module.path).ok_or(Doubt::ModuleMissing)?;
         if !is_as_loaded(&elf, module) {
             return Err(Doubt::ModuleChanged);

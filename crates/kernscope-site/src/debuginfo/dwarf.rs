@@ -12,11 +12,11 @@ use addr2line::{LookupContinuation, LookupResult, SplitDwarfLoad};
 use gimli::{Dwarf, DwarfPackage, LittleEndian, UnitRef};
 
 use super::entry::{DebugEntry, TailCall};
-use super::files::{DwarfSection, Files};
+use super::files::{DwarfSection, MappedFiles};
 use super::flow::Flow;
-use super::index::Index;
+use super::index::UnitIndex;
 use super::project::Build;
-use super::units::{Lines, Units};
+use super::units::{LineRows, Units};
 use crate::frame::{Doubt, Frame};
 use crate::function::FunctionName;
 use crate::known_code::is_runtime_source;
@@ -27,19 +27,23 @@ use crate::paths::normalise;
 pub(super) type Chain = Rc<[(Rc<str>, u32)]>;
 
 pub(super) struct DebugInfo<'files> {
-    files: &'files Files,
+    files: &'files MappedFiles,
     folder: PathBuf,
     whole: Arc<Dwarf<DwarfSection<'files>>>,
     context: addr2line::Context<DwarfSection<'files>>,
     package: Option<DwarfPackage<DwarfSection<'files>>>,
     units: OnceCell<Units<'files>>,
-    index: Index<'files>,
+    index: UnitIndex<'files>,
     /// For each instruction of a function, by its start.
     chains: RefCell<HashMap<u64, Rc<[Chain]>>>,
 }
 
 impl<'files> DebugInfo<'files> {
-    pub fn load(files: &'files Files, elf: &object::File<'files>, path: &Path) -> Option<Self> {
+    pub fn load(
+        files: &'files MappedFiles,
+        elf: &object::File<'files>,
+        path: &Path,
+    ) -> Option<Self> {
         let mut whole = Dwarf::load(|id| section(files, elf, Some(id.name()))).ok()?;
         if let Some(shared) = files.shared_debug(elf, path) {
             whole.load_sup(|id| section(files, &shared, Some(id.name()))).ok()?;
@@ -107,7 +111,7 @@ impl<'files> DebugInfo<'files> {
     }
 
     /// The line table of the unit that holds `address`.
-    pub fn lines_at(&self, address: u64) -> Option<&Lines> {
+    pub fn lines_at(&self, address: u64) -> Option<&LineRows> {
         Some(self.units().at(address)?.lines(&self.whole))
     }
 
@@ -185,7 +189,7 @@ impl<'files> DebugInfo<'files> {
 }
 
 fn section<'files>(
-    files: &'files Files,
+    files: &'files MappedFiles,
     elf: &object::File<'files>,
     name: Option<&str>,
 ) -> Result<DwarfSection<'files>, gimli::Error> {

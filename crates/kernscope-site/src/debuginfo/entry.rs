@@ -3,7 +3,7 @@
 use gimli::{AttributeValue, DebuggingInformationEntry, DwAt, DwTag, UnitOffset, UnitRef};
 
 use super::files::DwarfSection;
-use super::index::Index;
+use super::index::UnitIndex;
 use crate::function::{FunctionName, mentions_lambda, without_clone_suffix};
 
 /// Damaged debug info can refer to itself.
@@ -13,7 +13,7 @@ const MAX_HOPS: usize = 16;
 pub(super) struct DebugEntry<'unit, 'files> {
     pub unit: UnitRef<'unit, DwarfSection<'files>>,
     pub offset: UnitOffset,
-    pub index: &'unit Index<'files>,
+    pub index: &'unit UnitIndex<'files>,
 }
 
 /// Where a tail call's jump is.

@@ -12,17 +12,17 @@ use typed_arena::Arena;
 
 const SYSTEM_DEBUG_FOLDER: &str = "/usr/lib/debug";
 
-/// A section of one of the [`Files`], as gimli reads it.
+/// A section of one of the [`MappedFiles`], as gimli reads it.
 pub(super) type DwarfSection<'files> = gimli::EndianSlice<'files, gimli::LittleEndian>;
 
 /// Holds the mapped files and unpacked sections that a symbolizer borrows.
 #[derive(Default)]
-pub struct Files {
+pub struct MappedFiles {
     maps: Arena<Mmap>,
     unpacked: Arena<Vec<u8>>,
 }
 
-impl Files {
+impl MappedFiles {
     pub(super) fn elf(&self, path: &Path) -> Option<object::File<'_>> {
         object::File::parse(self.bytes(path)?).ok()
     }

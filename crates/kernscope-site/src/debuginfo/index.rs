@@ -14,13 +14,13 @@ type SharedUnit<'files> = Rc<Unit<DwarfSection<'files>>>;
 
 /// The keys begin with the address of a `Dwarf`, since split and shared files count offsets anew.
 #[derive(Default)]
-pub(super) struct Index<'files> {
+pub(super) struct UnitIndex<'files> {
     children: RefCell<HashMap<(usize, usize, UnitOffset), Children>>,
     headers: RefCell<HashMap<usize, Vec<UnitHeader<DwarfSection<'files>>>>>,
     units: RefCell<HashMap<(usize, usize), SharedUnit<'files>>>,
 }
 
-impl<'files> Index<'files> {
+impl<'files> UnitIndex<'files> {
     /// The entries directly inside the one at `offset`, in order.
     pub fn children(&self, unit: UnitRef<DwarfSection<'files>>, offset: UnitOffset) -> Children {
         let read = || {

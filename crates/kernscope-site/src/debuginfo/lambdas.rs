@@ -3,11 +3,11 @@
 //! That function may be on the stack, but so may others of its file, which only call the lambda.
 //! The indentation of the source tells them apart.
 
-use super::source::{SourceText, Sources};
+use super::source::{SourceText, SourceTexts};
 use crate::frame::Frame;
 
 /// Names the frames that have a file and no function. The innermost frame comes first.
-pub(super) fn name(frames: &mut [Frame], sources: &Sources) {
+pub(super) fn name(frames: &mut [Frame], sources: &SourceTexts) {
     for at in (0..frames.len()).rev() {
         let (lambda, callers) = (&frames[at], &frames[at + 1..]);
         if let (None, Some(file)) = (&lambda.function, &lambda.file) {

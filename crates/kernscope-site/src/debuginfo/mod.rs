@@ -27,12 +27,12 @@ use std::rc::Rc;
 use crate::frame::{Doubt, Frame};
 use binary::Binary;
 pub use binary::Extent;
-pub use files::Files;
+pub use files::MappedFiles;
 pub use image::Image;
 pub use listed::is_users_file;
 use ownership::Ownership;
 pub use pragma::Pragma;
-use source::{SourceText, Sources};
+use source::{SourceText, SourceTexts};
 
 /// An executable or library, as it was when the program loaded it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
@@ -71,7 +71,7 @@ pub enum Level {
 
 /// Names addresses, opening each module once and only when it is needed.
 pub struct Symbolizer<'files> {
-    files: &'files Files,
+    files: &'files MappedFiles,
     modules: Vec<LoadedModule>,
     ids: HashMap<LoadedModule, ModuleId>,
     binaries: HashMap<ModuleId, Result<Rc<Binary<'files>>, Doubt>>,
@@ -80,13 +80,13 @@ pub struct Symbolizer<'files> {
     /// Modules that were opened only to see what they export.
     headers: HashMap<ModuleId, Option<object::File<'files>>>,
     exporters: HashMap<&'files str, Option<ModuleId>>,
-    sources: Sources,
+    sources: SourceTexts,
     ownership: Ownership,
 }
 
 impl<'files> Symbolizer<'files> {
     /// A symbolizer that keeps what it opens in `files`.
-    pub fn new(files: &'files Files) -> Self {
+    pub fn new(files: &'files MappedFiles) -> Self {
         let (modules, ids, binaries, calls) = Default::default();
         let (headers, exporters, sources, ownership) = Default::default();
         Symbolizer { files, modules, ids, binaries, calls, headers, exporters, sources, ownership }

@@ -19,7 +19,7 @@ pub struct Pragma<'a> {
     pub location: Option<&'a str>,
 }
 
-struct Location<'a> {
+struct PragmaLocation<'a> {
     file: &'a str,
     function: &'a str,
     line: u32,
@@ -28,7 +28,7 @@ struct Location<'a> {
 impl Symbolizer<'_> {
     pub(super) fn pragma_frame(&mut self, pragma: Pragma, callers: &[Frame]) -> Option<Frame> {
         let outlined = pragma.body.and_then(|body| self.outlined_frame(body));
-        let mut frame = match pragma.location.and_then(Location::parse) {
+        let mut frame = match pragma.location.and_then(PragmaLocation::parse) {
             Some(location) => location.frame(outlined, callers),
             None => {
                 let mut frame = outlined?;
@@ -114,12 +114,12 @@ impl Symbolizer<'_> {
     }
 }
 
-impl<'a> Location<'a> {
+impl<'a> PragmaLocation<'a> {
     /// Without `-g` the text is `;unknown;unknown;0;0;;`.
     fn parse(text: &'a str) -> Option<Self> {
         let mut fields = text.strip_prefix(';')?.strip_suffix(";;")?.rsplitn(4, ';').skip(1);
         let line = fields.next()?.parse().ok().filter(|&line| line > 0)?;
-        Some(Location { line, function: fields.next()?, file: fields.next()? })
+        Some(PragmaLocation { line, function: fields.next()?, file: fields.next()? })
     }
 
     /// The text has the path as the compiler was given it; debug info has it whole.

@@ -13,20 +13,20 @@ use crate::paths::{folder_of, is_below, is_source, normalise};
 
 /// addr2line's own index leads to split units, which have no line table, and hides the rows.
 pub(super) struct Units<'files> {
-    all: Vec<Unit<'files>>,
+    all: Vec<DwarfUnit<'files>>,
     /// Address ranges in order, with the index of their unit.
     ranges: Vec<(gimli::Range, usize)>,
 }
 
-pub(super) struct Unit<'files> {
+pub(super) struct DwarfUnit<'files> {
     header: UnitHeader<DwarfSection<'files>>,
     build: OnceCell<Build>,
-    lines: OnceCell<Lines>,
+    lines: OnceCell<LineRows>,
 }
 
 /// A line table.
 #[derive(Default)]
-pub(super) struct Lines {
+pub(super) struct LineRows {
     /// By the index that rows give.
     files: Vec<String>,
     /// The rows at which a statement begins, by address and then in the table's order.
@@ -51,7 +51,7 @@ impl<'files> Units<'files> {
             if let Ok(mut found) = dwarf.unit(header).and_then(|unit| dwarf.unit_ranges(&unit)) {
                 ranges.extend(std::iter::from_fn(|| Some((found.next().ok()??, all.len()))));
             }
-            all.push(Unit { header, build: OnceCell::new(), lines: OnceCell::new() });
+            all.push(DwarfUnit { header, build: OnceCell::new(), lines: OnceCell::new() });
         }
         // A linker leaves the ranges of the functions that it dropped at address 0.
         ranges.retain(|(range, _)| range.begin > 0 && range.begin < range.end);
@@ -59,23 +59,23 @@ impl<'files> Units<'files> {
         Units { all, ranges }
     }
 
-    pub fn at(&self, address: u64) -> Option<&Unit<'files>> {
+    pub fn at(&self, address: u64) -> Option<&DwarfUnit<'files>> {
         let after = self.ranges.partition_point(|(range, _)| range.begin <= address);
         let &(_, index) = self.ranges[..after].iter().rfind(|(range, _)| address < range.end)?;
         Some(&self.all[index])
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = &Unit<'files>> {
+    pub fn iter(&self) -> impl Iterator<Item = &DwarfUnit<'files>> {
         self.all.iter()
     }
 }
 
-impl<'files> Unit<'files> {
+impl<'files> DwarfUnit<'files> {
     pub fn build(&self, dwarf: &Dwarf<DwarfSection<'files>>) -> &Build {
         self.build.get_or_init(|| self.read(dwarf, read_build))
     }
 
-    pub fn lines(&self, dwarf: &Dwarf<DwarfSection<'files>>) -> &Lines {
+    pub fn lines(&self, dwarf: &Dwarf<DwarfSection<'files>>) -> &LineRows {
         self.lines.get_or_init(|| self.read(dwarf, read_lines))
     }
 
@@ -88,7 +88,7 @@ impl<'files> Unit<'files> {
     }
 }
 
-impl Lines {
+impl LineRows {
     /// The file and line of the first statement at exactly `address`. `None` also when a linker
     /// has folded functions, so that several sequences of rows claim it.
     pub fn first_at(&self, address: u64) -> Option<(&str, u32)> {
@@ -137,8 +137,8 @@ fn read_build(unit: UnitRef<DwarfSection>) -> Option<Build> {
     Some(Build { folder: normalise(&folder), sources, nearby })
 }
 
-fn read_lines(unit: UnitRef<DwarfSection>) -> Option<Lines> {
-    let mut lines = Lines::default();
+fn read_lines(unit: UnitRef<DwarfSection>) -> Option<LineRows> {
+    let mut lines = LineRows::default();
     let mut rows = unit.line_program.clone()?.rows();
     let mut sequence = 0;
     while let Ok(Some((_, row))) = rows.next_row() {

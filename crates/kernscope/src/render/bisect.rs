@@ -1,7 +1,7 @@
 //! The progress and the result of a search.
 
 use kernscope_env::bisect::{
-    Confirmation, Culprit, Report, SearchEvent, SearchStep, TrialRecord, TrialVerdict,
+    Confirmation, Culprit, SearchEvent, SearchReport, SearchStep, TrialRecord, TrialVerdict,
 };
 use kernscope_env::pins::PinLine;
 
@@ -9,7 +9,7 @@ use super::terminal::{FAINT, GOOD, HEADING, HOT, Terminal, WARM};
 use super::{pins, prose, text, units};
 
 /// Turns a search's events into lines for standard error.
-pub struct Progress {
+pub struct SearchProgress {
     terminal: Terminal,
     /// The time of the trials so far, and their number.
     spent: (u64, u64),
@@ -17,10 +17,10 @@ pub struct Progress {
     title: Option<String>,
 }
 
-impl Progress {
+impl SearchProgress {
     /// Progress for a search that has not begun.
     pub fn new(terminal: Terminal) -> Self {
-        Progress { terminal, spent: (0, 0), title: None }
+        SearchProgress { terminal, spent: (0, 0), title: None }
     }
 
     /// What to print for `event`. A trial's line is begun when it starts, and ended when it ends.
@@ -112,7 +112,7 @@ fn title(step: &SearchStep) -> String {
 }
 
 /// The culprits, how sure each is, the later releases, and last the pin.
-pub fn report(report: &Report, terminal: Terminal) -> String {
+pub fn report(report: &SearchReport, terminal: Terminal) -> String {
     let mut parts = Vec::new();
     let mut pin: Vec<&PinLine> = Vec::new();
     for (at, together) in report.culprits.chunk_by(|a, b| a.cause == b.cause).enumerate() {

@@ -1,6 +1,6 @@
 //! The differences between two environments.
 
-use kernscope_env::{Change, ChangeKind, Diff, EnvVerdict};
+use kernscope_env::{ChangeKind, Diff, EnvChange, EnvVerdict};
 
 use super::table::{Cell, Column, Table};
 use super::terminal::{FAINT, GOOD, HEADING, HOT, Terminal, WARM};
@@ -8,7 +8,7 @@ use super::{prose, units};
 
 /// The GPU stack, then the rest of the machine, then the other packages, and what is unknown.
 pub fn changes(diff: &Diff, terminal: Terminal) -> String {
-    let groups: [(&str, Vec<&Change>); 4] = [
+    let groups: [(&str, Vec<&EnvChange>); 4] = [
         (
             "GPU stack",
             diff.machine.iter().chain(&diff.packages).filter(|change| change.gpu_stack).collect(),
@@ -43,13 +43,13 @@ pub fn changes(diff: &Diff, terminal: Terminal) -> String {
 }
 
 /// One row for each change, under `title`.
-pub fn table(title: &str, changes: &[&Change]) -> Table {
+pub fn table(title: &str, changes: &[&EnvChange]) -> Table {
     let mut table = Table::new([title, "Before", "After", ""].map(Column::left));
     changes.iter().for_each(|change| table.push(row(change)));
     table
 }
 
-fn row(change: &Change) -> [Cell; 4] {
+fn row(change: &EnvChange) -> [Cell; 4] {
     let value =
         |value: &Option<String>| value.as_ref().map_or(Cell::styled("none", FAINT), Cell::from);
     let (word, style) = match change.kind {

@@ -1,6 +1,6 @@
 //! The verdicts on a project's holds, and the lines that mend them.
 
-use kernscope_env::pins::{Hold, PinLine, ProjectLine, Report};
+use kernscope_env::pins::{Hold, PinLine, PinsReport, ProjectLine};
 
 use super::table::{Cell, Column, Table};
 use super::terminal::{FAINT, GOOD, HEADING, HOT, SITE, Terminal, WARM};
@@ -10,7 +10,7 @@ use super::{prose, text};
 const MOST_PLACES: usize = 4;
 
 /// A table of the holds, why the weak ones fail, and what to write instead.
-pub fn report(report: &Report, terminal: Terminal) -> String {
+pub fn report(report: &PinsReport, terminal: Terminal) -> String {
     let mut parts = vec![if report.holds.is_empty() && !report.passed_over.is_empty() {
         "No package is seen to be held in the files that were read.\n".to_owned()
     } else if report.holds.is_empty() {

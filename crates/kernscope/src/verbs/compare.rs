@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 use kernscope_analysis::compare::{Comparison, DRIFT};
-use kernscope_analysis::findings::{Findings, Question};
+use kernscope_analysis::conclusions::{Conclusions, Question};
 use kernscope_analysis::side::Side;
 use kernscope_analysis::why::Shelf;
 use kernscope_code::Selection;
@@ -14,7 +14,7 @@ use super::filter_options::FilterOptions;
 use super::page_options::PageOptions;
 use super::view_options::SiteOptions;
 use super::{Outcome, inputs, programs};
-use crate::render::compare::{self as render, CompareLayout, GateWords, View};
+use crate::render::compare::{self as render, CompareLayout, CompareView, GateWords};
 use crate::render::html;
 use crate::render::terminal::Terminal;
 
@@ -65,7 +65,7 @@ pub struct Arguments {
 
     /// What to show
     #[arg(long, value_enum, default_value_t)]
-    view: View,
+    view: CompareView,
     /// Show this many rows; 0 for all [default: the first 10, and those that changed, up to 40]
     #[arg(long, value_name = "ROWS")]
     top: Option<usize>,
@@ -110,9 +110,14 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
             .map_or(MOST_REASONS, |top| if top == 0 { usize::MAX } else { top }),
     };
     let shelves = [arguments.shelf(0, &before)?, arguments.shelf(1, &after)?];
-    let findings = Findings::of(&comparison, [&before, &after], shelves, question)?;
+    let conclusions = Conclusions::of(&comparison, [&before, &after], shelves, question)?;
     let page = arguments.page.file.save(&inputs, |out| {
-        html::compare::write(out, &findings, &named, arguments.page.sources(&paths[1], &after.runs))
+        html::compare::write(
+            out,
+            &conclusions,
+            &named,
+            arguments.page.sources(&paths[1], &after.runs),
+        )
     })?;
 
     let layout = CompareLayout {
@@ -123,11 +128,11 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
         terminal: Terminal::stdout(),
     };
     let written = match (arguments.json, arguments.markdown) {
-        (true, _) => render::json::write(io::stdout().lock(), &findings, arguments.diff),
-        (_, true) => io::stdout().write_all(render::markdown(&findings, layout).as_bytes()),
-        _ => io::stdout().write_all(render::text(&findings, layout).as_bytes()),
+        (true, _) => render::json::write(io::stdout().lock(), &conclusions, arguments.diff),
+        (_, true) => io::stdout().write_all(render::markdown(&conclusions, layout).as_bytes()),
+        _ => io::stdout().write_all(render::text(&conclusions, layout).as_bytes()),
     };
-    let gate = GateWords::of(&findings);
+    let gate = GateWords::of(&conclusions);
     let has_failed = gate.as_ref().is_some_and(|gate| !gate.failures.is_empty());
     let outcome = Outcome::of_report(written, has_failed)?;
     page.announce();

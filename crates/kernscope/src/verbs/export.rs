@@ -33,7 +33,7 @@ pub struct Arguments {
 
     /// What to write
     #[arg(long, value_enum)]
-    format: Format,
+    format: ExportFormat,
 
     /// Where to write it; `-` for standard output
     #[arg(short, long, value_name = "FILE")]
@@ -41,7 +41,7 @@ pub struct Arguments {
 
     /// For csv and parquet: what a row is [default: kernels, or tree if there are none]
     #[arg(long, value_enum)]
-    view: Option<View>,
+    view: Option<ExportedTable>,
 
     /// For folded: whose time to draw [default: the device's, if there is any]
     #[arg(long, value_enum)]
@@ -52,7 +52,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Format {
+enum ExportFormat {
     /// A timeline for Perfetto, with arrows from launches to kernels
     Perfetto,
     /// Folded stacks, for flame graphs
@@ -66,7 +66,7 @@ enum Format {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum View {
+enum ExportedTable {
     Kernels,
     Tree,
     Trace,
@@ -82,7 +82,7 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
     arguments.check()?;
     let Arguments { profiles: paths, format, output, view, clock, sites } = arguments;
     let (patterns, needs_trace) =
-        (sites.patterns()?, format == Format::Perfetto || view == Some(View::Trace));
+        (sites.patterns()?, format == ExportFormat::Perfetto || view == Some(ExportedTable::Trace));
     let mut profile =
         inputs::open(&paths, Options { keeps_trace: needs_trace, ..Options::default() })?;
     profile.patterns.overlay(&patterns);
@@ -93,21 +93,21 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
     let clock = if has_device && clock != Some(Time::Host) { Clock::Device } else { Clock::Host };
     let has_kernels = profile.nodes.iter().any(|node| node.identity.kind == Kind::Kernel);
     let sheets = || match view {
-        Some(View::Trace) => Either::Left(Sheet::trace(&named, launches)),
-        Some(View::Kernels) => Either::Right(once(Sheet::kernels(&named))),
+        Some(ExportedTable::Trace) => Either::Left(Sheet::trace(&named, launches)),
+        Some(ExportedTable::Kernels) => Either::Right(once(Sheet::kernels(&named))),
         None if has_kernels => Either::Right(once(Sheet::kernels(&named))),
-        Some(View::Tree) | None => Either::Right(once(Sheet::tree(&named))),
+        Some(ExportedTable::Tree) | None => Either::Right(once(Sheet::tree(&named))),
     };
     let mut stacks = Vec::new();
-    if format == Format::Folded {
+    if format == ExportFormat::Folded {
         folded::write(&mut stacks, &named, clock)?;
     }
     let write = |out: &mut dyn Write| match format {
-        Format::Perfetto => perfetto::write(out, &named, launches),
-        Format::Folded => out.write_all(&stacks),
-        Format::Cali => cali::write(out, &named),
-        Format::Csv => csv::write(out, sheets),
-        Format::Parquet => parquet::write(out, sheets()),
+        ExportFormat::Perfetto => perfetto::write(out, &named, launches),
+        ExportFormat::Folded => out.write_all(&stacks),
+        ExportFormat::Cali => cali::write(out, &named),
+        ExportFormat::Csv => csv::write(out, sheets),
+        ExportFormat::Parquet => parquet::write(out, sheets()),
     };
     let written = if output == Path::new(STANDARD_OUTPUT) {
         let mut out = io::BufWriter::new(io::stdout().lock());
@@ -131,22 +131,22 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
 
 impl Arguments {
     fn check(&self) -> anyhow::Result<()> {
-        let is_table = matches!(self.format, Format::Csv | Format::Parquet);
+        let is_table = matches!(self.format, ExportFormat::Csv | ExportFormat::Parquet);
         ensure!(
             is_table || self.view.is_none(),
             "`--view` is for `--format csv` and `--format parquet`"
         );
         ensure!(
-            self.format == Format::Folded || self.clock.is_none(),
+            self.format == ExportFormat::Folded || self.clock.is_none(),
             "`--clock` is for `--format folded`"
         );
         let is_on_screen = self.output == Path::new(STANDARD_OUTPUT) && io::stdout().is_terminal();
         ensure!(
-            !is_on_screen || self.format != Format::Parquet,
+            !is_on_screen || self.format != ExportFormat::Parquet,
             "Parquet is not text; give `-o` a file"
         );
         // Reading can take minutes. Earlier stacks are recognised only beside the new ones.
-        if self.output != Path::new(STANDARD_OUTPUT) && self.format != Format::Folded {
+        if self.output != Path::new(STANDARD_OUTPUT) && self.format != ExportFormat::Folded {
             let is_export = &|start: &str, end: &str| export::is_export(start, end, "");
             saving::check(&self.output, Product::Export { is_export }, &self.profiles)
                 .with_context(|| format!("cannot write {}", self.output.display()))?;

@@ -13,7 +13,7 @@ use kernscope_profile::job::PASSING_PREFIX;
 use kernscope_profile::saving::{self, Product};
 use tempfile::NamedTempFile;
 
-use crate::render::html::Sources;
+use crate::render::html::Quoting;
 use crate::render::text::printable;
 use crate::render::units;
 
@@ -40,9 +40,9 @@ pub struct PageOptions {
 
 impl PageOptions {
     /// The sources for a page on `runs`, which are from `inputs`.
-    pub fn sources<'a>(&self, inputs: &[PathBuf], runs: &'a [Profile]) -> Sources<'a> {
+    pub fn sources<'a>(&self, inputs: &[PathBuf], runs: &'a [Profile]) -> Quoting<'a> {
         let times = inputs.iter().filter_map(|path| fs::metadata(path).ok()?.modified().ok());
-        if self.no_source { Sources::Withheld } else { Sources::quoted(runs, times.min()) }
+        if self.no_source { Quoting::Withheld } else { Quoting::quoted(runs, times.min()) }
     }
 }
 
@@ -68,8 +68,8 @@ impl PageFile {
         &self,
         inputs: &[PathBuf],
         write: impl FnOnce(&mut dyn Write) -> io::Result<usize>,
-    ) -> anyhow::Result<Saved> {
-        let Some(path) = &self.html else { return Ok(Saved(None)) };
+    ) -> anyhow::Result<SavedPage> {
+        let Some(path) = &self.html else { return Ok(SavedPage(None)) };
         self.check(inputs)?;
         let (path, _claim) = self.free_name(path);
         let path = &path;
@@ -81,7 +81,7 @@ impl PageFile {
             let files = units::counted(quoted as u64, "source file", "source files");
             notice += &format!(", with lines from {files}");
         }
-        Ok(Saved(Some(notice)))
+        Ok(SavedPage(Some(notice)))
     }
 
     /// `wanted`, unless another command has put its page there since this one began, or is doing so
@@ -119,9 +119,9 @@ fn written_at(path: &Path) -> Option<SystemTime> {
 
 /// What there is to say of a page.
 #[must_use]
-pub struct Saved(Option<String>);
+pub struct SavedPage(Option<String>);
 
-impl Saved {
+impl SavedPage {
     pub fn announce(self) {
         if let Some(notice) = self.0 {
             let _ = writeln!(io::stderr(), "\n{notice}");

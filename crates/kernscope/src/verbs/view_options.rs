@@ -11,7 +11,7 @@ use kernscope_profile::named::Named;
 use kernscope_site::{Patterns, Rules};
 
 use super::filter_options::FilterOptions;
-use super::page_options::{PageOptions, Saved};
+use super::page_options::{PageOptions, SavedPage};
 use crate::config;
 use crate::render::html;
 use crate::render::report::{self, ReportLayout, View};
@@ -99,7 +99,7 @@ impl ViewOptions {
     }
 
     /// Writes only the page on `profile`, if one is wanted.
-    pub fn save_page(&self, mut profile: Profile, inputs: &[PathBuf]) -> anyhow::Result<Saved> {
+    pub fn save_page(&self, mut profile: Profile, inputs: &[PathBuf]) -> anyhow::Result<SavedPage> {
         let rules = reshape::prepare(&mut profile)?;
         let named = Named::new(&profile, &rules);
         self.write_page(&named, &rules, &self.warnings(&named), inputs)
@@ -111,7 +111,7 @@ impl ViewOptions {
         rules: &Rules,
         warnings: &[String],
         inputs: &[PathBuf],
-    ) -> anyhow::Result<Saved> {
+    ) -> anyhow::Result<SavedPage> {
         self.page.file.save(inputs, |out| {
             let sources = self.page.sources(inputs, std::slice::from_ref(named.profile));
             html::report::write(out, named, rules, warnings, sources)
@@ -158,6 +158,6 @@ impl ViewOptions {
         let mut out = io::BufWriter::new(out);
         out.write_all(report::text(&named, layout, &warnings).as_bytes())?;
         out.flush()?;
-        page.map(Saved::announce)
+        page.map(SavedPage::announce)
     }
 }

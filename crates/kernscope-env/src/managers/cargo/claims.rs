@@ -6,7 +6,7 @@ use semver::{Op, Version, VersionReq};
 use toml_edit::{Item, Table, Value};
 
 use super::{are_compatible, workspace};
-use crate::claim::{Claim, Range, Reach, Shape};
+use crate::claim::{PackageClaim, Range, Reach, RequirementShape};
 use crate::managers::{first_file, item_at, rows};
 use crate::pin::{Allowed, Pin, PinLine};
 use crate::{InputError, InputText};
@@ -30,16 +30,16 @@ pub(super) fn parse(text: &str) -> Result<Range, String> {
         |ops: &[Op]| requirement.comparators.iter().any(|comparator| ops.contains(&comparator.op));
     let is_exact = requirement.comparators.iter().any(|c| c.op == Op::Exact && c.patch.is_some());
     let shape = if is_exact {
-        Shape::Exact
+        RequirementShape::Exact
     } else if has(&[Op::Less, Op::LessEq]) {
-        Shape::Capped
+        RequirementShape::Capped
     } else if has(&[Op::Exact, Op::Tilde]) {
-        Shape::Series
+        RequirementShape::Series
     } else {
-        Shape::Floor
+        RequirementShape::Floor
     };
     let version = match &requirement.comparators[..] {
-        [only] if shape != Shape::Capped => {
+        [only] if shape != RequirementShape::Capped => {
             let bare = text.trim_start_matches(['=', '^', '~', '>', ' ']);
             Some(if only.patch.is_some() {
                 bare.to_owned()
@@ -55,7 +55,7 @@ pub(super) fn parse(text: &str) -> Result<Range, String> {
     Ok(Range { text: text.to_owned(), shape, version, allows: Box::new(allows) })
 }
 
-pub(super) fn read(folder: &Path) -> Result<Vec<Claim>, InputError> {
+pub(super) fn read(folder: &Path) -> Result<Vec<PackageClaim>, InputError> {
     let sources = workspace::manifests(folder)
         .iter()
         .map(|path| InputText::read(path))
@@ -108,8 +108,8 @@ fn dependency(
     key: &str,
     entry: &Item,
     line: Option<usize>,
-) -> Result<Option<Claim>, InputError> {
-    let claim = |range| Claim::new(source, line, workspace::crate_name(key, entry), range);
+) -> Result<Option<PackageClaim>, InputError> {
+    let claim = |range| PackageClaim::new(source, line, workspace::crate_name(key, entry), range);
     if entry.get("git").is_some() {
         let (reach, why) =
             if follows_branch(entry) { (Reach::Nobody, BRANCH) } else { (Reach::Project, GIT) };
@@ -129,9 +129,9 @@ fn follows_branch(entry: &Item) -> bool {
     entry.get("git").is_some() && entry.get("rev").or(entry.get("tag")).is_none()
 }
 
-fn narrowed(claim: Claim, table: &[&str], entry: &Item) -> Claim {
+fn narrowed(claim: PackageClaim, table: &[&str], entry: &Item) -> PackageClaim {
     let is_development = table.ends_with(&["dev-dependencies"]);
-    let claim = Claim { is_development, ..claim };
+    let claim = PackageClaim { is_development, ..claim };
     match claim.reach {
         Reach::Users if is_development => claim.reaching(Reach::Project, DEVELOPMENT),
         Reach::Users if entry.get("optional").and_then(Item::as_bool) == Some(true) => {
@@ -146,7 +146,7 @@ fn patches(
     manifest: &Table,
     top: &Path,
     is_read: bool,
-) -> Result<Vec<Claim>, InputError> {
+) -> Result<Vec<PackageClaim>, InputError> {
     let mut entries = rows(source, manifest, &["replace"])?;
     for (registry, ..) in rows(source, manifest, &["patch"])? {
         entries.extend(rows(source, manifest, &["patch", registry])?);
@@ -171,7 +171,7 @@ fn patches(
         } else {
             (Reach::Project, PATCH)
         };
-        Claim::new(source, line, name, None).reaching(reach, why)
+        PackageClaim::new(source, line, name, None).reaching(reach, why)
     });
     Ok(claims.collect())
 }

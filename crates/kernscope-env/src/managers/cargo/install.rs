@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use toml_edit::{DocumentMut, Item};
 
 use super::{Cargo, are_compatible, claims, workspace};
-use crate::install::{self, Installer, Lock, Request, Variables};
+use crate::install::{self, InstallVariables, Installer, Lock, Request};
 use crate::manager::Manager;
 use crate::managers::{blocks, entries};
 use crate::scratch::{Failure, Scratch};
@@ -59,7 +59,7 @@ impl Installer for CargoInstaller {
         })
     }
 
-    fn install(&self, scratch: &Scratch, request: &Request) -> Result<Variables, Failure> {
+    fn install(&self, scratch: &Scratch, request: &Request) -> Result<InstallVariables, Failure> {
         if let Some(lock) = request.lock {
             let text = match request.graft {
                 Some((donor, names)) => {

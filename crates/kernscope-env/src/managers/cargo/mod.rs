@@ -7,7 +7,7 @@ mod workspace;
 use std::path::{Path, PathBuf};
 
 use super::{first_file, item_at, of_packages, package_tables, text_in};
-use crate::claim::Claim;
+use crate::claim::PackageClaim;
 use crate::install::{Installer, Setup};
 use crate::manager::Manager;
 use crate::pin::{Pin, PinLine};
@@ -90,7 +90,7 @@ impl Manager for Cargo {
         Ok(of_packages(packages))
     }
 
-    fn claims(&self, folder: &Path, _: &[Package]) -> Result<Vec<Claim>, InputError> {
+    fn claims(&self, folder: &Path, _: &[Package]) -> Result<Vec<PackageClaim>, InputError> {
         if self.is_project(folder) { claims::read(folder) } else { Ok(Vec::new()) }
     }
 

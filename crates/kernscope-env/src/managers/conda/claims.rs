@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::spec::Spec;
-use crate::claim::{Claim, Reach};
-use crate::managers::pixi::manifest::{self as pixi, Side};
+use crate::claim::{PackageClaim, Reach};
+use crate::managers::pixi::manifest::{self as pixi, PackageSource};
 use crate::managers::{environment_file, first_file, item_at};
 use crate::pin::{Pin, PinLine};
 use crate::source::without_comment;
@@ -20,7 +20,7 @@ pub(super) fn recipe(folder: &Path) -> Option<PathBuf> {
     places.iter().find_map(|place| first_file(&folder.join(place), &["meta.yaml", "recipe.yaml"]))
 }
 
-pub(super) fn read(folder: &Path) -> Result<Vec<Claim>, InputError> {
+pub(super) fn read(folder: &Path) -> Result<Vec<PackageClaim>, InputError> {
     let mut claims = Vec::new();
     if let Some(source) = environment_file::find(folder)? {
         let mut line = source.line_with("dependencies", 1);
@@ -44,7 +44,7 @@ pub(super) fn read(folder: &Path) -> Result<Vec<Claim>, InputError> {
             .filter(|line| !line.1.is_empty())
         {
             let claim = claim(&source, Some(number), text, false)?.reaching(Reach::Project, PINNED);
-            claims.push(Claim { is_meant_to_hold: true, ..claim });
+            claims.push(PackageClaim { is_meant_to_hold: true, ..claim });
         }
     }
     if let Some(path) = recipe(folder) {
@@ -52,7 +52,7 @@ pub(super) fn read(folder: &Path) -> Result<Vec<Claim>, InputError> {
     }
     let grammar =
         |name: &str, versions: &str| Ok(Spec::parse(&format!("{name} {versions}"), false)?.range());
-    claims.extend(pixi::claims(folder, Side::Conda, grammar)?);
+    claims.extend(pixi::claims(folder, PackageSource::Conda, grammar)?);
     Ok(claims)
 }
 
@@ -61,13 +61,13 @@ fn claim(
     line: Option<usize>,
     text: &str,
     is_in_recipe: bool,
-) -> Result<Claim, InputError> {
+) -> Result<PackageClaim, InputError> {
     let spec = Spec::parse(text, is_in_recipe).map_err(|message| source.error(line, message))?;
-    Ok(Claim::new(source, line, &spec.name, Some(spec.range())))
+    Ok(PackageClaim::new(source, line, &spec.name, Some(spec.range())))
 }
 
 /// A recipe is a template and not YAML until it is rendered, so it is read line by line.
-fn read_recipe(source: &InputText, claims: &mut Vec<Claim>) -> Result<(), InputError> {
+fn read_recipe(source: &InputText, claims: &mut Vec<PackageClaim>) -> Result<(), InputError> {
     let mut keys: Vec<(usize, &str)> = Vec::new();
     for (number, line) in source.lines() {
         let (text, depth) = (without_comment(line), line.len() - line.trim_start().len());
@@ -89,7 +89,7 @@ fn read_recipe(source: &InputText, claims: &mut Vec<Claim>) -> Result<(), InputE
             claims.push(read()?);
         } else if is_under(&["requirements"]) {
             let claim = read()?.reaching(Reach::Project, BUILD);
-            claims.push(Claim { is_development: is_under(&["build"]), ..claim });
+            claims.push(PackageClaim { is_development: is_under(&["build"]), ..claim });
         }
     }
     Ok(())
@@ -112,7 +112,7 @@ pub(super) fn pin_lines(folder: &Path, pin: &Pin) -> Vec<PinLine> {
         if recipe.is_none() && source.toml().is_ok_and(|it| item_at(&it, &package).is_some()) {
             lines = vec![under("package.run-dependencies")];
         }
-        let is_it = |claim: &Claim| {
+        let is_it = |claim: &PackageClaim| {
             claim.path == source.path
                 && claim.package == *name
                 && claim.range.as_ref().is_some_and(|it| it.text == versions)

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::spec::Spec;
 use super::{Conda, lock};
-use crate::install::{self, Installer, Lock, Request, Variables};
+use crate::install::{self, InstallVariables, Installer, Lock, Request};
 use crate::manager::Manager;
 use crate::managers::environment_file::{self, EnvironmentFile};
 use crate::managers::python;
@@ -172,7 +172,7 @@ impl Installer for CondaInstaller {
         Ok(versions_in(&answer, name))
     }
 
-    fn install(&self, scratch: &Scratch, request: &Request) -> Result<Variables, Failure> {
+    fn install(&self, scratch: &Scratch, request: &Request) -> Result<InstallVariables, Failure> {
         install::strictly_then_loosely(request, |is_loose| {
             self.create(scratch, request, is_loose)
         })?;

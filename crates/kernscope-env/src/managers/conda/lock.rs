@@ -16,7 +16,7 @@ use crate::{Ecosystem, Environment, InputError, InputText, Package, PackageOrigi
 pub(crate) const FROM_PIP: &str = "pypi_0";
 
 #[derive(Clone, Copy)]
-pub(super) enum Format {
+pub(super) enum LockFormat {
     /// `conda list`, with `--export` or `--explicit` too.
     Lines,
     Json,
@@ -25,7 +25,7 @@ pub(super) enum Format {
     PixiLock,
 }
 
-pub(super) fn format(source: &InputText) -> Option<Format> {
+pub(super) fn format(source: &InputText) -> Option<LockFormat> {
     let is_heading = |line: &str| {
         line.trim_start_matches(['#', ' '])
             .split_whitespace()
@@ -44,32 +44,32 @@ pub(super) fn format(source: &InputText) -> Option<Format> {
     .any(|mark| source.has_line_starting(mark));
     if source.text.trim_start().starts_with(['[', '{']) && source.text.contains("\"build_string\"")
     {
-        Some(Format::Json)
+        Some(LockFormat::Json)
     } else if pixi::lock::is_in(source) {
-        Some(Format::PixiLock)
+        Some(LockFormat::PixiLock)
     } else if source.has_line_starting("package:") && source.has_line_starting("manager:") {
-        Some(Format::CondaLock)
+        Some(LockFormat::CondaLock)
     } else if source.text.lines().any(|line| line.starts_with("dependencies:")) {
-        Some(Format::EnvironmentFile)
+        Some(LockFormat::EnvironmentFile)
     } else if has_mark || source.text.lines().any(|line| is_heading(line) || is_export(line.trim()))
     {
-        Some(Format::Lines)
+        Some(LockFormat::Lines)
     } else {
         None
     }
 }
 
 pub(super) fn read(source: &InputText) -> Result<Environment, InputError> {
-    let packages = match format(source).unwrap_or(Format::Lines) {
-        Format::Lines => read_lines(source)?,
-        Format::Json => {
+    let packages = match format(source).unwrap_or(LockFormat::Lines) {
+        LockFormat::Lines => read_lines(source)?,
+        LockFormat::Json => {
             let json: Value = source.json()?;
             let records = json.as_array().or_else(|| json["packages"].as_array());
             records.into_iter().flatten().filter_map(from_record).collect()
         }
-        Format::EnvironmentFile => read_environment(source)?,
-        Format::CondaLock => return Ok(of_targets(source, read_conda_lock(source)?)),
-        Format::PixiLock => return Ok(of_targets(source, read_pixi_lock(source)?)),
+        LockFormat::EnvironmentFile => read_environment(source)?,
+        LockFormat::CondaLock => return Ok(of_targets(source, read_conda_lock(source)?)),
+        LockFormat::PixiLock => return Ok(of_targets(source, read_pixi_lock(source)?)),
     };
     Ok(of_listed(source, packages))
 }

@@ -8,7 +8,7 @@ mod spec;
 use std::path::{Path, PathBuf};
 
 use super::{environment_file, first_file, pixi};
-use crate::claim::Claim;
+use crate::claim::PackageClaim;
 use crate::install::{Installer, Setup};
 use crate::manager::Manager;
 use crate::pin::{Pin, PinLine};
@@ -58,7 +58,7 @@ impl Manager for Conda {
         lock::read(source)
     }
 
-    fn claims(&self, folder: &Path, _: &[Package]) -> Result<Vec<Claim>, InputError> {
+    fn claims(&self, folder: &Path, _: &[Package]) -> Result<Vec<PackageClaim>, InputError> {
         claims::read(folder)
     }
 

@@ -1,7 +1,7 @@
 //! A match specification: `numpy=1.26` is a series, `numpy==1.26` and `numpy 1.26` are exact, and
 //! `numpy=1.26.4=py312_0` is one build.
 
-use crate::claim::{Range, Shape};
+use crate::claim::{Range, RequirementShape};
 use crate::versions::conda::{compare, starts_with};
 
 #[derive(Debug, Clone)]
@@ -85,13 +85,17 @@ impl Spec {
             text.strip_suffix('*').map(|prefix| split_operator(prefix).1.trim_end_matches('.'));
         let series = series.filter(|prefix| !prefix.is_empty() && !prefix.contains([',', '|']));
         let shape = match self.exact_version() {
-            Some(_) => Shape::Exact,
-            None if has(&["<", "<=", "!="]) => Shape::Capped,
-            None if has(&[">", ">="]) || text.trim_matches('*').is_empty() => Shape::Floor,
-            None => Shape::Series,
+            Some(_) => RequirementShape::Exact,
+            None if has(&["<", "<=", "!="]) => RequirementShape::Capped,
+            None if has(&[">", ">="]) || text.trim_matches('*').is_empty() => {
+                RequirementShape::Floor
+            }
+            None => RequirementShape::Series,
         };
-        let version =
-            self.exact_version().or(series.filter(|_| shape == Shape::Series)).map(str::to_owned);
+        let version = self
+            .exact_version()
+            .or(series.filter(|_| shape == RequirementShape::Series))
+            .map(str::to_owned);
         let versions = text.clone();
         let allows = move |version: &str| {
             versions.split('|').any(|all| all.split(',').all(|term| term_allows(term, version)))

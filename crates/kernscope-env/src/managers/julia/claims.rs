@@ -6,7 +6,7 @@ use std::path::Path;
 use toml_edit::{Item, Table};
 
 use super::{compat, manifest, project_file};
-use crate::claim::{Claim, Reach};
+use crate::claim::{PackageClaim, Reach};
 use crate::managers::{item_at, rows, text_in};
 use crate::pin::{Pin, PinLine};
 use crate::{InputError, InputText, Package, dotted};
@@ -30,7 +30,7 @@ pub(super) fn read(
     folder: &Path,
     lock: Option<&Path>,
     locked: &[Package],
-) -> Result<Vec<Claim>, InputError> {
+) -> Result<Vec<PackageClaim>, InputError> {
     let (mut claims, mut direct) = (Vec::new(), Vec::new());
     if let Some(path) = project_file(folder) {
         let source = InputText::read(&path)?;
@@ -42,7 +42,7 @@ pub(super) fn read(
                 let is_fixed =
                     item.get("rev").and_then(Item::as_str).is_some_and(is_fixed_revision);
                 let reach = if is_fixed { Reach::Project } else { Reach::Nobody };
-                claims.push(Claim::new(&source, line, name, None).reaching(reach, SOURCES));
+                claims.push(PackageClaim::new(&source, line, name, None).reaching(reach, SOURCES));
             }
         }
     }
@@ -60,7 +60,7 @@ fn read_compat(
     source: &InputText,
     project: &Table,
     locked: &[Package],
-    claims: &mut Vec<Claim>,
+    claims: &mut Vec<PackageClaim>,
 ) -> Result<(), InputError> {
     for section in ["deps", "weakdeps", "extras"] {
         if let Some((name, _, line)) =
@@ -79,7 +79,7 @@ fn read_compat(
             continue;
         }
         let is_in = |section| item_at(project, &[section, name]).is_some();
-        let mut claim = Claim::new(source, line, name, Some(range));
+        let mut claim = PackageClaim::new(source, line, name, Some(range));
         // A dependency that the code never loads is there to carry its entry.
         let is_locked_version =
             locked.iter().any(|p| p.name == name && p.version.as_deref() == Some(text));
@@ -117,12 +117,12 @@ fn code_under(folder: &Path) -> String {
     texts.collect()
 }
 
-fn read_manifest(source: &InputText) -> Result<Vec<Claim>, InputError> {
+fn read_manifest(source: &InputText) -> Result<Vec<PackageClaim>, InputError> {
     let mut claims = Vec::new();
     let manifest = source.toml()?;
     for (name, entry) in manifest::entries(source, &manifest)? {
         let claim = |key: &str, range| {
-            Claim::new(source, source.line_of_span(entry[key].span()), name, range)
+            PackageClaim::new(source, source.line_of_span(entry[key].span()), name, range)
         };
         let is_pinned = entry.get("pinned").and_then(Item::as_bool) == Some(true);
         if let Some(revision) = text_in(source, entry, "repo-rev")? {

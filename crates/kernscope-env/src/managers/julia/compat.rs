@@ -1,6 +1,6 @@
 //! The grammar of a `[compat]` entry: specifiers with commas between them, and a comma is a union.
 
-use crate::claim::{Range, Shape};
+use crate::claim::{Range, RequirementShape};
 use crate::dotted;
 use crate::pin::{Allowed, Stretch};
 
@@ -12,11 +12,11 @@ const ENDLESS: Triple = [u64::MAX; 3];
 struct Specifier {
     from: Triple,
     below: Triple,
-    kind: Kind,
+    kind: SpecifierKind,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Kind {
+enum SpecifierKind {
     Caret,
     Tilde,
     Equal,
@@ -48,31 +48,31 @@ impl Specifier {
             return Some(Specifier {
                 from: triple(&numbers(from)?),
                 below: after(&numbers(last)?),
-                kind: Kind::Hyphen,
+                kind: SpecifierKind::Hyphen,
             });
         }
         let operators = [
-            (">=", Kind::AtLeast),
-            ("≥", Kind::AtLeast),
-            ("<", Kind::Below),
-            ("=", Kind::Equal),
-            ("~", Kind::Tilde),
-            ("^", Kind::Caret),
+            (">=", SpecifierKind::AtLeast),
+            ("≥", SpecifierKind::AtLeast),
+            ("<", SpecifierKind::Below),
+            ("=", SpecifierKind::Equal),
+            ("~", SpecifierKind::Tilde),
+            ("^", SpecifierKind::Caret),
         ];
         let marked =
             operators.iter().find_map(|&(mark, kind)| Some((text.strip_prefix(mark)?, kind)));
-        let (version, kind) = marked.unwrap_or((text, Kind::Caret));
-        let may_space = !matches!(kind, Kind::Caret | Kind::Tilde);
+        let (version, kind) = marked.unwrap_or((text, SpecifierKind::Caret));
+        let may_space = !matches!(kind, SpecifierKind::Caret | SpecifierKind::Tilde);
         let numbers = numbers(if may_space { version.trim_start() } else { version })?;
         let given = triple(&numbers);
         let (from, below) = match kind {
             _ if numbers == [0, 0, 0] => return None,
-            Kind::Caret => (given, after(dotted::caret_prefix(&numbers))),
-            Kind::Tilde => (given, after(&numbers[..numbers.len().min(2)])),
-            Kind::Equal => (given, after(&given)),
-            Kind::AtLeast => (given, ENDLESS),
-            Kind::Below if given == [0; 3] => return None,
-            Kind::Below | Kind::Hyphen => ([0; 3], given),
+            SpecifierKind::Caret => (given, after(dotted::caret_prefix(&numbers))),
+            SpecifierKind::Tilde => (given, after(&numbers[..numbers.len().min(2)])),
+            SpecifierKind::Equal => (given, after(&given)),
+            SpecifierKind::AtLeast => (given, ENDLESS),
+            SpecifierKind::Below if given == [0; 3] => return None,
+            SpecifierKind::Below | SpecifierKind::Hyphen => ([0; 3], given),
         };
         Some(Specifier { from, below, kind })
     }
@@ -94,9 +94,13 @@ pub(super) fn parse(text: &str) -> Result<Range, String> {
     });
     let specifiers = specifiers.collect::<Result<Vec<_>, _>>()?;
     let version = match specifiers[..] {
-        [Specifier { from, kind: Kind::Caret | Kind::Tilde | Kind::Equal, .. }] => {
-            Some(dotted::join(&from))
-        }
+        [
+            Specifier {
+                from,
+                kind: SpecifierKind::Caret | SpecifierKind::Tilde | SpecifierKind::Equal,
+                ..
+            },
+        ] => Some(dotted::join(&from)),
         _ => None,
     };
     let shape = shape(&specifiers);
@@ -105,35 +109,37 @@ pub(super) fn parse(text: &str) -> Result<Range, String> {
     Ok(Range { text: text.to_owned(), shape, version, allows: Box::new(allows) })
 }
 
-fn shape(specifiers: &[Specifier]) -> Shape {
+fn shape(specifiers: &[Specifier]) -> RequirementShape {
     // `<0.0.1` is the usual way to admit a standard library that has no version.
-    let specifiers: Vec<&Specifier> =
-        specifiers.iter().filter(|s| s.kind != Kind::Below || s.below != [0, 0, 1]).collect();
+    let specifiers: Vec<&Specifier> = specifiers
+        .iter()
+        .filter(|s| s.kind != SpecifierKind::Below || s.below != [0, 0, 1])
+        .collect();
     let covering = |version| specifiers.iter().find(|specifier| specifier.allows(version));
-    for limit in specifiers.iter().filter(|specifier| specifier.kind == Kind::Below) {
+    for limit in specifiers.iter().filter(|specifier| specifier.kind == SpecifierKind::Below) {
         if let Some(floor) = covering(limit.below) {
             let meant = (floor.from < limit.below)
                 .then(|| format!("{} - {}", dotted::join(&floor.from), last_below(limit.below)));
-            return Shape::Union { meant };
+            return RequirementShape::Union { meant };
         }
     }
     let is_open_end = |specifier: &&&Specifier| covering(specifier.below).is_none();
-    let ends: Vec<Kind> =
+    let ends: Vec<SpecifierKind> =
         specifiers.iter().filter(is_open_end).map(|specifier| specifier.kind).collect();
     let has = |kind| ends.contains(&kind);
     match specifiers[..] {
-        [Specifier { kind: Kind::Equal, .. }] => Shape::Exact,
-        _ if has(Kind::Equal) || has(Kind::Below) => Shape::Capped,
+        [Specifier { kind: SpecifierKind::Equal, .. }] => RequirementShape::Exact,
+        _ if has(SpecifierKind::Equal) || has(SpecifierKind::Below) => RequirementShape::Capped,
         // A range to a whole series, as in `0.7 - 0.9`, is only a short list of carets.
         _ if specifiers
             .iter()
             .filter(is_open_end)
-            .any(|s| s.kind == Kind::Hyphen && !ends_a_series(s.below)) =>
+            .any(|s| s.kind == SpecifierKind::Hyphen && !ends_a_series(s.below)) =>
         {
-            Shape::Capped
+            RequirementShape::Capped
         }
-        _ if has(Kind::Tilde) => Shape::Series,
-        _ => Shape::Floor,
+        _ if has(SpecifierKind::Tilde) => RequirementShape::Series,
+        _ => RequirementShape::Floor,
     }
 }
 
@@ -183,16 +189,16 @@ mod tests {
 
     #[test]
     fn shapes() {
-        let union = |meant: &str| Shape::Union { meant: Some(meant.to_owned()) };
+        let union = |meant: &str| RequirementShape::Union { meant: Some(meant.to_owned()) };
         for (text, shape) in [
-            ("0.16.4", Shape::Floor),
-            ("<0.0.1, 1", Shape::Floor),
-            ("0.7 - 0.9", Shape::Floor),
-            ("~1.2.3", Shape::Series),
-            ("=0.16.4", Shape::Exact),
-            ("=5.8.5, 5.9.1, 6", Shape::Capped),
-            ("<0.16.5, >=0.16.8", Shape::Capped),
-            ("0.16 - 0.16.4", Shape::Capped),
+            ("0.16.4", RequirementShape::Floor),
+            ("<0.0.1, 1", RequirementShape::Floor),
+            ("0.7 - 0.9", RequirementShape::Floor),
+            ("~1.2.3", RequirementShape::Series),
+            ("=0.16.4", RequirementShape::Exact),
+            ("=5.8.5, 5.9.1, 6", RequirementShape::Capped),
+            ("<0.16.5, >=0.16.8", RequirementShape::Capped),
+            ("0.16 - 0.16.4", RequirementShape::Capped),
             (">=1.2, <1.5", union("1.2.0 - 1.4")),
             ("0.16, <0.16.5", union("0.16.0 - 0.16.4")),
         ] {

@@ -7,7 +7,7 @@ use toml_edit::{DocumentMut, Item};
 
 use super::{Julia, project_file};
 use crate::PackageOrigin;
-use crate::install::{Installer, Lock, Request, Setup, Variables};
+use crate::install::{InstallVariables, Installer, Lock, Request, Setup};
 use crate::manager::Manager;
 use crate::managers::{blocks, entries};
 use crate::scratch::{Failure, Scratch};
@@ -69,7 +69,7 @@ impl Pkg {
         Ok(Pkg { depots, release: release.to_owned() })
     }
 
-    fn variables(&self, scratch: &Scratch) -> Variables {
+    fn variables(&self, scratch: &Scratch) -> InstallVariables {
         vec![
             ("JULIA_DEPOT_PATH".into(), self.depots.clone()),
             ("JULIA_PROJECT".into(), scratch.project.clone().into()),
@@ -105,7 +105,7 @@ impl Installer for Pkg {
         Ok(listed.lines().map(str::to_owned).collect())
     }
 
-    fn install(&self, scratch: &Scratch, request: &Request) -> Result<Variables, Failure> {
+    fn install(&self, scratch: &Scratch, request: &Request) -> Result<InstallVariables, Failure> {
         let top = Julia.workspace(&scratch.project);
         for path in [&scratch.project, &scratch.project.join("test"), &top]
             .into_iter()

@@ -8,7 +8,7 @@ mod manifest;
 use std::path::{Path, PathBuf};
 
 use super::{entries, first_file, item_at};
-use crate::claim::Claim;
+use crate::claim::PackageClaim;
 use crate::install::{Installer, Setup};
 use crate::manager::Manager;
 use crate::pin::{Pin, PinLine};
@@ -78,7 +78,7 @@ impl Manager for Julia {
         manifest::read(source)
     }
 
-    fn claims(&self, folder: &Path, locked: &[Package]) -> Result<Vec<Claim>, InputError> {
+    fn claims(&self, folder: &Path, locked: &[Package]) -> Result<Vec<PackageClaim>, InputError> {
         claims::read(folder, self.project_lock(folder).as_deref(), locked)
     }
 

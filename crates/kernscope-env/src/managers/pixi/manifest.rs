@@ -7,7 +7,7 @@ use std::path::Path;
 
 use toml_edit::{Item, Table};
 
-use crate::claim::{Claim, Range, Reach, Shape, is_development_name};
+use crate::claim::{PackageClaim, Range, Reach, RequirementShape, is_development_name};
 use crate::managers::{item_at, rows};
 use crate::{InputError, InputText, dotted};
 
@@ -19,7 +19,7 @@ const BRANCH: &str = "`pixi update` takes a branch's newest commit.";
 
 /// Which of a project's two sources of packages a table is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::managers) enum Side {
+pub(in crate::managers) enum PackageSource {
     Conda,
     Pypi,
 }
@@ -48,9 +48,9 @@ pub(in crate::managers) fn heading(source: &InputText, table: &str) -> String {
 
 pub(in crate::managers) fn claims(
     folder: &Path,
-    side: Side,
+    side: PackageSource,
     grammar: Grammar,
-) -> Result<Vec<Claim>, InputError> {
+) -> Result<Vec<PackageClaim>, InputError> {
     let Some(source) = find(folder)? else { return Ok(Vec::new()) };
     let manifest = source.toml()?;
     let mut reading =
@@ -62,9 +62,9 @@ pub(in crate::managers) fn claims(
 struct ManifestReader<'a> {
     source: &'a InputText,
     manifest: &'a Table,
-    side: Side,
+    side: PackageSource,
     grammar: Grammar,
-    claims: Vec<Claim>,
+    claims: Vec<PackageClaim>,
 }
 
 impl ManifestReader<'_> {
@@ -82,12 +82,12 @@ impl ManifestReader<'_> {
                 // These keys are names that the user chose.
                 (Some("feature" | "environments" | "target"), _) => None,
                 (_, "tool" | "tasks" | "build") | (Some("workspace"), "dependencies") => continue,
-                (Some("extra-dependencies" | "run-exports"), _) => Some(Side::Conda),
-                (_, "pypi-dependencies" | "dependency-overrides") => Some(Side::Pypi),
+                (Some("extra-dependencies" | "run-exports"), _) => Some(PackageSource::Conda),
+                (_, "pypi-dependencies" | "dependency-overrides") => Some(PackageSource::Pypi),
                 (_, "dependencies" | "constraints" | "run-dependencies" | "run-constraints") => {
-                    Some(Side::Conda)
+                    Some(PackageSource::Conda)
                 }
-                (_, "host-dependencies" | "build-dependencies") => Some(Side::Conda),
+                (_, "host-dependencies" | "build-dependencies") => Some(PackageSource::Conda),
                 _ => None,
             };
             match side {
@@ -127,7 +127,7 @@ impl ManifestReader<'_> {
                         .error(line, format!("expected the versions of {name} in quotes")));
                 }
             };
-            let claim = placed(Claim::new(self.source, line, name, range), own_path);
+            let claim = placed(PackageClaim::new(self.source, line, name, range), own_path);
             let follows_branch = has("git") && !has("rev") && !has("tag");
             self.claims.push(if follows_branch {
                 claim.reaching(Reach::Nobody, BRANCH)
@@ -139,11 +139,11 @@ impl ManifestReader<'_> {
     }
 }
 
-fn placed(claim: Claim, path: &[&str]) -> Claim {
+fn placed(claim: PackageClaim, path: &[&str]) -> PackageClaim {
     let has = |key| path.contains(&key);
     let is_development = has("build-dependencies")
         || matches!(path, ["feature" | "environments", name, ..] if is_development_name(name));
-    let claim = Claim {
+    let claim = PackageClaim {
         is_development,
         overrides: claim.overrides || has("dependency-overrides"),
         ..claim
@@ -170,5 +170,5 @@ fn without_default_limit(range: Range) -> Range {
         let breaking = dotted::next_series(dotted::caret_prefix(&dotted::numbers(first)));
         dotted::is_plain(limit) && dotted::compare(&breaking, &dotted::numbers(limit)).is_eq()
     });
-    if is_default { Range { shape: Shape::Floor, ..range } } else { range }
+    if is_default { Range { shape: RequirementShape::Floor, ..range } } else { range }
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::declared::{self, Declaration, Declared};
 use super::poetry;
 use super::requirement::Requirement;
-use crate::claim::{Claim, Reach, is_development_name};
-use crate::managers::pixi::manifest::{self as pixi, Side};
+use crate::claim::{PackageClaim, Reach, is_development_name};
+use crate::managers::pixi::manifest::{self as pixi, PackageSource};
 use crate::managers::rows;
 use crate::{InputError, InputText};
 
@@ -23,7 +23,7 @@ const FILE: &str =
     "Only those who pass this file to their installer are bound by it; it is not published.";
 const SOURCES: &str = "[tool.uv.sources] is not published, so users get the index's release.";
 
-pub(super) fn read(folder: &Path) -> Result<Vec<Claim>, InputError> {
+pub(super) fn read(folder: &Path) -> Result<Vec<PackageClaim>, InputError> {
     let mut claims = Vec::new();
     for in_one_file in declared::read(folder)?.chunk_by(|a, b| a.path == b.path) {
         let source = InputText::read(&in_one_file[0].path)?;
@@ -36,7 +36,7 @@ pub(super) fn read(folder: &Path) -> Result<Vec<Claim>, InputError> {
             let is_fixed = ["url", "rev", "tag"].iter().any(|key| entry.get(key).is_some());
             if is_fixed || entry.get("git").is_some() {
                 let reach = if is_fixed { Reach::Project } else { Reach::Nobody };
-                claims.push(Claim::new(&source, line, name, None).reaching(reach, SOURCES));
+                claims.push(PackageClaim::new(&source, line, name, None).reaching(reach, SOURCES));
             }
         }
     }
@@ -46,30 +46,30 @@ pub(super) fn read(folder: &Path) -> Result<Vec<Claim>, InputError> {
             .range()
             .ok_or_else(|| format!("expected versions, found `{text}`"))
     };
-    claims.extend(pixi::claims(folder, Side::Pypi, grammar)?);
+    claims.extend(pixi::claims(folder, PackageSource::Pypi, grammar)?);
     Ok(claims)
 }
 
-fn claim(source: &InputText, Declared { requirement, place, line, .. }: &Declared) -> Claim {
-    let claim = Claim::new(source, *line, &requirement.name, requirement.range());
+fn claim(source: &InputText, Declared { requirement, place, line, .. }: &Declared) -> PackageClaim {
+    let claim = PackageClaim::new(source, *line, &requirement.name, requirement.range());
     match place {
         Declaration::Dependencies if requirement.url.is_some() => {
             claim.reaching(Reach::SomeUsers, URL)
         }
         Declaration::Dependencies if !requirement.marker.is_empty() => {
             let marker = Some(requirement.marker.clone());
-            Claim { marker, ..claim.reaching(Reach::SomeUsers, MARKER) }
+            PackageClaim { marker, ..claim.reaching(Reach::SomeUsers, MARKER) }
         }
         Declaration::Dependencies => claim,
         Declaration::Extra => claim.reaching(Reach::SomeUsers, EXTRA),
         Declaration::Group => claim.reaching(Reach::Project, GROUP).for_development(),
         Declaration::Constraint => claim.reaching(Reach::Project, CONSTRAINT),
-        Declaration::Override => Claim {
+        Declaration::Override => PackageClaim {
             overrides: true,
             is_meant_to_hold: true,
             ..claim.reaching(Reach::Project, OVERRIDE)
         },
-        Declaration::File => Claim {
+        Declaration::File => PackageClaim {
             is_development: is_development_name(source.file_name()),
             ..claim.reaching(Reach::Project, FILE)
         },

@@ -14,7 +14,7 @@ mod venv;
 use std::path::{Path, PathBuf};
 
 use super::{PLATFORM, first_file, item_at, of_packages, pixi};
-use crate::claim::Claim;
+use crate::claim::PackageClaim;
 use crate::install::{Installer, PackageTool, Setup};
 use crate::manager::Manager;
 use crate::pin::{Pin, PinLine};
@@ -91,7 +91,7 @@ impl Manager for Python {
         Ok(Environment { other_targets: targets.collect(), ..first })
     }
 
-    fn claims(&self, folder: &Path, _: &[Package]) -> Result<Vec<Claim>, InputError> {
+    fn claims(&self, folder: &Path, _: &[Package]) -> Result<Vec<PackageClaim>, InputError> {
         claims::read(folder)
     }
 

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use super::requirement::{self, Directive};
 use super::{Python, declared, installed, lock, poetry, uv, venv};
-use crate::install::{self, Installer, Lock, PackageTool, Request, Setup, Variables};
+use crate::install::{self, InstallVariables, Installer, Lock, PackageTool, Request, Setup};
 use crate::manager::Manager;
 use crate::managers::item_at;
 use crate::scratch::{Failure, Scratch};
@@ -55,7 +55,7 @@ impl Pip {
         command
     }
 
-    fn install_lines(&self, scratch: &Scratch, plan: &Plan) -> Result<(), Failure> {
+    fn install_lines(&self, scratch: &Scratch, plan: &InstallPlan) -> Result<(), Failure> {
         let environment = venv::folder(scratch);
         let lists = ["requirements", "constraints"]
             .map(|name| scratch.project.join(format!(".kernscope-{name}")));
@@ -80,7 +80,7 @@ impl Pip {
 }
 
 #[derive(Default)]
-struct Plan {
+struct InstallPlan {
     requirements: Vec<String>,
     constraints: Vec<String>,
 }
@@ -126,11 +126,11 @@ fn plan(
     request: &Request,
     extras: &[String],
     is_loose: bool,
-) -> Result<Plan, Failure> {
+) -> Result<InstallPlan, Failure> {
     let mut entries = request.lock.map_or_else(|| own_entries(scratch), entries_of)?;
-    let mut plan = Plan {
+    let mut plan = InstallPlan {
         requirements: options(own_entries(scratch)?).chain(options(entries.clone())).collect(),
-        ..Plan::default()
+        ..InstallPlan::default()
     };
     if let Some((donor, names)) = request.graft {
         let is_taken = |entry: &Directive| key_of(entry).is_some_and(|key| names.contains(&key));
@@ -215,7 +215,7 @@ impl Installer for Pip {
         Ok(versions.split(',').map(|version| version.trim().to_owned()).collect())
     }
 
-    fn install(&self, scratch: &Scratch, request: &Request) -> Result<Variables, Failure> {
+    fn install(&self, scratch: &Scratch, request: &Request) -> Result<InstallVariables, Failure> {
         declared::free(scratch, request.freed)?;
         poetry::free(scratch, request.freed)?;
         install::strictly_then_loosely(request, |is_loose| {

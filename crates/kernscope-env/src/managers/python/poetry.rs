@@ -6,7 +6,7 @@ use std::path::Path;
 use toml_edit::{Item, Table, TableLike};
 
 use super::requirement::Requirement;
-use crate::claim::{Claim, Range, Reach, Shape};
+use crate::claim::{PackageClaim, Range, Reach, RequirementShape};
 use crate::managers::{item_at, rows};
 use crate::pin::{Pin, PinLine};
 use crate::scratch::{Failure, Scratch};
@@ -38,7 +38,7 @@ fn tables<'a>(source: &InputText, project: &'a Table) -> Result<Vec<Vec<&'a str>
         .collect())
 }
 
-pub(super) fn claims(source: &InputText, project: &Table) -> Result<Vec<Claim>, InputError> {
+pub(super) fn claims(source: &InputText, project: &Table) -> Result<Vec<PackageClaim>, InputError> {
     let is_package = item_at(project, &["tool", "poetry", "package-mode"]).and_then(Item::as_bool)
         != Some(false);
     let mut claims = Vec::new();
@@ -57,9 +57,9 @@ pub(super) fn claims(source: &InputText, project: &Table) -> Result<Vec<Claim>, 
                 };
                 claims.push(match unpublished {
                     Some((_, is_development)) if claim.reach == Reach::Nobody => {
-                        Claim { is_development, ..claim }
+                        PackageClaim { is_development, ..claim }
                     }
-                    Some((why, is_development)) => Claim {
+                    Some((why, is_development)) => PackageClaim {
                         is_development,
                         marker: None,
                         ..claim.reaching(Reach::Project, why)
@@ -93,13 +93,13 @@ fn claim(
     name: &str,
     entry: &Item,
     line: Option<usize>,
-) -> Result<Option<Claim>, InputError> {
+) -> Result<Option<PackageClaim>, InputError> {
     let has = |key: &str| entry.get(key).is_some();
     if has("git") || has("url") {
         let is_fixed = ["url", "rev", "tag"].into_iter().any(has);
         let (reach, why) =
             if is_fixed { (Reach::SomeUsers, DIRECT) } else { (Reach::Nobody, BRANCH) };
-        return Ok(Some(Claim::new(source, line, name, None).reaching(reach, why)));
+        return Ok(Some(PackageClaim::new(source, line, name, None).reaching(reach, why)));
     }
     let text = match entry.get("version").unwrap_or(entry).as_str() {
         Some(text) => text,
@@ -112,14 +112,14 @@ fn claim(
         source
             .error(line, format!("expected versions such as \"^1.2\" or \"1.2.3\", found `{text}`"))
     })?;
-    let claim = Claim::new(source, line, name, Some(range));
+    let claim = PackageClaim::new(source, line, name, Some(range));
     let is_optional = entry.get("optional").and_then(Item::as_bool) == Some(true);
     if !is_optional && !["markers", "python", "platform"].into_iter().any(has) {
         return Ok(Some(claim));
     }
     let marker = entry.get("markers").and_then(Item::as_str).map(|marker| format!("; {marker}"));
     let marker = marker.filter(|_| !is_optional && !has("python") && !has("platform"));
-    Ok(Some(Claim { marker, ..claim.reaching(Reach::SomeUsers, CONDITIONAL) }))
+    Ok(Some(PackageClaim { marker, ..claim.reaching(Reach::SomeUsers, CONDITIONAL) }))
 }
 
 fn range(text: &str) -> Option<Range> {
@@ -128,10 +128,10 @@ fn range(text: &str) -> Option<Range> {
     if alternatives.len() < 2 {
         return alternatives.pop();
     }
-    let is_open = alternatives.iter().any(|range| range.shape == Shape::Floor);
+    let is_open = alternatives.iter().any(|range| range.shape == RequirementShape::Floor);
     Some(Range {
         text: text.trim().to_owned(),
-        shape: if is_open { Shape::Floor } else { Shape::Capped },
+        shape: if is_open { RequirementShape::Floor } else { RequirementShape::Capped },
         version: None,
         allows: Box::new(move |version| alternatives.iter().any(|range| (range.allows)(version))),
     })
@@ -168,7 +168,7 @@ fn all_of(text: &str) -> Option<Range> {
     Some(match terms[..] {
         [(operator @ ("^" | "~"), version)] => Range {
             text: format!("{operator}{version}"),
-            shape: if operator == "^" { Shape::Floor } else { Shape::Series },
+            shape: if operator == "^" { RequirementShape::Floor } else { RequirementShape::Series },
             version: Some(version.to_owned()),
             ..range
         },

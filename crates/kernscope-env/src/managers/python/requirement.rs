@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use pep440_rs::{Operator, Version, VersionSpecifiers};
 
-use crate::claim::{Range, Shape};
+use crate::claim::{Range, RequirementShape};
 use crate::source::without_comment;
 use crate::{Ecosystem, InputError, InputText};
 
@@ -82,13 +82,15 @@ impl Requirement {
             self.specifiers.iter().any(|each| operators.contains(each.operator()))
         };
         let shape = match self.exact_version() {
-            Some(_) => Shape::Exact,
-            None if has(&[LessThan, LessThanEqual, NotEqual, NotEqualStar]) => Shape::Capped,
-            None if has(&[EqualStar, TildeEqual]) => Shape::Series,
-            None => Shape::Floor,
+            Some(_) => RequirementShape::Exact,
+            None if has(&[LessThan, LessThanEqual, NotEqual, NotEqualStar]) => {
+                RequirementShape::Capped
+            }
+            None if has(&[EqualStar, TildeEqual]) => RequirementShape::Series,
+            None => RequirementShape::Floor,
         };
         let version = match &self.specifiers[..] {
-            [only] if shape != Shape::Capped => Some(only.version().to_string()),
+            [only] if shape != RequirementShape::Capped => Some(only.version().to_string()),
             _ => self.exact_version(),
         };
         let specifiers = self.specifiers.clone();

@@ -7,7 +7,7 @@ use toml_edit::Item;
 
 use super::requirement::Requirement;
 use super::{Python, declared, installed, venv};
-use crate::install::{self, Installer, Lock, Request, Variables};
+use crate::install::{self, InstallVariables, Installer, Lock, Request};
 use crate::manager::Manager;
 use crate::managers::blocks;
 use crate::scratch::{Failure, Scratch};
@@ -90,7 +90,7 @@ impl Installer for Uv {
         releases(scratch, name, oldest, &index)
     }
 
-    fn install(&self, scratch: &Scratch, request: &Request) -> Result<Variables, Failure> {
+    fn install(&self, scratch: &Scratch, request: &Request) -> Result<InstallVariables, Failure> {
         declared::free(scratch, request.freed)?;
         let taken = request.graft.map_or(&[][..], |(_, names)| names);
         if let Some(lock) = request.lock {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::Python;
-use crate::install::{self, Variables};
+use crate::install::{self, InstallVariables};
 use crate::manager::Manager;
 use crate::scratch::Scratch;
 
@@ -12,7 +12,7 @@ pub(super) fn folder(scratch: &Scratch) -> PathBuf {
 }
 
 /// What makes the test use the scratch environment, under `uv run` too.
-pub(super) fn activation(scratch: &Scratch) -> Variables {
+pub(super) fn activation(scratch: &Scratch) -> InstallVariables {
     let environment = folder(scratch);
     vec![
         install::path_starting_with(&environment.join("bin")),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use yaml_rust2::Yaml;
 
 use super::spec;
-use crate::claim::{Claim, Range, Reach, Shape};
+use crate::claim::{PackageClaim, Range, Reach, RequirementShape};
 use crate::pin::{Allowed, Pin, PinLine};
 use crate::source::without_comment;
 use crate::{InputError, InputText};
@@ -28,7 +28,7 @@ pub(super) fn recipe(folder: &Path) -> Option<PathBuf> {
     ["package.py", "spack/package.py"].into_iter().map(|name| folder.join(name)).find(is_spacks)
 }
 
-pub(super) fn read(folder: &Path) -> Result<Vec<Claim>, InputError> {
+pub(super) fn read(folder: &Path) -> Result<Vec<PackageClaim>, InputError> {
     let mut claims = Vec::new();
     if let Some(source) = InputText::read_if_present(&folder.join("spack.yaml"))? {
         read_environment(&source, &mut claims)?;
@@ -74,7 +74,7 @@ fn claims_of(
     line: Option<usize>,
     spec: &str,
     own: &str,
-) -> Result<Vec<Claim>, InputError> {
+) -> Result<Vec<PackageClaim>, InputError> {
     let named = spec::versioned(spec, own)
         .into_iter()
         .filter(|(name, _)| !name.is_empty() && *name != "all");
@@ -88,7 +88,7 @@ fn claims_of(
             source.lines().skip(line.unwrap_or(1) - 1).take(spec.split_whitespace().count());
         line = below.find(|(_, text)| is_it(text)).map(|found| found.0).or(line);
         let range = spec::range(versions).map_err(|message| source.error(line, message))?;
-        Ok(Claim::new(source, line, name, Some(range)))
+        Ok(PackageClaim::new(source, line, name, Some(range)))
     });
     claims.collect()
 }
@@ -99,28 +99,28 @@ fn claims_of_any(
     line: Option<usize>,
     specs: &[String],
     own: &str,
-) -> Result<Vec<Claim>, InputError> {
+) -> Result<Vec<PackageClaim>, InputError> {
     if let [only] = specs {
         return claims_of(source, line, only, own);
     }
-    let mut named: BTreeMap<String, Vec<(usize, Claim)>> = BTreeMap::new();
+    let mut named: BTreeMap<String, Vec<(usize, PackageClaim)>> = BTreeMap::new();
     for (at, spec) in specs.iter().enumerate() {
         for claim in claims_of(source, line, spec, own)? {
             named.entry(claim.package.clone()).or_default().push((at, claim));
         }
     }
-    let unite = |mut found: Vec<(usize, Claim)>| {
+    let unite = |mut found: Vec<(usize, PackageClaim)>| {
         found.dedup_by_key(|(at, _)| *at);
         let ranges = || found.iter().filter_map(|(_, claim)| claim.range.as_ref());
         let text = ranges().map(|range| range.text.as_str()).collect::<Vec<_>>().join(",");
-        let is_free =
-            found.len() < specs.len() || ranges().any(|range| range.shape == Shape::Floor);
+        let is_free = found.len() < specs.len()
+            || ranges().any(|range| range.shape == RequirementShape::Floor);
         let first = found.swap_remove(0).1;
         if is_free {
             return Ok(first.reaching(Reach::Nobody, ALTERNATIVE));
         }
         let range = spec::range(&text).map_err(|message| source.error(line, message))?;
-        Ok(Claim { range: Some(range), ..first })
+        Ok(PackageClaim { range: Some(range), ..first })
     };
     named.into_values().map(unite).collect()
 }
@@ -141,7 +141,7 @@ fn first_line_of(source: &InputText, spec: &str, start: usize) -> Option<usize> 
     words.windows(wanted.len().max(1)).find(is_it).map(|run| run[0].0)
 }
 
-fn read_environment(source: &InputText, claims: &mut Vec<Claim>) -> Result<(), InputError> {
+fn read_environment(source: &InputText, claims: &mut Vec<PackageClaim>) -> Result<(), InputError> {
     let yaml = source.yaml()?;
     let settings = &yaml["spack"];
     if settings.as_hash().is_none() {
@@ -166,7 +166,7 @@ fn read_environment(source: &InputText, claims: &mut Vec<Claim>) -> Result<(), I
                     _ if claim.reach == Reach::Nobody => claim,
                     "require" => claim.reaching(Reach::Project, ENVIRONMENT),
                     "conflict" => excluding(claim).reaching(Reach::Project, ENVIRONMENT),
-                    _ => Claim {
+                    _ => PackageClaim {
                         is_meant_to_hold: true,
                         ..claim.reaching(Reach::Nobody, PREFERENCE)
                     },
@@ -178,20 +178,20 @@ fn read_environment(source: &InputText, claims: &mut Vec<Claim>) -> Result<(), I
 }
 
 /// The claim that allows all that `claim` names not.
-fn excluding(claim: Claim) -> Claim {
+fn excluding(claim: PackageClaim) -> PackageClaim {
     let range = claim.range.map(|Range { text, allows, .. }| Range {
         text: format!("{EXCEPT}{text}"),
-        shape: Shape::Capped,
+        shape: RequirementShape::Capped,
         version: None,
         allows: Box::new(move |version| !allows(version)),
     });
-    Claim { range, ..claim }
+    PackageClaim { range, ..claim }
 }
 
 const EXCEPT: &str = "all but ";
 
 /// Reads the directives whose spec is a plain string. The recipe is not run.
-fn read_recipe(source: &InputText, claims: &mut Vec<Claim>) -> Result<(), InputError> {
+fn read_recipe(source: &InputText, claims: &mut Vec<PackageClaim>) -> Result<(), InputError> {
     let mut condition_depth = None;
     let mut lines = source.lines().filter(|(_, line)| !without_comment(line).is_empty());
     while let Some((number, line)) = lines.next() {
@@ -259,7 +259,7 @@ pub(super) fn pin_lines(folder: &Path, pin: &Pin) -> Vec<PinLine> {
         None => (format!("depends_on(\"{name}@{versions}\")"), format!("require: \"@{versions}\"")),
     };
     let mut lines = vec![PinLine::new("package.py", "", format!("    {directive}"))];
-    let is_bound = |claim: &Claim| {
+    let is_bound = |claim: &PackageClaim| {
         claim.package == *name
             && claim.reach == Reach::Project
             && claim.range.as_ref().is_some_and(|range| range.text == versions)

@@ -7,7 +7,7 @@ mod spec;
 use std::path::{Path, PathBuf};
 
 use super::first_file;
-use crate::claim::Claim;
+use crate::claim::PackageClaim;
 use crate::install::{Installer, Setup};
 use crate::manager::Manager;
 use crate::pin::{Pin, PinLine};
@@ -43,7 +43,7 @@ impl Manager for Spack {
         lock::read(source)
     }
 
-    fn claims(&self, folder: &Path, _: &[Package]) -> Result<Vec<Claim>, InputError> {
+    fn claims(&self, folder: &Path, _: &[Package]) -> Result<Vec<PackageClaim>, InputError> {
         claims::read(folder)
     }
 

@@ -1,7 +1,7 @@
 //! Versions in Spack's specs: `@=1.2` is exact, `@1.2` is all of 1.2.x, `@1.2:1.4` includes all of
 //! 1.4.x, and a comma is a union.
 
-use crate::claim::{Range, Shape};
+use crate::claim::{Range, RequirementShape};
 use crate::versions::spack::{compare, starts_with};
 
 fn term_allows(term: &str, version: &str) -> bool {
@@ -22,12 +22,12 @@ pub(super) fn range(text: &str) -> Result<Range, String> {
         ));
     }
     let shape = match text {
-        _ if !text.contains([',', ':']) && text.contains('=') => Shape::Exact,
-        _ if !text.contains([',', ':']) => Shape::Series,
-        _ if !text.contains(',') && text.ends_with(':') => Shape::Floor,
-        _ => Shape::Capped,
+        _ if !text.contains([',', ':']) && text.contains('=') => RequirementShape::Exact,
+        _ if !text.contains([',', ':']) => RequirementShape::Series,
+        _ if !text.contains(',') && text.ends_with(':') => RequirementShape::Floor,
+        _ => RequirementShape::Capped,
     };
-    let version = matches!(shape, Shape::Exact | Shape::Series)
+    let version = matches!(shape, RequirementShape::Exact | RequirementShape::Series)
         .then(|| text.trim_start_matches('=').to_owned());
     let terms = text.to_owned();
     let allows = move |version: &str| terms.split(',').any(|term| term_allows(term, version));

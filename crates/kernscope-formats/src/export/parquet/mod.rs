@@ -13,7 +13,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::sheet::{Sheet, Values};
-use thrift::Value::{self, Int32, Int64, List, Struct, Text};
+use thrift::ThriftValue::{self, Int32, Int64, List, Struct, Text};
 
 const MAGIC: &[u8] = b"PAR1";
 const GROUP_ROWS: usize = 1 << 17;
@@ -63,7 +63,7 @@ pub fn write<'a>(out: impl Write, parts: impl IntoIterator<Item = Sheet<'a>>) ->
     file.out.write_all(&[&footer[..], &(footer.len() as u32).to_le_bytes(), MAGIC].concat())
 }
 
-fn schema(sheet: &Sheet) -> Value<'static> {
+fn schema(sheet: &Sheet) -> ThriftValue<'static> {
     let root = Struct(vec![(4, Text("schema")), (5, Int32(sheet.columns.len()))]);
     let leaves = sheet.columns.iter().map(|(name, values)| {
         let mut fields =
@@ -96,7 +96,7 @@ impl<W: Write> Pages<W> {
         name: &'a str,
         values: &Values,
         rows: Range<usize>,
-    ) -> io::Result<Value<'a>> {
+    ) -> io::Result<ThriftValue<'a>> {
         let (start, unpacked, count) = (self.offset, self.unpacked, rows.len());
         let (is_present, encoding, data): (Vec<bool>, _, Vec<u8>) = match values {
             Values::Texts(texts) => {
@@ -164,7 +164,7 @@ impl<W: Write> Pages<W> {
         Ok([vec![32], runs(&indices, u32::to_le_bytes)].concat())
     }
 
-    fn page(&mut self, sort: usize, details: (u8, Value), body: &[u8]) -> io::Result<()> {
+    fn page(&mut self, sort: usize, details: (u8, ThriftValue), body: &[u8]) -> io::Result<()> {
         if i32::try_from(body.len()).is_err() {
             return Err(io::Error::other(
                 "a column's names take more than the 2 GiB that a Parquet page holds",

@@ -3,11 +3,11 @@
 //! A name is the operations that were applied, outermost first, then the quantity:
 //! `avg#inclusive#sum#time.duration`. Split JSON may have only its alias, such as `Avg time/rank`.
 
-use crate::reading::text::number::Unit;
+use crate::reading::text::number::WrittenUnit;
 
 /// A figure that a record can hold. Those of several records for one place add up.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Metric {
+pub enum CaliperMetric {
     Exclusive,
     Inclusive,
     /// The least inclusive time of a rank.
@@ -25,16 +25,16 @@ const METRIC_COUNT: usize = 8;
 /// How to read an attribute's values.
 #[derive(Debug, Clone, Copy)]
 pub struct ValueFormat {
-    pub metric: Metric,
+    pub metric: CaliperMetric,
     /// `None` for a count, and for a time whose unit nothing states.
-    pub unit: Option<Unit>,
+    pub unit: Option<WrittenUnit>,
     /// Whether it is a mean over ranks, and so second to a sum.
     pub is_mean: bool,
 }
 
-impl Metric {
+impl CaliperMetric {
     pub fn is_time(self) -> bool {
-        !matches!(self, Metric::Calls | Metric::DeviceCalls)
+        !matches!(self, CaliperMetric::Calls | CaliperMetric::DeviceCalls)
     }
 }
 
@@ -42,7 +42,7 @@ impl ValueFormat {
     pub fn of(name: &str, alias: Option<&str>, unit: Option<&str>) -> Option<ValueFormat> {
         let reading =
             Self::of_name(name).or_else(|| Self::of_name(full_name(alias.unwrap_or(name))?))?;
-        Some(ValueFormat { unit: unit.and_then(Unit::named).or(reading.unit), ..reading })
+        Some(ValueFormat { unit: unit.and_then(WrittenUnit::named).or(reading.unit), ..reading })
     }
 
     fn of_name(name: &str) -> Option<ValueFormat> {
@@ -55,32 +55,32 @@ impl ValueFormat {
             | "cupti.host.duration"
             | "rocm.host.duration" => {
                 if is_inclusive {
-                    Metric::Inclusive
+                    CaliperMetric::Inclusive
                 } else {
-                    Metric::Exclusive
+                    CaliperMetric::Exclusive
                 }
             }
             _ if is_inclusive => return None,
-            "cupti.activity.duration" | "rocm.activity.duration" => Metric::Device,
-            "cupti.activity.count" | "rocm.activity.count" => Metric::DeviceCalls,
-            "rc.count" | "region.count" => Metric::Calls,
-            "time.offset" => Metric::Offset,
+            "cupti.activity.duration" | "rocm.activity.duration" => CaliperMetric::Device,
+            "cupti.activity.count" | "rocm.activity.count" => CaliperMetric::DeviceCalls,
+            "rc.count" | "region.count" => CaliperMetric::Calls,
+            "time.offset" => CaliperMetric::Offset,
             _ => return None,
         };
         let outermost = operations.split('#').next().unwrap_or_default();
         let metric = match (outermost, metric) {
             ("" | "sum" | "avg" | "scale" | "iscale" | "inclusive", metric) => metric,
-            ("min", Metric::Inclusive) => Metric::Least,
-            ("max", Metric::Inclusive) => Metric::Most,
+            ("min", CaliperMetric::Inclusive) => CaliperMetric::Least,
+            ("max", CaliperMetric::Inclusive) => CaliperMetric::Most,
             _ => return None,
         };
         let unit = if has("scale") || has("iscale") {
-            Some(Unit::SECOND)
+            Some(WrittenUnit::SECOND)
         } else if quantity == "time.offset" {
-            Some(Unit::MICROSECOND)
+            Some(WrittenUnit::MICROSECOND)
         } else {
             (quantity.ends_with(".ns") || !quantity.starts_with("time."))
-                .then_some(Unit::NANOSECOND)
+                .then_some(WrittenUnit::NANOSECOND)
         };
         Some(ValueFormat {
             metric,
@@ -117,8 +117,11 @@ impl Figures {
     pub fn set(&mut self, ValueFormat { metric, unit, is_mean }: ValueFormat, value: f64) {
         let at = metric as usize + METRIC_COUNT * usize::from(is_mean);
         if self.get(at).is_none() {
-            let unit =
-                if metric.is_time() { unit.unwrap_or(Unit::SECOND) } else { Unit::NANOSECOND };
+            let unit = if metric.is_time() {
+                unit.unwrap_or(WrittenUnit::SECOND)
+            } else {
+                WrittenUnit::NANOSECOND
+            };
             self.values[at] = value * unit.nanoseconds();
             self.known |= 1 << at;
         }
@@ -128,12 +131,12 @@ impl Figures {
         (self.known >> at & 1 == 1).then(|| self.values[at])
     }
 
-    pub fn sum(&self, metric: Metric) -> Option<f64> {
+    pub fn sum(&self, metric: CaliperMetric) -> Option<f64> {
         self.get(metric as usize)
     }
 
     /// The sum over `ranks` ranks, which may have to be made of their mean.
-    pub fn over(&self, metric: Metric, ranks: u64) -> Option<u64> {
+    pub fn over(&self, metric: CaliperMetric, ranks: u64) -> Option<u64> {
         let of_mean = self.get(metric as usize + METRIC_COUNT).map(|mean| mean * ranks as f64);
         self.sum(metric).or(of_mean).map(|value| value.round() as u64)
     }
@@ -142,16 +145,16 @@ impl Figures {
     /// mean over those that ran a region, and prints seconds to six decimals.
     pub fn lacks_some_of(&self, ranks: u64) -> bool {
         const ROUNDING_NS: f64 = 1000.0;
-        let Some(sum) = self.sum(Metric::Inclusive) else { return false };
-        let mean = self.get(Metric::Inclusive as usize + METRIC_COUNT);
-        let each = mean.or(self.sum(Metric::Least));
+        let Some(sum) = self.sum(CaliperMetric::Inclusive) else { return false };
+        let mean = self.get(CaliperMetric::Inclusive as usize + METRIC_COUNT);
+        let each = mean.or(self.sum(CaliperMetric::Least));
         each.is_some_and(|each| {
             (each - ROUNDING_NS).max(0.0) * (ranks as f64 - 0.5) > sum + ROUNDING_NS
-        }) || self.sum(Metric::Least).is_some_and(|least| least * (ranks as f64 - 0.5) > sum)
+        }) || self.sum(CaliperMetric::Least).is_some_and(|least| least * (ranks as f64 - 0.5) > sum)
     }
 
     pub fn has_device(&self) -> bool {
-        self.known & (1 | 1 << METRIC_COUNT) << Metric::Device as u16 != 0
+        self.known & (1 | 1 << METRIC_COUNT) << CaliperMetric::Device as u16 != 0
     }
 
     pub fn has_means(&self) -> bool {
@@ -171,7 +174,12 @@ impl Figures {
 
     /// Multiplies the host's times.
     pub fn scale_host(&mut self, factor: f64) {
-        for metric in [Metric::Exclusive, Metric::Inclusive, Metric::Least, Metric::Most] {
+        for metric in [
+            CaliperMetric::Exclusive,
+            CaliperMetric::Inclusive,
+            CaliperMetric::Least,
+            CaliperMetric::Most,
+        ] {
             self.values
                 .iter_mut()
                 .skip(metric as usize)
@@ -182,7 +190,7 @@ impl Figures {
 
     /// Takes the device's figures out, and leaves the host's.
     pub fn take_device(&mut self) -> Figures {
-        let sums = 1 << Metric::Device as u16 | 1 << Metric::DeviceCalls as u16;
+        let sums = 1 << CaliperMetric::Device as u16 | 1 << CaliperMetric::DeviceCalls as u16;
         let known = self.known & (sums | sums << METRIC_COUNT);
         self.known ^= known;
         Figures { values: self.values, known }

@@ -20,14 +20,14 @@ pub const KEY: &str = "column_metadata";
 struct SplitDocument {
     data: Vec<Vec<Value>>,
     columns: Vec<String>,
-    column_metadata: Vec<Column>,
+    column_metadata: Vec<SplitColumn>,
     nodes: Vec<SplitNode>,
     #[serde(flatten)]
     globals: BTreeMap<String, Value>,
 }
 
 #[derive(Deserialize)]
-struct Column {
+struct SplitColumn {
     is_value: bool,
     #[serde(rename = "attribute.alias")]
     alias: Option<String>,

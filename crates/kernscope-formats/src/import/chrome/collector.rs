@@ -4,18 +4,18 @@ use kernscope_profile::{Identity, Kind, Lack, Profile};
 use rustc_hash::FxHashMap;
 
 use super::event::{TraceEvent, nanoseconds};
-use super::lanes::{Lanes, Span};
+use super::lanes::{EventSpan, Lanes};
 use super::{hip, python};
 use crate::import::kokkos;
 use crate::reading::error::excerpt;
 use crate::reading::json::unescape;
-use crate::reading::text::number::{Unit, integer};
-use crate::reading::timeline::{Slice, StackId, StackRole, Thread, Timeline, Work};
+use crate::reading::text::number::{WrittenUnit, integer};
+use crate::reading::timeline::{HostThread, Slice, StackId, StackRole, Timeline, Work};
 use crate::reading::{Cause, names};
 
 /// What an event's category says that it is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Class {
+enum EventClass {
     Kernel,
     Copy,
     Api,
@@ -31,14 +31,14 @@ enum Class {
     Echo,
 }
 
-impl Class {
+impl EventClass {
     #[inline]
-    fn of(event: &TraceEvent) -> Class {
+    fn of(event: &TraceEvent) -> EventClass {
         match event.category {
-            b"python_function" => Class::Python,
-            b"cpu_op" | b"Operator" | b"user_annotation" => Class::Operator,
-            b"kernel" | b"Kernel" => Class::Kernel,
-            b"gpu_memcpy" | b"gpu_memset" | b"Memcpy" | b"Memset" => Class::Copy,
+            b"python_function" => EventClass::Python,
+            b"cpu_op" | b"Operator" | b"user_annotation" => EventClass::Operator,
+            b"kernel" | b"Kernel" => EventClass::Kernel,
+            b"gpu_memcpy" | b"gpu_memset" | b"Memcpy" | b"Memset" => EventClass::Copy,
             b"cuda_runtime"
             | b"cuda_driver"
             | b"Runtime"
@@ -46,15 +46,15 @@ impl Class {
             | b"xpu_driver"
             | b"mtia_runtime"
             | b"privateuse1_runtime"
-            | b"privateuse1_driver" => Class::Api,
-            b"gpu_user_annotation" | b"cuda_sync" | b"overhead" => Class::Echo,
-            b"Trace" if event.name.starts_with(b"PyTorch Profiler") => Class::Echo,
-            b"[for]" => Class::Kokkos("for"),
-            b"[reduce]" => Class::Kokkos("reduce"),
-            b"[scan]" => Class::Kokkos("scan"),
-            b"[copy]" => Class::Kokkos("copy"),
-            b"[region]" => Class::Kokkos("region"),
-            _ => Class::Unknown,
+            | b"privateuse1_driver" => EventClass::Api,
+            b"gpu_user_annotation" | b"cuda_sync" | b"overhead" => EventClass::Echo,
+            b"Trace" if event.name.starts_with(b"PyTorch Profiler") => EventClass::Echo,
+            b"[for]" => EventClass::Kokkos("for"),
+            b"[reduce]" => EventClass::Kokkos("reduce"),
+            b"[scan]" => EventClass::Kokkos("scan"),
+            b"[copy]" => EventClass::Kokkos("copy"),
+            b"[region]" => EventClass::Kokkos("region"),
+            _ => EventClass::Unknown,
         }
     }
 }
@@ -65,12 +65,12 @@ const SEQUENCE_TAG: u64 = 1 << 63;
 /// A `B` or `b` event that awaits its end.
 struct Begun {
     start_ns: i64,
-    what: Awaited,
+    what: AwaitedRole,
 }
 
-enum Awaited {
+enum AwaitedRole {
     Known(Option<StackRole>),
-    Unknown(Span),
+    Unknown(EventSpan),
 }
 
 #[derive(Default)]
@@ -78,12 +78,12 @@ pub struct Collector {
     has_raw_names: bool,
     timeline: Timeline,
     lanes: Lanes,
-    hip_launches: hip::Launches,
-    roles: FxHashMap<Class, FxHashMap<Box<[u8]>, Option<StackRole>>>,
+    hip_launches: hip::HipLaunches,
+    roles: FxHashMap<EventClass, FxHashMap<Box<[u8]>, Option<StackRole>>>,
     call_stacks: FxHashMap<Box<[u8]>, Option<StackId>>,
     named_ids: FxHashMap<Box<[u8]>, u32>,
     /// By thread, or for an asynchronous span by process, category and id.
-    begun: FxHashMap<(Thread, Vec<u8>), Vec<Begun>>,
+    begun: FxHashMap<(HostThread, Vec<u8>), Vec<Begun>>,
     unmatched_ends: u64,
     untimed: u64,
     with_stray_quotes: u64,
@@ -100,16 +100,20 @@ impl Collector {
 
     #[inline]
     pub fn add(&mut self, event: &TraceEvent) -> Result<(), String> {
-        let class = Class::of(event);
+        let class = EventClass::of(event);
         // The Kokkos tools write nanoseconds where the format means microseconds.
-        let unit = if let Class::Kokkos(_) = class { Unit::NANOSECOND } else { Unit::MICROSECOND };
+        let unit = if let EventClass::Kokkos(_) = class {
+            WrittenUnit::NANOSECOND
+        } else {
+            WrittenUnit::MICROSECOND
+        };
         let time = |key: &str, text| {
             let found = || excerpt(&String::from_utf8_lossy(text));
             nanoseconds(text, unit)
                 .ok_or_else(|| format!("expected a time in `{key}`, found {}", found()))
         };
         match event.phase {
-            _ if class == Class::Echo => {}
+            _ if class == EventClass::Echo => {}
             b"X" if event.duration.is_empty() => self.untimed += 1,
             b"X" => match u64::try_from(time("dur", event.duration)?) {
                 Ok(ns) => self.add_complete(event, class, time("ts", event.start)?, ns),
@@ -136,15 +140,15 @@ impl Collector {
     }
 
     #[inline]
-    fn add_complete(&mut self, event: &TraceEvent, class: Class, start_ns: i64, ns: u64) {
-        if class == Class::Unknown {
+    fn add_complete(&mut self, event: &TraceEvent, class: EventClass, start_ns: i64, ns: u64) {
+        if class == EventClass::Unknown {
             let thread = self.thread(event);
             let span = self.lanes.span(thread, event, start_ns, ns);
             return self.lanes.add(thread, span);
         }
         let Some(role) = self.role(class, event.name) else { return };
         let correlation = integer(event.correlation).unwrap_or(0);
-        if let (Class::Kernel | Class::Copy, StackRole::Node(label)) = (class, role) {
+        if let (EventClass::Kernel | EventClass::Copy, StackRole::Node(label)) = (class, role) {
             return self.timeline.add_work(Work {
                 correlation,
                 device: integer(event.device).or(integer(event.process)),
@@ -154,12 +158,15 @@ impl Collector {
                 ..Work::new(label, start_ns, ns)
             });
         }
-        let (thread, tag) = (self.thread(event), if class == Class::Api { correlation } else { 0 });
+        let (thread, tag) =
+            (self.thread(event), if class == EventClass::Api { correlation } else { 0 });
         self.timeline.add_slice(thread, Slice { start_ns, ns, tag, role });
         self.hip_launches.note(tag, event);
         let in_backward_pass = match class {
-            Class::Python => python::starts_backward_pass(event.name).then_some(StackRole::Await),
-            Class::Operator => {
+            EventClass::Python => {
+                python::starts_backward_pass(event.name).then_some(StackRole::Await)
+            }
+            EventClass::Operator => {
                 event.name.starts_with(b"autograd::engine::").then_some(StackRole::Assist)
             }
             _ => None,
@@ -167,13 +174,13 @@ impl Collector {
         if let Some(role) = in_backward_pass {
             self.timeline.add_slice(thread, Slice { start_ns, ns, tag: 0, role });
         }
-        if class == Class::Operator {
+        if class == EventClass::Operator {
             self.add_call_stack(event, thread, start_ns, ns);
         }
     }
 
     /// In 2021 an operator carried its stack, and a backward one only its forward one's number.
-    fn add_call_stack(&mut self, event: &TraceEvent, thread: Thread, start_ns: i64, ns: u64) {
+    fn add_call_stack(&mut self, event: &TraceEvent, thread: HostThread, start_ns: i64, ns: u64) {
         let stack = match self.call_stacks.get(event.call_stack) {
             _ if event.call_stack.is_empty() => None,
             Some(&stack) => stack,
@@ -196,34 +203,34 @@ impl Collector {
         }
     }
 
-    fn add_edge(&mut self, event: &TraceEvent, class: Class, at_ns: i64) {
+    fn add_edge(&mut self, event: &TraceEvent, class: EventClass, at_ns: i64) {
         let thread = self.thread(event);
         let (class, key) = match event.phase {
             b"B" | b"E" => (class, (thread, Vec::new())),
             _ => (
                 if self.lanes.is_device_work(thread, event) {
-                    Class::Unknown
+                    EventClass::Unknown
                 } else {
-                    Class::Asynchronous
+                    EventClass::Asynchronous
                 },
-                (Thread { id: None, ..thread }, [event.category, b"/", event.id].concat()),
+                (HostThread { id: None, ..thread }, [event.category, b"/", event.id].concat()),
             ),
         };
         if matches!(event.phase, b"B" | b"b" | b"S") {
             let what = match class {
-                Class::Unknown | Class::Kernel | Class::Copy => {
-                    Awaited::Unknown(self.lanes.span(thread, event, at_ns, 0))
+                EventClass::Unknown | EventClass::Kernel | EventClass::Copy => {
+                    AwaitedRole::Unknown(self.lanes.span(thread, event, at_ns, 0))
                 }
-                _ => Awaited::Known(self.role(class, event.name)),
+                _ => AwaitedRole::Known(self.role(class, event.name)),
             };
             return self.begun.entry(key).or_default().push(Begun { start_ns: at_ns, what });
         }
         match self.begun.get_mut(&key).and_then(Vec::pop).filter(|it| it.start_ns <= at_ns) {
-            Some(Begun { start_ns, what: Awaited::Known(Some(role)) }) => {
+            Some(Begun { start_ns, what: AwaitedRole::Known(Some(role)) }) => {
                 let ns = at_ns.abs_diff(start_ns);
                 self.timeline.add_slice(thread, Slice { start_ns, ns, tag: 0, role });
             }
-            Some(Begun { start_ns, what: Awaited::Unknown(span) }) => {
+            Some(Begun { start_ns, what: AwaitedRole::Unknown(span) }) => {
                 self.lanes.add(thread, span.lasting(at_ns.abs_diff(start_ns)));
             }
             Some(_) => {}
@@ -232,8 +239,8 @@ impl Collector {
     }
 
     #[inline]
-    fn thread(&mut self, event: &TraceEvent) -> Thread {
-        Thread { process: self.id(event.process), id: self.id(event.thread) }
+    fn thread(&mut self, event: &TraceEvent) -> HostThread {
+        HostThread { process: self.id(event.process), id: self.id(event.thread) }
     }
 
     /// A process or thread may go by a name, which gets a number beyond any of Linux's.
@@ -246,12 +253,12 @@ impl Collector {
     }
 
     #[inline]
-    fn role(&mut self, class: Class, name: &[u8]) -> Option<StackRole> {
+    fn role(&mut self, class: EventClass, name: &[u8]) -> Option<StackRole> {
         if let Some(&role) = self.roles.get(&class).and_then(|roles| roles.get(name)) {
             return role;
         }
         let text = match class {
-            Class::Python => python::text(name),
+            EventClass::Python => python::text(name),
             _ if self.has_raw_names => kokkos::label(name),
             _ => unescape(name),
         };
@@ -274,9 +281,12 @@ impl Collector {
             ));
         }
         let has = |class| self.roles.contains_key(&class);
-        let is_pytorch = has(Class::Operator) || has(Class::Api) || has(Class::Python);
-        let lacks_stacks =
-            is_pytorch && has(Class::Kernel) && !has(Class::Python) && self.call_stacks.is_empty();
+        let is_pytorch =
+            has(EventClass::Operator) || has(EventClass::Api) || has(EventClass::Python);
+        let lacks_stacks = is_pytorch
+            && has(EventClass::Kernel)
+            && !has(EventClass::Python)
+            && self.call_stacks.is_empty();
         let mut profile = self.timeline.finish(keeps_trace)?;
         profile.source = Some(if is_pytorch { "PyTorch trace" } else { "Chrome trace" }.into());
         findings.tell(&mut profile);
@@ -303,14 +313,14 @@ impl Collector {
 }
 
 /// The node that an event counts towards. A Python function is a frame instead.
-fn identity(class: Class, name: &str) -> Option<Identity> {
+fn identity(class: EventClass, name: &str) -> Option<Identity> {
     Some(match class {
-        Class::Python | Class::Echo | Class::Unknown => return None,
-        Class::Kernel => names::kernel(name, None),
-        Class::Copy => names::labelled(Kind::Copy, name, None),
-        Class::Api => names::api(name, None),
-        Class::Operator => names::range(name, Some("PyTorch")),
-        Class::Kokkos(sort) => kokkos::identity(sort, name),
-        Class::Asynchronous => names::labelled(Kind::Section, name, None),
+        EventClass::Python | EventClass::Echo | EventClass::Unknown => return None,
+        EventClass::Kernel => names::kernel(name, None),
+        EventClass::Copy => names::labelled(Kind::Copy, name, None),
+        EventClass::Api => names::api(name, None),
+        EventClass::Operator => names::range(name, Some("PyTorch")),
+        EventClass::Kokkos(sort) => kokkos::identity(sort, name),
+        EventClass::Asynchronous => names::labelled(Kind::Section, name, None),
     })
 }

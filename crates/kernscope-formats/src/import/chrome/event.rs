@@ -3,7 +3,7 @@
 use kernscope_profile::Shape;
 
 use crate::reading::json::{Cursor, Parser, Stop};
-use crate::reading::text::number::{Decimal, Unit, integer, sizes};
+use crate::reading::text::number::{Decimal, WrittenUnit, integer, sizes};
 
 /// The fields that matter. One that is absent is empty.
 #[derive(Default)]
@@ -158,8 +158,8 @@ impl<'a> TraceEvent<'a> {
 
 /// A time in `unit` as exact nanoseconds. Through a float, a time since 1970 would lose 200 ns.
 #[inline]
-pub fn nanoseconds(text: &[u8], unit: Unit) -> Option<i64> {
-    if let (Unit::MICROSECOND, [whole @ .., b'.', a, b, c]) = (unit, text)
+pub fn nanoseconds(text: &[u8], unit: WrittenUnit) -> Option<i64> {
+    if let (WrittenUnit::MICROSECOND, [whole @ .., b'.', a, b, c]) = (unit, text)
         && let Some((whole, fraction)) = integer::<i64>(whole).zip(integer::<i64>(&[*a, *b, *c]))
     {
         return whole.checked_mul(1000)?.checked_add(fraction);

@@ -11,7 +11,7 @@ use crate::reading::timeline::Work;
 
 const COUNTING_THREADS: [&[u8]; 2] = [b"hipExtModuleLaunchKernel", b"hipHccModuleLaunchKernel"];
 
-struct Call {
+struct HipLaunchCall {
     grid: [u64; 3],
     block: [u32; 3],
     counts_threads: bool,
@@ -19,15 +19,17 @@ struct Call {
 
 /// By correlation id.
 #[derive(Default)]
-pub struct Launches(FxHashMap<u64, Call>);
+pub struct HipLaunches(FxHashMap<u64, HipLaunchCall>);
 
-impl Launches {
+impl HipLaunches {
     #[inline]
     pub fn note(&mut self, correlation: u64, call: &TraceEvent) {
         if correlation != 0 && call.name.starts_with(b"hip") && call.name.ends_with(b"Kernel") {
             let (shape, counts_threads) = (call.shape(), COUNTING_THREADS.contains(&call.name));
-            self.0
-                .insert(correlation, Call { grid: shape.grid, block: shape.block, counts_threads });
+            self.0.insert(
+                correlation,
+                HipLaunchCall { grid: shape.grid, block: shape.block, counts_threads },
+            );
         }
     }
 

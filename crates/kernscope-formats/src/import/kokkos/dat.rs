@@ -15,21 +15,21 @@ use crate::reading::{Cause, names};
 /// Of a record, all but its size and its name.
 const FIXED_BYTES: u64 = 32;
 
-struct Fields<'a> {
+struct RecordFields<'a> {
     rest: &'a [u8],
     is_big_endian: bool,
 }
 
-impl<'a> Fields<'a> {
+impl<'a> RecordFields<'a> {
     /// The fields of `bytes`, in the byte order in which the first record's sizes agree.
     fn of(bytes: &'a [u8]) -> Option<Self> {
         let is_big_endian = [false, true].into_iter().find(|&is_big_endian| {
-            let mut fields = Fields { rest: bytes, is_big_endian };
+            let mut fields = RecordFields { rest: bytes, is_big_endian };
             let sizes =
                 fields.real().and_then(from_seconds).and(fields.integer(4).zip(fields.integer(4)));
             sizes.is_some_and(|(size, length)| size == length + FIXED_BYTES && length < 1 << 24)
         })?;
-        Some(Fields { rest: bytes, is_big_endian })
+        Some(RecordFields { rest: bytes, is_big_endian })
     }
 
     fn integer(&mut self, size: usize) -> Option<u64> {
@@ -44,11 +44,11 @@ impl<'a> Fields<'a> {
 }
 
 pub fn is_start(head: &[u8]) -> bool {
-    Fields::of(head).is_some()
+    RecordFields::of(head).is_some()
 }
 
 pub fn read(bytes: &[u8]) -> Result<Profile, Cause> {
-    let mut fields = Fields::of(bytes).ok_or(Cause::Foreign)?;
+    let mut fields = RecordFields::of(bytes).ok_or(Cause::Foreign)?;
     let wall_ns = fields.real().and_then(from_seconds);
     let mut builder = Builder::default();
     while !fields.rest.is_empty() {
@@ -73,7 +73,7 @@ pub fn read(bytes: &[u8]) -> Result<Profile, Cause> {
 
 /// The digest of a file that is whole and calls for no warning.
 pub fn digest(bytes: &[u8]) -> Option<Digest> {
-    let mut fields = Fields::of(bytes)?;
+    let mut fields = RecordFields::of(bytes)?;
     let wall_ns = fields.real().and_then(from_seconds);
     let mut nodes = Vec::with_capacity(bytes.len() / 64);
     while !fields.rest.is_empty() {
@@ -95,7 +95,7 @@ struct TimerRecord<'a> {
 
 impl<'a> TimerRecord<'a> {
     /// `None` if the file ends within it.
-    fn read(fields: &mut Fields<'a>) -> Option<Result<Self, &'static str>> {
+    fn read(fields: &mut RecordFields<'a>) -> Option<Result<Self, &'static str>> {
         let (size, length) = (fields.integer(4)?, fields.integer(4)?);
         if size != length + FIXED_BYTES {
             return Some(Err("its size does not fit its name's; the file is damaged"));

@@ -26,7 +26,7 @@ struct KokkosDocument {
     region_data: Vec<Timed>,
     #[serde(alias = "kernel-perf-info")]
     kernel_data: Vec<Timed>,
-    space_time_stack_data: Option<Vec<Branch>>,
+    space_time_stack_data: Option<Vec<StackBranch>>,
 }
 
 #[derive(Deserialize)]
@@ -40,7 +40,7 @@ struct Timed {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case")]
-struct Branch {
+struct StackBranch {
     name: String,
     id: String,
     parent_id: String,
@@ -142,7 +142,7 @@ fn timer(document: KokkosDocument) -> Result<Profile, Cause> {
     Ok(profile)
 }
 
-fn stack(branches: &[Branch]) -> Result<Profile, Cause> {
+fn stack(branches: &[StackBranch]) -> Result<Profile, Cause> {
     let (mut tree, mut nodes) = (Tree::default(), HashMap::new());
     for branch in branches {
         let entry = StackRow {

@@ -5,7 +5,7 @@
 
 use kernscope_profile::{Builder, Identity, Kind, Lack, MAX_DEPTH, Node, Profile, merge};
 
-use crate::reading::text::number::{Decimal, Unit};
+use crate::reading::text::number::{Decimal, WrittenUnit};
 use crate::reading::text::{TextLine, after, first_word};
 use crate::reading::{Cause, names};
 
@@ -68,7 +68,7 @@ pub fn read(lines: &[TextLine]) -> Result<Profile, Cause> {
 fn read_report(lines: &[TextLine]) -> Result<Profile, Cause> {
     let total = lines.iter().find_map(|line| after(line.text, "TOTAL TIME:"));
     let wall_ns =
-        total.and_then(|text| Decimal::plain(first_word(text).0)?.nanoseconds(Unit::SECOND));
+        total.and_then(|text| Decimal::plain(first_word(text).0)?.nanoseconds(WrittenUnit::SECOND));
     let end = lines.iter().position(|line| line.text.contains(BOTTOM_UP));
     let lines = &lines[..end.unwrap_or(lines.len())];
     let mut tree = Tree::default();
@@ -135,7 +135,7 @@ fn entry(row: &str, wall_ns: Option<u64>) -> Option<StackRow<'_>> {
         |word: &&str| Some(Decimal::plain(word.strip_suffix('%')?).map_or(0.0, Decimal::value));
     let percents: Vec<f64> = figures.iter().filter_map(percent).collect();
     let ns = match figures[..] {
-        [seconds, "sec", ..] => Decimal::plain(seconds)?.nanoseconds(Unit::SECOND)?,
+        [seconds, "sec", ..] => Decimal::plain(seconds)?.nanoseconds(WrittenUnit::SECOND)?,
         _ => (percents.first()? / 100.0 * wall_ns? as f64) as u64,
     };
     // The share in Kokkos came later, between the share of the run and the imbalance.

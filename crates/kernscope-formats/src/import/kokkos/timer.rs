@@ -5,7 +5,7 @@
 
 use kernscope_profile::{Builder, Kind, Lack, Profile, Stats, merge};
 
-use crate::reading::text::number::{Decimal, Unit};
+use crate::reading::text::number::{Decimal, WrittenUnit};
 use crate::reading::text::{TextLine, after, first_word};
 use crate::reading::{Cause, names};
 
@@ -121,7 +121,7 @@ fn figures(text: &str) -> Option<Stats> {
 }
 
 fn seconds(text: &str) -> Option<u64> {
-    Decimal::plain(first_word(text).0)?.nanoseconds(Unit::SECOND)
+    Decimal::plain(first_word(text).0)?.nanoseconds(WrittenUnit::SECOND)
 }
 
 /// The name on the last lines of `above`, after `- `.

@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use kernscope_profile::{Shape, Stats};
 
 use super::{DURATIONS, LaunchReport, REGISTERS, SOURCE};
-use crate::reading::table::{Column, Dialect, Run, TableRow, TextTable};
-use crate::reading::text::number::Unit;
+use crate::reading::table::{ColumnIndex, Dialect, TableRow, TableRun, TextTable};
+use crate::reading::text::number::WrittenUnit;
 use crate::reading::{Cause, names};
 
 pub const METRICS: Dialect = Dialect {
@@ -25,7 +25,7 @@ pub const METRICS: Dialect = Dialect {
     )
 };
 
-fn read(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
+fn read(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
     let column = |key| table.column(&[key]);
     let (metric, value) = (column("metricname"), table.column(&["metricvalue", "average"]));
     let keys = ["id", "processid", "kernelname", "device", "gridsize", "blocksize"].map(column);
@@ -64,8 +64,8 @@ fn read(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
     super::add(entries, table.above, run)
 }
 
-fn duration(table: &TextTable, row: &TableRow, value: Option<Column>) -> Result<Stats, Cause> {
-    let unit = Unit::named(row.text(table.column(&["metricunit"])));
+fn duration(table: &TextTable, row: &TableRow, value: Option<ColumnIndex>) -> Result<Stats, Cause> {
+    let unit = WrittenUnit::named(row.text(table.column(&["metricunit"])));
     let ns = row.require(value, row.time(value, unit)?)?;
     let Some(count) = row.count(table.column(&["invocations"]))? else { return Ok(Stats::of(ns)) };
     Ok(Stats {

@@ -5,7 +5,7 @@ pub mod text;
 
 use kernscope_profile::{Histogram, Lack, Node, Shape, Stats};
 
-use crate::reading::table::{Run, summary};
+use crate::reading::table::{TableRun, summary};
 use crate::reading::text::{TextLine, after};
 use crate::reading::{Cause, names};
 
@@ -36,7 +36,7 @@ struct LaunchReport {
 }
 
 /// Adds `entries` to `run`. `log` has whatever else ncu and the shell printed.
-fn add(entries: Vec<LaunchReport>, log: &[TextLine], run: &mut Run) -> Result<(), Cause> {
+fn add(entries: Vec<LaunchReport>, log: &[TextLine], run: &mut TableRun) -> Result<(), Cause> {
     let untimed = entries.iter().filter(|entry| entry.time.is_none()).count();
     if untimed == entries.len() {
         let advice = "it is ncu's output with no durations; add `--metrics gpu__time_duration.sum`";
@@ -54,7 +54,7 @@ fn add(entries: Vec<LaunchReport>, log: &[TextLine], run: &mut Run) -> Result<()
 }
 
 /// Notes the signs that the `listed` launches are not all of the run's.
-fn note_choice(log: &[TextLine], listed: u64, run: &mut Run) {
+fn note_choice(log: &[TextLine], listed: u64, run: &mut TableRun) {
     let profile = &mut run.notes.profile;
     let announced = || log.iter().filter_map(|line| after(line.text, "==PROF== Profiling \""));
     let count = announced().count() as u64;

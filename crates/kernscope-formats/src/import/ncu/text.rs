@@ -11,8 +11,8 @@
 use kernscope_profile::{Lack, Profile, Shape, Stats};
 
 use super::{DURATIONS, LaunchReport, REGISTERS, SOURCE};
-use crate::reading::table::Run;
-use crate::reading::text::number::{Decimal, Unit, sizes};
+use crate::reading::table::TableRun;
+use crate::reading::text::number::{Decimal, WrittenUnit, sizes};
 use crate::reading::text::{TextLine, after, first_word};
 use crate::reading::{Cause, error, names};
 
@@ -25,14 +25,14 @@ pub fn is_in(lines: &[TextLine]) -> bool {
 }
 
 pub fn read(lines: &[TextLine]) -> Result<Profile, Cause> {
-    let mut run = Run::default();
+    let mut run = TableRun::default();
     let (mut entries, mut invocations, mut nameless) = (Vec::<LaunchReport>::new(), None, 0);
     for line in lines {
         if let Some((entry, count)) = heading(line.text) {
             entries.push(entry);
             invocations = count;
         } else if let Some((unit, values)) = metric(line.text, DURATIONS) {
-            let Some(unit) = Unit::named(unit) else { continue };
+            let Some(unit) = WrittenUnit::named(unit) else { continue };
             let Some(entry) = entries.last_mut() else {
                 nameless += 1;
                 continue;
@@ -101,10 +101,10 @@ fn metric<'a>(line: &'a str, names: [&str; 2]) -> Option<(&'a str, &'a str)> {
     rest.starts_with(char::is_whitespace).then(|| first_word(rest))
 }
 
-fn duration(values: &str, unit: Unit, invocations: Option<u64>) -> Option<Stats> {
+fn duration(values: &str, unit: WrittenUnit, invocations: Option<u64>) -> Option<Stats> {
     // Nanoseconds are whole, or have two or six decimals, so three digits after a mark are thousands.
     let time = |text: &str| match Decimal::parse(text, None) {
-        Err(_) if unit == Unit::NANOSECOND => Decimal::count(text),
+        Err(_) if unit == WrittenUnit::NANOSECOND => Decimal::count(text),
         _ => Decimal::plain(text)?.nanoseconds(unit),
     };
     let Some(count) = invocations else { return time(values).map(Stats::of) };

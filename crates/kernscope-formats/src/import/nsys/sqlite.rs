@@ -11,7 +11,7 @@ use kernscope_site::Frame;
 use super::call_chains::CallChains;
 use super::{CUDA, NVTX};
 use crate::reading::database::{Database, DatabaseRow};
-use crate::reading::timeline::{Label, Slice, StackRole, Thread, Timeline, Work};
+use crate::reading::timeline::{HostThread, Label, Slice, StackRole, Timeline, Work};
 use crate::reading::{Cause, names};
 
 const WORK: [&str; 6] = ["start", "end", "correlationId", "globalPid", "deviceId", "streamId"];
@@ -104,9 +104,9 @@ fn program(database: &Database) -> Result<Vec<String>, Cause> {
 }
 
 /// A global id has 24 bits of thread, then 24 of process.
-fn thread(record: &DatabaseRow, column: &str) -> Thread {
+fn thread(record: &DatabaseRow, column: &str) -> HostThread {
     let id = record.integer::<i64>(column);
-    Thread {
+    HostThread {
         process: id.map(|id| (id >> 24) as u32 & 0xff_ffff),
         id: id.map(|id| id as u64 & 0xff_ffff),
     }

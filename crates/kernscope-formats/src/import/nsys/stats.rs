@@ -3,11 +3,11 @@
 use kernscope_profile::{Identity, Kind, Shape};
 
 use super::{CUDA, NVTX};
-use crate::reading::table::summary::{self, Figures, Shares};
-use crate::reading::table::{Dialect, Run, TableHeader, TableRow, TextTable};
+use crate::reading::table::summary::{self, FigureColumns, ShareSum};
+use crate::reading::table::{Dialect, TableHeader, TableRow, TableRun, TextTable};
 use crate::reading::text::after;
-use crate::reading::text::number::Unit;
-use crate::reading::timeline::{Thread, Work};
+use crate::reading::text::number::WrittenUnit;
+use crate::reading::timeline::{HostThread, Work};
 use crate::reading::{Cause, names};
 
 const SOURCE: &str = "nsys stats";
@@ -26,7 +26,7 @@ fn is_summary(header: &TableHeader) -> bool {
         && header.has_any(&["name", "operation", "range"])
 }
 
-fn read_summary(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
+fn read_summary(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
     // Threads that sleep in `poll` would drown the calls that launch work.
     if ["osrt", "OS runtime"].iter().any(|it| after(table.title, it).is_some())
         || table.file_is_named("osrt")
@@ -36,9 +36,9 @@ fn read_summary(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
                 .into(),
         ));
     }
-    let figures = Figures::of(table, Some(Unit::NANOSECOND));
+    let figures = FigureColumns::of(table, Some(WrittenUnit::NANOSECOND));
     let grid = table.column(&["gridxyz"]);
-    let (mut nodes, mut shares) = (Vec::new(), Shares::default());
+    let (mut nodes, mut shares) = (Vec::new(), ShareSum::default());
     for row in table.rows() {
         let stats = figures.read(&row)?;
         shares.add(&row, stats.total_ns);
@@ -70,7 +70,7 @@ fn subject(table: &TextTable, row: &TableRow) -> Result<Identity, Cause> {
     })
 }
 
-fn read_trace(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
+fn read_trace(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
     let column = |key| table.column(&[key]);
     let (times, name, id) =
         ([column("start"), column("duration")], column("name"), column("corrid"));
@@ -79,7 +79,7 @@ fn read_trace(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
         let (span, name) = (row.require(times[1], row.timed(times)?)?, row.name(name)?);
         let correlation = row.id(id).unwrap_or(0);
         if grid[0].is_none() {
-            let thread = Thread { process: row.id(column("pid")), id: row.id(column("tid")) };
+            let thread = HostThread { process: row.id(column("pid")), id: row.id(column("tid")) };
             run.add_slice(names::api(name, CUDA), span, thread, correlation);
             continue;
         }

@@ -4,7 +4,7 @@
 use kernscope_profile::Lack;
 
 use super::HIP;
-use crate::reading::table::{Dialect, Run, TextTable, summary};
+use crate::reading::table::{Dialect, TableRun, TextTable, summary};
 use crate::reading::{Cause, names};
 
 pub const TOP_KERNELS: Dialect = Dialect {
@@ -19,7 +19,7 @@ pub const TOP_KERNELS: Dialect = Dialect {
 /// How many kernels `analyze` draws unless it is told otherwise.
 const DEFAULT_ROWS: usize = 10;
 
-fn read(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
+fn read(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
     let [name, count, sum] = ["kernelname", "count", "sum"].map(|key| table.column(&[key]));
     let share = table.column(&["pct", "percent"]);
     let (mut nodes, mut total_ns, mut percent, mut rounding) = (Vec::new(), 0.0, 0.0, 1e-6);

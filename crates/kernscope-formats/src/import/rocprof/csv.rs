@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use kernscope_profile::Kind;
 
 use super::{HIP, host_record, shape};
-use crate::reading::table::summary::{self, Figures, Shares};
-use crate::reading::table::{Column, Dialect, Run, TableHeader, TextTable};
-use crate::reading::text::number::Unit;
-use crate::reading::timeline::{Thread, Work};
+use crate::reading::table::summary::{self, FigureColumns, ShareSum};
+use crate::reading::table::{ColumnIndex, Dialect, TableHeader, TableRun, TextTable};
+use crate::reading::text::number::WrittenUnit;
+use crate::reading::timeline::{HostThread, Work};
 use crate::reading::{Cause, names};
 
 const SOURCE: &str = "rocprof CSV";
@@ -37,11 +37,11 @@ fn lists_kernels(header: &TableHeader) -> bool {
 }
 
 /// `DispatchNs` and `CompleteNs` are the host's, and would add the queue's latency.
-fn timestamps(table: &TextTable) -> [Option<Column>; 2] {
+fn timestamps(table: &TextTable) -> [Option<ColumnIndex>; 2] {
     [table.column(&STARTS), table.column(&["endtimestamp", "endns"])]
 }
 
-fn read_kernels(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
+fn read_kernels(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
     let times = timestamps(table);
     if times.contains(&None) {
         let advice = "it is rocprof's CSV with no timestamps; run rocprof with `--timestamp on`, or rocprofv3 with `--kernel-trace`";
@@ -77,20 +77,20 @@ fn read_kernels(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
     Ok(())
 }
 
-fn read_calls(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
+fn read_calls(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
     let [domain, function, process, thread, id] =
         ["domain", "function", "processid", "threadid", "correlationid"]
             .map(|key| table.column(&[key]));
     for row in table.rows() {
         let span = row.span(timestamps(table))?;
         let identity = host_record(row.text(domain), row.text(function), span.1);
-        let thread = Thread { process: row.id(process), id: row.id(thread) };
+        let thread = HostThread { process: row.id(process), id: row.id(thread) };
         run.add_slice(identity, span, thread, row.id(id).unwrap_or(0));
     }
     Ok(())
 }
 
-fn read_copies(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
+fn read_copies(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
     for row in table.rows() {
         let identity = names::labelled(Kind::Copy, row.name(table.column(&["direction"]))?, HIP);
         let correlation = row.id(table.column(&["correlationid"])).unwrap_or(0);
@@ -99,10 +99,11 @@ fn read_copies(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
     Ok(())
 }
 
-fn read_stats(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
-    let (figures, name) = (Figures::of(table, Some(Unit::NANOSECOND)), table.column(&["name"]));
+fn read_stats(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
+    let (figures, name) =
+        (FigureColumns::of(table, Some(WrittenUnit::NANOSECOND)), table.column(&["name"]));
     let kind = kind_of_stats(table, name)?;
-    let (mut nodes, mut shares) = (Vec::new(), Shares::default());
+    let (mut nodes, mut shares) = (Vec::new(), ShareSum::default());
     for row in table.rows() {
         let stats = figures.read(&row)?;
         shares.add(&row, stats.total_ns);
@@ -118,7 +119,7 @@ fn read_stats(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
 }
 
 /// All the statistics have one header, so their rows or their file's name must tell them apart.
-fn kind_of_stats(table: &TextTable, name: Option<Column>) -> Result<Kind, Cause> {
+fn kind_of_stats(table: &TextTable, name: Option<ColumnIndex>) -> Result<Kind, Cause> {
     let all = |test: fn(&str) -> bool| table.rows().all(|row| test(row.text(name)));
     let is_domain = |name: &str| {
         name.ends_with("_API")

@@ -12,17 +12,17 @@ use serde::Deserialize;
 use super::{HIP, host_record, shape};
 use crate::reading::input::Input;
 use crate::reading::json::Stream;
-use crate::reading::timeline::{Slice, StackRole, Thread, Timeline, Work};
+use crate::reading::timeline::{HostThread, Slice, StackRole, Timeline, Work};
 use crate::reading::{Cause, names};
 
 pub const KEY: &str = "rocprofiler-sdk-tool";
 
 #[derive(Default)]
-struct Process {
-    metadata: Metadata,
+struct ProfiledProcess {
+    metadata: ProcessMetadata,
     domains: Vec<Domain>,
     messages: HashMap<u64, String>,
-    symbols: HashMap<u64, Symbol>,
+    symbols: HashMap<u64, SymbolEntry>,
     dispatches: Vec<RocprofRecord>,
     copies: Vec<RocprofRecord>,
     calls: Vec<RocprofRecord>,
@@ -30,7 +30,7 @@ struct Process {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Metadata {
+struct ProcessMetadata {
     pid: Option<u32>,
     init_time: Option<u64>,
     fini_time: Option<u64>,
@@ -44,14 +44,14 @@ struct Domain {
 }
 
 #[derive(Deserialize)]
-struct Message {
+struct MarkerMessage {
     key: u64,
     value: String,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Symbol {
+struct SymbolEntry {
     kernel_id: u64,
     kernel_name: String,
     demangled_kernel_name: String,
@@ -68,7 +68,7 @@ struct RocprofRecord {
     start_timestamp: u64,
     end_timestamp: u64,
     bytes: Option<u64>,
-    dispatch_info: Option<Box<Dispatch>>,
+    dispatch_info: Option<Box<DispatchEntry>>,
 }
 
 #[derive(Deserialize)]
@@ -77,22 +77,22 @@ struct Correlation {
 }
 
 #[derive(Deserialize)]
-struct Dispatch {
+struct DispatchEntry {
     kernel_id: u64,
-    agent_id: Handle,
-    queue_id: Handle,
+    agent_id: ObjectHandle,
+    queue_id: ObjectHandle,
     group_segment_size: Option<u64>,
-    workgroup_size: Sizes<u32>,
-    grid_size: Sizes<u64>,
+    workgroup_size: Dimensions<u32>,
+    grid_size: Dimensions<u64>,
 }
 
 #[derive(Deserialize)]
-struct Handle {
+struct ObjectHandle {
     handle: u64,
 }
 
 #[derive(Deserialize)]
-struct Sizes<Size> {
+struct Dimensions<Size> {
     x: Size,
     y: Size,
     z: Size,
@@ -102,7 +102,7 @@ pub fn read(input: Input, keeps_trace: bool) -> Result<Profile, Cause> {
     let mut profiles = Vec::new();
     Stream::new(input).object(|stream, key| match key {
         KEY => stream.array(|stream| {
-            let mut process = Process::default();
+            let mut process = ProfiledProcess::default();
             stream.object(|stream, key| process.read_member(stream, key))?;
             profiles.push(process.into_profile(keeps_trace)?);
             Ok(())
@@ -116,17 +116,17 @@ pub fn read(input: Input, keeps_trace: bool) -> Result<Profile, Cause> {
     Ok(merge::sum(profiles))
 }
 
-impl Process {
+impl ProfiledProcess {
     fn read_member(&mut self, stream: &mut Stream<impl Read>, key: &str) -> Result<(), Cause> {
         match key {
             "metadata" => stream.decode().map(|metadata| self.metadata = metadata),
             "kernel_symbols" => {
-                stream.each(|it: Symbol| drop(self.symbols.insert(it.kernel_id, it)))
+                stream.each(|it: SymbolEntry| drop(self.symbols.insert(it.kernel_id, it)))
             }
             "strings" => stream.object(|stream, key| match key {
                 "buffer_records" => stream.each(|domain| self.domains.push(domain)),
                 "marker_api" => {
-                    stream.each(|it: Message| drop(self.messages.insert(it.key, it.value)))
+                    stream.each(|it: MarkerMessage| drop(self.messages.insert(it.key, it.value)))
                 }
                 _ => stream.skip(),
             }),
@@ -154,7 +154,7 @@ impl Process {
             let label = *labels
                 .entry(symbol.kernel_id)
                 .or_insert_with(|| timeline.label(names::kernel(name, HIP)));
-            let (Dispatch { grid_size: grid, workgroup_size: block, .. }, (start_ns, ns)) =
+            let (DispatchEntry { grid_size: grid, workgroup_size: block, .. }, (start_ns, ns)) =
                 (&**dispatch, record.span()?);
             timeline.add_work(Work {
                 correlation: record.correlation_id.internal,
@@ -183,10 +183,10 @@ impl Process {
             let tag = record.correlation_id.internal;
             let name = self.messages.get(&tag).map_or(name, String::as_str);
             let role = StackRole::Node(timeline.label(host_record(domain, name, ns)));
-            let thread = Thread { process: self.metadata.pid, id: record.thread_id };
+            let thread = HostThread { process: self.metadata.pid, id: record.thread_id };
             timeline.add_slice(thread, Slice { start_ns, ns, tag, role });
         }
-        let Metadata { init_time, fini_time, command, .. } = self.metadata;
+        let ProcessMetadata { init_time, fini_time, command, .. } = self.metadata;
         timeline.wall_ns = fini_time.zip(init_time).and_then(|(end, start)| end.checked_sub(start));
         Ok(Profile {
             command,

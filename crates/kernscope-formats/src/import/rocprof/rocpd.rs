@@ -7,7 +7,7 @@ use kernscope_profile::{Kind, Profile};
 
 use super::{HIP, host_record, shape};
 use crate::reading::database::{Database, DatabaseRow};
-use crate::reading::timeline::{Label, Slice, StackRole, Thread, Timeline, Work};
+use crate::reading::timeline::{HostThread, Label, Slice, StackRole, Timeline, Work};
 use crate::reading::{Cause, names};
 
 const GRID: [&str; 3] = ["grid_x", "grid_y", "grid_z"];
@@ -61,7 +61,7 @@ pub fn read(database: &Database, keeps_trace: bool) -> Result<Profile, Cause> {
                 record.integer("stack_id").unwrap_or(0),
                 StackRole::Node(timeline.label(identity)),
             );
-            let thread = Thread { process: record.integer("pid"), id: record.integer("tid") };
+            let thread = HostThread { process: record.integer("pid"), id: record.integer("tid") };
             timeline.add_slice(thread, Slice { start_ns, ns, tag, role });
             Ok(())
         },

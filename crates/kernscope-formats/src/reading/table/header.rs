@@ -1,10 +1,10 @@
 //! The headings of a table, which say whose it is.
 
 use super::layout::Cells;
-use crate::reading::text::number::Unit;
+use crate::reading::text::number::WrittenUnit;
 
 /// An index of a table's columns.
-pub type Column = usize;
+pub type ColumnIndex = usize;
 
 #[derive(Debug, Clone)]
 pub struct TableHeader {
@@ -32,7 +32,7 @@ impl TableHeader {
 
     /// Takes the units in `cells`, if they are a row of units.
     pub fn take_units(&mut self, cells: &Cells) -> bool {
-        let has_units = cells.iter().any(|cell| Unit::named(cell).is_some());
+        let has_units = cells.iter().any(|cell| WrittenUnit::named(cell).is_some());
         for (unit, cell) in self.units.iter_mut().zip(cells).filter(|_| has_units) {
             *unit = Some(cell.to_string());
         }
@@ -40,7 +40,7 @@ impl TableHeader {
     }
 
     /// The column with the first of `keys` that there is.
-    pub fn find(&self, keys: &[&str]) -> Option<Column> {
+    pub fn find(&self, keys: &[&str]) -> Option<ColumnIndex> {
         keys.iter().find_map(|key| self.keys.iter().position(|found| found == key))
     }
 

@@ -1,6 +1,6 @@
 //! Tables of text: CSV with any separator, and the ones that tools draw on a terminal.
 //!
-//! A [`Dialect`] claims a table by its header and reads its rows into a [`Run`].
+//! A [`Dialect`] claims a table by its header and reads its rows into a [`TableRun`].
 
 mod header;
 mod layout;
@@ -18,20 +18,20 @@ use std::path::Path;
 
 use kernscope_profile::{Lack, Profile};
 
-use super::text::number::{Decimal, Mark, split_unit};
+use super::text::number::{Decimal, DecimalMark, split_unit};
 use super::text::{TextLine, after};
 use super::{Cause, OpenError};
-pub use header::{Column, TableHeader};
+pub use header::{ColumnIndex, TableHeader};
 pub use layout::CROP_MARK;
 use layout::TableLayout;
 pub use row::TableRow;
-pub use run::Run;
+pub use run::TableRun;
 
 /// One tool's sort of table.
 pub struct Dialect {
     pub source: &'static str,
     pub matches: fn(&TableHeader) -> bool,
-    pub read: fn(&TextTable, &mut Run) -> Result<(), Cause>,
+    pub read: fn(&TextTable, &mut TableRun) -> Result<(), Cause>,
     /// Whether it has a row for each launch, and so is preferred to a summary.
     pub is_trace: bool,
     /// Whether the tool leaves out the last cells of some rows.
@@ -44,7 +44,7 @@ impl Dialect {
     pub const fn summary(
         source: &'static str,
         matches: fn(&TableHeader) -> bool,
-        read: fn(&TextTable, &mut Run) -> Result<(), Cause>,
+        read: fn(&TextTable, &mut TableRun) -> Result<(), Cause>,
     ) -> Self {
         Dialect {
             source,
@@ -59,7 +59,7 @@ impl Dialect {
     pub const fn trace(
         source: &'static str,
         matches: fn(&TableHeader) -> bool,
-        read: fn(&TextTable, &mut Run) -> Result<(), Cause>,
+        read: fn(&TextTable, &mut TableRun) -> Result<(), Cause>,
     ) -> Self {
         Dialect { is_trace: true, ..Dialect::summary(source, matches, read) }
     }
@@ -71,7 +71,7 @@ struct TableRecord<'a> {
     /// Whether the text stops in its last cell, with nothing to show that the cell is whole.
     may_be_cut: bool,
     /// The whole name, if it is wrapped.
-    name: Option<wrapped::Name>,
+    name: Option<wrapped::WrappedName>,
 }
 
 pub struct TextTable<'a> {
@@ -84,7 +84,7 @@ pub struct TextTable<'a> {
     dialect: &'static Dialect,
     layout: TableLayout,
     records: Vec<TableRecord<'a>>,
-    mark: OnceCell<Option<Mark>>,
+    mark: OnceCell<Option<DecimalMark>>,
     /// The line of a last row that is not whole.
     cut_at: Option<u64>,
     /// Whether the text has the line that ends it.
@@ -106,12 +106,12 @@ impl<'a> TextTable<'a> {
     }
 
     /// The column with the first of `keys` that there is.
-    pub fn column(&self, keys: &[&str]) -> Option<Column> {
+    pub fn column(&self, keys: &[&str]) -> Option<ColumnIndex> {
         self.header.find(keys)
     }
 
     /// The columns of a launch's size: three with `x`, `y` and `z` after `stem`, or one of `whole`.
-    pub fn size_columns(&self, stem: &str, whole: &[&str]) -> [Option<Column>; 3] {
+    pub fn size_columns(&self, stem: &str, whole: &[&str]) -> [Option<ColumnIndex>; 3] {
         let [x, y, z] = ['x', 'y', 'z'].map(|axis| self.column(&[&format!("{stem}{axis}")]));
         [x.or(self.column(whole)), y, z]
     }
@@ -130,7 +130,7 @@ impl<'a> TextTable<'a> {
     }
 
     /// The decimal mark, if the numbers that can have only one all have the same.
-    fn mark(&self) -> Option<Mark> {
+    fn mark(&self) -> Option<DecimalMark> {
         *self.mark.get_or_init(|| {
             // A compute capability keeps its point in any locale.
             let version = self.column(&["cc"]);
@@ -180,10 +180,10 @@ pub fn read(
         }
     }
     tables.sort_by_key(|(_, table)| !table.dialect.is_trace);
-    let mut runs: Vec<Run> = Vec::new();
+    let mut runs: Vec<TableRun> = Vec::new();
     let mut refusal = OpenError::at(texts.first().map_or(Path::new(""), |it| it.0), Cause::Foreign);
     for (rank, table) in tables {
-        runs.resize_with(runs.len().max(rank + 1), Run::default);
+        runs.resize_with(runs.len().max(rank + 1), TableRun::default);
         match add(&table, &mut runs[rank]).map_err(|cause| OpenError::at(table.path, cause)) {
             Err(error) if error.cause.is_no_profile() => refusal = error,
             other => other?,
@@ -203,7 +203,7 @@ pub fn read(
     run::sum(runs, keeps_trace).map_err(|cause| OpenError::at(&refusal.path, cause))
 }
 
-fn add(table: &TextTable, run: &mut Run) -> Result<(), Cause> {
+fn add(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
     let source = table.dialect.source;
     match (table.records.is_empty(), table.cut_at) {
         (true, Some(line)) => {

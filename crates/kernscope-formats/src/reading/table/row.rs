@@ -3,10 +3,12 @@
 use std::fmt::Display;
 
 use super::layout::Cells;
-use super::{Column, TextTable};
+use super::{ColumnIndex, TextTable};
 use crate::reading::Cause;
 use crate::reading::error::excerpt;
-use crate::reading::text::number::{Decimal, Fault, Mark, Unit, sizes, split_unit};
+use crate::reading::text::number::{
+    Decimal, DecimalMark, NumberFault, WrittenUnit, sizes, split_unit,
+};
 
 pub struct TableRow<'a> {
     pub(super) table: &'a TextTable<'a>,
@@ -16,29 +18,29 @@ pub struct TableRow<'a> {
 
 impl TableRow<'_> {
     /// Empty if the table lacks the column.
-    pub fn text(&self, column: Option<Column>) -> &str {
+    pub fn text(&self, column: Option<ColumnIndex>) -> &str {
         column.and_then(|column| self.cells.get(column)).map_or("", |cell| cell)
     }
 
-    fn filled(&self, column: Option<Column>) -> Option<&str> {
+    fn filled(&self, column: Option<ColumnIndex>) -> Option<&str> {
         Some(self.text(column)).filter(|text| !matches!(*text, "" | "-" | "None" | "n/a" | "N/A"))
     }
 
-    fn fault(&self, column: Option<Column>, what: impl Display) -> Cause {
+    fn fault(&self, column: Option<ColumnIndex>, what: impl Display) -> Cause {
         let title = column.map_or("", |column| &self.table.header.titles[column]);
         Cause::at(format_args!("line {}, column `{title}`", self.line), what)
     }
 
     /// `value`, which this column must have.
-    pub fn require<T>(&self, column: Option<Column>, value: Option<T>) -> Result<T, Cause> {
+    pub fn require<T>(&self, column: Option<ColumnIndex>, value: Option<T>) -> Result<T, Cause> {
         value.ok_or_else(|| self.fault(column, "the cell is empty"))
     }
 
-    pub fn name(&self, column: Option<Column>) -> Result<&str, Cause> {
+    pub fn name(&self, column: Option<ColumnIndex>) -> Result<&str, Cause> {
         self.require(column, Some(self.text(column)).filter(|name| !name.is_empty()))
     }
 
-    pub fn count(&self, column: Option<Column>) -> Result<Option<u64>, Cause> {
+    pub fn count(&self, column: Option<ColumnIndex>) -> Result<Option<u64>, Cause> {
         let read = |text| {
             let fault = || self.fault(column, format!("expected a count, found {}", excerpt(text)));
             Decimal::count(text).ok_or_else(fault)
@@ -47,7 +49,7 @@ impl TableRow<'_> {
     }
 
     /// An id or a size, which nothing depends on. `Agent 4` and `Tesla V100 (0)` end in theirs.
-    pub fn id<Id: TryFrom<u64>>(&self, column: Option<Column>) -> Option<Id> {
+    pub fn id<Id: TryFrom<u64>>(&self, column: Option<ColumnIndex>) -> Option<Id> {
         let text = self.filled(column)?;
         let last =
             || text.strip_suffix(')').unwrap_or(text).rsplit([' ', '(']).next()?.parse().ok();
@@ -55,7 +57,10 @@ impl TableRow<'_> {
     }
 
     /// A launch's size, from one cell such as `(32, 4, 1)` or `16×16`, or from three columns.
-    pub fn sizes<Size: TryFrom<u64> + Default>(&self, columns: [Option<Column>; 3]) -> [Size; 3] {
+    pub fn sizes<Size: TryFrom<u64> + Default>(
+        &self,
+        columns: [Option<ColumnIndex>; 3],
+    ) -> [Size; 3] {
         let text = self.text(columns[0]);
         if columns[1].is_some() || !text.contains(['(', '×', ' ']) {
             return columns.map(|column| self.id(column).unwrap_or_default());
@@ -64,12 +69,12 @@ impl TableRow<'_> {
     }
 
     /// A number whose unit, if it has one, does not matter.
-    pub fn number(&self, column: Option<Column>) -> Option<Decimal> {
+    pub fn number(&self, column: Option<ColumnIndex>) -> Option<Decimal> {
         Decimal::parse(split_unit(self.filled(column)?).0, self.table.mark()).ok()
     }
 
     /// A size in memory, where a kilobyte has `kilo` bytes.
-    pub fn bytes(&self, column: Option<Column>, kilo: f64) -> Option<u64> {
+    pub fn bytes(&self, column: Option<ColumnIndex>, kilo: f64) -> Option<u64> {
         let own_unit = Some(split_unit(self.filled(column)?).1).filter(|unit| !unit.is_empty());
         let unit = own_unit.or(self.table.header.units[column?].as_deref())?.to_uppercase();
         let power = "BKMGT".find(unit.chars().next()?)? as i32;
@@ -80,24 +85,24 @@ impl TableRow<'_> {
     /// A time in the cell's own unit, or else its column's, or else `default`.
     pub fn time(
         &self,
-        column: Option<Column>,
-        default: Option<Unit>,
+        column: Option<ColumnIndex>,
+        default: Option<WrittenUnit>,
     ) -> Result<Option<u64>, Cause> {
         let Some(text) = self.filled(column) else { return Ok(None) };
         let (number, own_unit) = split_unit(text);
         let column_unit = column.and_then(|column| self.table.header.units[column].as_deref());
         let unit = match Some(own_unit).filter(|unit| !unit.is_empty()).or(column_unit) {
-            Some(name) => Unit::named(name),
+            Some(name) => WrittenUnit::named(name),
             None => default,
         };
         let fault = |what: &str| self.fault(column, format!("{} {what}", excerpt(text)));
         let parsed = match Decimal::parse(number, self.table.mark()) {
             // No tool gives nanoseconds to three decimals.
-            Err(Fault::Ambiguous) if unit == Some(Unit::NANOSECOND) => {
+            Err(NumberFault::Ambiguous) if unit == Some(WrittenUnit::NANOSECOND) => {
                 return Ok(Decimal::count(number));
             }
-            Err(Fault::Ambiguous) if self.table.is_as_written() => {
-                Decimal::parse(number, Some(Mark::Point))
+            Err(NumberFault::Ambiguous) if self.table.is_as_written() => {
+                Decimal::parse(number, Some(DecimalMark::Point))
             }
             parsed => parsed,
         };
@@ -107,7 +112,7 @@ impl TableRow<'_> {
     }
 
     /// The start and length of what lasted between two timestamps in nanoseconds.
-    pub fn span(&self, [start, end]: [Option<Column>; 2]) -> Result<(i64, u64), Cause> {
+    pub fn span(&self, [start, end]: [Option<ColumnIndex>; 2]) -> Result<(i64, u64), Cause> {
         let instant = |column| {
             if self.number(column).is_some_and(|number| number.resolution() > 1.0) {
                 let rounded = excerpt(self.text(column));
@@ -116,7 +121,7 @@ impl TableRow<'_> {
                 );
                 return Err(self.fault(column, what));
             }
-            self.require(column, self.time(column, Some(Unit::NANOSECOND))?)
+            self.require(column, self.time(column, Some(WrittenUnit::NANOSECOND))?)
         };
         let (start_ns, end_ns) = (instant(start)?, instant(end)?);
         let ns = end_ns
@@ -126,7 +131,10 @@ impl TableRow<'_> {
     }
 
     /// The start and length in two columns, unless it has no length.
-    pub fn timed(&self, [start, length]: [Option<Column>; 2]) -> Result<Option<(i64, u64)>, Cause> {
+    pub fn timed(
+        &self,
+        [start, length]: [Option<ColumnIndex>; 2],
+    ) -> Result<Option<(i64, u64)>, Cause> {
         let Some(ns) = self.time(length, None)? else { return Ok(None) };
         Ok(Some((self.require(start, self.time(start, None)?)? as i64, ns)))
     }

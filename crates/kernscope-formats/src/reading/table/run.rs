@@ -9,11 +9,11 @@ use kernscope_profile::stats::either;
 use kernscope_profile::{Builder, Identity, Kind, Lack, Node, Profile, merge, missing_time};
 
 use super::summary;
-use crate::reading::timeline::{Slice, StackRole, Thread, Timeline, Work};
+use crate::reading::timeline::{HostThread, Slice, StackRole, Timeline, Work};
 use crate::reading::{Cause, names};
 
 #[derive(Default)]
-pub struct Run {
+pub struct TableRun {
     /// The sort of table that is being read.
     pub(super) family: String,
     /// The sort of table whose kernels made those of the one being read needless.
@@ -31,7 +31,7 @@ pub struct Run {
     has_split_rows: bool,
 }
 
-impl Run {
+impl TableRun {
     fn admits(&mut self, identity: &Identity) -> bool {
         let is_device = matches!(identity.kind, Kind::Kernel | Kind::Copy);
         let key = (identity.kind, if is_device { String::new() } else { identity.name.clone() });
@@ -60,7 +60,7 @@ impl Run {
         &mut self,
         identity: Identity,
         (start_ns, ns): (i64, u64),
-        thread: Thread,
+        thread: HostThread,
         tag: u64,
     ) {
         if self.admits(&identity) {
@@ -137,7 +137,7 @@ impl Run {
 }
 
 /// The profile of several runs, each of which counts as a rank.
-pub(super) fn sum(runs: Vec<Run>, keeps_trace: bool) -> Result<Profile, Cause> {
+pub(super) fn sum(runs: Vec<TableRun>, keeps_trace: bool) -> Result<Profile, Cause> {
     let profiles = runs.into_iter().map(|run| run.finish(keeps_trace));
     Ok(merge::sum_reports(profiles.collect::<Result<_, _>>()?))
 }

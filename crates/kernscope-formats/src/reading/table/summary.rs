@@ -4,24 +4,24 @@ use std::collections::HashMap;
 
 use kernscope_profile::{ELLIPSIS, Identity, Kind, Measured, Node, Stats};
 
-use super::{Column, TableRow, TextTable};
+use super::{ColumnIndex, TableRow, TextTable};
 use crate::reading::Cause;
-use crate::reading::text::number::Unit;
+use crate::reading::text::number::WrittenUnit;
 
 /// Where a summary's figures are.
-pub struct Figures {
-    total: Option<Column>,
-    calls: Option<Column>,
-    extremes: [Option<Column>; 2],
-    deviation: Option<Column>,
+pub struct FigureColumns {
+    total: Option<ColumnIndex>,
+    calls: Option<ColumnIndex>,
+    extremes: [Option<ColumnIndex>; 2],
+    deviation: Option<ColumnIndex>,
     /// Of a time that names none.
-    unit: Option<Unit>,
+    unit: Option<WrittenUnit>,
 }
 
-impl Figures {
-    pub fn of(table: &TextTable, unit: Option<Unit>) -> Self {
+impl FigureColumns {
+    pub fn of(table: &TextTable, unit: Option<WrittenUnit>) -> Self {
         let find = |keys| table.header.find(keys);
-        Figures {
+        FigureColumns {
             total: find(&["totaltime", "totaldurationns", "time"]),
             calls: find(&["instances", "numcalls", "calls", "count", "operations"]),
             extremes: [
@@ -79,13 +79,13 @@ pub fn keep_apart(nodes: &mut [Node], is_one_row_each: bool) -> usize {
 
 /// Adds up rows that each give a share of a whole, to tell whether rows are missing.
 #[derive(Default)]
-pub struct Shares {
+pub struct ShareSum {
     /// Each row's time, its percentage, and what that one's last digit is worth.
     rows: Vec<(f64, f64, f64)>,
     sum_ns: f64,
 }
 
-impl Shares {
+impl ShareSum {
     pub fn add(&mut self, row: &TableRow, total_ns: u64) {
         self.sum_ns += total_ns as f64;
         let percent = row.number(row.table.header.find(&["time%", "percentage"]));

@@ -3,7 +3,7 @@
 use super::TextTable;
 use super::layout::TableLayout;
 
-pub struct Name {
+pub struct WrappedName {
     pub column: usize,
     pub text: String,
     /// Whether its last piece fills the column, and so may end within a word.
@@ -25,7 +25,7 @@ impl TextTable<'_> {
             return false;
         }
         let is_full = |cell: &str| !cell.ends_with("  ");
-        let name = record.name.get_or_insert_with(|| Name {
+        let name = record.name.get_or_insert_with(|| WrappedName {
             column,
             text: first.trim().to_owned(),
             is_full: is_full(first),

@@ -4,23 +4,23 @@ use crate::reading::error::excerpt;
 
 /// What stands before the decimals.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Mark {
+pub enum DecimalMark {
     Point,
     Comma,
 }
 
 /// A unit of time, as the power of ten that makes it nanoseconds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Unit(i32);
+pub struct WrittenUnit(i32);
 
-impl Unit {
-    pub const NANOSECOND: Unit = Unit(0);
-    pub const MICROSECOND: Unit = Unit(3);
-    pub const SECOND: Unit = Unit(9);
+impl WrittenUnit {
+    pub const NANOSECOND: WrittenUnit = WrittenUnit(0);
+    pub const MICROSECOND: WrittenUnit = WrittenUnit(3);
+    pub const SECOND: WrittenUnit = WrittenUnit(9);
 
-    pub fn named(name: &str) -> Option<Unit> {
+    pub fn named(name: &str) -> Option<WrittenUnit> {
         let name = name.trim().to_lowercase().replace(['µ', 'μ'], "u");
-        Some(Unit(match name.as_str() {
+        Some(WrittenUnit(match name.as_str() {
             "ns" | "nsec" | "nsecond" => 0,
             "us" | "usec" | "usecond" => 3,
             "ms" | "msec" | "msecond" => 6,
@@ -44,18 +44,18 @@ pub struct Decimal {
 
 /// Why a text gave no number.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Fault {
+pub enum NumberFault {
     NotANumber,
     /// Like `1,234`, where nothing says which mark is the decimal one.
     Ambiguous,
 }
 
-impl Fault {
+impl NumberFault {
     pub fn describe(self, text: &str) -> String {
         let text = excerpt(text);
         match self {
-            Fault::NotANumber => format!("expected a number of at least 0, found {text}"),
-            Fault::Ambiguous => format!(
+            NumberFault::NotANumber => format!("expected a number of at least 0, found {text}"),
+            NumberFault::Ambiguous => format!(
                 "{text} may have a decimal mark or a thousands separator, and no other number \
                  tells which; save the table without thousands separators and with decimal points"
             ),
@@ -65,41 +65,42 @@ impl Fault {
 
 impl Decimal {
     /// Reads `text`. `mark` settles the cases that its own spelling does not.
-    pub fn parse(text: &str, mark: Option<Mark>) -> Result<Decimal, Fault> {
+    pub fn parse(text: &str, mark: Option<DecimalMark>) -> Result<Decimal, NumberFault> {
         let text = text.trim();
         if let Ok(whole) = text.parse::<u64>() {
             return Ok(Decimal { digits: whole.into(), exponent: 0 });
         }
-        match (Self::with(text, Mark::Point), Self::with(text, Mark::Comma), mark) {
-            (None, None, _) => Err(Fault::NotANumber),
-            (Some(a), Some(b), None) if a != b => Err(Fault::Ambiguous),
-            (Some(_), Some(number), Some(Mark::Comma)) => Ok(number),
+        match (Self::with(text, DecimalMark::Point), Self::with(text, DecimalMark::Comma), mark) {
+            (None, None, _) => Err(NumberFault::NotANumber),
+            (Some(a), Some(b), None) if a != b => Err(NumberFault::Ambiguous),
+            (Some(_), Some(number), Some(DecimalMark::Comma)) => Ok(number),
             (Some(number), ..) | (_, Some(number), _) => Ok(number),
         }
     }
 
     /// Reads what a program wrote, which has a point unless its spelling says otherwise.
     pub fn plain(text: &str) -> Option<Decimal> {
-        Self::parse(text, Some(Mark::Point)).ok()
+        Self::parse(text, Some(DecimalMark::Point)).ok()
     }
 
     /// Reads a count, in which a mark can only group thousands.
     pub fn count(text: &str) -> Option<u64> {
-        let readings = [Mark::Point, Mark::Comma].map(|mark| Self::with(text.trim(), mark));
+        let readings =
+            [DecimalMark::Point, DecimalMark::Comma].map(|mark| Self::with(text.trim(), mark));
         readings.into_iter().flatten().filter_map(Decimal::whole).max()
     }
 
     /// The one mark with which `text` is a number, if there is just one.
-    pub fn evidence(text: &str) -> Option<Mark> {
-        match (Self::with(text, Mark::Point), Self::with(text, Mark::Comma)) {
-            (Some(_), None) => Some(Mark::Point),
-            (None, Some(_)) => Some(Mark::Comma),
+    pub fn evidence(text: &str) -> Option<DecimalMark> {
+        match (Self::with(text, DecimalMark::Point), Self::with(text, DecimalMark::Comma)) {
+            (Some(_), None) => Some(DecimalMark::Point),
+            (None, Some(_)) => Some(DecimalMark::Comma),
             _ => None,
         }
     }
 
-    fn with(text: &str, mark: Mark) -> Option<Decimal> {
-        let (decimal, grouping) = if mark == Mark::Point { ('.', ',') } else { (',', '.') };
+    fn with(text: &str, mark: DecimalMark) -> Option<Decimal> {
+        let (decimal, grouping) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
         let text = text.strip_prefix('+').unwrap_or(text);
         let (mantissa, exponent) = match text.split_once(['e', 'E']) {
             Some((mantissa, exponent)) => (mantissa, exponent.parse::<i16>().ok()?.into()),
@@ -129,7 +130,7 @@ impl Decimal {
     }
 
     /// The nearest whole number of nanoseconds, unless that is out of range.
-    pub fn nanoseconds(self, unit: Unit) -> Option<u64> {
+    pub fn nanoseconds(self, unit: WrittenUnit) -> Option<u64> {
         let exponent = self.exponent.saturating_add(unit.0);
         let scaled = match (10u128.checked_pow(exponent.unsigned_abs()), exponent >= 0) {
             (scale, true) => self.digits.checked_mul(scale?)?,
@@ -141,7 +142,7 @@ impl Decimal {
 
     fn whole(self) -> Option<u64> {
         let scale = 10u128.checked_pow(self.exponent.min(0).unsigned_abs())?;
-        self.digits.is_multiple_of(scale).then(|| self.nanoseconds(Unit::NANOSECOND))?
+        self.digits.is_multiple_of(scale).then(|| self.nanoseconds(WrittenUnit::NANOSECOND))?
     }
 
     pub fn value(self) -> f64 {
@@ -193,7 +194,7 @@ pub fn split_unit(text: &str) -> (&str, &str) {
 /// The nanoseconds in a text such as `11.48 ms`.
 pub fn duration(text: &str) -> Option<u64> {
     let (number, unit) = split_unit(text);
-    Decimal::plain(number)?.nanoseconds(Unit::named(unit)?)
+    Decimal::plain(number)?.nanoseconds(WrittenUnit::named(unit)?)
 }
 
 /// Seconds as nanoseconds, unless they are negative, absurd or no number.
@@ -205,8 +206,9 @@ pub fn from_seconds(seconds: f64) -> Option<u64> {
 mod tests {
     use super::*;
 
-    fn in_microseconds(text: &str, mark: Option<Mark>) -> Result<u64, Fault> {
-        Decimal::parse(text, mark).map(|number| number.nanoseconds(Unit::MICROSECOND).unwrap())
+    fn in_microseconds(text: &str, mark: Option<DecimalMark>) -> Result<u64, NumberFault> {
+        Decimal::parse(text, mark)
+            .map(|number| number.nanoseconds(WrittenUnit::MICROSECOND).unwrap())
     }
 
     #[test]
@@ -226,9 +228,9 @@ mod tests {
 
     #[test]
     fn three_digits_after_a_mark_need_to_be_told() {
-        assert_eq!(in_microseconds("1,234", None), Err(Fault::Ambiguous));
-        assert_eq!(in_microseconds("1,234", Some(Mark::Comma)), Ok(1234));
-        assert_eq!(in_microseconds("1,234", Some(Mark::Point)), Ok(1_234_000));
+        assert_eq!(in_microseconds("1,234", None), Err(NumberFault::Ambiguous));
+        assert_eq!(in_microseconds("1,234", Some(DecimalMark::Comma)), Ok(1234));
+        assert_eq!(in_microseconds("1,234", Some(DecimalMark::Point)), Ok(1_234_000));
         assert_eq!(in_microseconds("0,234", None), Ok(234));
         assert_eq!(
             ["1,234", "1.234", "1.0", "1.5"].map(Decimal::count),
@@ -249,7 +251,7 @@ mod tests {
     #[test]
     fn refuses_what_is_no_number() {
         for text in ["", "-1", "1.2.3", "127.0.0.1", "nan", "e5", ".", "1e99999", "0x10"] {
-            assert_eq!(Decimal::parse(text, None), Err(Fault::NotANumber), "{text}");
+            assert_eq!(Decimal::parse(text, None), Err(NumberFault::NotANumber), "{text}");
         }
     }
 }

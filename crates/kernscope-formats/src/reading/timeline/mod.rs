@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::Cause;
 pub use stacks::StackId;
-use stacks::Stacks;
+use stacks::TraceStacks;
 
 /// An index of the identities that a timeline has seen.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -52,7 +52,7 @@ pub struct Slice {
 
 /// A host thread.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct Thread {
+pub struct HostThread {
     pub process: Option<u32>,
     pub id: Option<u64>,
 }
@@ -86,8 +86,8 @@ impl Work {
 pub struct Timeline {
     identities: Vec<Identity>,
     labels: FxHashMap<Identity, Label>,
-    stacks: Stacks,
-    threads: FxHashMap<Thread, Vec<Slice>>,
+    stacks: TraceStacks,
+    threads: FxHashMap<HostThread, Vec<Slice>>,
     work: Vec<Work>,
     /// How long the run took, if the file says; otherwise it lasts from first event to last.
     pub wall_ns: Option<u64>,
@@ -106,7 +106,7 @@ impl Timeline {
         self.stacks.of(frames)
     }
 
-    pub fn add_slice(&mut self, thread: Thread, slice: Slice) {
+    pub fn add_slice(&mut self, thread: HostThread, slice: Slice) {
         self.threads.entry(thread).or_default().push(slice);
     }
 

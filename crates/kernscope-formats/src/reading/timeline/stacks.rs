@@ -11,7 +11,7 @@ const MAX_FRAMES: usize = 256;
 pub struct StackId(u32);
 
 #[derive(Default)]
-pub struct Stacks {
+pub struct TraceStacks {
     frames: Vec<Frame>,
     frame_indices: FxHashMap<Frame, u32>,
     /// Each stack's callers and innermost frame.
@@ -19,7 +19,7 @@ pub struct Stacks {
     ids: FxHashMap<(Option<StackId>, u32), StackId>,
 }
 
-impl Stacks {
+impl TraceStacks {
     /// `frames` are innermost first.
     pub fn of(&mut self, frames: Vec<Frame>) -> Option<StackId> {
         frames.into_iter().rev().fold(None, |callers, frame| {

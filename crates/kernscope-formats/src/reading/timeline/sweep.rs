@@ -7,16 +7,16 @@ use kernscope_profile::{
 };
 use rustc_hash::FxHashMap;
 
-use super::stacks::Stacks;
-use super::{Label, Slice, StackId, StackRole, Thread, Work};
+use super::stacks::TraceStacks;
+use super::{HostThread, Label, Slice, StackId, StackRole, Work};
 use crate::reading::{Cause, names};
 
 /// What a call passes on to the work that it launched.
 #[derive(Clone, Copy)]
-struct Launcher {
+struct LaunchingCall {
     region: Option<u32>,
     stack: Option<StackId>,
-    thread: Thread,
+    thread: HostThread,
     start_ns: i64,
     ns: u64,
     is_graph: bool,
@@ -24,7 +24,7 @@ struct Launcher {
 
 /// A node that has begun and not ended.
 #[derive(Clone, Copy)]
-struct Open {
+struct OpenNode {
     slice: Slice,
     end_ns: i64,
     node: u32,
@@ -34,15 +34,15 @@ struct Open {
 
 struct Sweep<'a> {
     identities: &'a [Identity],
-    stacks: &'a mut Stacks,
+    stacks: &'a mut TraceStacks,
     builder: Builder,
     nodes: FxHashMap<(Option<u32>, Label, Option<StackId>), u32>,
     stored_stacks: FxHashMap<StackId, Option<u32>>,
     /// By correlation id; `None` where two processes used it and the work does not say whose it is.
-    launchers: FxHashMap<u64, Option<Launcher>>,
+    launchers: FxHashMap<u64, Option<LaunchingCall>>,
     lent: FxHashMap<u64, StackId>,
     /// For each thread that waits for others: the start, end and stack of its waits, in order.
-    waits: FxHashMap<Thread, Vec<(i64, i64, StackId)>>,
+    waits: FxHashMap<HostThread, Vec<(i64, i64, StackId)>>,
     /// The process that the work is from, where it says.
     owner: Option<u32>,
     /// The instant that the trace counts from, if one is kept.
@@ -51,8 +51,8 @@ struct Sweep<'a> {
 
 pub fn run(
     identities: &[Identity],
-    stacks: &mut Stacks,
-    mut threads: Vec<(Thread, Vec<Slice>)>,
+    stacks: &mut TraceStacks,
+    mut threads: Vec<(HostThread, Vec<Slice>)>,
     work: &[&Work],
     origin_ns: Option<i64>,
 ) -> Result<Profile, Cause> {
@@ -86,10 +86,10 @@ pub fn run(
 }
 
 impl Sweep<'_> {
-    fn walk(&mut self, thread: Thread, mut slices: Vec<Slice>) -> Result<(), Cause> {
+    fn walk(&mut self, thread: HostThread, mut slices: Vec<Slice>) -> Result<(), Cause> {
         slices.sort_by_key(|slice| (slice.start_ns, Reverse(slice.ns), self.outwardness(slice)));
         let mut frames: Vec<(i64, StackId)> = Vec::new();
-        let mut open: Vec<Open> = Vec::new();
+        let mut open: Vec<OpenNode> = Vec::new();
         for slice in slices {
             let end_ns = slice.start_ns.saturating_add_unsigned(slice.ns);
             // Clocks round, so a slice may seem to begin just before its elder sibling ends.
@@ -130,8 +130,8 @@ impl Sweep<'_> {
     }
 
     /// The stack of the only other thread of the process that is waiting at this instant.
-    fn waiting_for(&self, helper: Thread, at_ns: i64) -> Option<StackId> {
-        let is_colleague = |other: &Thread| *other != helper && other.process == helper.process;
+    fn waiting_for(&self, helper: HostThread, at_ns: i64) -> Option<StackId> {
+        let is_colleague = |other: &HostThread| *other != helper && other.process == helper.process;
         let mut stacks =
             self.waits.iter().filter(|it| is_colleague(it.0)).filter_map(|(_, waits)| {
                 let &(_, end_ns, stack) =
@@ -154,12 +154,12 @@ impl Sweep<'_> {
     /// Counts a slice, and returns it if others can be inside it.
     fn enter(
         &mut self,
-        thread: Thread,
+        thread: HostThread,
         slice: Slice,
         label: Label,
         stack: Option<StackId>,
-        around: Option<Open>,
-    ) -> Option<Open> {
+        around: Option<OpenNode>,
+    ) -> Option<OpenNode> {
         let Slice { start_ns, ns, tag, role } = slice;
         // Nsight Systems lists a call twice when it takes its stack.
         if tag != 0 && around.is_some_and(|it| (it.slice.tag, it.slice.role) == (tag, role)) {
@@ -177,14 +177,14 @@ impl Sweep<'_> {
         }
         let region = around.and_then(|it| it.region);
         if tag != 0 && self.owner.is_none_or(|owner| thread.process.is_none_or(|it| it == owner)) {
-            let launcher = Launcher { region, stack, thread, start_ns, ns, is_graph };
+            let launcher = LaunchingCall { region, stack, thread, start_ns, ns, is_graph };
             let known = self.launchers.entry(tag).or_insert(Some(launcher));
             known.take_if(|known| known.thread.process != thread.process);
         }
         let end_ns = start_ns.saturating_add_unsigned(ns);
         let end_ns = around.map_or(end_ns, |it| end_ns.min(it.end_ns));
         let region = if kind == Kind::Api { region } else { Some(node) };
-        (!matches!(kind, Kind::Section | Kind::Mark)).then_some(Open {
+        (!matches!(kind, Kind::Section | Kind::Mark)).then_some(OpenNode {
             slice,
             end_ns,
             node,
@@ -211,7 +211,7 @@ impl Sweep<'_> {
             (Kind::Kernel, None) if !self.launchers.is_empty() => {
                 Some(&mut profile.gaps.without_launch_ns)
             }
-            (Kind::Kernel, Some(Launcher { is_graph: true, .. })) => {
+            (Kind::Kernel, Some(LaunchingCall { is_graph: true, .. })) => {
                 Some(&mut profile.gaps.in_graphs_ns)
             }
             (Kind::Region, _) => Some(&mut profile.gaps.whole_graphs_ns),

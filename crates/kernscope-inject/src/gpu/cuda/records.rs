@@ -3,8 +3,8 @@
 use std::ffi::c_char;
 use std::ops::Range;
 
-use kernscope_record::code::ModuleId;
-use kernscope_record::hooks::{Category, Kind, Lane, Launch, Role, Shape};
+use kernscope_record::code::CodeHash;
+use kernscope_record::hooks::{Category, Kind, Lane, Launch, LaunchShape, Role};
 
 use crate::gpu::calls::DeviceWork;
 
@@ -58,7 +58,7 @@ struct Kernel {
 
 /// A copy or a set. One between peers has four more words before its correlation id.
 #[repr(C)]
-struct Transfer<const BEFORE: usize, const AFTER: usize> {
+struct CudaTransfer<const BEFORE: usize, const AFTER: usize> {
     kind: u32,
     direction: u8,
     unused: [u8; 3],
@@ -74,8 +74,8 @@ struct Transfer<const BEFORE: usize, const AFTER: usize> {
     graph_node: u64,
 }
 
-type Plain = Transfer<0, 2>;
-type BetweenPeers = Transfer<4, 1>;
+type Plain = CudaTransfer<0, 2>;
+type BetweenPeers = CudaTransfer<4, 1>;
 
 /// A whole graph that the host launched.
 #[repr(C)]
@@ -141,7 +141,7 @@ fn graph(
         launch: Launch::new(&GRAPH, name.as_bytes()),
         start_ns: span.start,
         end_ns: span.end,
-        shape: Shape::default(),
+        shape: LaunchShape::default(),
         lane,
         captured_at: None,
         module: None,
@@ -160,7 +160,7 @@ unsafe fn kernel<'a>(record: &Kernel) -> (DeviceWork<'a>, Option<GraphPart>) {
         launch: Launch::new(&KERNEL, unsafe { crate::bytes(record.name) }),
         start_ns: record.start,
         end_ns: record.end,
-        shape: Shape {
+        shape: LaunchShape {
             grid: record.grid.map(u64::from),
             block: record.block,
             registers: record.registers.into(),
@@ -169,12 +169,12 @@ unsafe fn kernel<'a>(record: &Kernel) -> (DeviceWork<'a>, Option<GraphPart>) {
         },
         lane: lane(record.device, record.stream),
         captured_at: None,
-        module: Some(ModuleId::ANY),
+        module: Some(CodeHash::ANY),
     };
     (work, node(record.graph_node))
 }
 
-impl<const BEFORE: usize, const AFTER: usize> Transfer<BEFORE, AFTER> {
+impl<const BEFORE: usize, const AFTER: usize> CudaTransfer<BEFORE, AFTER> {
     fn work(&self) -> (DeviceWork<'static>, Option<GraphPart>) {
         // Arrays are on the device.
         let name = match (self.kind, self.direction) {
@@ -192,7 +192,7 @@ impl<const BEFORE: usize, const AFTER: usize> Transfer<BEFORE, AFTER> {
             launch: Launch { bytes: self.bytes, ..Launch::new(&COPY, name.as_bytes()) },
             start_ns: self.start,
             end_ns: self.end,
-            shape: Shape::default(),
+            shape: LaunchShape::default(),
             lane: lane(self.device, self.stream),
             captured_at: None,
             module: None,

@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 use std::ffi::{c_char, c_int};
 
-use kernscope_record::code::ModuleId;
-use kernscope_record::hooks::{Category, ForkSafe, Kind, Lane, Launch, Role, Shape};
+use kernscope_record::code::CodeHash;
+use kernscope_record::hooks::{Category, ForkSafe, Kind, Lane, Launch, LaunchShape, Role};
 
 use crate::bytes;
 use crate::gpu::calls::DeviceWork;
-use crate::gpu::code_object::Loaded;
+use crate::gpu::code_object::CodeObjectLoad;
 
 static KERNEL: Category = Category::kernel("HIP", "kernel", Role::CarriesOut);
 static COPY: Category = Category::new("HIP", "copy", Kind::Copy);
-static KNOWN: ForkSafe<Known> = ForkSafe::new();
+static KNOWN: ForkSafe<KnownObjects> = ForkSafe::new();
 
 // rocprofiler_buffer_tracing_kind_t
 pub const COPIES: u32 = 10;
@@ -49,7 +49,7 @@ struct HipRecord<Rest> {
 }
 
 #[repr(C)]
-struct Dispatch {
+struct DispatchRecord {
     size: u64,
     agent: u64,
     queue: u64,
@@ -63,16 +63,16 @@ struct Dispatch {
 }
 
 #[repr(C)]
-struct Transfer {
+struct HipTransfer {
     agents: [u64; 2],
     bytes: u64,
 }
 
 #[derive(Default)]
-struct Known {
+struct KnownObjects {
     /// Each kernel's name, registers and code object.
-    kernels: HashMap<u64, (Vec<u8>, u32, Option<ModuleId>)>,
-    code_objects: HashMap<u64, ModuleId>,
+    kernels: HashMap<u64, (Vec<u8>, u32, Option<CodeHash>)>,
+    code_objects: HashMap<u64, CodeHash>,
     /// Devices and queues have opaque handles, and are numbered as they are first seen.
     agents: Vec<u64>,
     queues: Vec<u64>,
@@ -86,7 +86,7 @@ pub unsafe fn on_code_object(operation: c_int, payload: *const u8) {
     // SAFETY: the caller's promise.
     unsafe {
         if operation == LOAD {
-            let loaded = &*payload.cast::<Loaded>();
+            let loaded = &*payload.cast::<CodeObjectLoad>();
             let kept = loaded.keep().map(|module| (loaded.id, module));
             KNOWN.lock().code_objects.extend(kept);
         } else if operation == KERNEL_SYMBOL {
@@ -124,7 +124,7 @@ impl<Rest> HipRecord<Rest> {
             launch,
             start_ns: self.start,
             end_ns: self.end,
-            shape: Shape::default(),
+            shape: LaunchShape::default(),
             lane: Lane::default(),
             captured_at: None,
             module: None,
@@ -132,7 +132,7 @@ impl<Rest> HipRecord<Rest> {
     }
 }
 
-fn on_dispatch(record: &HipRecord<Dispatch>, finished: impl FnOnce(DeviceWork)) {
+fn on_dispatch(record: &HipRecord<DispatchRecord>, finished: impl FnOnce(DeviceWork)) {
     let dispatch = &record.rest;
     let mut known = KNOWN.lock();
     let (name, registers, module) = known.kernels.get(&dispatch.kernel).cloned().unwrap_or((
@@ -145,7 +145,7 @@ fn on_dispatch(record: &HipRecord<Dispatch>, finished: impl FnOnce(DeviceWork)) 
         queue: number(&mut known.queues, dispatch.queue),
     };
     drop(known);
-    let shape = Shape {
+    let shape = LaunchShape {
         grid: std::array::from_fn(|axis| {
             dispatch.grid[axis].div_ceil(dispatch.workgroup[axis].max(1)).into()
         }),
@@ -165,7 +165,7 @@ fn number(seen: &mut Vec<u64>, handle: u64) -> u32 {
     seen.iter().take_while(|&&other| other != handle).count() as u32 + 1
 }
 
-fn copy(record: &HipRecord<Transfer>) -> DeviceWork<'static> {
+fn copy(record: &HipRecord<HipTransfer>) -> DeviceWork<'static> {
     // rocprofiler_memory_copy_operation_t
     let name = match record.operation {
         1 => "copy host to host",

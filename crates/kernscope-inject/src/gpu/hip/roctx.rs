@@ -55,7 +55,7 @@ unsafe fn note(event: RoctxEvent) {
 
 /// `rocprofiler_callback_tracing_marker_api_data_t`.
 #[repr(C)]
-pub struct Marker {
+pub struct MarkerCall {
     size: u64,
     /// A message, or the id of a range.
     arguments: [usize; 2],
@@ -64,7 +64,7 @@ pub struct Marker {
 
 /// # Safety
 /// `marker` is the SDK's, during its callback for this operation.
-pub unsafe fn on_marker(operation: c_int, marker: &Marker, is_entry: bool) {
+pub unsafe fn on_marker(operation: c_int, marker: &MarkerCall, is_entry: bool) {
     let message = marker.arguments[0] as *const c_char;
     // rocprofiler_marker_core_api_id_t
     let event = match (operation, is_entry) {

@@ -39,7 +39,7 @@ pub trait RankProgress: Sync {
 impl RankProgress for () {}
 
 /// The latest job among some files.
-pub struct Files {
+pub struct JobFiles {
     /// In order of rank.
     members: Vec<(PathBuf, Member)>,
     unreadable: Vec<Unreadable>,
@@ -47,9 +47,9 @@ pub struct Files {
     copies: Vec<PathBuf>,
 }
 
-impl Files {
+impl JobFiles {
     /// Takes the files of ranks out of `paths`; `None` if there are none.
-    pub fn take(paths: &mut Vec<PathBuf>) -> Option<Files> {
+    pub fn take(paths: &mut Vec<PathBuf>) -> Option<JobFiles> {
         let is_named = |path: &PathBuf| path.extension().is_some_and(|it| it == "ksp");
         let look = |path: &PathBuf| {
             let member = (is_named(path) && path.is_file()).then(|| rank_file::member(path))?;
@@ -77,7 +77,7 @@ impl Files {
             copies.extend((later.rank == kept.rank).then(|| path.clone()));
             later.rank == kept.rank
         });
-        Some(Files { members, unreadable, earlier, copies })
+        Some(JobFiles { members, unreadable, earlier, copies })
     }
 
     /// The job in `folder`, with its later runs if it was repeated.
@@ -86,8 +86,8 @@ impl Files {
         let mut all = vec![self.open(folder, true, options)?];
         for folder in (2..).map(|run| job::run_folder(folder, run)) {
             let entries = folder.read_dir().into_iter().flatten().flatten();
-            let later = Files::take(&mut entries.map(|entry| entry.path()).collect());
-            let is_ours = |it: &Files| it.members.iter().any(|(_, it)| it.has_ids_of(&first));
+            let later = JobFiles::take(&mut entries.map(|entry| entry.path()).collect());
+            let is_ours = |it: &JobFiles| it.members.iter().any(|(_, it)| it.has_ids_of(&first));
             let Some(later) = later.filter(is_ours) else { break };
             let run = later.open(&folder, true, JobOptions { keeps_trace: false, ..options }).ok();
             let is_whole = |run: &Profile| {

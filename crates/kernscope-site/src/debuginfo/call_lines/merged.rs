@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 
 use super::joined::other_statements_ending_in_it;
 use super::{CallSite, MOST_STEPS, written_name};
-use crate::debuginfo::source::{Call, LAUNCH, SourceText};
+use crate::debuginfo::source::{LAUNCH, SourceText, WrittenCall};
 use crate::frame::{Doubt, Frame};
 
 /// The ways into the code that leads straight to a call.
@@ -56,7 +56,7 @@ fn lines_without_their_call(
         }
         None => None,
     };
-    let mut rivals: Vec<&Call> = (calls.iter())
+    let mut rivals: Vec<&WrittenCall> = (calls.iter())
         .filter(|call| Some(call.name.as_str()) == name && !call.lines.contains(&site.line()))
         .collect();
     if rivals.is_empty() {
@@ -65,7 +65,7 @@ fn lines_without_their_call(
     let with_code: BTreeSet<u32> =
         (0..site.flow.instructions.len()).filter_map(|at| site.line_of(at)).collect();
     let extent = extent(site, source, &with_code);
-    let has_its_call = |call: &Call| {
+    let has_its_call = |call: &WrittenCall| {
         let is_beside_it = |name: String| match call.name == LAUNCH {
             true => name.ends_with("CallConfiguration") || name.ends_with("GetKernel"),
             false => {
@@ -105,7 +105,7 @@ fn lines_without_their_call(
 }
 
 /// Which of the calls on a line is the one to `callee`. Behind a macro, it is the statement.
-fn written_call<'a>(on_line: &'a [Call], callee: Option<&str>) -> Option<&'a Call> {
+fn written_call<'a>(on_line: &'a [WrittenCall], callee: Option<&str>) -> Option<&'a WrittenCall> {
     let name =
         callee.and_then(|it| written_name(it, on_line.iter().map(|call| call.name.as_str())));
     let named = |name: &str| on_line.iter().find(|call| call.name == name);

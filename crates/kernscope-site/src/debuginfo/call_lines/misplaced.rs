@@ -17,7 +17,7 @@ use crate::frame::{Doubt, Frame};
 const START: usize = usize::MAX;
 
 /// A call instruction, and a statement that it may be.
-type Pair = (usize, usize);
+type CallAndStatement = (usize, usize);
 
 /// Gives `frame` its true line or its candidates, if its line is wrong, and says whether it was.
 pub(super) fn mend(site: &CallSite, source: Option<&SourceText>, frame: &mut Frame) -> bool {
@@ -32,7 +32,7 @@ pub(super) fn mend(site: &CallSite, source: Option<&SourceText>, frame: &mut Fra
     else {
         return callee.is_some_and(|name| doubt_without_source(site, &name, frame));
     };
-    let matcher = Matcher::new(site, statements, statements.all[given].procedure);
+    let matcher = StatementMatcher::new(site, statements, statements.all[given].procedure);
     if matcher.options.get(&site.at).map_or(!makes_no_call(statements, given), |it| *it == [given])
     {
         return false;
@@ -73,7 +73,7 @@ fn ends_a_loop(statements: &Statements, at: usize) -> bool {
         || statements.procedures[statements.all[at].procedure].has_unknown_order
 }
 
-struct Matcher<'a, 'files> {
+struct StatementMatcher<'a, 'files> {
     site: &'a CallSite<'a, 'files>,
     statements: &'a Statements,
     procedure: usize,
@@ -83,7 +83,7 @@ struct Matcher<'a, 'files> {
     required: HashSet<usize>,
 }
 
-impl<'a, 'files> Matcher<'a, 'files> {
+impl<'a, 'files> StatementMatcher<'a, 'files> {
     fn new(site: &'a CallSite<'a, 'files>, statements: &'a Statements, procedure: usize) -> Self {
         let own = statements.all.iter().enumerate().filter(|(_, it)| it.procedure == procedure);
         let calls: Vec<(usize, &str)> =
@@ -125,7 +125,7 @@ impl<'a, 'files> Matcher<'a, 'files> {
         if statements.procedures[procedure].has_directives {
             required.clear();
         }
-        Matcher { site, statements, procedure, options, required }
+        StatementMatcher { site, statements, procedure, options, required }
     }
 
     fn statements_of(&self, call: usize) -> Vec<usize> {
@@ -134,8 +134,8 @@ impl<'a, 'files> Matcher<'a, 'files> {
             return all;
         }
         let (mut pending, mut ends) = (self.starts(), Vec::new());
-        let mut earlier: HashMap<Pair, Vec<Pair>> = HashMap::new();
-        let mut reached: HashSet<Pair> = pending.iter().copied().collect();
+        let mut earlier: HashMap<CallAndStatement, Vec<CallAndStatement>> = HashMap::new();
+        let mut reached: HashSet<CallAndStatement> = pending.iter().copied().collect();
         while let Some(pair) = pending.pop() {
             let (next, can_end) = self.after(pair);
             ends.extend(can_end.then_some(pair));
@@ -144,7 +144,7 @@ impl<'a, 'files> Matcher<'a, 'files> {
                 pending.extend(reached.insert(next).then_some(next));
             }
         }
-        let mut completed: HashSet<Pair> = ends.iter().copied().collect();
+        let mut completed: HashSet<CallAndStatement> = ends.iter().copied().collect();
         while let Some(pair) = ends.pop() {
             let before = earlier.get(&pair).into_iter().flatten();
             ends.extend(before.filter(|&&it| completed.insert(it)));
@@ -155,7 +155,7 @@ impl<'a, 'files> Matcher<'a, 'files> {
     }
 
     /// The procedure's start, and whatever may follow a place whose past is not known.
-    fn starts(&self) -> Vec<Pair> {
+    fn starts(&self) -> Vec<CallAndStatement> {
         let (procedure, site) = (&self.statements.procedures[self.procedure], self.site);
         let function = site.binary.symbols.containing(site.flow.instructions[0].address);
         let is_part = procedure.has_directives
@@ -173,7 +173,7 @@ impl<'a, 'files> Matcher<'a, 'files> {
     }
 
     /// The pairs that can follow, and whether the procedure can end instead.
-    fn after(&self, (call, statement): Pair) -> (Vec<Pair>, bool) {
+    fn after(&self, (call, statement): CallAndStatement) -> (Vec<CallAndStatement>, bool) {
         let (mut statements, source_can_end) = self.next_statements(statement);
         // A `print` makes several calls.
         statements.extend(

@@ -11,7 +11,7 @@ use std::rc::Rc;
 use super::binary::Binary;
 use super::dwarf::Chain;
 use super::flow::Flow;
-use super::source::Sources;
+use super::source::SourceTexts;
 use crate::frame::Frame;
 use crate::function::FunctionName;
 use crate::origin::Origin;
@@ -35,7 +35,7 @@ struct CallSite<'a, 'files> {
 }
 
 /// Mends the lines of `frames`, which are those of the call at `address`, or takes them away.
-pub(super) fn check(binary: &Binary, sources: &Sources, address: u64, frames: &mut [Frame]) {
+pub(super) fn check(binary: &Binary, sources: &SourceTexts, address: u64, frames: &mut [Frame]) {
     let is_checked = |frame: &Frame| frame.file.is_some() && Origin::of(frame) == Origin::User;
     let flow = frames.iter().any(is_checked).then(|| binary.flow_at(address)).flatten();
     let Some((flow, debug)) = flow.as_deref().zip(binary.debug.as_ref()) else { return };

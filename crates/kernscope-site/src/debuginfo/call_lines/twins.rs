@@ -5,14 +5,14 @@
 
 use super::{callee_name, written_name};
 use crate::debuginfo::binary::Binary;
-use crate::debuginfo::source::Sources;
+use crate::debuginfo::source::SourceTexts;
 use crate::frame::Frame;
 use crate::function::FunctionName;
 
 /// Gives `callee`, which is in `binary` and was called by `caller`, the name that it was called by.
 pub(in crate::debuginfo) fn name_twin(
     binary: &Binary,
-    sources: &Sources,
+    sources: &SourceTexts,
     caller: &Frame,
     callee: &mut Frame,
 ) -> Option<()> {

@@ -1,13 +1,13 @@
 //! Finds the calls in C, C++, CUDA and HIP by their look, without parsing the language.
 
-use super::{Call, Conditions, LAUNCH};
+use super::{Conditions, LAUNCH, WrittenCall};
 
 const KEYWORDS: [&str; 8] =
     ["if", "for", "while", "switch", "return", "sizeof", "constexpr", "catch"];
 /// Calls that agree for this long count as alike.
 const LONGEST_TEXT: usize = 400;
 
-pub(super) fn calls(text: &str) -> Vec<Call> {
+pub(super) fn calls(text: &str) -> Vec<WrittenCall> {
     let code = without_comments(text);
     let (mut calls, mut conditions) = (Vec::new(), Conditions::default());
     let (mut start, mut is_in_directive) = (0, false);
@@ -15,7 +15,7 @@ pub(super) fn calls(text: &str) -> Vec<Call> {
         is_in_directive = is_in_directive || conditions.read(line, number);
         for (open, _) in line.match_indices('(').filter(|_| !is_in_directive) {
             let Some((at, name)) = name_before(&line[..open]) else { continue };
-            calls.push(Call {
+            calls.push(WrittenCall {
                 is_statement: starts_statement(&code[..start + at]),
                 name: name.to_owned(),
                 lines: number..=number,

@@ -19,7 +19,7 @@ const MOST_BYTES: u64 = 8 << 20;
 pub(super) const LAUNCH: &str = "<<<";
 
 #[derive(Default)]
-pub(super) struct Sources(RefCell<HashMap<String, Option<Rc<SourceText>>>>);
+pub(super) struct SourceTexts(RefCell<HashMap<String, Option<Rc<SourceText>>>>);
 
 pub(super) struct SourceText {
     path: String,
@@ -27,14 +27,14 @@ pub(super) struct SourceText {
     modified: Option<SystemTime>,
     /// Where each line begins in `text`.
     line_starts: OnceCell<Vec<usize>>,
-    calls: OnceCell<Vec<Call>>,
+    calls: OnceCell<Vec<WrittenCall>>,
     statements: OnceCell<fortran::Statements>,
     constructs: OnceCell<Vec<Construct>>,
 }
 
 /// Something that is written like a call.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) struct Call {
+pub(super) struct WrittenCall {
     /// Without scopes, and in lower case for Fortran.
     pub name: String,
     /// The lines on which debug info may put it.
@@ -47,7 +47,7 @@ pub(super) struct Call {
     pub conditions: Vec<u32>,
 }
 
-impl Sources {
+impl SourceTexts {
     pub fn get(&self, path: &str) -> Option<Rc<SourceText>> {
         let read = || {
             let file = fs::metadata(path).ok().filter(|_| path.starts_with('/'))?;
@@ -78,14 +78,14 @@ impl SourceText {
     }
 
     /// In order of their lines.
-    pub fn calls(&self) -> &[Call] {
+    pub fn calls(&self) -> &[WrittenCall] {
         self.calls.get_or_init(|| match is_fortran(&self.path) {
             true => self.statements().calls(),
             false => c_family::calls(&self.text),
         })
     }
 
-    pub fn calls_on(&self, line: u32) -> &[Call] {
+    pub fn calls_on(&self, line: u32) -> &[WrittenCall] {
         let rest = &self.calls()[self.calls().partition_point(|call| *call.lines.end() < line)..];
         &rest[..rest.partition_point(|call| *call.lines.start() <= line)]
     }

@@ -1,9 +1,9 @@
 //! The JSON documents of `kernscope code`.
 
 use kernscope_code::diff::{
-    Change, CodeVerdict, Comparison, DiffRow, Gate, Hunk, Pair, Regression,
+    CodeComparison, CodeVerdict, DiffRow, FigureChange, Hunk, Pair, Regression, ResourceGate,
 };
-use kernscope_code::stats::{LaunchChoices, Stats};
+use kernscope_code::stats::{CodeStats, LaunchChoices};
 use kernscope_code::view::{ListingPart, Shown, ShownLine};
 use kernscope_code::{Function, Language};
 use rayon::prelude::*;
@@ -11,7 +11,7 @@ use serde::Serialize;
 
 /// Who a function is, followed by what a document says about it.
 #[derive(Serialize)]
-struct JsonFunction<'a, Facts> {
+struct JsonCodeFunction<'a, Facts> {
     symbol: &'a str,
     name: &'a str,
     short_name: &'a str,
@@ -22,8 +22,8 @@ struct JsonFunction<'a, Facts> {
     facts: Facts,
 }
 
-fn entry<Facts>(function: Function<'_>, facts: Facts) -> JsonFunction<'_, Facts> {
-    JsonFunction {
+fn entry<Facts>(function: Function<'_>, facts: Facts) -> JsonCodeFunction<'_, Facts> {
+    JsonCodeFunction {
         symbol: function.symbol(),
         name: function.name(),
         short_name: function.short_name(),
@@ -36,7 +36,7 @@ fn entry<Facts>(function: Function<'_>, facts: Facts) -> JsonFunction<'_, Facts>
 
 #[derive(Serialize)]
 struct Kernels<'a, Facts> {
-    kernels: Vec<JsonFunction<'a, Facts>>,
+    kernels: Vec<JsonCodeFunction<'a, Facts>>,
 }
 
 /// For `code list`.
@@ -69,7 +69,7 @@ pub fn list<'a>(functions: &[Function<'a>]) -> impl Serialize + use<'a> {
 }
 
 /// For `code stats`.
-pub fn stats<'a>(rows: &'a [(Function<'a>, Stats)]) -> impl Serialize {
+pub fn stats<'a>(rows: &'a [(Function<'a>, CodeStats)]) -> impl Serialize {
     Kernels { kernels: rows.iter().map(|(function, stats)| entry(*function, stats)).collect() }
 }
 
@@ -87,7 +87,7 @@ where
     #[derive(Serialize, Default)]
     struct Document<'a> {
         preambles: Vec<Vec<String>>,
-        kernels: Vec<JsonFunction<'a, Facts>>,
+        kernels: Vec<JsonCodeFunction<'a, Facts>>,
     }
     let mut document = Document::default();
     for (section, lines) in sections {
@@ -101,11 +101,11 @@ where
 }
 
 #[derive(Serialize)]
-struct Difference<'a> {
+struct JsonDifference<'a> {
     verdict: CodeVerdict,
     before_symbol: Option<&'a str>,
     before_name: Option<&'a str>,
-    changes: Vec<Change>,
+    changes: Vec<FigureChange>,
     changed_callees: Vec<&'a str>,
     rescheduled: bool,
     unseen: Option<String>,
@@ -146,26 +146,26 @@ fn hunk_entry(hunk: Hunk<'_>) -> HunkEntry<'_> {
 
 /// For `code diff`. `details` gives a changed kernel's statistics and hunks.
 pub fn diff<'a>(
-    comparison: &Comparison<'a>,
+    comparison: &CodeComparison<'a>,
     regressions: &[Regression<'a>],
-    details: impl Fn(&Pair<'a>) -> (Vec<Change>, Vec<Hunk<'a>>) + Sync,
+    details: impl Fn(&Pair<'a>) -> (Vec<FigureChange>, Vec<Hunk<'a>>) + Sync,
 ) -> impl Serialize + 'a {
     #[derive(Serialize)]
     struct Failure {
-        gate: Gate,
+        gate: ResourceGate,
         #[serde(flatten)]
-        change: Change,
+        change: FigureChange,
     }
     #[derive(Serialize)]
     struct Document<'a> {
         same: bool,
-        kernels: Vec<JsonFunction<'a, Difference<'a>>>,
-        regressions: Vec<JsonFunction<'a, Failure>>,
+        kernels: Vec<JsonCodeFunction<'a, JsonDifference<'a>>>,
+        regressions: Vec<JsonCodeFunction<'a, Failure>>,
     }
     let difference = |pair: &Pair<'a>| {
         let (changes, hunks) =
             if pair.verdict == CodeVerdict::Changed { details(pair) } else { Default::default() };
-        let difference = Difference {
+        let difference = JsonDifference {
             verdict: pair.verdict,
             before_symbol: pair.before.map(Function::symbol),
             before_name: pair.before.map(Function::name),

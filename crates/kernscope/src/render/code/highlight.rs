@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::ops::Range;
 
 use anstyle::{AnsiColor, Style};
-use kernscope_code::view::{ShownLine, Span, Syntax};
+use kernscope_code::view::{ShownLine, ShownToken, Syntax};
 use unicode_width::UnicodeWidthChar;
 
 use crate::render::terminal::{FAINT, GOOD, HOT, SITE, Terminal};
@@ -24,7 +24,7 @@ pub enum Tint {
 }
 
 impl Tint {
-    fn style(self, span: Span) -> Style {
+    fn style(self, span: ShownToken) -> Style {
         let syntax = match span.syntax {
             Syntax::Space | Syntax::Plain | Syntax::Register => Style::new(),
             Syntax::Opcode => AnsiColor::Blue.on_default().bold(),
@@ -94,7 +94,7 @@ pub fn width(text: &ShownLine) -> usize {
 
 /// A `^` under each changed token, for where there is no colour to mark it with.
 pub fn carets(text: &ShownLine) -> String {
-    let under = |(part, span): (&str, Span)| {
+    let under = |(part, span): (&str, ShownToken)| {
         (if span.is_changed { "^" } else { " " })
             .repeat(crate::render::text::width(&printable(part)))
     };

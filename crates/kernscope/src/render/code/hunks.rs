@@ -1,7 +1,7 @@
 //! The hunks of a diff, in one column or two.
 
 use kernscope_code::diff::{DiffRow, Hunk};
-use kernscope_code::view::{Cleanup, DebugInfo, ShownLine, Sources};
+use kernscope_code::view::{Cleanup, DebugDisplay, ShownLine, Sources};
 
 use super::highlight::{self, Tint};
 use crate::render::terminal::{FAINT, GOOD, HOT, SITE, Terminal};
@@ -41,7 +41,7 @@ pub fn write(
         let place = hunk.location.map_or(String::new(), |location| format!(" at {location}"));
         let source = hunk
             .location
-            .filter(|_| cleanup.debug == DebugInfo::Source)
+            .filter(|_| cleanup.debug == DebugDisplay::Source)
             .and_then(|location| sources.line(location));
         let source = source.map_or(String::new(), |source| format!(" {source}"));
         *out += &terminal.paint(SITE, &printable(&format!("@@ {}{place} @@{source}", hunk.within)));

@@ -1,7 +1,7 @@
 //! Kernels and their statistics, as tables.
 
 use kernscope_code::Function;
-use kernscope_code::stats::{LaunchChoices, Limit, Occupancy, Resources, Stats};
+use kernscope_code::stats::{CodeStats, LaunchChoices, Limit, Occupancy, Resources};
 use kernscope_code::view::{Cleanup, Detail};
 use rayon::prelude::*;
 
@@ -64,7 +64,7 @@ pub fn list(functions: &[Function], terminal: Terminal) -> String {
         Column::left("Source").droppable(2),
         Column::left("Name").croppable(40),
     ]);
-    let stats: Vec<Stats> =
+    let stats: Vec<CodeStats> =
         functions.par_iter().map(|function| function.stats(LaunchChoices::default())).collect();
     let room = terminal.width.map_or(usize::MAX, |width| width.saturating_sub(50).max(40));
     for (function, stats) in functions.iter().zip(stats) {
@@ -88,7 +88,7 @@ pub fn list(functions: &[Function], terminal: Terminal) -> String {
 }
 
 /// The main figures, a row for each kernel. A figure that the input does not give is blank.
-pub fn summary(rows: &[(Function, Stats)], terminal: Terminal) -> String {
+pub fn summary(rows: &[(Function, CodeStats)], terminal: Terminal) -> String {
     let mut table = Table::new([
         Column::left("Code").droppable(
             if rows.iter().all(|row| row.0.target() == rows[0].0.target()) { 0 } else { 9 },
@@ -162,7 +162,7 @@ pub fn comment_heading(function: Function, cleanup: Cleanup, terminal: Terminal)
 }
 
 /// Every figure of one kernel.
-pub fn detail(stats: &Stats, terminal: Terminal) -> String {
+pub fn detail(stats: &CodeStats, terminal: Terminal) -> String {
     let resources = &stats.resources;
     let joined = |parts: &[(Option<u64>, &str)]| {
         parts

@@ -2,7 +2,9 @@
 //! word.
 
 use anstyle::Style;
-use kernscope_code::diff::{Change, CodeVerdict, Comparison, Gate, Pair, Regression};
+use kernscope_code::diff::{
+    CodeComparison, CodeVerdict, FigureChange, Pair, Regression, ResourceGate,
+};
 
 use crate::render::table::{Cell, Column, Table};
 use crate::render::terminal::{FAINT, GOOD, HEADING, HOT, Terminal, WARM};
@@ -43,7 +45,7 @@ pub fn target(pair: &Pair) -> String {
 }
 
 /// A row for each kernel.
-pub fn table(comparison: &Comparison, terminal: Terminal) -> String {
+pub fn table(comparison: &CodeComparison, terminal: Terminal) -> String {
     let mut table = Table::new([
         Column::left("Verdict"),
         Column::left("Code").droppable(0),
@@ -60,7 +62,7 @@ pub fn table(comparison: &Comparison, terminal: Terminal) -> String {
 }
 
 /// Such as `registers 32 → 40`.
-pub fn describe(change: &Change) -> String {
+pub fn describe(change: &FigureChange) -> String {
     let (before, after) = (units::count(change.before), units::count(change.after));
     match change.figure.strip_suffix(" percent") {
         Some(figure) => format!("{figure} {before}% → {after}%"),
@@ -80,7 +82,7 @@ pub fn notes(pair: &Pair) -> Vec<String> {
 }
 
 /// What goes above a changed kernel's hunks.
-pub fn heading(pair: &Pair, changes: &[Change], terminal: Terminal) -> String {
+pub fn heading(pair: &Pair, changes: &[FigureChange], terminal: Terminal) -> String {
     let title = terminal.paint(HEADING, &printable(&name(pair)));
     let mut heading = format!("\n{title}  {}\n", terminal.paint(FAINT, &printable(&target(pair))));
     let mut lines: Vec<String> = Vec::new();
@@ -104,8 +106,8 @@ pub fn failure(Regression { kernel, change, .. }: &Regression) -> String {
 
 /// The count of each verdict, and how the gates went.
 pub fn summary(
-    comparison: &Comparison,
-    gates: &[Gate],
+    comparison: &CodeComparison,
+    gates: &[ResourceGate],
     regressions: &[Regression],
     terminal: Terminal,
 ) -> String {

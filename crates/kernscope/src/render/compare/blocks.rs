@@ -6,7 +6,7 @@ use crate::render::table::Table;
 use crate::render::terminal::{HEADING, Terminal};
 use crate::render::{markdown, prose};
 
-pub enum Block {
+pub enum OutputBlock {
     Heading(String),
     Sentence(Style, String),
     /// One of a list.
@@ -19,43 +19,44 @@ pub enum Block {
     Gap,
 }
 
-pub fn text(blocks: &[Block], terminal: Terminal) -> String {
+pub fn text(blocks: &[OutputBlock], terminal: Terminal) -> String {
     let painted = |style, words: &str| -> String {
         prose::paragraph(words, 0, terminal)
             .lines()
             .map(|line| terminal.paint(style, line) + "\n")
             .collect()
     };
-    let render = |block: &Block| match block {
-        Block::Heading(words) => painted(HEADING, words),
-        Block::Sentence(style, words) => painted(*style, words),
-        Block::Item(words) => prose::paragraph(words, 2, terminal),
-        Block::Warning(words) => terminal.warning(words),
-        Block::Table(table) => table.render(terminal),
-        Block::Code(_, lines) => lines.clone(),
-        Block::Gap => String::new(),
+    let render = |block: &OutputBlock| match block {
+        OutputBlock::Heading(words) => painted(HEADING, words),
+        OutputBlock::Sentence(style, words) => painted(*style, words),
+        OutputBlock::Item(words) => prose::paragraph(words, 2, terminal),
+        OutputBlock::Warning(words) => terminal.warning(words),
+        OutputBlock::Table(table) => table.render(terminal),
+        OutputBlock::Code(_, lines) => lines.clone(),
+        OutputBlock::Gap => String::new(),
     };
-    let parts = blocks.split(|block| matches!(block, Block::Gap));
+    let parts = blocks.split(|block| matches!(block, OutputBlock::Gap));
     let parts = parts.map(|part| part.iter().map(render).collect::<String>());
     parts.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
-pub fn markdown(blocks: &[Block]) -> String {
-    let render = |(at, block): (usize, &Block)| match block {
-        Block::Heading(words) if at == 0 => format!("### {}\n", sentence(words)),
-        Block::Heading(words) => format!("#### {}\n", sentence(words)),
-        Block::Sentence(_, words) => format!("{}\n", sentence(words)),
-        Block::Item(words) => format!("- {}\n", sentence(words)),
-        Block::Warning(words) => format!("> {}\n", sentence(words)),
-        Block::Table(table) => table.markdown(),
-        Block::Code(language, lines) => markdown::block(lines, language),
-        Block::Gap => String::new(),
+pub fn markdown(blocks: &[OutputBlock]) -> String {
+    let render = |(at, block): (usize, &OutputBlock)| match block {
+        OutputBlock::Heading(words) if at == 0 => format!("### {}\n", sentence(words)),
+        OutputBlock::Heading(words) => format!("#### {}\n", sentence(words)),
+        OutputBlock::Sentence(_, words) => format!("{}\n", sentence(words)),
+        OutputBlock::Item(words) => format!("- {}\n", sentence(words)),
+        OutputBlock::Warning(words) => format!("> {}\n", sentence(words)),
+        OutputBlock::Table(table) => table.markdown(),
+        OutputBlock::Code(language, lines) => markdown::block(lines, language),
+        OutputBlock::Gap => String::new(),
     };
     let mut out = String::new();
     for (at, part) in
         blocks.iter().enumerate().map(render).enumerate().filter(|(_, part)| !part.is_empty())
     {
-        let goes_on = at > 0 && matches!(blocks[at - 1..=at], [Block::Item(_), Block::Item(_)]);
+        let goes_on =
+            at > 0 && matches!(blocks[at - 1..=at], [OutputBlock::Item(_), OutputBlock::Item(_)]);
         out += if out.is_empty() || goes_on { "" } else { "\n" };
         out += &part;
     }

@@ -1,6 +1,6 @@
 //! The result of `--fail-over`, in words.
 
-use kernscope_analysis::findings::Findings;
+use kernscope_analysis::conclusions::Conclusions;
 use kernscope_analysis::gate::Watched;
 
 use super::wording;
@@ -26,13 +26,14 @@ pub struct GateWords {
 
 impl GateWords {
     /// `None` if no gate was asked for.
-    pub fn of(findings: &Findings) -> Option<GateWords> {
-        let (gate, paths) = (findings.gate.as_ref()?, wording::paths(findings.comparison));
+    pub fn of(conclusions: &Conclusions) -> Option<GateWords> {
+        let (gate, paths) = (conclusions.gate.as_ref()?, wording::paths(conclusions.comparison));
         let with_growth = |watched: &Watched| {
             let growth = wording::growth(watched.change().growth().unwrap_or_default());
             format!("{} at {growth}", wording::watched(watched, &paths))
         };
-        let unseen = gate.is_blind.then(|| wording::unseen(findings.comparison, &findings.sides));
+        let unseen =
+            gate.is_blind.then(|| wording::unseen(conclusions.comparison, &conclusions.sides));
         let moved = gate.has_moved_work.then(|| wording::CHOSEN_WORK_MOVED.into());
         Some(GateWords {
             percent: gate.percent,

@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 use std::io::{self, Write};
 
-use kernscope_analysis::compare::{Branch, Change, ComparedRow, Measure, Whole};
-use kernscope_analysis::findings::Findings;
+use kernscope_analysis::compare::{Change, ComparedRow, Measure, PairedBranch, Whole};
+use kernscope_analysis::conclusions::Conclusions;
 use kernscope_analysis::why::{CodeChange, Difference, Reason};
 use kernscope_env::Diff;
 use kernscope_profile::Omissions;
@@ -18,19 +18,19 @@ struct JsonComparison<'a> {
     before_runs: usize,
     after_runs: usize,
     work: &'a [String],
-    unseen: Unseen<'a>,
+    unseen: JsonOmissions<'a>,
     totals: Vec<JsonTotal>,
-    kernels: Vec<JsonRow<'a>>,
-    functions: Vec<JsonRow<'a>>,
-    calls: Vec<JsonRow<'a>>,
-    tree: Vec<JsonBranch<'a>>,
+    kernels: Vec<JsonComparedRow<'a>>,
+    functions: Vec<JsonComparedRow<'a>>,
+    calls: Vec<JsonComparedRow<'a>>,
+    tree: Vec<JsonComparedBranch<'a>>,
     environment: Option<&'a Diff>,
     bisect: Option<&'a str>,
     gate: Option<GateWords>,
 }
 
 #[derive(Serialize)]
-struct Unseen<'a> {
+struct JsonOmissions<'a> {
     before: &'a Omissions,
     after: &'a Omissions,
 }
@@ -67,7 +67,7 @@ struct ComparedSubject<'a> {
 }
 
 #[derive(Serialize)]
-struct JsonRow<'a> {
+struct JsonComparedRow<'a> {
     #[serde(flatten)]
     subject: ComparedSubject<'a>,
     kind: &'static str,
@@ -94,20 +94,20 @@ struct JsonReason<'a> {
 }
 
 #[derive(Serialize)]
-struct JsonBranch<'a> {
+struct JsonComparedBranch<'a> {
     #[serde(flatten)]
-    row: JsonRow<'a>,
+    row: JsonComparedRow<'a>,
     device: Option<JsonChange>,
-    children: Vec<JsonBranch<'a>>,
+    children: Vec<JsonComparedBranch<'a>>,
 }
 
 /// Writes the whole comparison, with the diffs of changed code if `shows_diffs`.
-pub fn write(out: impl Write, findings: &Findings, shows_diffs: bool) -> io::Result<()> {
-    let comparison = findings.comparison;
+pub fn write(out: impl Write, conclusions: &Conclusions, shows_diffs: bool) -> io::Result<()> {
+    let comparison = conclusions.comparison;
     let kernel = |&at: &usize| {
         let found = &comparison.kernels[at];
-        let why = findings.reasons.iter().find(|(of, _)| *of == at);
-        JsonRow {
+        let why = conclusions.reasons.iter().find(|(of, _)| *of == at);
+        JsonComparedRow {
             part: comparison.part(found),
             why: why.map(|(_, it)| reason(it, shows_diffs)),
             ..row(found)
@@ -126,26 +126,26 @@ pub fn write(out: impl Write, findings: &Findings, shows_diffs: bool) -> io::Res
         before_runs: comparison.runs[0],
         after_runs: comparison.runs[1],
         work: &comparison.work,
-        unseen: Unseen {
+        unseen: JsonOmissions {
             before: &comparison.coverage.sides[0],
             after: &comparison.coverage.sides[1],
         },
         totals: totals.collect(),
-        kernels: findings
+        kernels: conclusions
             .chosen
             .kernels
             .iter()
             .map(kernel)
-            .chain(findings.chosen.regions.iter().map(|it| row(&it.row)))
+            .chain(conclusions.chosen.regions.iter().map(|it| row(&it.row)))
             .collect(),
-        functions: findings.chosen.sums(comparison).into_iter().map(row).collect(),
+        functions: conclusions.chosen.sums(comparison).into_iter().map(row).collect(),
         calls: comparison.calls.iter().map(row).collect(),
         tree: comparison.tree.iter().map(branch).collect(),
-        environment: findings.environment.as_ref(),
-        bisect: findings.bisect.as_deref(),
-        gate: GateWords::of(findings),
+        environment: conclusions.environment.as_ref(),
+        bisect: conclusions.bisect.as_deref(),
+        gate: GateWords::of(conclusions),
     };
-    let warnings: Vec<String> = [super::notices(findings), findings.caveats()].concat();
+    let warnings: Vec<String> = [super::notices(conclusions), conclusions.caveats()].concat();
     crate::render::json::write(out, &warnings, &document)
 }
 
@@ -177,14 +177,14 @@ fn subject(measure: &Measure) -> ComparedSubject<'_> {
     }
 }
 
-fn row(row: &ComparedRow) -> JsonRow<'_> {
+fn row(row: &ComparedRow) -> JsonComparedRow<'_> {
     let latest = row.latest();
     let launches = row.launches().map(|order| match order {
         Ordering::Less => "fewer",
         Ordering::Equal => "same",
         Ordering::Greater => "more",
     });
-    JsonRow {
+    JsonComparedRow {
         subject: subject(latest),
         kind: latest.kind.name(),
         clock: latest.clock.name(),
@@ -199,9 +199,9 @@ fn row(row: &ComparedRow) -> JsonRow<'_> {
     }
 }
 
-fn branch(found: &Branch) -> JsonBranch<'_> {
+fn branch(found: &PairedBranch) -> JsonComparedBranch<'_> {
     let children = found.children.iter().map(branch).collect();
-    JsonBranch { row: row(&found.row), device: found.device.as_ref().map(change), children }
+    JsonComparedBranch { row: row(&found.row), device: found.device.as_ref().map(change), children }
 }
 
 fn reason(reason: &Reason, shows_diffs: bool) -> JsonReason<'_> {

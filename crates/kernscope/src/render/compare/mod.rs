@@ -7,17 +7,17 @@ mod reasons;
 mod tables;
 pub mod wording;
 
-use kernscope_analysis::findings::Findings;
+use kernscope_analysis::conclusions::Conclusions;
 
 use super::site::Paths;
 use super::terminal::{FAINT, GOOD, HEADING, HOT, Terminal, WARM};
 use super::units;
-use blocks::Block;
+use blocks::OutputBlock;
 pub use gate::GateWords;
 
 /// Which table to show.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
-pub enum View {
+pub enum CompareView {
     /// One row for each site and kernel
     #[default]
     Kernels,
@@ -29,7 +29,7 @@ pub enum View {
 #[derive(Debug, Clone, Copy)]
 pub struct CompareLayout {
     /// Which table.
-    pub view: View,
+    pub view: CompareView,
     /// Whether names and paths are shown whole.
     pub full_names: bool,
     /// The most rows of a table, if not its own choice; 0 for all.
@@ -41,26 +41,29 @@ pub struct CompareLayout {
 }
 
 /// The report for a terminal.
-pub fn text(findings: &Findings, layout: CompareLayout) -> String {
-    blocks::text(&blocks(findings, layout), layout.terminal)
+pub fn text(conclusions: &Conclusions, layout: CompareLayout) -> String {
+    blocks::text(&blocks(conclusions, layout), layout.terminal)
 }
 
 /// The report for a pull request.
-pub fn markdown(findings: &Findings, layout: CompareLayout) -> String {
-    blocks::markdown(&blocks(findings, CompareLayout { terminal: Terminal::default(), ..layout }))
+pub fn markdown(conclusions: &Conclusions, layout: CompareLayout) -> String {
+    blocks::markdown(&blocks(
+        conclusions,
+        CompareLayout { terminal: Terminal::default(), ..layout },
+    ))
 }
 
 /// Both sides and their runs.
-pub fn headline(findings: &Findings) -> String {
+pub fn headline(conclusions: &Conclusions) -> String {
     let side = |at: usize| {
-        let runs = units::counted(findings.comparison.runs[at] as u64, "run", "runs");
-        format!("{} ({runs})", findings.sides[at])
+        let runs = units::counted(conclusions.comparison.runs[at] as u64, "run", "runs");
+        format!("{} ({runs})", conclusions.sides[at])
     };
     format!("{} → {}", side(0), side(1))
 }
 
-fn work(findings: &Findings) -> Option<String> {
-    let notes = &findings.comparison.work;
+fn work(conclusions: &Conclusions) -> Option<String> {
+    let notes = &conclusions.comparison.work;
     (!notes.is_empty()).then(|| {
         format!(
             "The two sides do different work, so their times do not measure speed alone: {}.",
@@ -71,58 +74,71 @@ fn work(findings: &Findings) -> Option<String> {
 
 /// What must be known before any figure is read: what was not seen, how the work differs, and
 /// whether some of it moved.
-pub fn notices(findings: &Findings) -> Vec<String> {
-    let unseen = wording::unseen(findings.comparison, &findings.sides);
+pub fn notices(conclusions: &Conclusions) -> Vec<String> {
+    let unseen = wording::unseen(conclusions.comparison, &conclusions.sides);
     let unseen = (!unseen.is_empty())
         .then(|| format!("What was not seen whole gets no verdict. {}", unseen.join(" ")));
-    unseen.into_iter().chain(work(findings)).chain(wording::moved(findings.comparison)).collect()
+    unseen
+        .into_iter()
+        .chain(work(conclusions))
+        .chain(wording::moved(conclusions.comparison))
+        .collect()
 }
 
-fn blocks(findings: &Findings, layout: CompareLayout) -> Vec<Block> {
-    let comparison = findings.comparison;
+fn blocks(conclusions: &Conclusions, layout: CompareLayout) -> Vec<OutputBlock> {
+    let comparison = conclusions.comparison;
     let paths = if layout.full_names { Paths::default() } else { wording::paths(comparison) };
-    let mut blocks = vec![Block::Heading(headline(findings))];
-    blocks.extend(notices(findings).into_iter().map(|notice| Block::Sentence(WARM, notice)));
+    let mut blocks = vec![OutputBlock::Heading(headline(conclusions))];
+    blocks
+        .extend(notices(conclusions).into_iter().map(|notice| OutputBlock::Sentence(WARM, notice)));
     if comparison.ranks.iter().any(|&ranks| ranks > 1) {
-        blocks.push(Block::Sentence(
+        blocks.push(OutputBlock::Sentence(
             FAINT,
             "In a job, each time is that of the rank that spent longest there.".into(),
         ));
     }
     if comparison.coverage.has_each_worker {
         let note = "Where devices or processes ran side by side, each time is that of the slowest.";
-        blocks.push(Block::Sentence(FAINT, note.into()));
+        blocks.push(OutputBlock::Sentence(FAINT, note.into()));
     }
-    blocks.extend([Block::Gap, Block::Table(tables::totals(comparison)), Block::Gap]);
-    if !findings.chosen.regions.is_empty() {
-        blocks.extend(tables::tree(&findings.chosen.regions, &paths, layout));
-    } else if layout.view == View::Tree || comparison.kernels.is_empty() {
+    blocks.extend([
+        OutputBlock::Gap,
+        OutputBlock::Table(tables::totals(comparison)),
+        OutputBlock::Gap,
+    ]);
+    if !conclusions.chosen.regions.is_empty() {
+        blocks.extend(tables::tree(&conclusions.chosen.regions, &paths, layout));
+    } else if layout.view == CompareView::Tree || comparison.kernels.is_empty() {
         blocks.extend(tables::tree(&Vec::from_iter(&comparison.tree), &paths, layout));
     } else {
-        blocks.extend(tables::kernels(findings, &paths, layout));
+        blocks.extend(tables::kernels(conclusions, &paths, layout));
     }
-    blocks.extend(tables::functions(findings, &paths, layout));
-    for (at, reason) in &findings.reasons {
-        blocks.push(Block::Gap);
+    blocks.extend(tables::functions(conclusions, &paths, layout));
+    for (at, reason) in &conclusions.reasons {
+        blocks.push(OutputBlock::Gap);
         blocks.extend(reasons::of_kernel(&comparison.kernels[*at], reason, &paths, layout));
     }
-    blocks.push(Block::Gap);
-    blocks.extend(reasons::of_unknown_code(&findings.reasons));
-    blocks.extend(reasons::of_environment(findings.environment.as_ref()));
-    blocks.push(Block::Gap);
-    blocks.extend(findings.caveats().into_iter().map(Block::Warning));
-    if let Some(gate) = GateWords::of(findings) {
+    blocks.push(OutputBlock::Gap);
+    blocks.extend(reasons::of_unknown_code(&conclusions.reasons));
+    blocks.extend(reasons::of_environment(conclusions.environment.as_ref()));
+    blocks.push(OutputBlock::Gap);
+    blocks.extend(conclusions.caveats().into_iter().map(OutputBlock::Warning));
+    if let Some(gate) = GateWords::of(conclusions) {
         let style = if gate.has_passed { GOOD } else { HOT };
-        blocks
-            .extend([Block::Gap, Block::Sentence(style | HEADING.get_effects(), gate.sentence())]);
-    }
-    if let Some(command) = &findings.bisect {
-        let lead =
-            Block::Sentence(FAINT, "To find out whether a version is the cause, and which:".into());
         blocks.extend([
-            Block::Gap,
+            OutputBlock::Gap,
+            OutputBlock::Sentence(style | HEADING.get_effects(), gate.sentence()),
+        ]);
+    }
+    if let Some(command) = &conclusions.bisect {
+        let lead = OutputBlock::Sentence(
+            FAINT,
+            "To find out whether a version is the cause, and which:".into(),
+        );
+        blocks.extend([
+            OutputBlock::Gap,
             lead,
-            Block::Code("sh", format!("  {}\n", super::text::printable(command))),
+            OutputBlock::Code("sh", format!("  {}\n", super::text::printable(command))),
         ]);
     }
     blocks

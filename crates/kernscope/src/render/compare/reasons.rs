@@ -8,7 +8,7 @@ use kernscope_code::diff::Pair;
 use kernscope_code::view::Cleanup;
 use kernscope_env::Diff;
 
-use super::blocks::Block;
+use super::blocks::OutputBlock;
 use super::{CompareLayout, wording};
 use crate::render::code::hunks;
 use crate::render::site::Paths;
@@ -23,7 +23,7 @@ pub fn of_kernel(
     reason: &Reason,
     paths: &Paths,
     layout: CompareLayout,
-) -> Vec<Block> {
+) -> Vec<OutputBlock> {
     let growth = row.time.growth().map(wording::growth).unwrap_or_default();
     let heading = format!("{}: {growth}, {}", wording::title(row, paths), wording::verdict(row));
     let mut items = Vec::new();
@@ -56,9 +56,9 @@ pub fn of_kernel(
     if items.is_empty() {
         return Vec::new();
     }
-    let mut blocks = vec![Block::Heading(heading)];
-    blocks.extend(items.into_iter().map(Block::Item));
-    blocks.extend((!lines.is_empty()).then_some(Block::Code("diff", lines)));
+    let mut blocks = vec![OutputBlock::Heading(heading)];
+    blocks.extend(items.into_iter().map(OutputBlock::Item));
+    blocks.extend((!lines.is_empty()).then_some(OutputBlock::Code("diff", lines)));
     blocks
 }
 
@@ -78,26 +78,27 @@ pub fn diff(pair: Pair, terminal: Terminal) -> String {
 }
 
 /// Each reason for which some kernel's code was not compared, once.
-pub fn of_unknown_code(reasons: &[(usize, Reason)]) -> Vec<Block> {
+pub fn of_unknown_code(reasons: &[(usize, Reason)]) -> Vec<OutputBlock> {
     let unknown = reasons.iter().filter_map(|(_, reason)| match &reason.code {
         CodeChange::Unknown(why) => Some(why),
         _ => None,
     });
-    let sentence = |why| Block::Sentence(FAINT, format!("Some code was not compared: {why}."));
+    let sentence =
+        |why| OutputBlock::Sentence(FAINT, format!("Some code was not compared: {why}."));
     unknown.collect::<BTreeSet<_>>().into_iter().map(sentence).collect()
 }
 
-pub fn of_environment(diff: Option<&Diff>) -> Vec<Block> {
+pub fn of_environment(diff: Option<&Diff>) -> Vec<OutputBlock> {
     let Some(diff) = diff else { return Vec::new() };
     let mut changes: Vec<_> = diff.changes().collect();
     if changes.is_empty() {
         let words = "No package, compiler, driver or variable that both profiles record differs.";
-        return vec![Block::Sentence(FAINT, words.into())];
+        return vec![OutputBlock::Sentence(FAINT, words.into())];
     }
     changes.sort_by_key(|change| !change.gpu_stack);
     let (shown, hidden) = changes.split_at(changes.len().min(MOST_CHANGES));
-    let mut blocks = vec![Block::Table(env_diff::table("The environment differs", shown))];
+    let mut blocks = vec![OutputBlock::Table(env_diff::table("The environment differs", shown))];
     let more = format!("… and {} more; `kernscope env diff` shows all", hidden.len());
-    blocks.extend((!hidden.is_empty()).then_some(Block::Sentence(FAINT, more)));
+    blocks.extend((!hidden.is_empty()).then_some(OutputBlock::Sentence(FAINT, more)));
     blocks
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use anstyle::Style;
-use kernscope_analysis::compare::{Branch, Change, ComparedRow, Comparison, Verdict};
-use kernscope_analysis::findings::Findings;
+use kernscope_analysis::compare::{Change, ComparedRow, Comparison, PairedBranch, Verdict};
+use kernscope_analysis::conclusions::Conclusions;
 use kernscope_profile::named::Clock;
 
-use super::blocks::Block;
+use super::blocks::OutputBlock;
 use super::{CompareLayout, wording};
 use crate::render::site::Paths;
 use crate::render::table::{Cell, Column, Table};
@@ -71,31 +71,39 @@ pub fn totals(comparison: &Comparison) -> Table {
     table
 }
 
-pub fn kernels(findings: &Findings, paths: &Paths, layout: CompareLayout) -> Vec<Block> {
-    let comparison = findings.comparison;
+pub fn kernels(
+    conclusions: &Conclusions,
+    paths: &Paths,
+    layout: CompareLayout,
+) -> Vec<OutputBlock> {
+    let comparison = conclusions.comparison;
     let part = |row: &ComparedRow| comparison.part(row).filter(|part| part.abs() >= 0.005);
-    let mut blocks = rows(&findings.kernels(), "Kernel", FIRST_ROWS, &part, paths, layout);
+    let mut blocks = rows(&conclusions.kernels(), "Kernel", FIRST_ROWS, &part, paths, layout);
     let is_listed =
         |row: &&ComparedRow| layout.top == Some(0) || row.time.verdict.is_change() && row.matters();
     let calls: Vec<&ComparedRow> = comparison.calls.iter().filter(is_listed).collect();
-    if !calls.is_empty() && findings.chosen.kernels.len() == comparison.kernels.len() {
+    if !calls.is_empty() && conclusions.chosen.kernels.len() == comparison.kernels.len() {
         let layout = CompareLayout { top: layout.top.or(Some(FIRST_ROWS / 2)), ..layout };
-        blocks.push(Block::Gap);
+        blocks.push(OutputBlock::Gap);
         blocks.extend(rows(&calls, "Copy, fence or API call", 0, &|_| None, paths, layout));
     }
     blocks
 }
 
 /// The sums of the functions in which kernels came or went.
-pub fn functions(findings: &Findings, paths: &Paths, layout: CompareLayout) -> Vec<Block> {
-    let mut sums = findings.chosen.sums(findings.comparison);
+pub fn functions(
+    conclusions: &Conclusions,
+    paths: &Paths,
+    layout: CompareLayout,
+) -> Vec<OutputBlock> {
+    let mut sums = conclusions.chosen.sums(conclusions.comparison);
     sums.retain(|row| layout.top == Some(0) || row.matters());
     if sums.is_empty() {
         return Vec::new();
     }
     let lead =
         "Kernels were fused, split, added or removed in these functions, so their sums are judged:";
-    let mut blocks = vec![Block::Gap, Block::Sentence(FAINT, lead.into())];
+    let mut blocks = vec![OutputBlock::Gap, OutputBlock::Sentence(FAINT, lead.into())];
     blocks.extend(rows(&sums, "Sum", FIRST_ROWS / 2, &|_| None, paths, layout));
     blocks
 }
@@ -107,7 +115,7 @@ fn rows(
     part: &dyn Fn(&ComparedRow) -> Option<f64>,
     paths: &Paths,
     layout: CompareLayout,
-) -> Vec<Block> {
+) -> Vec<OutputBlock> {
     let last = [
         Column::right("Calls").droppable(6),
         Column::left("Clock").droppable(2),
@@ -130,7 +138,7 @@ fn rows(
         let part = part(row).map(|part| format!("{:.0}%", 100.0 * part)).unwrap_or_default();
         table.push([&[part.into()][..], &time_cells(&row.time), &last].concat());
     }
-    let mut blocks = vec![Block::Table(table)];
+    let mut blocks = vec![OutputBlock::Table(table)];
     if !hidden.is_empty() {
         let mut counts: BTreeMap<&str, u64> = BTreeMap::new();
         hidden.iter().for_each(|row| *counts.entry(row.time.verdict.name()).or_default() += 1);
@@ -141,10 +149,13 @@ fn rows(
             units::count(hidden.len() as u64),
             counts.join(", ")
         );
-        blocks.push(Block::Sentence(FAINT, more));
+        blocks.push(OutputBlock::Sentence(FAINT, more));
     }
     if rows.iter().any(|row| row.matters() && row.time.outliers > 0) {
-        blocks.push(Block::Sentence(FAINT, "Some runs were outliers, and are allowed for.".into()));
+        blocks.push(OutputBlock::Sentence(
+            FAINT,
+            "Some runs were outliers, and are allowed for.".into(),
+        ));
     }
     blocks
 }
@@ -167,7 +178,7 @@ fn choose<T: Copy>(
     (shown, hidden)
 }
 
-pub fn tree(roots: &[&Branch], paths: &Paths, layout: CompareLayout) -> Vec<Block> {
+pub fn tree(roots: &[&PairedBranch], paths: &Paths, layout: CompareLayout) -> Vec<OutputBlock> {
     let last = [
         Column::right("Calls").droppable(2),
         Column::left("Clock"),
@@ -181,7 +192,7 @@ pub fn tree(roots: &[&Branch], paths: &Paths, layout: CompareLayout) -> Vec<Bloc
         all.into_iter().any(|it| it.device.is_some() || it.row.latest().clock == Clock::Device);
     let mut printer = TreePrinter { table, paths, layout, has_device };
     printer.add(roots, &mut Vec::new());
-    vec![Block::Table(printer.table)]
+    vec![OutputBlock::Table(printer.table)]
 }
 
 struct TreePrinter<'a> {
@@ -192,9 +203,9 @@ struct TreePrinter<'a> {
 }
 
 impl TreePrinter<'_> {
-    fn add(&mut self, branches: &[&Branch], trail: &mut Vec<bool>) {
+    fn add(&mut self, branches: &[&PairedBranch], trail: &mut Vec<bool>) {
         let holds_change =
-            |branch: &Branch| branch.all().iter().any(|it| it.row.time.verdict.is_change());
+            |branch: &PairedBranch| branch.all().iter().any(|it| it.row.time.verdict.is_change());
         let (shown, hidden) = choose(branches, FIRST_ROWS, holds_change, self.layout);
         for (at, branch) in shown.iter().enumerate() {
             trail.push(at + 1 < branches.len());

@@ -3,7 +3,8 @@
 use std::cmp::Ordering;
 
 use kernscope_analysis::compare::{
-    Branch, Change, ComparedRow, Comparison, MOST_MORE_RUNS, Measure, Total, Verdict, Whole,
+    Change, ComparedRow, Comparison, MOST_MORE_RUNS, Measure, PairedBranch, TotalChange, Verdict,
+    Whole,
 };
 use kernscope_analysis::gate::Watched;
 use kernscope_analysis::why::CodeChange;
@@ -23,7 +24,7 @@ pub const CHOSEN_WORK_MOVED: &str = "Some of the chosen work moved into or out o
 
 /// Short paths for the sites that a comparison shows.
 pub fn paths(comparison: &Comparison) -> Paths<'_> {
-    let in_tree = comparison.tree.iter().flat_map(Branch::all).map(|branch| &branch.row);
+    let in_tree = comparison.tree.iter().flat_map(PairedBranch::all).map(|branch| &branch.row);
     let rows = comparison.kernels.iter().chain(&comparison.calls).chain(in_tree);
     Paths::short(rows.map(site))
 }
@@ -58,7 +59,7 @@ pub fn title(row: &ComparedRow, paths: &Paths) -> String {
 }
 
 /// What a total sums.
-pub fn total_name(total: &Total) -> &'static str {
+pub fn total_name(total: &TotalChange) -> &'static str {
     match total.of {
         Whole::Run => "Whole run",
         Whole::Cpu => "CPU total",
@@ -73,7 +74,7 @@ pub fn watched(watched: &Watched, paths: &Paths) -> String {
     match watched {
         Watched::Row(row) => title(row, paths),
         Watched::OnDevice(region, _) => format!("{} on the device", title(region, paths)),
-        Watched::Total(Total { of: Whole::Cpu, .. }) => "the CPU total".into(),
+        Watched::Total(TotalChange { of: Whole::Cpu, .. }) => "the CPU total".into(),
         Watched::Total(total) => format!("the {}", total_name(total).to_lowercase()),
         Watched::Selection(clock, _) => {
             format!("the sum of the chosen rows on the {}", clock.name())

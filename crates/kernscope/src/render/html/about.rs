@@ -7,12 +7,12 @@ use serde::Serialize;
 use crate::render::units;
 
 #[derive(Serialize)]
-pub struct Facts {
+pub struct FactList {
     pub title: String,
     pub pairs: Vec<(String, String)>,
 }
 
-pub fn facts(profile: &Profile) -> Vec<Facts> {
+pub fn facts(profile: &Profile) -> Vec<FactList> {
     let run = [
         ("Command", Some(profile.command.join(" ")).filter(|command| !command.is_empty())),
         ("Read from", profile.source.clone()),
@@ -35,5 +35,5 @@ pub fn facts(profile: &Profile) -> Vec<Facts> {
         ("Metadata", profile.metadata.clone().into_iter().collect()),
     ];
     let groups = groups.into_iter().filter(|(_, pairs)| !pairs.is_empty());
-    groups.map(|(title, pairs)| Facts { title: title.into(), pairs }).collect()
+    groups.map(|(title, pairs)| FactList { title: title.into(), pairs }).collect()
 }

@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 use std::path::Path;
 
-use kernscope_code::diff::{Change, CodeVerdict, Comparison, DiffRow, Hunk, Pair};
+use kernscope_code::diff::{CodeComparison, CodeVerdict, DiffRow, FigureChange, Hunk, Pair};
 use kernscope_code::view::{ShownLine, Syntax};
 use serde::Serialize;
 
@@ -21,22 +21,22 @@ const MAX_LINES_OF_ONE: usize = 20_000;
 
 /// What became of one kernel's code.
 #[derive(Serialize)]
-pub struct Difference {
+pub struct PageCodeChange {
     name: String,
     full_name: String,
     target: String,
     verdict: CodeVerdict,
-    changes: Vec<Change>,
+    changes: Vec<FigureChange>,
     notes: Vec<String>,
     removed: usize,
     added: usize,
-    hunks: Vec<Piece>,
+    hunks: Vec<CodePiece>,
     /// The lines for which the page has no room.
     left_out: usize,
 }
 
 #[derive(Serialize)]
-struct Piece {
+struct CodePiece {
     heading: String,
     folded: usize,
     /// One side for context, and two for a change.
@@ -48,17 +48,22 @@ struct Piece {
 struct MarkedLine(String, String);
 
 /// The lines that a page still has room for.
-pub struct Room(usize);
+pub struct LineBudget(usize);
 
-impl Default for Room {
+impl Default for LineBudget {
     fn default() -> Self {
-        Room(MAX_LINES)
+        LineBudget(MAX_LINES)
     }
 }
 
-impl Difference {
+impl PageCodeChange {
     /// Of `pair`, with as much of `hunks` as there is room for.
-    pub fn new(pair: &Pair, changes: Vec<Change>, hunks: &[Hunk], room: &mut Room) -> Self {
+    pub fn new(
+        pair: &Pair,
+        changes: Vec<FigureChange>,
+        hunks: &[Hunk],
+        room: &mut LineBudget,
+    ) -> Self {
         let rows = || hunks.iter().flat_map(|hunk| &hunk.rows);
         let shown = rows().count().min(room.0).min(MAX_LINES_OF_ONE);
         room.0 -= shown;
@@ -68,9 +73,9 @@ impl Difference {
             left -= rows.len();
             let place = hunk.location.map_or(String::new(), |location| format!(" at {location}"));
             let heading = format!("{}{place}", hunk.within);
-            (!rows.is_empty()).then_some(Piece { heading, folded: hunk.folded, rows })
+            (!rows.is_empty()).then_some(CodePiece { heading, folded: hunk.folded, rows })
         };
-        Difference {
+        PageCodeChange {
             name: verdicts::name(pair),
             full_name: pair.latest().name().into(),
             target: verdicts::target(pair),
@@ -128,21 +133,21 @@ fn line(text: &ShownLine) -> MarkedLine {
 pub fn write<'a>(
     out: &mut dyn Write,
     paths: [&Path; 2],
-    comparison: &Comparison<'a>,
+    comparison: &CodeComparison<'a>,
     warnings: Vec<String>,
-    details: impl Fn(&Pair<'a>) -> (Vec<Change>, Vec<Hunk<'a>>),
+    details: impl Fn(&Pair<'a>) -> (Vec<FigureChange>, Vec<Hunk<'a>>),
 ) -> io::Result<()> {
     #[derive(Serialize)]
     struct Page {
         header: PageHeader,
         sides: [String; 2],
-        differences: Vec<Difference>,
+        differences: Vec<PageCodeChange>,
     }
-    let mut room = Room::default();
+    let mut room = LineBudget::default();
     let difference = |pair: &Pair<'a>| {
         let (changes, hunks) =
             if pair.verdict == CodeVerdict::Changed { details(pair) } else { Default::default() };
-        Difference::new(pair, changes, &hunks, &mut room)
+        PageCodeChange::new(pair, changes, &hunks, &mut room)
     };
     let kernels: Vec<_> = comparison.kernels.iter().filter(|pair| !pair.is_module()).collect();
     let counts = kernels.chunk_by(|a, b| a.verdict == b.verdict).map(|alike| {

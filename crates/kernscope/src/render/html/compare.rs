@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
-use kernscope_analysis::compare::{Branch, Change, ComparedRow, Measure, Total};
-use kernscope_analysis::findings::Findings;
+use kernscope_analysis::compare::{Change, ComparedRow, Measure, PairedBranch, TotalChange};
+use kernscope_analysis::conclusions::Conclusions;
 use kernscope_analysis::why::{self, CodeChange};
 use kernscope_code::view::Cleanup;
 use kernscope_env::Diff;
@@ -13,11 +13,11 @@ use kernscope_profile::named::{Clock, Named};
 use kernscope_profile::{Histogram, Kind, Stats};
 use serde::Serialize;
 
-use super::code::{self, Room};
+use super::code::{self, LineBudget};
 use super::document::{self, KeyFigure, PageHeader};
-use super::rows::Distribution;
+use super::rows::PageDistribution;
 use super::subjects::{Catalogue, Subjects};
-use super::{Sources, bundle};
+use super::{Quoting, bundle};
 use crate::render::compare::{GateWords, wording};
 use crate::render::site::Paths;
 use crate::render::units;
@@ -25,7 +25,7 @@ use crate::render::units;
 const CONTEXT_LINES: usize = 3;
 
 #[derive(Serialize)]
-struct Page<'a> {
+struct ComparePage<'a> {
     header: PageHeader,
     sides: [String; 2],
     #[serde(flatten)]
@@ -33,7 +33,7 @@ struct Page<'a> {
     kernels: Vec<ChangeRow>,
     calls: Vec<ChangeRow>,
     tree: Vec<ComparedBranch>,
-    reasons: Vec<Reason<'a>>,
+    reasons: Vec<PageReason<'a>>,
     environment: Option<&'a Diff>,
     bisect: Option<&'a str>,
     /// What a gate that passed has to say. One that failed is among the warnings.
@@ -60,14 +60,14 @@ struct ChangeRow {
     part: Option<f64>,
     /// Its site and name before, if they were others.
     was: Option<String>,
-    sides: [Option<Side>; 2],
+    sides: [Option<PageSide>; 2],
 }
 
 #[derive(Serialize)]
-struct Side {
+struct PageSide {
     /// In all runs, like the spread.
     calls: Option<u64>,
-    spread: Distribution,
+    spread: PageDistribution,
     runs_ns: Vec<u64>,
     others: Vec<String>,
 }
@@ -85,16 +85,16 @@ struct ComparedBranch {
 }
 
 #[derive(Serialize)]
-struct Reason<'a> {
+struct PageReason<'a> {
     /// An index of the page's kernels.
     kernel: usize,
     differences: &'a [why::Difference],
     code: String,
-    diff: Option<code::Difference>,
+    diff: Option<code::PageCodeChange>,
 }
 
 struct Maker<'a> {
-    findings: &'a Findings<'a>,
+    conclusions: &'a Conclusions<'a>,
     runs: &'a [Vec<Named<'a>>; 2],
     subjects: Subjects<'a>,
 }
@@ -102,67 +102,67 @@ struct Maker<'a> {
 /// Writes the page, and returns how many source files it quotes. `runs` are those that were compared.
 pub fn write<'a>(
     out: &mut dyn Write,
-    findings: &'a Findings,
+    conclusions: &'a Conclusions,
     runs: &'a [Vec<Named>; 2],
-    sources: Sources,
+    sources: Quoting,
 ) -> io::Result<usize> {
-    let comparison = findings.comparison;
-    let mut maker = Maker { findings, runs, subjects: Subjects::default() };
-    let kernels = findings
+    let comparison = conclusions.comparison;
+    let mut maker = Maker { conclusions, runs, subjects: Subjects::default() };
+    let kernels = conclusions
         .kernels()
         .into_iter()
-        .chain(findings.chosen.sums(comparison))
+        .chain(conclusions.chosen.sums(comparison))
         .map(|row| maker.line(row))
         .collect();
     let calls = comparison.calls.iter().map(|row| maker.line(row)).collect();
     let mut tree = Vec::new();
     maker.flatten(&comparison.tree, None, &mut tree);
-    let sides = super::short_names(findings.sides.each_ref().map(Path::new));
-    let page = Page {
-        header: header(findings, &sides),
+    let sides = super::short_names(conclusions.sides.each_ref().map(Path::new));
+    let page = ComparePage {
+        header: header(conclusions, &sides),
         sides,
         catalogue: maker.subjects.catalogue(sources),
         kernels,
         calls,
         tree,
-        reasons: reasons(findings),
-        environment: findings.environment.as_ref(),
-        bisect: findings.bisect.as_deref(),
-        passed: GateWords::of(findings).filter(|it| it.has_passed).map(|it| it.sentence()),
+        reasons: reasons(conclusions),
+        environment: conclusions.environment.as_ref(),
+        bisect: conclusions.bisect.as_deref(),
+        passed: GateWords::of(conclusions).filter(|it| it.has_passed).map(|it| it.sentence()),
     };
     document::write(out, bundle::COMPARE, &page)?;
     Ok(page.catalogue.quoted_files())
 }
 
-fn header(findings: &Findings, sides: &[String; 2]) -> PageHeader {
-    let figure = |total: &Total| {
-        let Total { time, .. } = total;
+fn header(conclusions: &Conclusions, sides: &[String; 2]) -> PageHeader {
+    let figure = |total: &TotalChange| {
+        let TotalChange { time, .. } = total;
         let value = time.growth().map_or_else(|| wording::difference(time), wording::growth);
         KeyFigure::new(wording::total_name(total), minus(value), wording::verdict_of(time))
     };
-    let kernels = findings.kernels();
+    let kernels = conclusions.kernels();
     let mut verdicts: BTreeMap<&str, u64> = BTreeMap::new();
     kernels.iter().for_each(|row| *verdicts.entry(row.time.verdict.name()).or_default() += 1);
     let verdicts =
         verdicts.iter().map(|(word, &count)| format!(", {} {word}", units::count(count)));
     let [before, after] =
-        findings.comparison.runs.map(|it| units::counted(it as u64, "run", "runs"));
+        conclusions.comparison.runs.map(|it| units::counted(it as u64, "run", "runs"));
     let kernels = units::counted(kernels.len() as u64, "kernel", "kernels");
-    let failure = GateWords::of(findings).filter(|it| !it.has_passed).map(|it| it.sentence());
+    let failure = GateWords::of(conclusions).filter(|it| !it.has_passed).map(|it| it.sentence());
     PageHeader {
         title: sides.join(" → "),
         summary: format!("{before} against {after}: {kernels}{}", verdicts.collect::<String>()),
-        figures: findings.comparison.totals.iter().map(figure).collect(),
+        figures: conclusions.comparison.totals.iter().map(figure).collect(),
         warnings: failure
             .into_iter()
-            .chain(crate::render::compare::notices(findings))
-            .chain(findings.caveats())
+            .chain(crate::render::compare::notices(conclusions))
+            .chain(conclusions.caveats())
             .collect(),
     }
 }
 
-fn reasons<'a>(findings: &'a Findings) -> Vec<Reason<'a>> {
-    let mut room = Room::default();
+fn reasons<'a>(conclusions: &'a Conclusions) -> Vec<PageReason<'a>> {
+    let mut room = LineBudget::default();
     let reason = |(at, reason): &'a (usize, why::Reason)| {
         let diff = match &reason.code {
             CodeChange::Changed(pair) => {
@@ -171,15 +171,15 @@ fn reasons<'a>(findings: &'a Findings) -> Vec<Reason<'a>> {
                     .iter()
                     .flat_map(|it| it.hunks(Cleanup::default(), CONTEXT_LINES))
                     .collect();
-                Some(code::Difference::new(pair, Vec::new(), &hunks, &mut room))
+                Some(code::PageCodeChange::new(pair, Vec::new(), &hunks, &mut room))
             }
             _ => None,
         };
-        let kernel = findings.chosen.kernels.iter().position(|selected| selected == at)?;
+        let kernel = conclusions.chosen.kernels.iter().position(|selected| selected == at)?;
         let code = wording::code(&reason.code);
-        Some(Reason { kernel, differences: &reason.differences, code, diff })
+        Some(PageReason { kernel, differences: &reason.differences, code, diff })
     };
-    findings.reasons.iter().filter_map(reason).collect()
+    conclusions.reasons.iter().filter_map(reason).collect()
 }
 
 /// A hyphen is narrower than a plus, except on a terminal.
@@ -227,7 +227,7 @@ impl Maker<'_> {
             time: Shift::of(&row.time),
             verdict: wording::verdict(row),
             calls: wording::calls(row),
-            part: self.findings.comparison.part(row).filter(|_| !row.latest().is_function_sum),
+            part: self.conclusions.comparison.part(row).filter(|_| !row.latest().is_function_sum),
             was: titles.filter(|(before, after)| before != after).map(|(before, _)| before),
             sides: [(&row.before, &self.runs[0]), (&row.after, &self.runs[1])]
                 .map(|(measure, runs)| measure.as_ref().map(|it| side(it, runs))),
@@ -236,12 +236,12 @@ impl Maker<'_> {
 
     fn flatten(
         &mut self,
-        level: &[Branch],
+        level: &[PairedBranch],
         parent: Option<usize>,
         places: &mut Vec<ComparedBranch>,
     ) {
         let is_flat = self.runs.iter().flatten().any(|run| run.profile.is_flat);
-        for Branch { row, device, children } in level {
+        for PairedBranch { row, device, children } in level {
             let Measure { clock, kind, .. } = *row.latest();
             let on = |wanted| Some(&row.time).filter(|_| clock == wanted);
             places.push(ComparedBranch {
@@ -258,12 +258,15 @@ impl Maker<'_> {
     }
 }
 
-fn side(measure: &Measure, runs: &[Named]) -> Side {
+fn side(measure: &Measure, runs: &[Named]) -> PageSide {
     let times = measure.samples.iter().map(|it| it.each).fold(Stats::EMPTY, Stats::merged);
     let add = |all, &(run, node): &(usize, usize)| runs[run].with_histogram(all, node);
-    Side {
+    PageSide {
         calls: measure.samples.iter().try_fold(0u64, |sum, it| sum.checked_add(it.calls?)),
-        spread: Distribution::of(times, measure.nodes.iter().try_fold(Histogram::default(), add)),
+        spread: PageDistribution::of(
+            times,
+            measure.nodes.iter().try_fold(Histogram::default(), add),
+        ),
         runs_ns: measure.times(measure.clock).into_iter().map(|ns| ns as u64).collect(),
         others: measure.others.clone(),
     }

@@ -15,7 +15,7 @@ mod sources;
 mod subjects;
 mod timeline;
 
-pub use sources::Sources;
+pub use sources::Quoting;
 
 /// The two sides of a comparison, by as much of their paths as tells them apart.
 fn short_names(paths: [&std::path::Path; 2]) -> [String; 2] {

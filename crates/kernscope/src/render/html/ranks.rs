@@ -26,11 +26,11 @@ pub struct HeatMap {
     origins: Vec<Option<String>>,
     /// The first and last rank of each.
     columns: Vec<(u32, u32)>,
-    groups: Vec<Group>,
+    groups: Vec<RowGroup>,
 }
 
 #[derive(Serialize)]
-struct Group {
+struct RowGroup {
     title: &'static str,
     /// Rows that the map has no room for.
     left_out: usize,
@@ -72,7 +72,7 @@ pub fn heat_map<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Option<Hea
         balance.waiting.and_then(|_| strip(Of::Sum("Waiting"), &waiting)),
     ];
     let rows = sums.into_iter().flatten().collect();
-    let mut groups = vec![Group { title: "Each rank", left_out: 0, rows }];
+    let mut groups = vec![RowGroup { title: "Each rank", left_out: 0, rows }];
     for (title, clock, kinds, most) in TABLES {
         let mut rows = named.rows(kinds);
         rows.retain(|row| row.clock == clock && row.time.total_ns > 0);
@@ -90,7 +90,7 @@ pub fn heat_map<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Option<Hea
         let strips = known.iter().enumerate().filter_map(|(at, (row, _))| {
             strip(Of::Subject(subjects.node(named, row.node)), &|index| times[index][at])
         });
-        groups.push(Group { title, left_out: count - known.len(), rows: strips.collect() });
+        groups.push(RowGroup { title, left_out: count - known.len(), rows: strips.collect() });
     }
     groups.retain(|group| !group.rows.is_empty());
     let ends = |column: &&[usize]| (numbers[column[0]], numbers[column[column.len() - 1]]);

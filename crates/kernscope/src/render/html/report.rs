@@ -8,17 +8,17 @@ use kernscope_profile::named::{Branch, Clock, Named, Row};
 use kernscope_site::Rules;
 use serde::Serialize;
 
-use super::about::{self, Facts};
+use super::about::{self, FactList};
 use super::document::{self, KeyFigure, PageHeader};
 use super::ranks::{self, HeatMap};
-use super::rows::Figures;
+use super::rows::PageFigures;
 use super::subjects::{Catalogue, Subjects};
-use super::timeline::{self, Timeline};
-use super::{Sources, bundle};
+use super::timeline::{self, PageTimeline};
+use super::{Quoting, bundle};
 use crate::render::{report, units};
 
 #[derive(Serialize)]
-struct Page<'a> {
+struct ReportPage<'a> {
     header: PageHeader,
     #[serde(flatten)]
     catalogue: Catalogue<'a>,
@@ -28,10 +28,10 @@ struct Page<'a> {
     tree: Vec<TreeRow>,
     functions: Vec<TreeRow>,
     callers: Vec<CallerFrame>,
-    timeline: Option<Timeline>,
+    timeline: Option<PageTimeline>,
     ranks: Option<HeatMap>,
     notes: Vec<String>,
-    facts: Vec<Facts>,
+    facts: Vec<FactList>,
 }
 
 /// A table of rows on one clock.
@@ -49,7 +49,7 @@ struct PageTable {
 struct TimeRow {
     subject: u32,
     #[serde(flatten)]
-    figures: Figures,
+    figures: PageFigures,
     /// The least, the mean and the most of a rank.
     #[serde(skip_serializing_if = "Option::is_none")]
     ranks: Option<(Option<u64>, u64, Option<u64>)>,
@@ -83,7 +83,7 @@ pub fn write(
     named: &Named,
     rules: &Rules,
     warnings: &[String],
-    sources: Sources,
+    sources: Quoting,
 ) -> io::Result<usize> {
     let mut subjects = Subjects::default();
     let sections = sections(named, &mut subjects);
@@ -91,7 +91,7 @@ pub fn write(
     flatten(named, &named.tree(), None, &mut subjects, &mut tree);
     let mut spans = named.rows(&[Kind::Region, Kind::Section, Kind::Nested]);
     spans.retain(|row| row.clock == Clock::Host);
-    let page = Page {
+    let page = ReportPage {
         header: header(named, &sections, warnings),
         sections,
         spans: lines(named, &spans, &mut subjects),
@@ -149,7 +149,7 @@ fn lines<'a>(named: &'a Named, rows: &[Row], subjects: &mut Subjects<'a>) -> Vec
         views::spreads(named, &rows.iter().map(views::Figure::of_row).collect::<Vec<_>>());
     let line = |(row, spread): (&Row, Option<Spread>)| TimeRow {
         subject: subjects.node(named, row.node),
-        figures: Figures::of(row),
+        figures: PageFigures::of(row),
         ranks: spread.map(|it| (it.min_ns, it.mean_ns.round() as u64, it.max_ns)),
     };
     rows.iter().zip(spreads).map(line).collect()

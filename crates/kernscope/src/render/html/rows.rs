@@ -5,14 +5,14 @@ use kernscope_profile::{Histogram, Shape, Stats};
 use serde::Serialize;
 
 #[derive(Serialize)]
-pub struct Figures {
+pub struct PageFigures {
     calls: Option<u64>,
     total_ns: Option<u64>,
     /// Of a call.
     mean_ns: Option<u64>,
     sd_ns: Option<u64>,
     /// Of what was timed, which may be several device kernels for each call.
-    spread: Distribution,
+    spread: PageDistribution,
     #[serde(skip_serializing_if = "Option::is_none")]
     bytes: Option<u64>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -20,7 +20,7 @@ pub struct Figures {
 }
 
 #[derive(Serialize)]
-pub struct Distribution {
+pub struct PageDistribution {
     count: Option<u64>,
     mean_ns: Option<u64>,
     sd_ns: Option<u64>,
@@ -33,9 +33,9 @@ fn whole(ns: Option<f64>) -> Option<u64> {
     ns.map(|ns| ns.round() as u64)
 }
 
-impl Distribution {
-    pub fn of(times: Stats, histogram: Option<Histogram>) -> Distribution {
-        Distribution {
+impl PageDistribution {
+    pub fn of(times: Stats, histogram: Option<Histogram>) -> PageDistribution {
+        PageDistribution {
             count: times.count,
             mean_ns: whole(times.mean_ns()),
             sd_ns: whole(times.sd_ns()),
@@ -46,15 +46,15 @@ impl Distribution {
     }
 }
 
-impl Figures {
-    pub fn of(row: &Row) -> Figures {
+impl PageFigures {
+    pub fn of(row: &Row) -> PageFigures {
         let call = row.per_call();
-        Figures {
+        PageFigures {
             calls: row.measured.calls,
             total_ns: row.total_ns(),
             mean_ns: whole(call.mean_ns()),
             sd_ns: whole(call.sd_ns()),
-            spread: Distribution::of(row.time, row.histogram().cloned()),
+            spread: PageDistribution::of(row.time, row.histogram().cloned()),
             bytes: row.measured.bytes,
             shapes: row.measured.shapes.clone(),
         }

@@ -22,7 +22,7 @@ const LINES_AFTER: u32 = 14;
 
 /// Whether a page quotes source code.
 #[derive(Debug)]
-pub enum Sources<'a> {
+pub enum Quoting<'a> {
     /// It does not.
     Withheld,
     /// It quotes the files as they are now.
@@ -32,13 +32,13 @@ pub enum Sources<'a> {
         /// When they were saved. Later edits may have moved the lines.
         saved: Option<SystemTime>,
         /// Where files may be quoted from without a hash.
-        project: Option<Project>,
+        project: Option<Checkout>,
     },
 }
 
 /// Parts of one file.
 #[derive(Serialize)]
-pub struct Excerpt {
+pub struct SourceExcerpt {
     lines: BTreeMap<u32, String>,
     /// Whether it may have been edited since its lines were numbered.
     is_newer: bool,
@@ -47,21 +47,21 @@ pub struct Excerpt {
 /// What a page has of one file.
 #[derive(Default, Serialize)]
 pub struct Quotation {
-    pub excerpt: Option<Excerpt>,
+    pub excerpt: Option<SourceExcerpt>,
     /// Why there is no excerpt of a file that is there.
     #[serde(skip_serializing_if = "Option::is_none")]
     refusal: Option<&'static str>,
 }
 
-impl<'a> Sources<'a> {
+impl<'a> Quoting<'a> {
     /// For a page on `runs`, which were `saved` then.
     pub fn quoted(runs: &'a [Profile], saved: Option<SystemTime>) -> Self {
-        Sources::Quoted { runs, saved, project: Project::at_hand() }
+        Quoting::Quoted { runs, saved, project: Checkout::at_hand() }
     }
 
     /// The lines around `sites`, all of which are in the file at `path`.
     pub(super) fn quote(&self, path: &str, sites: &[&Site]) -> Quotation {
-        let Sources::Quoted { runs, saved, project } = self else { return Quotation::default() };
+        let Quoting::Quoted { runs, saved, project } = self else { return Quotation::default() };
         let refused = |why| Quotation { excerpt: None, refusal: Some(why) };
         let marks: Vec<_> = runs.iter().filter_map(|run| run.sources.get(path)).collect();
         let Some(file) = SourceFile::read(Path::new(path)) else { return Quotation::default() };
@@ -82,7 +82,7 @@ impl<'a> Sources<'a> {
             }
             marks.iter().any(|mark| mark.is_newer)
         };
-        let excerpt = lines_around(&text, sites).map(|lines| Excerpt { lines, is_newer });
+        let excerpt = lines_around(&text, sites).map(|lines| SourceExcerpt { lines, is_newer });
         Quotation { excerpt, refusal: None }
     }
 }
@@ -104,20 +104,20 @@ fn lines_around(text: &str, sites: &[&Site]) -> Option<BTreeMap<u32, String>> {
 
 /// The checkout that holds the working folder, or else that folder.
 #[derive(Debug)]
-pub struct Project {
+pub struct Checkout {
     root: PathBuf,
     /// A home folder, or one above it, is no project: only the files directly in it count.
     is_shallow: bool,
 }
 
-impl Project {
-    fn at_hand() -> Option<Project> {
+impl Checkout {
+    fn at_hand() -> Option<Checkout> {
         let here = env::current_dir().ok()?;
         let home = env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or("/".into());
         let mut folders = here.ancestors().take_while(|folder| !home.starts_with(folder));
         let checkout = folders.find(|folder| folder.join(".git").exists());
         let root = checkout.unwrap_or(&here).to_owned();
-        Some(Project { is_shallow: home.starts_with(&root), root })
+        Some(Checkout { is_shallow: home.starts_with(&root), root })
     }
 
     fn holds(&self, real_path: &Path) -> bool {

@@ -7,7 +7,7 @@ use kernscope_profile::named::Named;
 use kernscope_site::{Site, short_paths};
 use serde::Serialize;
 
-use super::sources::{Quotation, Sources};
+use super::sources::{Quotation, Quoting};
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct SubjectKey<'a> {
@@ -143,7 +143,7 @@ impl<'a> Subjects<'a> {
     }
 
     /// All subjects so far, with the source around their sites.
-    pub fn catalogue(&self, sources: Sources) -> Catalogue<'_> {
+    pub fn catalogue(&self, sources: Quoting) -> Catalogue<'_> {
         let mut by_file: BTreeMap<&str, Vec<&Site>> = BTreeMap::new();
         for (SubjectKey { site, is_former, .. }, _) in &self.list {
             if let Some(file) = &site.file {

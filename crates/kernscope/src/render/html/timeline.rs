@@ -15,7 +15,7 @@ const MAX_SLICES: usize = 500_000;
 const MAX_LANES: usize = 64;
 
 #[derive(Serialize)]
-pub struct Timeline {
+pub struct PageTimeline {
     tracks: Vec<Track>,
     notes: Vec<String>,
 }
@@ -41,20 +41,20 @@ struct PageLane {
 }
 
 #[derive(Clone, Copy)]
-struct Slice {
+struct DrawnSlice {
     start_ns: u64,
     end_ns: u64,
     subject: u32,
 }
 
-impl Slice {
+impl DrawnSlice {
     fn ns(&self) -> u64 {
         self.end_ns - self.start_ns
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Group {
+enum TrackGroup {
     Rank(u32),
     Device(u32),
     Process(Option<u32>),
@@ -68,17 +68,17 @@ enum TrackOwner {
 }
 
 /// `None` if the profile has no trace.
-pub fn timeline<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Option<Timeline> {
+pub fn timeline<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Option<PageTimeline> {
     let (nodes, ranks) = (&named.profile.nodes, named.profile.rank_numbers());
     let mut known = vec![None; nodes.len()];
-    let mut slices: BTreeMap<(Group, TrackOwner), Vec<Slice>> = BTreeMap::new();
+    let mut slices: BTreeMap<(TrackGroup, TrackOwner), Vec<DrawnSlice>> = BTreeMap::new();
     for ref launch in named.profile.trace.as_ref().filter(|trace| !trace.is_empty())?.iter() {
         let index = launch.node as usize;
         let rank = launch.rank.filter(|_| ranks.len() > 1).map(|at| ranks[at as usize]);
         let subject = *known[index].get_or_insert_with(|| subjects.node(named, index));
         let mut add = |track, Span { start_ns, ns }| {
             let end_ns = start_ns.saturating_add(ns);
-            slices.entry(track).or_default().push(Slice { start_ns, end_ns, subject });
+            slices.entry(track).or_default().push(DrawnSlice { start_ns, end_ns, subject });
         };
         // Work that only a device timed has the span of its call, which is a slice already.
         let is_own =
@@ -103,33 +103,33 @@ pub fn timeline<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Option<Tim
     notes.extend((hidden > 0).then(|| {
         format!("{} spans that lie over {MAX_LANES} deep are left out.", units::count(hidden))
     }));
-    let track = |((group, place), lanes): ((Group, TrackOwner), Vec<Vec<Slice>>)| Track {
+    let track = |((group, place), lanes): ((TrackGroup, TrackOwner), Vec<Vec<DrawnSlice>>)| Track {
         group: group.name(),
         name: place.name(),
         is_device: matches!(place, TrackOwner::Queue { .. }),
         lanes: lanes.iter().map(|lane| columns(lane, grain_ns)).collect(),
     };
     let tracks: Vec<Track> = tracks.into_iter().map(track).collect();
-    (!tracks.is_empty()).then_some(Timeline { tracks, notes })
+    (!tracks.is_empty()).then_some(PageTimeline { tracks, notes })
 }
 
-fn host_track(launch: &Launch, rank: Option<u32>, kind: Kind) -> (Group, TrackOwner) {
+fn host_track(launch: &Launch, rank: Option<u32>, kind: Kind) -> (TrackGroup, TrackOwner) {
     let Launch { process, thread, .. } = *launch;
     let place = if kind == Kind::Section {
         TrackOwner::Sections
     } else {
         TrackOwner::Thread { process, thread }
     };
-    (rank.map_or(Group::Process(process), Group::Rank), place)
+    (rank.map_or(TrackGroup::Process(process), TrackGroup::Rank), place)
 }
 
 /// A kernel whose launch is lost has no process, but shares its device with the others.
-fn device_track(launch: &Launch, rank: Option<u32>) -> (Group, TrackOwner) {
+fn device_track(launch: &Launch, rank: Option<u32>) -> (TrackGroup, TrackOwner) {
     let Launch { process, device_id: device, queue, .. } = *launch;
     match rank {
-        Some(rank) => (Group::Rank(rank), TrackOwner::Queue { device, queue }),
+        Some(rank) => (TrackGroup::Rank(rank), TrackOwner::Queue { device, queue }),
         None => (
-            device.map_or(Group::Process(process), Group::Device),
+            device.map_or(TrackGroup::Process(process), TrackGroup::Device),
             TrackOwner::Queue { device: None, queue },
         ),
     }
@@ -139,12 +139,12 @@ fn numbered(noun: &str, number: Option<impl ToString>) -> String {
     number.map_or_else(|| noun.into(), |number| format!("{noun} {}", number.to_string()))
 }
 
-impl Group {
+impl TrackGroup {
     fn name(self) -> String {
         match self {
-            Group::Rank(number) => format!("Rank {number}"),
-            Group::Device(id) => format!("Device {id}"),
-            Group::Process(id) => numbered("Process", id),
+            TrackGroup::Rank(number) => format!("Rank {number}"),
+            TrackGroup::Device(id) => format!("Device {id}"),
+            TrackGroup::Process(id) => numbered("Process", id),
         }
     }
 }
@@ -163,11 +163,12 @@ impl TrackOwner {
 }
 
 /// Puts each slice in the first lane that is free, which for nested ones is their depth.
-fn stack(mut slices: Vec<Slice>, hidden: &mut u64) -> Vec<Vec<Slice>> {
+fn stack(mut slices: Vec<DrawnSlice>, hidden: &mut u64) -> Vec<Vec<DrawnSlice>> {
     slices.sort_by_key(|slice| (slice.start_ns, Reverse(slice.end_ns)));
-    let mut lanes: Vec<Vec<Slice>> = Vec::new();
+    let mut lanes: Vec<Vec<DrawnSlice>> = Vec::new();
     for slice in slices {
-        let is_free = |lane: &Vec<Slice>| lane.last().is_none_or(|it| it.end_ns <= slice.start_ns);
+        let is_free =
+            |lane: &Vec<DrawnSlice>| lane.last().is_none_or(|it| it.end_ns <= slice.start_ns);
         match lanes.iter().position(is_free) {
             Some(free) => lanes[free].push(slice),
             None if lanes.len() < MAX_LANES => lanes.push(vec![slice]),
@@ -178,7 +179,7 @@ fn stack(mut slices: Vec<Slice>, hidden: &mut u64) -> Vec<Vec<Slice>> {
 }
 
 /// The runs of slices that each lie within `grain_ns`. A longer slice is a run of its own.
-fn runs(mut lane: &[Slice], grain_ns: u64) -> impl Iterator<Item = &[Slice]> {
+fn runs(mut lane: &[DrawnSlice], grain_ns: u64) -> impl Iterator<Item = &[DrawnSlice]> {
     std::iter::from_fn(move || {
         let start_ns = lane.first()?.start_ns;
         let close = lane.iter().take_while(|slice| slice.end_ns - start_ns < grain_ns).count();
@@ -187,14 +188,14 @@ fn runs(mut lane: &[Slice], grain_ns: u64) -> impl Iterator<Item = &[Slice]> {
 }
 
 /// The finest of 0, 1 µs and its doublings at which the lanes fit on a page.
-fn grain(lanes: &[&Vec<Slice>]) -> u64 {
+fn grain(lanes: &[&Vec<DrawnSlice>]) -> u64 {
     let count = |grain_ns| lanes.iter().map(|lane| runs(lane, grain_ns).count()).sum::<usize>();
     let grains: Vec<u64> = [0].into_iter().chain((0..54).map(|power| 1000 << power)).collect();
     let too_fine = grains.partition_point(|&it| count(it) > MAX_SLICES.max(2 * lanes.len()));
     grains.get(too_fine).copied().unwrap_or(u64::MAX)
 }
 
-fn columns(slices: &[Slice], grain_ns: u64) -> PageLane {
+fn columns(slices: &[DrawnSlice], grain_ns: u64) -> PageLane {
     let (mut lane, mut end_ns) = (PageLane::default(), 0);
     for run in runs(slices, grain_ns) {
         let (first, last) = (run[0], run[run.len() - 1]);
@@ -216,9 +217,9 @@ mod tests {
 
     #[test]
     fn a_long_trace_is_thinned_but_keeps_its_count_and_its_outlier() {
-        let slice = |at: u64| Slice { start_ns: at * 400, end_ns: at * 400 + 300, subject: 0 };
-        let mut lane: Vec<Slice> = (0..3 * MAX_SLICES as u64).map(slice).collect();
-        lane.push(Slice { start_ns: 1 << 32, end_ns: (1 << 32) + 5000, subject: 7 });
+        let slice = |at: u64| DrawnSlice { start_ns: at * 400, end_ns: at * 400 + 300, subject: 0 };
+        let mut lane: Vec<DrawnSlice> = (0..3 * MAX_SLICES as u64).map(slice).collect();
+        lane.push(DrawnSlice { start_ns: 1 << 32, end_ns: (1 << 32) + 5000, subject: 7 });
         assert_eq!(grain(&[&lane[..MAX_SLICES].to_vec()]), 0);
         assert_eq!(grain(&[&lane]), 2000);
         let PageLane { gaps, lengths, subjects, counts } = columns(&lane, 2000);

@@ -10,12 +10,12 @@ use kernscope_profile::named::{Branch, Clock, Named, Row};
 use kernscope_profile::{Ending, Kind, Launch, Shape};
 use serde::Serialize;
 
-use super::json_ranks::{self, Balance, JsonSpread, Spreads};
+use super::json_ranks::{self, JsonBalance, JsonSpread, Spreads};
 use super::json_subject::{JsonSubject, subject};
 use super::{View, trace};
 
 #[derive(Serialize)]
-struct Report<'a> {
+struct JsonReport<'a> {
     command: &'a [String],
     wall_ns: Option<u64>,
     paused_ns: Option<u64>,
@@ -36,7 +36,7 @@ struct Report<'a> {
     functions: Vec<JsonFunction<'a>>,
     memory: Vec<JsonSpace<'a>>,
     metadata: &'a BTreeMap<String, String>,
-    balance: Option<Balance<'a>>,
+    balance: Option<JsonBalance<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     trace: Option<JsonTrace<'a>>,
 }
@@ -162,7 +162,7 @@ pub fn write(
         Some(Ending::Signalled(signal)) => (None, Some(signal)),
         _ => (None, None),
     };
-    let report = Report {
+    let report = JsonReport {
         command: &profile.command,
         wall_ns: profile.wall_ns,
         paused_ns: profile.paused_ns,

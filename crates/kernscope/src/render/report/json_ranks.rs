@@ -37,13 +37,13 @@ impl Spreads {
 }
 
 #[derive(Serialize)]
-pub struct Balance<'a> {
+pub struct JsonBalance<'a> {
     basis: &'static str,
     slowest_rank: u32,
     working: JsonSpread,
     waiting: Option<JsonSpread>,
     causes: Vec<JsonExcess<'a>>,
-    ranks: Vec<Load<'a>>,
+    ranks: Vec<JsonLoad<'a>>,
 }
 
 #[derive(Serialize)]
@@ -56,7 +56,7 @@ struct JsonExcess<'a> {
 }
 
 #[derive(Serialize)]
-struct Load<'a> {
+struct JsonLoad<'a> {
     rank: u32,
     origin: Option<&'a str>,
     wall_ns: Option<u64>,
@@ -68,7 +68,7 @@ struct Load<'a> {
     device_ns: Option<u64>,
 }
 
-pub fn balance<'a>(named: &'a Named) -> Option<Balance<'a>> {
+pub fn balance<'a>(named: &'a Named) -> Option<JsonBalance<'a>> {
     let found = views::balance(named)?;
     let cause = |cause: &views::Excess| JsonExcess {
         subject: subject(named, cause.node, Some(named.site(cause.node))),
@@ -76,7 +76,7 @@ pub fn balance<'a>(named: &'a Named) -> Option<Balance<'a>> {
         slowest_ns: cause.ns,
         mean_ns: cause.mean_ns.round() as u64,
     };
-    let load = |load: &views::Load| Load {
+    let load = |load: &views::Load| JsonLoad {
         rank: load.rank,
         origin: named.profile.ranks[load.index].origin.as_deref(),
         wall_ns: load.wall_ns,
@@ -87,7 +87,7 @@ pub fn balance<'a>(named: &'a Named) -> Option<Balance<'a>> {
         kernel_ns: load.kernel_ns,
         device_ns: load.device_ns,
     };
-    Some(Balance {
+    Some(JsonBalance {
         basis: match found.basis {
             Basis::OutsideMpi => "outside_mpi",
             Basis::DeviceKernels => "device_kernels",

@@ -20,7 +20,7 @@ const SPREADS_AT: usize = 3;
 
 pub fn table(names: &ShownNames, layout: ReportLayout) -> String {
     let mut printer =
-        Printer { names, layout, rows: Vec::new(), figures: Vec::new(), has_adopted: false };
+        BranchPrinter { names, layout, rows: Vec::new(), figures: Vec::new(), has_adopted: false };
     printer.add(&names.named.tree(), &mut Vec::new());
     let mut columns = vec![
         Column::right("Host total"),
@@ -51,7 +51,7 @@ pub fn table(names: &ShownNames, layout: ReportLayout) -> String {
     out
 }
 
-struct Printer<'a> {
+struct BranchPrinter<'a> {
     names: &'a ShownNames<'a>,
     layout: ReportLayout,
     /// Each row's cells, and how many of `figures` are its own.
@@ -60,7 +60,7 @@ struct Printer<'a> {
     has_adopted: bool,
 }
 
-impl Printer<'_> {
+impl BranchPrinter<'_> {
     /// `trail` says, for each level below the roots, whether more siblings follow there.
     fn add(&mut self, branches: &[Branch], trail: &mut Vec<bool>) {
         let (shown, hidden) = branches.split_at(branches.len().min(self.layout.limit(50)));

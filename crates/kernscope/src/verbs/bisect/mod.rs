@@ -12,13 +12,13 @@ use crate::verbs::compare::percent;
 use anyhow::{Context, Result, anyhow, bail};
 use clap::{ArgGroup, ValueEnum};
 use kernscope_env::bisect::{
-    self, BisectOptions, End, Error, ExitCodeTest, PackageTool, Question, Test, TrialVerdict,
+    self, BisectOptions, End, Error, ExitCodeTest, PackageTool, SearchQuestion, Test, TrialVerdict,
 };
 
 use super::Outcome;
 use super::interrupt::{self, INTERRUPTED};
 use super::seconds::seconds;
-use crate::render::bisect::Progress;
+use crate::render::bisect::SearchProgress;
 use crate::render::terminal::Terminal;
 use crate::render::{self, json};
 use slower::SlowerTest;
@@ -60,7 +60,7 @@ pub struct Arguments {
     project: PathBuf,
     /// The package manager, where the project's files leave a choice
     #[arg(long)]
-    manager: Option<Manager>,
+    manager: Option<ManagerName>,
     /// Install a Python project with this extra
     #[arg(long, value_name = "NAME")]
     extra: Vec<String>,
@@ -101,7 +101,7 @@ pub struct Arguments {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Manager {
+enum ManagerName {
     Julia,
     Cargo,
     Pip,
@@ -135,7 +135,7 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
         }
         None => Box::new(command),
     };
-    let mut progress = Progress::new(Terminal::stderr());
+    let mut progress = SearchProgress::new(Terminal::stderr());
     // A closed standard error is no reason to lose a day's search.
     let mut show =
         |event: bisect::SearchEvent| drop(io::stderr().write_all(progress.line(&event).as_bytes()));
@@ -160,19 +160,19 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
 }
 
 impl Arguments {
-    fn question(&self) -> Result<Question> {
+    fn question(&self) -> Result<SearchQuestion> {
         let (package, good, bad) = (self.package.clone(), self.good.clone(), self.bad.clone());
         if let Some((good, bad)) = self.good_lock.clone().zip(self.bad_lock.clone()) {
-            return Ok(Question::Locks { good, bad });
+            return Ok(SearchQuestion::Locks { good, bad });
         }
         if !self.versions.is_empty() {
             let list = self.versions.iter().map(|version| version.trim().to_owned()).collect();
-            return Ok(Question::Versions { list, package, good, bad });
+            return Ok(SearchQuestion::Versions { list, package, good, bad });
         }
         let (Some(name), Some(good), Some(bad)) = (package, good, bad) else {
             bail!("--package needs a version that passes and one that fails: add --good and --bad");
         };
-        Ok(Question::Package { name, good, bad })
+        Ok(SearchQuestion::Package { name, good, bad })
     }
 
     fn options(&self) -> Result<BisectOptions> {
@@ -185,12 +185,12 @@ impl Arguments {
             project: self.project.clone(),
             work: work.context("there is no home folder; name a folder with --work")?,
             tool: self.manager.map(|manager| match manager {
-                Manager::Julia => PackageTool::Julia,
-                Manager::Cargo => PackageTool::Cargo,
-                Manager::Pip => PackageTool::Pip,
-                Manager::Uv => PackageTool::Uv,
-                Manager::Conda => PackageTool::Conda,
-                Manager::Spack => PackageTool::Spack,
+                ManagerName::Julia => PackageTool::Julia,
+                ManagerName::Cargo => PackageTool::Cargo,
+                ManagerName::Pip => PackageTool::Pip,
+                ManagerName::Uv => PackageTool::Uv,
+                ManagerName::Conda => PackageTool::Conda,
+                ManagerName::Spack => PackageTool::Spack,
             }),
             extras: self.extra.clone(),
             shared: self.share.clone(),

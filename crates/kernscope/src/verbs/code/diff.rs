@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use kernscope_code::diff::{self, CodeVerdict, Comparison, Gate, Pair, Regression};
+use kernscope_code::diff::{self, CodeComparison, CodeVerdict, Pair, Regression, ResourceGate};
 use rayon::prelude::*;
 
 use super::options::{Cleaning, Launching, Which, one_of};
@@ -64,13 +64,13 @@ pub struct Arguments {
 /// A value of `--fail-on`.
 #[derive(Clone, Copy, PartialEq)]
 enum FailOn {
-    Worse(Gate),
+    Worse(ResourceGate),
     Unknown,
 }
 
 impl FailOn {
     fn choices() -> impl Iterator<Item = (FailOn, &'static str, Option<&'static str>)> {
-        let gates = Gate::ALL.map(|(gate, word)| (FailOn::Worse(gate), word, None));
+        let gates = ResourceGate::ALL.map(|(gate, word)| (FailOn::Worse(gate), word, None));
         gates.into_iter().chain([(FailOn::Unknown, "unknown", None)])
     }
 }
@@ -117,7 +117,7 @@ impl Arguments {
         Ok(outcome)
     }
 
-    fn gates(&self) -> Vec<Gate> {
+    fn gates(&self) -> Vec<ResourceGate> {
         let gates = self.fail_on.iter().filter_map(|&it| match it {
             FailOn::Worse(gate) => Some(gate),
             FailOn::Unknown => None,
@@ -129,7 +129,7 @@ impl Arguments {
         if self.brief { Vec::new() } else { pair.hunks(self.cleaning.cleanup(), self.context) }
     }
 
-    fn print(&self, comparison: &Comparison, regressions: &[Regression]) -> io::Result<()> {
+    fn print(&self, comparison: &CodeComparison, regressions: &[Regression]) -> io::Result<()> {
         let (terminal, mut out) = (Terminal::stdout(), io::stdout().lock());
         let is_wide = terminal.colour && terminal.width.is_some_and(|width| width >= WIDE);
         let layout = match self.side_by_side || is_wide && !self.unified {

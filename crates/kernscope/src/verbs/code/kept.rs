@@ -13,13 +13,17 @@ use crate::render::site::Paths;
 
 /// The functions that were asked for.
 #[derive(Default)]
-pub struct Found {
+pub struct KeptFunctions {
     pub functions: Vec<Function<'static>>,
     pub warnings: Vec<String>,
 }
 
 /// The code of the kernels that `pattern` names as a report shows them, or of all.
-pub fn functions(profile: Profile, pattern: Option<&str>, selection: Selection) -> Result<Found> {
+pub fn functions(
+    profile: Profile,
+    pattern: Option<&str>,
+    selection: Selection,
+) -> Result<KeptFunctions> {
     if let Some(source) = &profile.source {
         bail!(
             "it is another tool's profile ({source}), and only those of `kernscope run` keep code"
@@ -36,7 +40,8 @@ pub fn functions(profile: Profile, pattern: Option<&str>, selection: Selection) 
             "it keeps no code: it was made with `--no-code`, had no kernels, or was saved before its program ended"
         );
     }
-    let (mut shelf, mut found) = (Shelf::new(vec![&profile], None, selection), Found::default());
+    let (mut shelf, mut found) =
+        (Shelf::new(vec![&profile], None, selection), KeptFunctions::default());
     let paths = Paths::short(kernels.iter().map(|kernel| &kernel.site));
     for kernel in chosen {
         match shelf.functions(kernel) {

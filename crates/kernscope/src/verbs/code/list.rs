@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use super::kept::Found;
+use super::kept::KeptFunctions;
 use super::options::{Select, Which};
 use crate::render::code::{document, kernels};
 use crate::render::json;
@@ -35,7 +35,7 @@ impl Arguments {
             false => |program, pattern| among(program.kernels(), pattern),
         };
         let find = if self.json { Which::find } else { Which::find_names };
-        let Found { functions, warnings } = find(&self.which, &self.file, select)?;
+        let KeptFunctions { functions, warnings } = find(&self.which, &self.file, select)?;
         if self.json {
             return Ok(json::write(io::stdout(), &warnings, &document::list(&functions))?);
         }

@@ -5,12 +5,12 @@ use std::path::Path;
 use anyhow::Context;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use kernscope_code::stats::LaunchChoices;
-use kernscope_code::view::{Cleanup, DebugInfo, Detail};
+use kernscope_code::view::{Cleanup, DebugDisplay, Detail};
 use kernscope_code::{Function, Language, Pattern, Program, Selection};
 use kernscope_formats::{Cause, Options};
 use kernscope_profile::Fault;
 
-use super::kept::{self, Found};
+use super::kept::{self, KeptFunctions};
 use crate::verbs::{inputs, programs};
 
 /// A parser for the words of `choices`, each of which may come with help.
@@ -44,16 +44,21 @@ pub type Select =
 
 impl Which {
     /// What `select` picks in a listing or a binary, or the code behind a profile's rows.
-    pub fn find(&self, path: &Path, select: Select) -> anyhow::Result<Found> {
+    pub fn find(&self, path: &Path, select: Select) -> anyhow::Result<KeptFunctions> {
         self.find_with(path, select, false)
     }
 
     /// Like [`Which::find`], without the minutes that nvdisasm takes over a whole library.
-    pub fn find_names(&self, path: &Path, select: Select) -> anyhow::Result<Found> {
+    pub fn find_names(&self, path: &Path, select: Select) -> anyhow::Result<KeptFunctions> {
         self.find_with(path, select, self.kernel.is_none())
     }
 
-    fn find_with(&self, path: &Path, select: Select, wants_names: bool) -> anyhow::Result<Found> {
+    fn find_with(
+        &self,
+        path: &Path,
+        select: Select,
+        wants_names: bool,
+    ) -> anyhow::Result<KeptFunctions> {
         let cannot_read = || format!("cannot read {}", path.display());
         let of_profile = |profile| {
             kept::functions(profile, self.kernel.as_deref(), self.selection(None))
@@ -84,7 +89,7 @@ impl Which {
             }
             parsed => parsed.with_context(cannot_read)?,
         };
-        Ok(Found {
+        Ok(KeptFunctions {
             functions: select(program, self.pattern().as_ref())?,
             warnings: program.warnings.clone(),
         })
@@ -114,11 +119,11 @@ impl Which {
 pub struct Cleaning {
     /// What to do with debug information
     #[arg(long, default_value = "drop", value_name = "MODE", value_parser = one_of([
-        (DebugInfo::Drop, "drop", Some("Leave it out")),
-        (DebugInfo::Keep, "keep", Some("Show it as the compiler wrote it")),
-        (DebugInfo::Source, "source", Some("Show source lines in its place")),
+        (DebugDisplay::Drop, "drop", Some("Leave it out")),
+        (DebugDisplay::Keep, "keep", Some("Show it as the compiler wrote it")),
+        (DebugDisplay::Source, "source", Some("Show source lines in its place")),
     ]))]
-    debug: DebugInfo,
+    debug: DebugDisplay,
     /// Cleanups to leave undone, separated by commas
     #[arg(long, value_delimiter = ',', value_name = "WHAT", value_parser = one_of(
         Detail::ALL.map(|(detail, word, help)| (Some(detail), word, Some(help)))

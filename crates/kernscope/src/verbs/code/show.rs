@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::bail;
 use kernscope_code::view::{self, Sources};
 
-use super::kept::Found;
+use super::kept::KeptFunctions;
 use super::options::{Cleaning, Which};
 use crate::render::code::{document, highlight, kernels};
 use crate::render::json;
@@ -32,7 +32,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> anyhow::Result<()> {
-        let Found { functions, warnings } =
+        let KeptFunctions { functions, warnings } =
             self.which.find(&self.file, Program::select_readable)?;
         if functions.is_empty() {
             bail!("{}", warnings.join("\n"));

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use rayon::prelude::*;
 
-use super::kept::Found;
+use super::kept::KeptFunctions;
 use super::options::{Launching, Which};
 use crate::render::code::{document, kernels};
 use crate::render::json;
@@ -35,7 +35,7 @@ pub struct Arguments {
 
 impl Arguments {
     pub fn execute(self) -> anyhow::Result<()> {
-        let Found { functions, warnings } = self.which.find(&self.file, Program::select)?;
+        let KeptFunctions { functions, warnings } = self.which.find(&self.file, Program::select)?;
         let (functions, pattern) = (functions.into_par_iter(), self.which.pattern());
         let rows: Vec<_> =
             functions.map(|function| (function, function.stats(self.launching.launch()))).collect();

@@ -34,14 +34,14 @@ pub fn check(path: &Path, product: Product) -> anyhow::Result<()> {
 }
 
 /// A file that says `PROCESS JOB`, and is removed when this is dropped.
-struct Marker {
+struct ClaimFile {
     path: PathBuf,
     text: String,
     /// Dropping it ends the beat.
     _beat: Sender<()>,
 }
 
-impl Marker {
+impl ClaimFile {
     fn path(output: &Path, kind: &str) -> PathBuf {
         let namesake = saving::namesake(output);
         let mut name = OsString::from(PASSING_PREFIX);
@@ -50,10 +50,10 @@ impl Marker {
     }
 
     /// Fails with `AlreadyExists` if a live process has it.
-    fn create(path: &Path, job: &str) -> io::Result<Marker> {
+    fn create(path: &Path, job: &str) -> io::Result<ClaimFile> {
         let mut file = match File::create_new(path) {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                Marker::remove_if_dead(path)?;
+                ClaimFile::remove_if_dead(path)?;
                 File::create_new(path)?
             }
             created => created?,
@@ -67,13 +67,13 @@ impl Marker {
                 let _ = file.and_then(|file| file.set_modified(SystemTime::now()));
             }
         });
-        Ok(Marker { path: path.to_owned(), text, _beat: beat })
+        Ok(ClaimFile { path: path.to_owned(), text, _beat: beat })
     }
 
     fn remove_if_dead(path: &Path) -> io::Result<()> {
-        let Some(text) = Marker::read(path)? else { return Ok(()) };
+        let Some(text) = ClaimFile::read(path)? else { return Ok(()) };
         // It may have changed hands while its process was looked for.
-        if Marker::is_live(path, &text) || Marker::read(path)? != Some(text) {
+        if ClaimFile::is_live(path, &text) || ClaimFile::read(path)? != Some(text) {
             return Ok(());
         }
         fs::remove_file(path).or_else(|error| match error.kind() {
@@ -100,7 +100,7 @@ impl Marker {
     }
 }
 
-impl Drop for Marker {
+impl Drop for ClaimFile {
     fn drop(&mut self) {
         if self.is_ours() {
             let _ = fs::remove_file(&self.path);
@@ -111,15 +111,15 @@ impl Drop for Marker {
 /// While it lasts, no other process decides about the output. It has no marker where none can be
 /// written, as then no profile can be either.
 pub struct Turn {
-    _marker: Option<Marker>,
+    _marker: Option<ClaimFile>,
 }
 
 /// `None` if the wait has ended because `is_needless` says so.
 pub fn wait_for_turn(output: &Path, mut is_needless: impl FnMut() -> bool) -> Option<Turn> {
-    let (path, start) = (Marker::path(output, "turn"), Instant::now());
+    let (path, start) = (ClaimFile::path(output, "turn"), Instant::now());
     let mut pause = Duration::from_millis(1);
     while !is_needless() {
-        match Marker::create(&path, "") {
+        match ClaimFile::create(&path, "") {
             Err(error) if error.kind() == ErrorKind::AlreadyExists => thread::sleep(pause),
             marker => return Some(Turn { _marker: marker.ok() }),
         }
@@ -135,7 +135,7 @@ pub fn wait_for_turn(output: &Path, mut is_needless: impl FnMut() -> bool) -> Op
 /// A name that this process has the right to save under.
 pub struct Claim {
     pub path: PathBuf,
-    marker: Option<Marker>,
+    marker: Option<ClaimFile>,
 }
 
 impl Claim {
@@ -146,25 +146,25 @@ impl Claim {
         }
         let _turn = wait_for_turn(asked, || false);
         let path = free_name(asked, product, job);
-        Claim { marker: Marker::create(&Marker::path(&path, "claim"), job).ok(), path }
+        Claim { marker: ClaimFile::create(&ClaimFile::path(&path, "claim"), job).ok(), path }
     }
 
     /// Whether no other run can have taken the name since.
     pub fn is_held(&self) -> bool {
-        self.marker.as_ref().is_none_or(Marker::is_ours)
+        self.marker.as_ref().is_none_or(ClaimFile::is_ours)
     }
 }
 
 /// `asked`, unless a live run other than `job` has it: then a new, empty file or folder, of which
 /// the user is told. The caller must have the turn.
 pub fn free_name(asked: &Path, product: Product, job: &str) -> PathBuf {
-    let claim = Marker::path(asked, "claim");
-    let is_claimed = Marker::read(&claim).ok().flatten().is_some_and(|text| {
+    let claim = ClaimFile::path(asked, "claim");
+    let is_claimed = ClaimFile::read(&claim).ok().flatten().is_some_and(|text| {
         let is_for_this_job = !job.is_empty() && text.split(' ').nth(1) == Some(job);
-        !is_for_this_job && Marker::is_live(&claim, &text)
+        !is_for_this_job && ClaimFile::is_live(&claim, &text)
     });
     if !is_claimed && !liveness::has_live_job(asked) {
-        let _ = Marker::remove_if_dead(&claim);
+        let _ = ClaimFile::remove_if_dead(&claim);
         return asked.to_owned();
     }
     let create = |name: &Path| match product {

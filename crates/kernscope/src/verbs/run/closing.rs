@@ -10,7 +10,7 @@ use kernscope_profile::{Ending, Profile};
 use crate::render::terminal::Terminal;
 use crate::render::text::printable;
 use crate::verbs::Outcome;
-use crate::verbs::page_options::Saved;
+use crate::verbs::page_options::SavedPage;
 use crate::verbs::view_options::ViewOptions;
 
 pub fn exit_code(ending: Ending) -> Outcome {
@@ -52,7 +52,7 @@ impl<'a> Showing<'a> {
         let (options, inputs) = (self.options, saved_at.as_slice());
         let complain = |error| say(format_args!("{error:#}"));
         if !self.has_report {
-            return options.save_page(profile, inputs).map_or_else(complain, Saved::announce);
+            return options.save_page(profile, inputs).map_or_else(complain, SavedPage::announce);
         }
         if !options.json {
             let _ = writeln!(io::stderr());

@@ -15,7 +15,7 @@ use super::claim::Claim;
 use super::closing::{Showing, Whereabouts, cannot_run, exit_code, say};
 use super::job::{Order, Tag, check_folder, is_program, report, unix_ns};
 use super::plan::Plan;
-use super::series::{self, Input};
+use super::series::{self, RewindableInput};
 use super::torchrun::{self, Torchrun};
 use super::{launcher, output};
 use crate::verbs::Outcome;
@@ -139,7 +139,7 @@ impl<'a> JobLaunch<'a> {
     ) -> anyhow::Result<std::io::Result<Ending>> {
         // This node's ranks then find it there.
         let _ = crate::library::unpack();
-        let (mut input, mut first) = (Input::note(), None);
+        let (mut input, mut first) = (RewindableInput::note(), None);
         for run in 1..=repeat {
             let command = self.command(&self.supervisor(folder, run, job)?);
             let mut child = match Child::spawn(command, self.plan.inherited) {

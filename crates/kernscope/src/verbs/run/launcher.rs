@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::bail;
 
 /// The options of one family of launchers, without their dashes.
-struct Dialect {
+struct LauncherOptions {
     /// These are followed by a value that could be a program's name. After any other option, a
     /// word is its value unless there is such a program.
     with_one: &'static str,
@@ -20,7 +20,7 @@ struct Dialect {
 }
 
 /// Those of Open MPI, MPICH and PALS, which have the same names. Their options do not clash, but for `-s`.
-const MPIRUN: Dialect = Dialect {
+const MPIRUN: LauncherOptions = LauncherOptions {
     with_one: "n np c N x H f am wd wdir path host hosts hostfile machinefile default-hostfile rf \
         rankfile cf cartofile prefix map-by rank-by bind-to membind ppr tune output output-filename \
         xml-file stdin debugger launch-agent personality preload-files report-pid report-uri \
@@ -37,7 +37,7 @@ const MPIRUN: Dialect = Dialect {
     joins_programs: true,
 };
 
-const SRUN: Dialect = Dialect {
+const SRUN: LauncherOptions = LauncherOptions {
     with_one: "A account C constraint D chdir e error i input J job-name L licenses M clusters \
         m distribution n ntasks N nodes c cpus-per-task o output p partition q qos w nodelist \
         x exclude comment export epilog prolog task-epilog task-prolog mail-user mpi reservation \
@@ -49,7 +49,7 @@ const SRUN: Dialect = Dialect {
     joins_programs: true,
 };
 
-const FLUX_RUN: Dialect = Dialect {
+const FLUX_RUN: LauncherOptions = LauncherOptions {
     with_one: "B bank q queue t time-limit urgency job-name o setopt S setattr add-file dependency \
         requires require begin-time env env-remove env-file rlimit input output error cwd flags \
         signal taskmap N nodes n ntasks c cores-per-task g gpus-per-task cores tasks-per-node \
@@ -60,7 +60,7 @@ const FLUX_RUN: Dialect = Dialect {
     joins_programs: false,
 };
 
-const APRUN: Dialect = Dialect {
+const APRUN: LauncherOptions = LauncherOptions {
     with_one: "a architecture cc cpu-binding cp cpu-binding-file d cpus-per-pe D debug \
         e environment-override E exclude-node-list exclude-node-list-file F access-mode \
         j cpus-per-cu L node-list l node-list-file m memory-per-pe mpmd-env n pes N pes-per-node \
@@ -73,7 +73,7 @@ const APRUN: Dialect = Dialect {
     joins_programs: true,
 };
 
-const JSRUN: Dialect = Dialect {
+const JSRUN: LauncherOptions = LauncherOptions {
     with_one: "a tasks_per_rs b bind c cpu_per_rs d launch_distribution g gpu_per_rs \
         K rs_per_socket l latency_priority m memory_per_rs n nrs p np r rs_per_host e stdio_mode \
         I stdin_rank k stdio_stderr o stdio_stdout t stdio_input h chdir erf_input erf_output \

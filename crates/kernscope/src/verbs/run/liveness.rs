@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use kernscope_profile::job::Contents;
+use kernscope_profile::job::FolderContents;
 
 /// A rank saves every minute.
 const RANKS_SILENCE: Duration = Duration::from_secs(150);
@@ -51,7 +51,7 @@ pub fn is_fresh(path: &Path, time: Duration) -> bool {
 
 /// Whether ranks are still saving in `folder`.
 pub fn has_live_job(folder: &Path) -> bool {
-    let contents = Contents::of(folder);
+    let contents = FolderContents::of(folder);
     let (mut is_broken, mut elsewhere) = (false, Vec::new());
     for (path, member) in contents.members() {
         if member.is_over {

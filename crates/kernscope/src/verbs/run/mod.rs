@@ -42,7 +42,7 @@ use launch::JobLaunch;
 use output::Output;
 use plan::Plan;
 use recording_options::RecordingOptions;
-use series::Series;
+use series::Repeats;
 
 /// Run a program and show which lines launch the kernels that take its time
 #[derive(clap::Args)]
@@ -155,7 +155,7 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
     if job::is_program(&words[0]) && (plan.is_rank || !job::is_only_here(&words[0])) {
         let _ = output.make_room();
     }
-    let mut series = Series::of(repeat);
+    let mut series = Repeats::of(repeat);
     let mut is_hurried;
     let (ending, scratch) = loop {
         let drafts = series.is_at_start().then_some(&mut output);

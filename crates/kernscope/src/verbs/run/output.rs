@@ -11,7 +11,7 @@ use kernscope_profile::{Profile, file, runs};
 use super::claim::{Claim, check};
 use super::closing::{Whereabouts, say};
 use super::job::Seat;
-use super::scratch::Scratch;
+use super::scratch::RunFolder;
 use crate::library;
 
 enum Destination {
@@ -129,7 +129,7 @@ impl Output {
     }
 
     /// Saves the final profile, elsewhere if it must. A rank gets its seat back if it saved there.
-    pub fn save(mut self, profile: &Profile, scratch: Scratch) -> (Whereabouts, Option<Seat>) {
+    pub fn save(mut self, profile: &Profile, scratch: RunFolder) -> (Whereabouts, Option<Seat>) {
         let written = self.write(profile, true);
         let Some(path) = self.path() else { return Default::default() };
         let (saved_at, seat) = match written {
@@ -144,7 +144,7 @@ impl Output {
         path: &Path,
         error: &SaveError,
         profile: &Profile,
-        scratch: Scratch,
+        scratch: RunFolder,
     ) -> Option<PathBuf> {
         say(format_args!("cannot save to {}: {error}", path.display()));
         let name = scratch.path().with_extension("ksp").file_name()?.to_owned();

@@ -12,7 +12,7 @@ use super::closing::say;
 use super::job;
 use super::output::Output;
 use super::recording_options::RecordingOptions;
-use super::scratch::Scratch;
+use super::scratch::RunFolder;
 use super::scribe::RunFacts;
 use super::supervisor::supervise;
 use super::variables;
@@ -33,7 +33,7 @@ pub struct Ran {
     pub ending: Ending,
     pub was_told_to_stop: bool,
     /// Nothing if there was nowhere to record.
-    pub recorded: Option<(Profile, Scratch)>,
+    pub recorded: Option<(Profile, RunFolder)>,
 }
 
 impl Plan<'_> {
@@ -47,7 +47,7 @@ impl Plan<'_> {
         let keeps_code = !self.recording.no_code && drafts.is_some();
         command.args(&self.words[1..]);
         let scratch = library::unpack().and_then(|library| {
-            let scratch = Scratch::create()?;
+            let scratch = RunFolder::create()?;
             variables::set_recording(
                 &mut command,
                 scratch.path(),

@@ -12,15 +12,15 @@ use crate::library;
 const LEAST_ROOM: usize = 512 << 10;
 
 /// Removed when dropped.
-pub struct Scratch(TempDir);
+pub struct RunFolder(TempDir);
 
-impl Scratch {
+impl RunFolder {
     /// In the first temporary folder that has room.
-    pub fn create() -> anyhow::Result<Scratch> {
+    pub fn create() -> anyhow::Result<RunFolder> {
         let mut failures = Vec::new();
         for parent in library::temporary_folders() {
             match create_in(&parent) {
-                Ok(folder) => return Ok(Scratch(folder)),
+                Ok(folder) => return Ok(RunFolder(folder)),
                 Err(error) => failures.push(format!("{}: {}", parent.display(), error.kind())),
             }
         }

@@ -12,7 +12,7 @@ use std::time::Duration;
 use kernscope_analysis::kept_code;
 use kernscope_profile::recording::{self, NamedStacks, Namer, Supervised, Sweeper};
 use kernscope_profile::{Ending, Lack, Profile};
-use kernscope_site::debuginfo::{Files, Symbolizer};
+use kernscope_site::debuginfo::{MappedFiles, Symbolizer};
 
 use super::{child, silence};
 
@@ -35,7 +35,7 @@ pub struct RunFacts {
 
 /// A profile to be made.
 #[derive(Clone)]
-pub struct Request {
+pub struct ProfileRequest {
     pub run: Supervised,
     pub ending: Ending,
     pub with_trace: bool,
@@ -45,7 +45,7 @@ pub struct Scribe {
     subject: Arc<RunFacts>,
     names: Arc<NamedStacks>,
     /// `None` if the system would not start a thread.
-    requests: Option<Sender<Request>>,
+    requests: Option<Sender<ProfileRequest>>,
     /// For the profiles that are made without one.
     made_here: Option<Sender<Profile>>,
     profiles: Receiver<Profile>,
@@ -65,9 +65,9 @@ impl Scribe {
     }
 
     /// The profiles come in the order in which they are asked for.
-    pub fn ask(&self, request: Request) {
+    pub fn ask(&self, request: ProfileRequest) {
         if let Some(made) = &self.made_here {
-            let files = Files::default();
+            let files = MappedFiles::default();
             let namer = &mut Namer::new(&self.names, Some(Symbolizer::new(&files)));
             let _ = made.send(self.subject.profile(&request, namer));
         } else if let Some(requests) = &self.requests {
@@ -80,8 +80,8 @@ impl Scribe {
     }
 
     /// The sums, made at once on this thread, with only the names that are known by now.
-    pub fn hurried(&self, request: &Request) -> Profile {
-        let request = Request { with_trace: false, ..request.clone() };
+    pub fn hurried(&self, request: &ProfileRequest) -> Profile {
+        let request = ProfileRequest { with_trace: false, ..request.clone() };
         self.subject.profile(&request, &mut Namer::new(&self.names, None))
     }
 }
@@ -91,10 +91,10 @@ impl RunFacts {
         &self,
         run: Supervised,
         names: &NamedStacks,
-        asked: &Receiver<Request>,
+        asked: &Receiver<ProfileRequest>,
         made: &Sender<Profile>,
     ) {
-        let files = Files::default();
+        let files = MappedFiles::default();
         let mut namer = Namer::new(names, Some(Symbolizer::new(&files)));
         let mut sweeper = Some(Sweeper::new(self.folder.clone(), run, self.keeps_trace));
         loop {
@@ -114,7 +114,7 @@ impl RunFacts {
         }
     }
 
-    fn profile(&self, request: &Request, namer: &mut Namer) -> Profile {
+    fn profile(&self, request: &ProfileRequest, namer: &mut Namer) -> Profile {
         let Profile { command, patterns, filter, environment, mut warnings, .. } =
             self.outline.clone();
         let collected = recording::collect(&self.folder, request.run, request.with_trace, namer);
@@ -152,7 +152,7 @@ impl RunFacts {
     }
 }
 
-impl Request {
+impl ProfileRequest {
     fn is_final(&self) -> bool {
         !matches!(self.ending, Ending::Running { .. })
     }

@@ -6,20 +6,20 @@ use std::os::fd::AsFd;
 
 use kernscope_profile::{Ending, Lack, Profile, runs};
 
-pub struct Series {
+pub struct Repeats {
     wanted: usize,
     runs: Vec<Profile>,
-    input: Input,
+    input: RewindableInput,
 }
 
 /// Standard input and its position at the start, if it is a file that each run can read anew.
-pub struct Input(Option<(File, u64)>);
+pub struct RewindableInput(Option<(File, u64)>);
 
-impl Input {
+impl RewindableInput {
     pub fn note() -> Self {
         let position = |mut file: File| Some((file.stream_position().ok()?, file));
         let file = io::stdin().as_fd().try_clone_to_owned().ok().map(File::from);
-        Input(file.and_then(position).map(|(start, file)| (file, start)))
+        RewindableInput(file.and_then(position).map(|(start, file)| (file, start)))
     }
 
     pub fn rewind(&mut self) {
@@ -39,9 +39,9 @@ pub fn is_usual(ending: &Ending, first: Option<&Ending>) -> bool {
     ending.is_orderly() && first.is_none_or(|first| first == ending)
 }
 
-impl Series {
+impl Repeats {
     pub fn of(wanted: u32) -> Self {
-        Series { wanted: wanted as usize, runs: Vec::new(), input: Input::note() }
+        Repeats { wanted: wanted as usize, runs: Vec::new(), input: RewindableInput::note() }
     }
 
     pub fn is_at_start(&self) -> bool {

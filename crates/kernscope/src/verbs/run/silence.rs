@@ -27,14 +27,14 @@ pub fn explain(profile: &Profile, command: &[String]) -> Option<String> {
         format!(
             "{RUNTIMES}. {} Check too that the program got as far as one, and that no container or \
              `sudo` on the way drops LD_PRELOAD and the KERNSCOPE_* variables.",
-            Language::of(command).advice()
+            ScriptLanguage::of(command).advice()
         )
     });
     Some(format!("No kernel launch was seen. {reason}"))
 }
 
 #[derive(Clone, Copy)]
-enum Language {
+enum ScriptLanguage {
     Python,
     Julia,
     Rust,
@@ -42,9 +42,9 @@ enum Language {
     Unknown,
 }
 
-impl Language {
+impl ScriptLanguage {
     /// By the first word that names an interpreter or a script; or else by the program's file.
-    fn of(command: &[String]) -> Language {
+    fn of(command: &[String]) -> ScriptLanguage {
         let of_file = || {
             let file = File::open(which::which(command.first()?).ok()?).ok()?;
             let mut start = Vec::new();
@@ -54,53 +54,53 @@ impl Language {
                     .lines()
                     .next()?
                     .split(' ')
-                    .find_map(Language::of_word);
+                    .find_map(ScriptLanguage::of_word);
             }
             let contents = ReadCache::new(file);
             let elf = object::File::parse(&contents).ok()?;
             let compilers =
                 elf.section_by_name(".comment").and_then(|it| it.data().ok()).unwrap_or_default();
             Some(if String::from_utf8_lossy(compilers).contains("rustc") {
-                Language::Rust
+                ScriptLanguage::Rust
             } else {
-                Language::Compiled
+                ScriptLanguage::Compiled
             })
         };
         command
             .iter()
-            .find_map(|word| Language::of_word(word))
+            .find_map(|word| ScriptLanguage::of_word(word))
             .or_else(of_file)
-            .unwrap_or(Language::Unknown)
+            .unwrap_or(ScriptLanguage::Unknown)
     }
 
-    fn of_word(word: &str) -> Option<Language> {
+    fn of_word(word: &str) -> Option<ScriptLanguage> {
         let name = kernscope_site::base_name(word);
         match name.trim_end_matches(|c: char| c.is_ascii_digit() || ".-".contains(c)) {
-            "python" | "ipython" | "pytest" | "torchrun" => Some(Language::Python),
-            "julia" => Some(Language::Julia),
-            "cargo" => Some(Language::Rust),
-            _ if name.ends_with(".py") => Some(Language::Python),
-            _ if name.ends_with(".jl") => Some(Language::Julia),
+            "python" | "ipython" | "pytest" | "torchrun" => Some(ScriptLanguage::Python),
+            "julia" => Some(ScriptLanguage::Julia),
+            "cargo" => Some(ScriptLanguage::Rust),
+            _ if name.ends_with(".py") => Some(ScriptLanguage::Python),
+            _ if name.ends_with(".jl") => Some(ScriptLanguage::Julia),
             _ => None,
         }
     }
 
     fn advice(self) -> &'static str {
         match self {
-            Language::Python => {
+            ScriptLanguage::Python => {
                 "Python's own code is none of these, nor is a package that works on one thread or \
                  has its own pool. Mark parts of the script with `nvtx.annotate` to time them."
             }
-            Language::Julia => {
+            ScriptLanguage::Julia => {
                 "Julia's own loops and `Threads.@threads` are none of these. Mark parts of the script \
                  with the Kernscope package's `@region` to time them."
             }
-            Language::Rust => {
+            ScriptLanguage::Rust => {
                 "Rust's threads and rayon are none of these. Mark functions with \
                  `#[instrument]` from the kernscope-record crate to time them."
             }
-            Language::Compiled => "Check that OpenMP code was built with `-fopenmp`.",
-            Language::Unknown => "Mark parts of the program as regions to time other work.",
+            ScriptLanguage::Compiled => "Check that OpenMP code was built with `-fopenmp`.",
+            ScriptLanguage::Unknown => "Mark parts of the program as regions to time other work.",
         }
     }
 }

@@ -9,8 +9,8 @@ use kernscope_profile::{Ending, Profile};
 use super::child::{self, Child, ChildEvent};
 use super::job::Seat;
 use super::output::Output;
-use super::scratch::Scratch;
-use super::scribe::{Request, RunFacts, Scribe};
+use super::scratch::RunFolder;
+use super::scribe::{ProfileRequest, RunFacts, Scribe};
 use super::snapshot::Snapshot;
 use crate::source_files;
 
@@ -27,7 +27,7 @@ const GLANCE: Duration = Duration::from_millis(20);
 /// Returns how the program ended, and its profile. The first run of a series saves `drafts`.
 pub fn supervise(
     child: &mut Child,
-    scratch: &mut Scratch,
+    scratch: &mut RunFolder,
     subject: RunFacts,
     drafts: Option<&mut Output>,
 ) -> (Ending, Profile) {
@@ -100,7 +100,7 @@ impl Supervisor<'_> {
     }
 
     /// The sums are saved before the trace is packed, so nothing that befalls that can cost them.
-    fn wait_for_profile(&mut self, ending: &Ending, scratch: &mut Scratch) -> Profile {
+    fn wait_for_profile(&mut self, ending: &Ending, scratch: &mut RunFolder) -> Profile {
         // A signal that is here already was meant for the program.
         while child::is_told_to_stop() {
             self.child.was_told_to_stop = true;
@@ -133,7 +133,7 @@ impl Supervisor<'_> {
     /// `unsaved` is what was asked for, if its sums are in no file yet.
     fn wait_for_scribe(
         &mut self,
-        mut unsaved: Option<&Request>,
+        mut unsaved: Option<&ProfileRequest>,
         leave_at: &mut Option<Instant>,
     ) -> Option<Profile> {
         let start = Instant::now();
@@ -159,8 +159,8 @@ impl Supervisor<'_> {
         None
     }
 
-    fn request(&self, ending: &Ending, with_trace: bool) -> Request {
-        Request { run: self.child.supervised(), ending: ending.clone(), with_trace }
+    fn request(&self, ending: &Ending, with_trace: bool) -> ProfileRequest {
+        ProfileRequest { run: self.child.supervised(), ending: ending.clone(), with_trace }
     }
 
     fn ask_for_draft(&mut self, running: &Ending, with_trace: bool) {

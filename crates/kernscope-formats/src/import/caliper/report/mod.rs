@@ -9,7 +9,7 @@ mod times;
 use kernscope_profile::{MAX_DEPTH, Profile, merge};
 
 use crate::reading::Cause;
-use crate::reading::text::number::{Decimal, Unit};
+use crate::reading::text::number::{Decimal, WrittenUnit};
 use crate::reading::text::{TextLine, words};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,7 +65,7 @@ impl RegionRow {
     }
 
     fn ns(&self, figure: TimeColumn) -> Option<u64> {
-        self.figures[figure as usize]?.nanoseconds(Unit::SECOND)
+        self.figures[figure as usize]?.nanoseconds(WrittenUnit::SECOND)
     }
 }
 

@@ -17,7 +17,7 @@ pub fn profile(header: &ReportHeader, rows: &[RegionRow], is_cut: bool) -> Profi
     for (at, row) in rows.iter().enumerate() {
         row.parent.into_iter().for_each(|parent| children[parent].push(at));
     }
-    let tree = Tree { rows, children };
+    let tree = RegionTree { rows, children };
     let has_inclusive_means = header.has(TimeColumn::Mean) && tree.are_means_inclusive();
     let is_inclusive = header.has(TimeColumn::Inclusive) || has_inclusive_means;
     let ns_per_percent = tree.ns_per_percent().filter(|_| !is_inclusive);
@@ -95,12 +95,12 @@ fn mean_of_all_ranks(row: &RegionRow, ns_per_percent: f64) -> Option<u64> {
     (stated > 1.02 * ns + 2.0 * ROUNDING_NS as f64).then_some(ns.round() as u64)
 }
 
-struct Tree<'a> {
+struct RegionTree<'a> {
     rows: &'a [RegionRow],
     children: Vec<Vec<usize>>,
 }
 
-impl Tree<'_> {
+impl RegionTree<'_> {
     fn mean_ns(&self, at: usize) -> f64 {
         self.rows[at].ns(TimeColumn::Mean).unwrap_or(0) as f64
     }

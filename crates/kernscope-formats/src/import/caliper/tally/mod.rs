@@ -7,9 +7,9 @@ use std::collections::BTreeMap;
 use kernscope_profile::{Histogram, Identity, Kind, Launch, MAX_DEPTH, Span, Stats};
 use rustc_hash::FxHashMap;
 
-use super::metric::{Figures, Metric, ValueFormat};
+use super::metric::{CaliperMetric, Figures, ValueFormat};
 use crate::import::kokkos;
-use crate::reading::text::number::Unit;
+use crate::reading::text::number::WrittenUnit;
 use crate::reading::{Cause, names};
 
 /// An index of the places, each of which is a path of regions.
@@ -55,7 +55,7 @@ pub enum Edge {
 }
 
 #[derive(Default)]
-struct Cell {
+struct RegionFigures {
     figures: Figures,
     /// From a trace's begins and ends.
     visits: Option<Stats>,
@@ -68,7 +68,7 @@ pub struct CaliperTally {
     places: Vec<(Identity, usize)>,
     place_indices: FxHashMap<Identity, RegionPath>,
     texts: Vec<String>,
-    cells: FxHashMap<(Option<u32>, Option<RegionPath>), Cell>,
+    cells: FxHashMap<(Option<u32>, Option<RegionPath>), RegionFigures>,
     activities: FxHashMap<[Option<u32>; 3], RegionPath>,
     /// In a trace, when each open region began. A thread's records come together.
     open: Vec<Option<f64>>,
@@ -78,7 +78,7 @@ pub struct CaliperTally {
     trace: Option<Vec<Launch>>,
     pub globals: BTreeMap<String, String>,
     /// The unit that the times with no stated one seem to have.
-    guessed_unit: Option<Unit>,
+    guessed_unit: Option<WrittenUnit>,
 }
 
 impl CaliperTally {
@@ -136,10 +136,13 @@ impl CaliperTally {
         // Early versions counted whole microseconds, and later ones seconds.
         if reading.metric.is_time()
             && reading.unit.is_none()
-            && self.guessed_unit != Some(Unit::SECOND)
+            && self.guessed_unit != Some(WrittenUnit::SECOND)
         {
-            self.guessed_unit =
-                Some(if value.fract() == 0.0 { Unit::MICROSECOND } else { Unit::SECOND });
+            self.guessed_unit = Some(if value.fract() == 0.0 {
+                WrittenUnit::MICROSECOND
+            } else {
+                WrittenUnit::SECOND
+            });
         }
         figures.set(reading, value);
     }
@@ -181,8 +184,9 @@ impl CaliperTally {
         if let Some((sort, place)) = context.kokkos_type.zip(context.place) {
             self.mark_as_kokkos(place, sort);
         }
-        let visit =
-            context.edge.and_then(|edge| self.follow(edge, context, figures.sum(Metric::Offset)));
+        let visit = context
+            .edge
+            .and_then(|edge| self.follow(edge, context, figures.sum(CaliperMetric::Offset)));
         let cell = self.cells.entry((context.rank, context.place)).or_default();
         cell.figures.add(figures);
         if let Some(visit) = visit {

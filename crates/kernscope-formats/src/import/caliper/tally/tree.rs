@@ -3,18 +3,18 @@
 use kernscope_profile::limits::MAX_RANKS;
 use kernscope_profile::{Builder, Identity, Lack, Launch, Measured, Node, Profile, Rank, merge};
 
-use super::{CaliperTally, Cell, Metric, RegionPath};
-use crate::reading::text::number::Unit;
+use super::{CaliperMetric, CaliperTally, RegionFigures, RegionPath};
+use crate::reading::text::number::WrittenUnit;
 use crate::reading::{Cause, names};
 
 impl CaliperTally {
     pub fn finish(mut self) -> Result<Profile, Cause> {
-        let is_in_microseconds = self.guessed_unit == Some(Unit::MICROSECOND);
+        let is_in_microseconds = self.guessed_unit == Some(WrittenUnit::MICROSECOND);
         if is_in_microseconds {
             self.cells.values_mut().for_each(|cell| cell.figures.scale_host(1e-6));
         }
-        let is_timed = |cell: &Cell| {
-            [Metric::Exclusive, Metric::Inclusive, Metric::Device]
+        let is_timed = |cell: &RegionFigures| {
+            [CaliperMetric::Exclusive, CaliperMetric::Inclusive, CaliperMetric::Device]
                 .iter()
                 .any(|&it| cell.figures.over(it, 1).is_some())
         };
@@ -62,9 +62,9 @@ impl CaliperTally {
         let mut host: Vec<Option<u64>> = vec![None; self.places.len()];
         let mut is_used = vec![false; self.places.len()];
         for (at, (identity, _)) in self.places.iter().enumerate().rev() {
-            host[at] = match (figure(Some(at), Metric::Exclusive), host[at]) {
+            host[at] = match (figure(Some(at), CaliperMetric::Exclusive), host[at]) {
                 (Some(own), inside) => Some(own.saturating_add(inside.unwrap_or(0))),
-                (None, inside) => figure(Some(at), Metric::Inclusive).or(inside),
+                (None, inside) => figure(Some(at), CaliperMetric::Inclusive).or(inside),
             };
             is_used[at] |= cell(Some(at)).is_some();
             if let Some(parent) = identity.parent.map(|parent| parent as usize) {
@@ -81,12 +81,13 @@ impl CaliperTally {
             let visits = cell(Some(at)).and_then(|cell| cell.visits);
             let calls = visits
                 .and_then(|it| it.count)
-                .or(figure(Metric::Calls))
-                .or(figure(Metric::DeviceCalls));
+                .or(figure(CaliperMetric::Calls))
+                .or(figure(CaliperMetric::DeviceCalls));
             let stats =
                 |ns| visits.filter(|it| it.total_ns == ns).unwrap_or(names::totals(calls, ns));
-            let is_visited = |cell: &&Cell| {
-                cell.visits.map(|it| it.total_ns) == host[at] && figure(Metric::Device).is_none()
+            let is_visited = |cell: &&RegionFigures| {
+                cell.visits.map(|it| it.total_ns) == host[at]
+                    && figure(CaliperMetric::Device).is_none()
             };
             let histogram = cell(Some(at)).filter(is_visited).map(|cell| cell.histogram.clone());
             let is_on_some_ranks =
@@ -99,12 +100,12 @@ impl CaliperTally {
                 Measured {
                     calls,
                     host: host[at].map(stats),
-                    device: figure(Metric::Device).map(|ns| names::totals(calls, ns)),
+                    device: figure(CaliperMetric::Device).map(|ns| names::totals(calls, ns)),
                     histogram: histogram.unwrap_or_default(),
-                    rank_min_ns: figure(Metric::Least)
+                    rank_min_ns: figure(CaliperMetric::Least)
                         .filter(|_| summed > 1)
                         .map(|ns| if is_on_some_ranks { 0 } else { ns }),
-                    rank_max_ns: figure(Metric::Most).filter(|_| summed > 1),
+                    rank_max_ns: figure(CaliperMetric::Most).filter(|_| summed > 1),
                     ..Measured::default()
                 },
             );
@@ -115,8 +116,8 @@ impl CaliperTally {
             .filter_map(|it| Some(Launch { node: nodes[it.node as usize]?, ..it.clone() }))
             .collect();
         builder.profile.trace = (!trace.is_empty()).then_some(trace);
-        builder.profile.gaps.outside_regions_ns = figure(None, Metric::Exclusive)
-            .or(figure(None, Metric::Inclusive))
+        builder.profile.gaps.outside_regions_ns = figure(None, CaliperMetric::Exclusive)
+            .or(figure(None, CaliperMetric::Inclusive))
             .filter(|&ns| ns > 0);
         let mut profile = builder.finish();
         merge::number_rank(

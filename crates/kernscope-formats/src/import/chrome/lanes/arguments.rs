@@ -10,7 +10,7 @@ const MAX_REGISTERS: u32 = 512;
 
 /// What marks an event as more than a named span.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub enum Sign {
+pub enum EventSign {
     #[default]
     None,
     /// An operation of a program that XLA compiled.
@@ -27,7 +27,7 @@ pub enum Sign {
 /// What many events have in common.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Details {
-    pub sign: Sign,
+    pub sign: EventSign,
     pub shape: Shape,
     pub bytes: Option<u64>,
     pub device: Option<u32>,
@@ -56,8 +56,8 @@ impl<'a> Arguments<'a> {
         });
         let details = &mut found.details;
         let is_launch = details.shape.block[0] > 0 || details.device.and(details.queue).is_some();
-        if is_launch && matches!(details.sign, Sign::None | Sign::Operation) {
-            details.sign = Sign::Launch;
+        if is_launch && matches!(details.sign, EventSign::None | EventSign::Operation) {
+            details.sign = EventSign::Launch;
         }
         found
     }
@@ -74,15 +74,17 @@ impl<'a> Arguments<'a> {
             b"grid" => details.shape.grid = sizes(value),
             b"block" => details.shape.block = sizes(value),
             b"bytes" => details.bytes = integer(value),
-            b"hlo_op" if details.sign == Sign::None => details.sign = Sign::Operation,
-            b"kernel_details" => (details.sign, details.shape) = (Sign::Launch, xla_shape(value)),
+            b"hlo_op" if details.sign == EventSign::None => details.sign = EventSign::Operation,
+            b"kernel_details" => {
+                (details.sign, details.shape) = (EventSign::Launch, xla_shape(value))
+            }
             b"memcpy_details" | b"memset_details" => {
                 let size = field(value, "size").or(field(value, "num_bytes"));
-                (details.sign, details.bytes) = (Sign::Copy, size.and_then(integer));
+                (details.sign, details.bytes) = (EventSign::Copy, size.and_then(integer));
             }
             b"DurationNs" => self.exact_ns = integer(value),
-            b"dev-id" => details.sign = Sign::Queued,
-            b"gpu-id" => details.sign = Sign::Dispatched,
+            b"dev-id" => details.sign = EventSign::Queued,
+            b"gpu-id" => details.sign = EventSign::Dispatched,
             _ => {}
         }
     }

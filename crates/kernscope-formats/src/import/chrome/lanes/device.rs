@@ -8,20 +8,20 @@ use std::collections::BTreeMap;
 use kernscope_profile::Kind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::arguments::{Details, Sign};
-use super::{EventKind, Span, TraceRow, xla};
+use super::arguments::{Details, EventSign};
+use super::{EventKind, EventSpan, TraceRow, xla};
 use crate::reading::names;
 use crate::reading::timeline::{Timeline, Work};
 
 /// Adds the work in `lanes` to `timeline`. Returns how many spans were left out by their extent
 /// alone.
 pub fn place(mut lanes: Vec<TraceRow>, subjects: &[EventKind], timeline: &mut Timeline) -> usize {
-    let subject = |span: &Span| &subjects[span.subject as usize];
+    let subject = |span: &EventSpan| &subjects[span.subject as usize];
     let is_queued_kernel =
-        |it: &EventKind| it.details.sign == Sign::Queued && !names::is_copy(&it.name);
+        |it: &EventKind| it.details.sign == EventSign::Queued && !names::is_copy(&it.name);
     if subjects.iter().any(is_queued_kernel) {
         for lane in &mut lanes {
-            lane.spans.retain(|span| subject(span).details.sign != Sign::Dispatched);
+            lane.spans.retain(|span| subject(span).details.sign != EventSign::Dispatched);
         }
     }
     let mut enclosing = without_ranges_over_known_work(&mut lanes, timeline);
@@ -45,7 +45,7 @@ pub fn place(mut lanes: Vec<TraceRow>, subjects: &[EventKind], timeline: &mut Ti
                 let label = *labels.entry((span.subject, is_of_copies)).or_insert_with(|| {
                     let is_copy = is_of_copies
                         || *has_copy_category
-                        || details.sign == Sign::Copy
+                        || details.sign == EventSign::Copy
                         || details.shape.block[0] == 0 && names::is_copy(name);
                     timeline.label(match is_copy {
                         true => names::labelled(Kind::Copy, name, None),
@@ -72,9 +72,13 @@ fn without_ranges_over_known_work(lanes: &mut [TraceRow], timeline: &mut Timelin
     if lanes.is_empty() {
         return 0;
     }
-    let span =
-        |work: &Work| Span { start_ns: work.start_ns, ns: work.ns, correlation: 0, subject: 0 };
-    let mut known: Vec<Span> = timeline.work_mut().iter().map(span).collect();
+    let span = |work: &Work| EventSpan {
+        start_ns: work.start_ns,
+        ns: work.ns,
+        correlation: 0,
+        subject: 0,
+    };
+    let mut known: Vec<EventSpan> = timeline.work_mut().iter().map(span).collect();
     known.sort_by_key(|span| span.start_ns);
     let ranges =
         |lane: &mut TraceRow| lane.spans.extract_if(.., |it| encloses_any(it, &known)).count();
@@ -87,9 +91,10 @@ fn without_echoes(
     subjects: &[EventKind],
     enclosing: &mut usize,
 ) -> Vec<TraceRow> {
-    let is_marked = |span: &Span| {
+    let is_marked = |span: &EventSpan| {
         let subject = &subjects[span.subject as usize];
-        subject.has_device_category || !matches!(subject.details.sign, Sign::None | Sign::Operation)
+        subject.has_device_category
+            || !matches!(subject.details.sign, EventSign::None | EventSign::Operation)
     };
     let is_echo = |lane: &TraceRow| lane.title.is_of_echoes() || lane.process_title.is_of_echoes();
     // The row of all streams together is work where it is the only one.
@@ -116,7 +121,8 @@ fn without_echoes(
         *enclosing += spans.len() - lane.spans.len();
     }
     if !others.is_empty() {
-        let mut work: Vec<Span> = queues.iter().flat_map(|lane| &lane.spans).copied().collect();
+        let mut work: Vec<EventSpan> =
+            queues.iter().flat_map(|lane| &lane.spans).copied().collect();
         work.sort_by_key(|span| span.start_ns);
         // Work on two queues may overlap by chance, but not in most of a row's spans.
         others.retain(|lane| {
@@ -129,7 +135,7 @@ fn without_echoes(
     if others.len() > 1 {
         let mut seen = FxHashSet::default();
         for lane in &mut others {
-            let name = |span: &Span| subjects[span.subject as usize].name.as_str();
+            let name = |span: &EventSpan| subjects[span.subject as usize].name.as_str();
             lane.spans.retain(|span| seen.insert((span.start_ns, span.ns, name(span))));
         }
     }
@@ -137,7 +143,7 @@ fn without_echoes(
 }
 
 /// Whether the first of `work` to begin within `span` ends there too.
-fn encloses_any(span: &Span, work: &[Span]) -> bool {
+fn encloses_any(span: &EventSpan, work: &[EventSpan]) -> bool {
     let first = work.get(work.partition_point(|it| it.start_ns < span.start_ns));
     first.is_some_and(|it| it.end_ns() <= span.end_ns())
 }

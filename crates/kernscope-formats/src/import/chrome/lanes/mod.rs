@@ -19,8 +19,8 @@ use super::python;
 use crate::reading::json::unescape;
 use crate::reading::names;
 use crate::reading::text::number::integer;
-use crate::reading::timeline::{Slice, StackRole, Thread, Timeline};
-use arguments::{Arguments, Details, Sign};
+use crate::reading::timeline::{HostThread, Slice, StackRole, Timeline};
+use arguments::{Arguments, Details, EventSign};
 use title::Title;
 
 /// What the events of one name, category and details share.
@@ -33,7 +33,7 @@ struct EventKind {
 
 /// One event. A large trace has millions, so it is kept small.
 #[derive(Clone, Copy)]
-pub struct Span {
+pub struct EventSpan {
     start_ns: i64,
     ns: u64,
     correlation: u64,
@@ -41,25 +41,25 @@ pub struct Span {
     subject: u32,
 }
 
-impl Span {
+impl EventSpan {
     fn end_ns(&self) -> i64 {
         self.start_ns.saturating_add_unsigned(self.ns)
     }
 
     /// Ends a span that began with an event of its own.
-    pub fn lasting(self, ns: u64) -> Span {
-        Span { ns, ..self }
+    pub fn lasting(self, ns: u64) -> EventSpan {
+        EventSpan { ns, ..self }
     }
 }
 
 /// A row of the trace.
 struct TraceRow {
-    thread: Thread,
+    thread: HostThread,
     process_title: Title,
     title: Title,
     name: String,
     is_of_xla: bool,
-    spans: Vec<Span>,
+    spans: Vec<EventSpan>,
 }
 
 #[derive(Default)]
@@ -68,15 +68,15 @@ pub struct Lanes {
     /// By category and name, with a zero between them.
     subject_indices: FxHashMap<Box<[u8]>, FxHashMap<Details, u32>>,
     key: Vec<u8>,
-    spans: FxHashMap<Thread, Vec<Span>>,
+    spans: FxHashMap<HostThread, Vec<EventSpan>>,
     process_names: FxHashMap<Option<u32>, String>,
-    thread_names: FxHashMap<Thread, String>,
+    thread_names: FxHashMap<HostThread, String>,
     is_of_rocprof: bool,
 }
 
 /// What became known of a trace from its rows.
 #[derive(Default)]
-pub struct Findings {
+pub struct TraceFacts {
     source: Option<&'static str>,
     is_capped: bool,
     enclosing_spans: usize,
@@ -88,7 +88,7 @@ impl Lanes {
     }
 
     /// Takes the name in an `M` event.
-    pub fn name(&mut self, thread: Thread, event: &TraceEvent) {
+    pub fn name(&mut self, thread: HostThread, event: &TraceEvent) {
         let name = unescape(Arguments::read(event.arguments).name).into_owned();
         match event.name {
             b"process_name" => _ = self.process_names.insert(thread.process, name),
@@ -98,7 +98,7 @@ impl Lanes {
     }
 
     /// Whether an asynchronous event is known by now to be a device's.
-    pub fn is_device_work(&self, thread: Thread, event: &TraceEvent) -> bool {
+    pub fn is_device_work(&self, thread: HostThread, event: &TraceEvent) -> bool {
         let title = |name: Option<&String>, id| {
             name.map_or_else(|| Title::new(&names::label_text(id)), |name| Title::new(name))
         };
@@ -107,7 +107,13 @@ impl Lanes {
             || title(self.thread_names.get(&thread), event.thread).names_device_row()
     }
 
-    pub fn span(&mut self, thread: Thread, event: &TraceEvent, start_ns: i64, ns: u64) -> Span {
+    pub fn span(
+        &mut self,
+        thread: HostThread,
+        event: &TraceEvent,
+        start_ns: i64,
+        ns: u64,
+    ) -> EventSpan {
         // A process or a thread may have its name in place of a number.
         let is_name = |id: &[u8]| !id.is_empty() && integer::<u64>(id).is_none();
         if is_name(event.process) {
@@ -120,7 +126,7 @@ impl Lanes {
         let Arguments { details, correlation, exact_ns, .. } = Arguments::read(event.arguments);
         self.is_of_rocprof |= exact_ns.is_some();
         let (ns, subject) = (exact_ns.unwrap_or(ns), self.subject(event, details));
-        Span { start_ns, ns, correlation, subject }
+        EventSpan { start_ns, ns, correlation, subject }
     }
 
     fn subject(&mut self, event: &TraceEvent, details: Details) -> u32 {
@@ -142,16 +148,16 @@ impl Lanes {
         index
     }
 
-    pub fn add(&mut self, thread: Thread, span: Span) {
+    pub fn add(&mut self, thread: HostThread, span: EventSpan) {
         self.spans.entry(thread).or_default().push(span);
     }
 
     /// Puts every span on `timeline`, as the host's or as a device's.
-    pub fn place(self, timeline: &mut Timeline) -> Findings {
+    pub fn place(self, timeline: &mut Timeline) -> TraceFacts {
         let Lanes { subjects, spans, process_names, thread_names, is_of_rocprof, .. } = self;
         let is_xla = process_names.values().any(|name| xla::is_plane(name));
         let is_capped = is_xla && xla::is_capped(spans.values().map(Vec::len).sum());
-        let lane = |(thread, spans): (Thread, Vec<Span>)| {
+        let lane = |(thread, spans): (HostThread, Vec<EventSpan>)| {
             let process = process_names.get(&thread.process).map_or("", String::as_str);
             let name = thread_names.get(&thread).cloned().unwrap_or_default();
             let (process_title, title) = (Title::new(xla::plane(process)), Title::new(&name));
@@ -169,7 +175,8 @@ impl Lanes {
         let (on_devices, mut on_host): (Vec<TraceRow>, Vec<TraceRow>) =
             lanes.partition(|lane| lane.is_of_device(&subjects, has_device));
         let has_device = has_device || !on_devices.is_empty();
-        let mut host = Host { timeline, subjects: &subjects, has_device, roles: <_>::default() };
+        let mut host =
+            HostRows { timeline, subjects: &subjects, has_device, roles: <_>::default() };
         if is_xla && !has_device {
             let spare = xla::finish_operations(&mut on_host, &subjects);
             on_host.extend(spare);
@@ -182,7 +189,7 @@ impl Lanes {
         let on_devices = on_devices.into_iter().chain(strays).collect();
         let enclosing_spans = device::place(on_devices, &subjects, timeline);
         let source = is_xla.then_some(super::JAX).or(is_of_rocprof.then_some("rocprof JSON"));
-        Findings { source, is_capped, enclosing_spans }
+        TraceFacts { source, is_capped, enclosing_spans }
     }
 }
 
@@ -194,9 +201,9 @@ impl TraceRow {
     }
 
     fn is_of_device(&self, subjects: &[EventKind], has_device: bool) -> bool {
-        let is_launch = |span: &Span| {
+        let is_launch = |span: &EventSpan| {
             let EventKind { name, details, .. } = &subjects[span.subject as usize];
-            !matches!(details.sign, Sign::None | Sign::Operation) && !names::is_api(name)
+            !matches!(details.sign, EventSign::None | EventSign::Operation) && !names::is_api(name)
         };
         if self.process_title.names_device() || has_device && self.process_title.is_of_copies() {
             return !self.title.names_host_row() || self.is_of_xla;
@@ -210,14 +217,14 @@ impl TraceRow {
 
     /// The spans of a host's row whose category says that they ran on a device.
     fn take_device_work(&mut self, subjects: &[EventKind]) -> Option<TraceRow> {
-        let is_work = |span: &mut Span| subjects[span.subject as usize].has_device_category;
-        let spans: Vec<Span> = self.spans.extract_if(.., is_work).collect();
+        let is_work = |span: &mut EventSpan| subjects[span.subject as usize].has_device_category;
+        let spans: Vec<EventSpan> = self.spans.extract_if(.., is_work).collect();
         (!spans.is_empty()).then(|| TraceRow { spans, ..self.sibling() })
     }
 }
 
 /// Places the spans of the host's rows.
-struct Host<'a> {
+struct HostRows<'a> {
     timeline: &'a mut Timeline,
     subjects: &'a [EventKind],
     has_device: bool,
@@ -225,10 +232,10 @@ struct Host<'a> {
     roles: FxHashMap<(u32, bool), [Option<StackRole>; 2]>,
 }
 
-impl Host<'_> {
+impl HostRows<'_> {
     fn place(&mut self, lane: TraceRow) {
         let is_of_calls = lane.process_title.is_of_calls() || lane.title.is_of_calls();
-        for Span { start_ns, ns, correlation, subject } in lane.spans {
+        for EventSpan { start_ns, ns, correlation, subject } in lane.spans {
             let is_call = is_of_calls || lane.is_of_xla && correlation != 0;
             let roles = match self.roles.get(&(subject, is_call)) {
                 Some(&roles) => roles,
@@ -266,7 +273,7 @@ impl Host<'_> {
     }
 }
 
-impl Findings {
+impl TraceFacts {
     pub fn tell(self, profile: &mut Profile) {
         profile.source = self.source.map(str::to_owned).or(profile.source.take());
         if self.is_capped {

@@ -7,8 +7,8 @@
 use kernscope_profile::{Identity, Kind};
 use rustc_hash::FxHashMap;
 
-use super::arguments::Sign;
-use super::{EventKind, Span, TraceRow};
+use super::arguments::EventSign;
+use super::{EventKind, EventSpan, TraceRow};
 use crate::reading::names;
 
 pub const CAPPED: &str = "JAX stops a trace at a million events, so the end of the run is missing; \
@@ -46,7 +46,7 @@ fn is_control_flow(name: &str) -> bool {
 }
 
 fn is_kernel(subject: &EventKind) -> bool {
-    subject.details.sign == Sign::Operation && !is_control_flow(&subject.name)
+    subject.details.sign == EventSign::Operation && !is_control_flow(&subject.name)
 }
 
 /// The node of an event on a host thread, unless it is the profiler's bookkeeping.
@@ -85,7 +85,7 @@ pub fn finish_operations(lanes: &mut [TraceRow], subjects: &[EventKind]) -> Vec<
     }
     instants.retain(|_, [starts, ends]| starts.len() == ends.len());
     instants.values_mut().flatten().for_each(|list| list.sort_unstable());
-    let done_ns = |span: &Span| {
+    let done_ns = |span: &EventSpan| {
         let subject = Some(&subjects[span.subject as usize]).filter(|it| is_kernel(it))?;
         let [starts, ends] = instants.get(subject.name.as_str())?;
         Some(ends[starts.binary_search(&span.start_ns).ok()?]).filter(|&it| it > span.end_ns())

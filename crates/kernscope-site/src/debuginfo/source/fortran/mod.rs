@@ -8,7 +8,7 @@ mod reading;
 
 use std::ops::RangeInclusive;
 
-use super::Call;
+use super::WrittenCall;
 
 pub struct Statements {
     pub all: Vec<Statement>,
@@ -82,10 +82,10 @@ impl Statements {
         self.all.get(at).filter(|it| it.lines.contains(&line)).map(|_| at)
     }
 
-    pub(super) fn calls(&self) -> Vec<Call> {
+    pub(super) fn calls(&self) -> Vec<WrittenCall> {
         let call = |it: &Statement| {
             let (lines, text) = (it.lines.clone(), it.text.clone());
-            Some(Call {
+            Some(WrittenCall {
                 name: it.callee.clone()?,
                 is_statement: true,
                 lines,

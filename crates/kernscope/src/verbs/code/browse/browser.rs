@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use kernscope_code::Function;
 use kernscope_code::stats::LaunchChoices;
-use kernscope_code::view::{Cleanup, DebugInfo, Detail, Shown, Sources};
+use kernscope_code::view::{Cleanup, DebugDisplay, Detail, Shown, Sources};
 
 /// The key that toggles each of [`Detail::ALL`].
 pub const TOGGLES: [char; Detail::ALL.len()] =
@@ -21,7 +21,7 @@ pub struct Position {
 }
 
 /// One function on the way down from a kernel.
-pub struct Page<'a> {
+pub struct BrowsedFunction<'a> {
     pub function: Function<'a>,
     pub lines: Vec<Shown<'a>>,
     pub position: Position,
@@ -39,7 +39,7 @@ pub struct Browser<'a> {
     pub filter: String,
     pub list_position: Position,
     /// Empty while the list shows.
-    pub pages: Vec<Page<'a>>,
+    pub pages: Vec<BrowsedFunction<'a>>,
     pub search: String,
     /// Whether keys go to the filter or the search.
     pub is_typing: bool,
@@ -179,12 +179,12 @@ impl<'a> Browser<'a> {
 
     fn open(&mut self, function: Function<'a>) {
         let lines = function.section().lines(self.cleanup, &mut self.sources);
-        self.pages.push(Page { function, lines, position: Position::default() });
+        self.pages.push(BrowsedFunction { function, lines, position: Position::default() });
     }
 
     /// Opens the kernel or callee under the cursor. On any other line, goes to the next call.
     fn descend(&mut self) {
-        let callee = |page: &Page<'a>| page.lines.get(page.position.cursor)?.callee;
+        let callee = |page: &BrowsedFunction<'a>| page.lines.get(page.position.cursor)?.callee;
         match self.pages.last().map_or_else(|| self.current(), callee) {
             Some(function) => self.open(function),
             None => self.find(true, "There is no call to a function in this file.", |line| {
@@ -204,7 +204,7 @@ impl<'a> Browser<'a> {
 
     /// Moves to the next line that is `wanted`, going round at the end.
     fn find(&mut self, is_forward: bool, failure: &str, wanted: impl Fn(&Shown) -> bool) {
-        let Some(Page { lines, position, .. }) = self.pages.last_mut() else { return };
+        let Some(BrowsedFunction { lines, position, .. }) = self.pages.last_mut() else { return };
         let distances = (1..=lines.len())
             .map(|distance| if is_forward { distance } else { lines.len() - distance });
         match distances
@@ -230,9 +230,9 @@ impl<'a> Browser<'a> {
 
     fn cycle_debug(&mut self) {
         self.cleanup.debug = match self.cleanup.debug {
-            DebugInfo::Drop => DebugInfo::Source,
-            DebugInfo::Source => DebugInfo::Keep,
-            DebugInfo::Keep => DebugInfo::Drop,
+            DebugDisplay::Drop => DebugDisplay::Source,
+            DebugDisplay::Source => DebugDisplay::Keep,
+            DebugDisplay::Keep => DebugDisplay::Drop,
         };
         self.notice = Some(format!("debug information: {:?}", self.cleanup.debug).to_lowercase());
         self.refresh();

@@ -33,7 +33,7 @@ pub enum Unanswered {
 }
 
 /// All that `compare` found.
-pub struct Findings<'a> {
+pub struct Conclusions<'a> {
     /// What the user called the two sides.
     pub sides: [String; 2],
     /// The verdicts.
@@ -52,7 +52,7 @@ pub struct Findings<'a> {
     pub warnings: Vec<String>,
 }
 
-impl<'a> Findings<'a> {
+impl<'a> Conclusions<'a> {
     /// `shelves` has each side's code.
     pub fn of(
         comparison: &'a Comparison,
@@ -112,7 +112,7 @@ impl<'a> Findings<'a> {
         }
         let mut seen = HashSet::new();
         warnings.retain(|warning| seen.insert(warning.clone()));
-        Ok(Findings {
+        Ok(Conclusions {
             sides: question.titles,
             comparison,
             chosen,
