@@ -16,6 +16,9 @@ pub struct Workers {
     pub processes_at_once: u32,
     /// The most devices that one process used, unless they are known to have taken turns.
     pub devices_at_once: u32,
+    /// How many threads did any work. In a job, the most of one rank. 0 where that is not known,
+    /// and then neither is which thread a node's time was on.
+    pub threads: u32,
     /// Each process's or else each device's part of each node, if all are known to have run side
     /// by side. A device has no part in a host's time.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -29,6 +32,7 @@ impl Workers {
         self.unfinished = self.unfinished.saturating_add(other.unfinished);
         self.processes_at_once = self.processes_at_once.max(other.processes_at_once);
         self.devices_at_once = self.devices_at_once.max(other.devices_at_once);
+        self.threads = self.threads.max(other.threads);
     }
 
     /// Without the shares, which hold for one list of nodes only.

@@ -19,6 +19,9 @@ table::metrics! {
     calls: Option<u64> = Count, shared as calls;
     /// Its time on the host, children included.
     host: Option<Stats> = Times, shared as host_ns;
+    /// The part of its host time that was not the lead thread's; see [`crate::Workers::threads`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    other_threads_ns: Option<u64> = Total, shared as other_threads_ns;
     /// Its own time on a device, children excluded. Empty if the device never reported.
     device: Option<Stats> = Times, shared as device_ns;
     /// The distribution of its device times, or else of its host times.

@@ -88,6 +88,7 @@ impl Lives {
             unfinished: self.unfinished,
             processes_at_once: self.at_once() as u32,
             devices_at_once: self.most_devices,
+            threads: 0,
             shares: if are_side_by_side { self.shares } else { Vec::new() },
         }
     }
