@@ -2,6 +2,7 @@
 //! kernscope's own files: the profile's [`mod@file`], a [`job`]'s, and a program's [`recording`].
 
 mod builder;
+mod call_role;
 mod checked;
 pub mod code;
 pub mod digest;
@@ -29,6 +30,7 @@ mod unseen;
 mod workers;
 
 pub use builder::Builder;
+pub use call_role::CallRole;
 pub use histogram::Histogram;
 pub use measured::{MAX_SHAPES, Measured, Shape, Share};
 pub use model::*;
