@@ -2,6 +2,7 @@
 
 pub mod compare;
 pub mod conclusions;
+pub mod findings;
 pub mod gate;
 pub mod kept_code;
 pub mod reshape;

@@ -61,7 +61,8 @@ impl Builder {
         known.host = either(known.host, host, Stats::merged);
     }
 
-    /// Moves the nodes of `part` in, with their stacks, and returns each one's new index.
+    /// Moves the nodes of `part` in, with their stacks, and returns each one's new index. Its
+    /// devices stay, and then refer to these.
     pub fn add_tree(&mut self, part: &mut Profile) -> Vec<u32> {
         let intern = |stack: &Vec<u32>| {
             self.stack(stack.iter().map(|&frame| part.frames[frame as usize].clone()))
@@ -73,6 +74,10 @@ impl Builder {
             identity.parent = identity.parent.map(|parent| nodes[parent as usize]);
             identity.stack = identity.stack.and_then(|stack| stacks[stack as usize]);
             nodes.push(self.add(node));
+        }
+        for device in &mut part.devices {
+            device.renumber_nodes(|node| Some(nodes[node as usize]));
+            device.renumber_stacks(|stack| stacks[stack as usize]);
         }
         nodes
     }

@@ -82,6 +82,7 @@ pub fn encode(profile: &Profile) -> postcard::Result<Vec<u8>> {
         paused_ns: profile.paused_ns,
         ending: profile.ending.clone(),
         trace: profile.trace.as_ref().map(|_| Default::default()),
+        devices: profile.devices.clone(),
         memory: profile.memory.clone(),
         metadata: profile.metadata.clone(),
         warnings: profile.warnings.clone(),
@@ -132,8 +133,12 @@ pub fn decode(bytes: &[u8], keeps_histograms: bool) -> Option<Digest> {
         }
         nodes.push(DigestNode { fingerprint: u64::from_le_bytes(fingerprint), calls, host, whole });
     }
-    let facts: Profile = serde_json::from_str(facts).ok()?;
-    (rest.is_empty() && facts.check().is_ok()).then_some(Digest { facts, nodes })
+    let mut facts: Profile = serde_json::from_str(facts).ok()?;
+    // A digest has no stacks, so a rank whose idle time is blamed on any is read whole.
+    let devices = std::mem::take(&mut facts.devices);
+    let are_sound = devices.iter().all(|it| it.rank == 0 && it.is_within(nodes.len(), 0));
+    let is_sound = rest.is_empty() && are_sound && facts.check().is_ok();
+    is_sound.then_some(Digest { facts: Profile { devices, ..facts }, nodes })
 }
 
 #[cfg(test)]

@@ -5,6 +5,7 @@ mod builder;
 mod call_role;
 mod checked;
 pub mod code;
+pub mod devices;
 pub mod digest;
 pub mod file;
 mod histogram;

@@ -41,6 +41,7 @@ pub fn sum_tables(profiles: Vec<Profile>) -> Profile {
     if count > 1 {
         (profile.ranks, profile.tables) = (Vec::new(), Some(count));
         profile.cpu_total_ns = cpu_total_ns;
+        profile.devices.iter_mut().for_each(|device| device.rank = 0);
         for node in profile.nodes.iter_mut().filter(|it| it.identity.name.contains(ELLIPSIS)) {
             node.identity.name = node.identity.name.replace(" (rank ", " (table ");
         }
@@ -196,6 +197,8 @@ impl Sum {
         match nodes {
             MergedNodes::Own(fingerprints) => self.add_nodes(&mut profile, fingerprints),
             MergedNodes::Known(indices, nodes) => {
+                let moved = |node: u32| Some(indices[node as usize]);
+                profile.devices.iter_mut().for_each(|device| device.renumber_nodes(moved));
                 for (index, DigestNode { calls, host, whole, .. }) in indices.into_iter().zip(nodes)
                 {
                     match whole {
@@ -252,6 +255,8 @@ fn add_facts(whole: &mut Profile, mut part: Profile) {
     }
     whole.code.append(&mut part.code);
     whole.sources.append(&mut part.sources);
+    part.devices.iter_mut().for_each(|device| device.rank += position);
+    whole.devices.append(&mut part.devices);
     whole.ranks.append(&mut part.ranks);
     whole.trace = whole.trace.take().zip(part.trace).map(|(mut trace, mut more)| {
         more.change(|launch| {

@@ -8,6 +8,7 @@ use kernscope_site::{Frame, Patterns};
 use serde::{Deserialize, Serialize};
 
 use crate::code::{Code, KeptModule};
+use crate::devices::{DeviceActivity, Selection};
 use crate::measured::{Measured, StoredNode};
 use crate::omissions::Omissions;
 use crate::shares::Shares;
@@ -43,6 +44,9 @@ pub struct Profile {
     /// The time of day from which a recorded trace counts, by which a job's ranks are lined up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace_start_unix_ns: Option<u64>,
+    /// When each device was busy, and why it was idle. Empty where the source has only sums.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub devices: Vec<DeviceActivity>,
     /// By memory space.
     pub memory: BTreeMap<String, Memory>,
     /// What the runtimes and the program declared.
@@ -121,6 +125,26 @@ pub struct Filter {
     pub include_regex: Vec<String>,
     /// The name of a region to treat as the whole run.
     pub within: Option<String>,
+    /// Where the stretch of the trace to keep begins.
+    #[serde(skip)]
+    pub from_ns: Option<u64>,
+    /// Where it ends.
+    #[serde(skip)]
+    pub to_ns: Option<u64>,
+}
+
+impl Filter {
+    /// The part of the run that it selects.
+    pub fn selection(&self) -> Selection<'_> {
+        Selection { from_ns: self.from_ns, to_ns: self.to_ns, within: self.within.as_deref() }
+    }
+
+    /// Whether it takes nodes out of that part.
+    pub fn hides_nodes(&self) -> bool {
+        let Filter { exclude, exclude_regex, include, include_regex, .. } = self;
+        let patterns = [exclude, exclude_regex, include, include_regex];
+        !self.exclude_kinds.is_empty() || patterns.iter().any(|list| !list.is_empty())
+    }
 }
 
 /// Time that an imported file could not place. Each is `None` where there is none.
@@ -364,6 +388,13 @@ impl Profile {
         }
         if rank.is_some_and(|rank| rank as usize >= self.ranks.len()) {
             return Err("a launch refers to a rank that is not there".into());
+        }
+        let is_sound = |device: &DeviceActivity| {
+            device.is_within(self.nodes.len(), self.stacks.len())
+                && (device.rank as usize) < self.rank_count()
+        };
+        if !self.devices.iter().all(is_sound) {
+            return Err("a device refers to a node, stack or rank that is not there".into());
         }
         let lists = self.ranks.iter().map(|rank| &rank.shares).chain(&self.workers.shares);
         let mut shares = lists.flat_map(Shares::iter);

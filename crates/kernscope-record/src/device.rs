@@ -4,6 +4,7 @@ use std::ptr::NonNull;
 
 use crate::buckets::step;
 use crate::code::{self, CodeHash};
+use crate::device_timeline::{ClockPair, DeviceRun, HostCall, nanoseconds};
 use crate::format::{Device, Event, Lane, LaunchShape};
 use crate::guest::lock;
 use crate::process::Process;
@@ -13,7 +14,7 @@ use crate::process::Process;
 #[must_use]
 pub struct DeviceSlot {
     pub(crate) process: &'static Process,
-    pub(crate) node: u32,
+    pub(crate) launch: HostCall,
     pub(crate) tally: NonNull<Device>,
     pub(crate) event: Option<NonNull<Event>>,
     /// The sizes of the launch, as far as they are known.
@@ -38,16 +39,34 @@ impl DeviceSlot {
             return;
         }
         let Process { recording, device_times, .. } = self.process;
-        lock(device_times).note_code(recording, self.node, module, symbol, options);
+        lock(device_times).note_code(recording, self.launch.node, module, symbol, options);
+    }
+
+    /// When it was launched, on the device's clock. `None` if that was after `pair` was taken.
+    pub fn launched_ns(&self, pair: ClockPair) -> Option<u64> {
+        let ticks = pair.tick.checked_sub(self.launch.start_tick)?;
+        Some(pair.device_ns.saturating_sub(nanoseconds(&self.process.recording, ticks)))
     }
 
     /// The device began `delay_ns` after the launch, and took `duration_ns`.
     pub fn finish(self, delay_ns: u64, duration_ns: u64) {
+        self.record(delay_ns, duration_ns, None);
+    }
+
+    /// Like [`DeviceSlot::finish`], for work whose place among the device's other work is known.
+    pub fn finish_run(self, run: DeviceRun) {
+        self.record(run.start_ns.saturating_sub(run.launched_ns), run.ns, Some(run));
+    }
+
+    fn record(self, delay_ns: u64, duration_ns: u64, run: Option<DeviceRun>) {
         if self.is_inherited() {
             return;
         }
         let mut held = lock(&self.process.device_times);
-        held.note_shape(&self.process.recording, self.node, self.shape);
+        held.note_shape(&self.process.recording, self.launch.node, self.shape);
+        if let Some(run) = run {
+            held.note_run(&self.process.recording, (self.launch, self.lane), run);
+        }
         // SAFETY: see `Send` above; the lock is still held.
         unsafe {
             (*self.tally.as_ptr()).timed.add(duration_ns);

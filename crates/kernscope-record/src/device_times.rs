@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use foldhash::fast::FixedState;
 
 use crate::code::CodeHash;
-use crate::format::{KernelCode, LaunchShape, NodeShape};
+use crate::device_timeline::{DeviceRun, DeviceTimelines, HostCall};
+use crate::format::{KernelCode, Lane, LaunchShape, NodeShape};
 use crate::recording::LiveRecording;
 use crate::writer::RecordWriter;
 
@@ -17,10 +18,19 @@ const MAX_SHAPES: usize = 16;
 pub(crate) struct DeviceTimes {
     shapes: HashMap<u32, Vec<LaunchShape>, FixedState>,
     code: HashMap<u32, Vec<(CodeHash, Vec<u8>)>, FixedState>,
+    timelines: DeviceTimelines,
     writer: RecordWriter,
 }
 
 impl DeviceTimes {
+    pub fn note_call(&mut self, call: HostCall) {
+        self.timelines.book.note_call(call);
+    }
+
+    pub fn note_run(&mut self, recording: &LiveRecording, launch: (HostCall, Lane), run: DeviceRun) {
+        self.timelines.add(recording, &mut self.writer, launch, run);
+    }
+
     pub fn note_code(
         &mut self,
         recording: &LiveRecording,

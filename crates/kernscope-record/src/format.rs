@@ -88,7 +88,9 @@ tags!(
     NodeShape = 11,
     KernelCode = 12,
     NodeHistogram = 13,
-    AwaitedCounts = 14
+    AwaitedCounts = 14,
+    DeviceTotals = 20,
+    IdleTally = 21
 );
 
 /// Running statistics of durations. Integers, so that the program's floating-point flags stay.
@@ -231,6 +233,44 @@ pub struct AwaitedCounts {
     pub reported: u64,
     /// The bits of each [`Loss`](crate::hooks::Loss) that happened.
     pub losses: u64,
+}
+
+/// One device's time so far, in nanoseconds.
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct DeviceTotals {
+    /// What [`IdleTally`] knows it by.
+    pub id: u32,
+    /// As in [`Lane`].
+    pub device: u32,
+    /// 0 if that is not known.
+    pub multiprocessors: u32,
+    /// Whether some work was reported too late to be set against the rest.
+    pub has_late_work: u32,
+    /// From its first work to its last.
+    pub span_ns: u64,
+    /// The union of its work.
+    pub busy_ns: u64,
+    /// One more than the time in which only collectives ran; 0 if none did.
+    pub exposed_ns: u64,
+}
+
+/// The parts of a device's gaps in which the host was in one place, before one sort of work.
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct IdleTally {
+    /// The id of the [`DeviceTotals`].
+    pub totals: u32,
+    /// A [`Whereabouts`](crate::device_timeline::Whereabouts).
+    pub whereabouts: u32,
+    /// The node of those.
+    pub node: u32,
+    /// The node of the work that ended the gaps.
+    pub before: u32,
+    /// How many gaps there were.
+    pub gaps: u64,
+    /// The time of these parts.
+    pub total_ns: u64,
 }
 
 /// The sizes of a launch. Dimensions that it does not have are 0.

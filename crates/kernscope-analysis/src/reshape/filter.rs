@@ -100,7 +100,7 @@ pub fn apply_filter(
     if let Some(name) = &filter.within {
         narrow(profile, name);
     }
-    if *filter == (Filter { within: filter.within.clone(), ..Filter::default() }) {
+    if !filter.hides_nodes() {
         return Ok(());
     }
     let named = Named::new(profile, rules);
@@ -215,6 +215,7 @@ fn narrow(profile: &mut Profile, name: &str) {
     profile.wall_ns =
         roots.filter_map(|root| Some(root.measured.host?.total_ns)).reduce(u64::saturating_add);
     (profile.command, profile.ending, profile.paused_ns) = (vec![name.to_owned()], None, None);
+    profile.devices.retain(|device| device.is_selected);
     if nodes.is_empty() {
         profile.warnings.push(format!("There is no region called `{name}`."));
     }

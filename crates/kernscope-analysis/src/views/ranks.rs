@@ -110,10 +110,7 @@ fn is_mpi(node: &Node) -> bool {
 }
 
 fn is_collective_kernel(node: &Node) -> bool {
-    let name = node.identity.name.trim_start_matches("void ");
-    ["ncclKernel", "ncclDevKernel", "rcclKernel", "mscclKernel"]
-        .iter()
-        .any(|it| name.starts_with(it))
+    kernscope_profile::devices::is_collective(node.identity.name.as_bytes())
 }
 
 /// `None` unless [`has_ranks`].

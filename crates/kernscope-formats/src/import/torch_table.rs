@@ -221,7 +221,7 @@ impl<'a> OperatorTable<'a> {
                 "The table's device times are left out, as it has no column for an operator's own.",
             );
         }
-        Ok(Profile { cpu_total_ns: self.host_total_ns, ..run.finish(false)? })
+        Ok(Profile { cpu_total_ns: self.host_total_ns, ..run.finish(Default::default())? })
     }
 
     /// The rows that are kernels and copies, and the device time that they lack.

@@ -99,10 +99,10 @@ pub fn read_from(
     } else if kokkos::dat::is_start(head) {
         kokkos::dat::read(&input.read_whole()?)?
     } else if is_json(head) {
-        read_json(input, keeps_trace)?
+        read_json(input, options)?
     } else if let Some(start) = start_of_json(head) {
         input.blank_out(start);
-        read_json(input, keeps_trace)?
+        read_json(input, options)?
     } else if caliper::cali::is_start(&input) {
         caliper::cali::read(input, keeps_trace)?
     } else if head.iter().take(1024).filter(|&&byte| byte == 0).count() > 2 {
@@ -136,13 +136,13 @@ fn on_disk(
 
 fn read_database(
     path: &Path,
-    Options { keeps_trace, host, .. }: Options,
+    options: Options,
 ) -> Result<Profile, Cause> {
-    let database = Database::open(path, host)?;
+    let database = Database::open(path, options.host)?;
     if nsys::sqlite::is_in(&database)? {
-        nsys::sqlite::read(&database, keeps_trace)
+        nsys::sqlite::read(&database, options)
     } else if rocprof::rocpd::is_in(&database)? {
-        rocprof::rocpd::read(&database, keeps_trace)
+        rocprof::rocpd::read(&database, options)
     } else if database.has("StringTable")? {
         Err(Cause::Unusable(
             "it is nvprof's own database; convert it with `nvprof --csv -i FILE`".into(),
@@ -201,7 +201,7 @@ fn refuse_buried_document(text: &Text, marks: &[String]) -> Result<(), Cause> {
     };
     let lines = text.lines();
     if TEXTS.iter().any(|(is_in, _)| is_in(&lines))
-        || table::read(&[(Path::new(""), lines)], &dialects::ALL, false).is_ok()
+        || table::read(&[(Path::new(""), lines)], &dialects::ALL, Options::default()).is_ok()
     {
         return Ok(());
     }
@@ -213,18 +213,18 @@ fn refuse_buried_document(text: &Text, marks: &[String]) -> Result<(), Cause> {
     Err(Cause::at_line(line, what))
 }
 
-fn read_json(input: Input, keeps_trace: bool) -> Result<Profile, Cause> {
+fn read_json(input: Input, options: Options) -> Result<Profile, Cause> {
     if input.has_key(chrome::KEY) {
-        chrome::read(input, keeps_trace)
+        chrome::read(input, options)
     } else if input.has_key(rocprof::json::KEY) {
-        rocprof::json::read(input, keeps_trace)
+        rocprof::json::read(input, options)
     } else if kokkos::json::KEYS.iter().any(|key| input.has_key(key)) {
         kokkos::json::read(&input.read_whole()?)
     } else if caliper::split::is_start(&input) {
         caliper::split::read(&input.read_whole()?)
     } else {
         // Its events may be a bare array, or come after a long preamble.
-        chrome::read(input, keeps_trace)
+        chrome::read(input, options)
     }
 }
 

@@ -36,11 +36,27 @@ pub fn api(name: &str, runtime: Option<&str>) -> Identity {
     labelled(Kind::Api, plain.map_or(name, |(plain, _)| plain), runtime)
 }
 
+/// What PyTorch calls each step of a run, before the step's number.
+pub const STEP: &str = "ProfilerStep";
+
 /// A range, without the counter that PyTorch makes each one unique with.
 pub fn range(label: &str, runtime: Option<&str>) -> Identity {
+    let mut identity = numbered_range(label, runtime);
+    drop_step_number(&mut identity);
+    identity
+}
+
+/// Makes a step one of all the steps.
+pub fn drop_step_number(range: &mut Identity) {
+    if range.name.strip_prefix(STEP).is_some_and(|number| number.starts_with('#')) {
+        range.name.truncate(STEP.len());
+    }
+}
+
+/// Like [`range`], for a timeline, which drops a step's number unless that step is asked for.
+pub fn numbered_range(label: &str, runtime: Option<&str>) -> Identity {
     let counters = [", seq = ", ", op_id = "].iter().filter_map(|counter| label.find(counter));
     let label = &label[..counters.min().unwrap_or(label.len())];
-    let label = if label.starts_with("ProfilerStep#") { "ProfilerStep" } else { label };
     labelled(Kind::Region, label, runtime)
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use kernscope_profile::devices::Selection;
 use kernscope_profile::job::read::{self, RankProgress};
 
 /// The path that stands for standard input.
@@ -35,19 +36,22 @@ pub struct Options<'a> {
     pub keeps_runs: bool,
     /// The one rank to give, by its number.
     pub rank: Option<u32>,
+    /// The part of a trace whose devices' time is wanted. The nodes are of the whole trace.
+    pub selection: Selection<'a>,
     /// See [`Host`].
     pub host: &'a dyn Host,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        Options { keeps_trace: false, keeps_runs: false, rank: None, host: &() }
+        let selection = Selection::default();
+        Options { keeps_trace: false, keeps_runs: false, rank: None, selection, host: &() }
     }
 }
 
 impl<'a> Options<'a> {
     pub(crate) fn for_job(self) -> read::JobOptions<'a> {
-        let Options { keeps_trace, keeps_runs, rank, host } = self;
+        let Options { keeps_trace, keeps_runs, rank, host, .. } = self;
         read::JobOptions { keeps_trace, keeps_runs, rank, progress: host }
     }
 }

@@ -7,10 +7,11 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use kernscope_record::code::CodeHash;
+use kernscope_record::device_timeline::{ClockPair, DeviceRun, WorkSort, is_collective};
 use kernscope_record::hooks::{
-    self as record, Awaited, Category, ForkSafe, Lane, Launch, LaunchShape, Loss, Ticket, Token,
+    self as record, Awaited, Category, DeviceSlot, ForkSafe, Kind, Lane, Launch, LaunchShape, Loss, Ticket, Token,
 };
-use kernscope_record::settings;
+use kernscope_record::{host_calls, settings};
 
 use super::functions::{ApiFunction, Purpose};
 use super::launches::{CallOrigin, Launches};
@@ -65,6 +66,14 @@ pub struct DeviceWork<'a> {
 }
 
 impl DeviceWork<'_> {
+    fn sort(&self) -> WorkSort {
+        match self.launch.category.kind {
+            Kind::Copy => WorkSort::Transfer,
+            _ if is_collective(self.launch.label) => WorkSort::Collective,
+            _ => WorkSort::Compute,
+        }
+    }
+
     /// A record that was forced out before its work ended has none.
     pub fn duration_ns(&self) -> Option<u64> {
         self.end_ns.checked_sub(self.start_ns).filter(|_| self.start_ns > 0)
@@ -161,8 +170,11 @@ impl Calls {
         if call.depth.replace(call.depth.get().saturating_sub(1)) != 1 {
             return;
         }
-        record::end(call.token.take());
-        let purpose = call.purpose.get();
+        let (token, purpose) = (call.token.take(), call.purpose.get());
+        if purpose != Purpose::Launch {
+            host_calls::note(token);
+        }
+        record::end(token);
         if purpose == Purpose::Launch && !has_succeeded() {
             self.await_nothing();
         }
@@ -233,10 +245,28 @@ impl Calls {
         {
             work.module.inspect(|&module| slot.runs_code(module, work.launch.label, b""));
             (slot.shape, slot.lane) = (work.shape, work.lane);
-            let delay_ns = if at_ns > 0 { work.start_ns.saturating_sub(at_ns) } else { 0 };
-            slot.finish(delay_ns, duration_ns);
+            let launched_ns = if at_ns > 0 { at_ns } else { self.launched_ns(&slot) };
+            slot.finish_run(DeviceRun {
+                runtime: self.category.runtime,
+                launched_ns,
+                start_ns: work.start_ns,
+                ns: duration_ns,
+                sort: work.sort(),
+                multiprocessors: 0,
+            });
             count_device(work.lane);
         }
+    }
+
+    /// A launch does not read the device's clock. That is read once for each delivery of records.
+    fn launched_ns(&self, slot: &DeviceSlot) -> u64 {
+        thread_local!(static PAIR: Cell<Option<ClockPair>> = const { Cell::new(None) });
+        let by_last_pair = || slot.launched_ns(PAIR.get()?);
+        let by_new_pair = || {
+            PAIR.set(Some(ClockPair::now((self.device_now)())));
+            by_last_pair()
+        };
+        by_last_pair().or_else(by_new_pair).unwrap_or(0)
     }
 
     fn join(&self, work: &DeviceWork) -> CallOrigin {

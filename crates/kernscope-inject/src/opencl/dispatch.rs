@@ -1,6 +1,7 @@
 //! Hands each of the program's calls to the handler for its effect, and records it.
 
 use kernscope_record::hooks::{self as record, Launch, shielded};
+use kernscope_record::host_calls;
 
 use super::calls::{API, Call, Effect, Intercept};
 use super::lower::below;
@@ -25,6 +26,7 @@ impl Intercept for Dispatch {
                 _ => below(call.index, arguments),
             }
         };
+        host_calls::note(token);
         record::end(token);
         if matches!(call.effect, Effect::Builds) {
             shielded(|| [arguments[0], result].map(programs::forget));

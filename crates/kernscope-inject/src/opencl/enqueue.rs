@@ -7,7 +7,7 @@ use kernscope_record::hooks::{self as record, Category, Instant, Kind, Launch, R
 
 use super::calls::{API, Call, QueuedWork, Size, index};
 use super::lower::{below, succeeded};
-use super::{pending, programs, queues};
+use super::{pending, programs};
 use crate::forward;
 use kernscope_record::hooks::Token;
 
@@ -57,11 +57,6 @@ pub unsafe fn intercept(call: &Call, work: QueuedWork, arguments: &mut [usize]) 
                     .for_each(|&it| slot.runs_code(it, launch.label, &built.options));
             }
             slot.shape = shape;
-            slot.lane.queue = if record::is_traced() {
-                queues::number(queue).map_or(0, |number| number + 1)
-            } else {
-                0
-            };
         }
         // SAFETY: this reference to the event is ours.
         unsafe { pending::watch(queue, event, slot) };

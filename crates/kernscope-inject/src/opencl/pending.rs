@@ -11,10 +11,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 use std::time::{Duration, Instant};
 
+use kernscope_record::device_timeline::{DeviceRun, WorkSort};
 use kernscope_record::hooks::{DeviceSlot, ForkSafe, shielded};
 
 use super::calls::index;
 use super::lower::{below, query, succeeded};
+use super::queues;
 
 const EXECUTION_STATUS: usize = 0x11d3;
 const COMPLETE: i32 = 0;
@@ -60,17 +62,23 @@ impl QueuedCommand {
     fn settle(&self) {
         // SAFETY: the event is live.
         let time = |name| unsafe { query::<u64>(index::clGetEventProfilingInfo, self.event, name) };
-        let times = || {
-            let start = time(TIME_START)?;
-            Some((start.saturating_sub(time(TIME_QUEUED)?), time(TIME_END)?.checked_sub(start)?))
-        };
-        let times = times();
+        let (lane, multiprocessors) = queues::place(self.key.0);
+        let run = time(TIME_START).and_then(|start_ns| {
+            Some(DeviceRun {
+                runtime: "OpenCL",
+                launched_ns: time(TIME_QUEUED)?,
+                start_ns,
+                ns: time(TIME_END)?.checked_sub(start_ns)?,
+                // It has no collectives, so nothing needs to tell its kernels from its copies.
+                sort: WorkSort::Compute,
+                multiprocessors,
+            })
+        });
         let mut pending = PENDING.lock();
         // The caller's own `Arc` keeps this from releasing the event under the lock.
-        if let (Some((_, Some(slot))), Some((delay_ns, duration_ns))) =
-            (pending.remove(&self.key), times)
-        {
-            slot.finish(delay_ns, duration_ns);
+        if let (Some((_, Some(mut slot))), Some(run)) = (pending.remove(&self.key), run) {
+            slot.lane = lane;
+            slot.finish_run(run);
         }
     }
 }

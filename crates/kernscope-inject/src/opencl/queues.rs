@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ffi::c_void;
 
-use kernscope_record::hooks::ForkSafe;
+use kernscope_record::hooks::{ForkSafe, Lane};
 
 use super::answer;
 use super::calls::index;
@@ -11,6 +11,7 @@ use super::lower::{self, below, succeeded};
 
 const PROPERTIES: usize = 0x1093;
 const PROPERTIES_ARRAY: usize = 0x1098;
+const COMPUTE_UNITS: usize = 0x1002;
 const PROFILING_ENABLE: usize = 1 << 1;
 const ON_DEVICE: usize = 1 << 2;
 
@@ -19,28 +20,40 @@ static QUEUES: ForkSafe<Queues> = ForkSafe::new();
 #[derive(Default)]
 struct Queues {
     created: u32,
+    /// In order of their first queue.
+    devices: Vec<usize>,
     /// An entry stays until a new queue gets the same handle.
     by_handle: HashMap<usize, Queue>,
 }
 
 struct Queue {
-    number: u32,
+    lane: Lane,
+    compute_units: u32,
     /// If profiling was forced: the property list that the program gave.
     asked: Option<Vec<usize>>,
 }
 
-fn register(queue: usize, asked: Option<Vec<usize>>) -> usize {
+/// # Safety
+/// `queue` is 0, or has just been made for `device`.
+unsafe fn register(queue: usize, device: usize, asked: Option<Vec<usize>>) -> usize {
     if queue != 0 {
+        // SAFETY: the caller's promise makes the device valid.
+        let units = unsafe { lower::query(index::clGetDeviceInfo, device, COMPUTE_UNITS) };
         let queues = &mut *QUEUES.lock();
         queues.created = queues.created.wrapping_add(1);
-        queues.by_handle.insert(queue, Queue { number: queues.created, asked });
+        if !queues.devices.contains(&device) {
+            queues.devices.push(device);
+        }
+        let earlier = queues.devices.iter().take_while(|&&known| known != device).count();
+        let lane = Lane { device: earlier as u32 + 1, queue: queues.created.wrapping_add(1) };
+        queues.by_handle.insert(queue, Queue { lane, compute_units: units.unwrap_or(0), asked });
     }
     queue
 }
 
-/// The queue's number in order of creation, from 1; `None` if an extension made it.
-pub fn number(queue: usize) -> Option<u32> {
-    QUEUES.lock().by_handle.get(&queue).map(|queue| queue.number)
+/// The queue's lane, and its device's compute units. They are unknown if an extension made it.
+pub fn place(queue: usize) -> (Lane, u32) {
+    QUEUES.lock().by_handle.get(&queue).map(|it| (it.lane, it.compute_units)).unwrap_or_default()
 }
 
 fn asked(queue: usize) -> Option<Vec<usize>> {
@@ -53,7 +66,7 @@ pub unsafe fn create(arguments: &mut [usize]) -> usize {
     let is_forced = arguments[2] & PROFILING_ENABLE == 0;
     arguments[2] |= PROFILING_ENABLE;
     // SAFETY: the caller's promise; every device must support profiling.
-    register(unsafe { below(index::clCreateCommandQueue, arguments) }, is_forced.then(Vec::new))
+    unsafe { register(below(index::clCreateCommandQueue, arguments), arguments[1], is_forced.then(Vec::new)) }
 }
 
 /// # Safety
@@ -70,10 +83,10 @@ pub unsafe fn create_from_list(arguments: &mut [usize]) -> usize {
         arguments[2] = forced.as_ptr() as usize;
     }
     // SAFETY: the caller's promise, and `forced` is a valid list.
-    register(
-        unsafe { below(index::clCreateCommandQueueWithProperties, arguments) },
-        is_forced.then_some(given),
-    )
+    unsafe {
+        let queue = below(index::clCreateCommandQueueWithProperties, arguments);
+        register(queue, arguments[1], is_forced.then_some(given))
+    }
 }
 
 /// The list with its final 0; empty for null.

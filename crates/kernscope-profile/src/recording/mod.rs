@@ -2,6 +2,7 @@
 //!
 //! The recordings are read one at a time, so memory follows the sites and not the processes.
 
+mod devices;
 mod finished;
 mod labels;
 mod latest;

@@ -49,6 +49,7 @@ pub(super) fn add<'a>(
     namer.turn_to(recording);
     recording.nodes.iter().for_each(|node| process.add_node(node, namer));
     process.add_facts();
+    super::devices::add(recording, end_ns, process.builder, |id| process.placed.get(&id)?.index);
     process
 }
 

@@ -172,6 +172,7 @@ impl ProcessSum {
             trace.renumber(&nodes);
             self.builder.profile.trace.get_or_insert_default().append(trace);
         }
+        self.builder.profile.devices.append(&mut part.devices);
         part.memory.into_iter().for_each(|(space, memory)| self.builder.add_memory(space, memory));
         self.builder.profile.metadata.append(&mut part.metadata);
         part.warnings.into_iter().for_each(|warning| self.builder.warn(warning));

@@ -22,6 +22,7 @@ pub fn replace_nodes(
     }
     let follow = |node: &mut u32| moved[*node as usize].map(|index| *node = index).is_some();
     profile.trace.iter_mut().for_each(|trace| trace.retain_mut(|launch| follow(&mut launch.node)));
+    profile.devices.iter_mut().for_each(|it| it.renumber_nodes(|node| moved[node as usize]));
     let nodes = &profile.nodes;
     let follow_share = |share: Share| {
         let own = moved[share.node as usize].map(|node| Share { node, ..share });

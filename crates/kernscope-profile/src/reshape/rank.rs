@@ -25,6 +25,7 @@ pub fn keep_rank(profile: &mut Profile, index: usize) {
     for trace in &mut profile.trace.iter_mut() {
         trace.retain_mut(|launch| launch.rank.replace(0) == Some(index as u32));
     }
+    profile.devices.retain_mut(|device| std::mem::take(&mut device.rank) == index as u32);
     rank.id = rank.id.or(Some(index as u32));
     (profile.wall_ns, profile.gaps) = (rank.wall_ns, Gaps::default());
     profile.memory.clear();

@@ -78,6 +78,8 @@ pub struct Recording<'a> {
     pub notices: Vec<(&'a [u8], u64)>,
     /// Each GPU runtime's name, and its count of launches against the device's reports.
     pub awaited: Vec<(&'a str, format::AwaitedCounts)>,
+    pub devices: Vec<format::DeviceTotals>,
+    pub idle: Vec<format::IdleTally>,
 }
 
 /// An executable or library.
@@ -229,6 +231,8 @@ impl<'a> RecordingReader<'a> {
             format::StackRecord::TAG => self.recording.stacks.extend([stack(record)?]),
             format::ThreadNode::TAG => self.read_node(record)?,
             format::Device::TAG => self.devices.push(split(record)?.0),
+            format::DeviceTotals::TAG => self.recording.devices.push(split(record)?.0),
+            format::IdleTally::TAG => self.recording.idle.push(split(record)?.0),
             format::NodeShape::TAG => self.sizes.push(split(record)?.0),
             format::NodeHistogram::TAG => {
                 let (format::NodeHistogram { node, buckets }, _) = split(record)?;

@@ -1,5 +1,6 @@
 //! Work handed to a device: a call that the host times, and a launch that the device will.
 
+use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -8,9 +9,14 @@ use bytemuck::Zeroable;
 use super::{Launch, Thread, ThreadContext, Token, stamp};
 use crate::clock::Instant;
 use crate::device::DeviceSlot;
+use crate::device_timeline::{HostCall, nanoseconds};
 use crate::format::{Device, Event};
+use crate::guest::lock;
 use crate::pause;
 use crate::stack::{Hint, Known};
+
+/// A shorter call is not worth remembering, and its time counts as the program's own.
+const LEAST_CALL_NS: u64 = 300;
 
 /// The place of a call whose device work is known only once the device reports it.
 #[derive(Debug, Clone, Copy)]
@@ -92,7 +98,8 @@ impl Thread {
 
     pub fn redeem(&mut self, ticket: Ticket, work: Launch) -> DeviceSlot {
         let stack = Known { stack: ticket.stack, leaf: 0 };
-        let (slot, _) = self.device_work(ticket.around, stack, work, ticket.tick..ticket.tick);
+        let (mut slot, _) = self.device_work(ticket.around, stack, work, ticket.tick..ticket.tick);
+        slot.launch.thread = ticket.thread;
         if let Some(event) = slot.event {
             // SAFETY: the record is valid for ever, and only this thread writes this field.
             unsafe { (*event.as_ptr()).thread = ticket.thread };
@@ -102,7 +109,21 @@ impl Thread {
 
     pub fn expect_device_time(&mut self, token: Token) -> Option<DeviceSlot> {
         let scope = *self.open.iter().rfind(|scope| scope.token == token && !scope.began_paused)?;
-        Some(self.slot(scope.node?.id(), scope.event))
+        Some(self.slot(scope.node?.id(), scope.event, scope.start..scope.start))
+    }
+
+    /// Remembers the open call of `token` as having ended now.
+    pub fn note_call(&mut self, token: Token) {
+        let scope = self.open.last().filter(|scope| scope.token == token);
+        let Some((node, start_tick)) = scope.and_then(|it| Some((it.node?.id(), it.start))) else {
+            return;
+        };
+        let Instant(end_tick) = Instant::now();
+        let ns = nanoseconds(&self.process.recording, end_tick.saturating_sub(start_tick));
+        if ns >= LEAST_CALL_NS {
+            let call = HostCall { thread: self.id, node, start_tick, end_tick };
+            lock(&self.process.device_times).note_call(call);
+        }
     }
 
     /// The slot, and the parent for what is inside the work. In a kernel that delegates, the work
@@ -112,19 +133,19 @@ impl Thread {
         around: ThreadContext,
         stack: Known,
         work: Launch,
-        ticks: std::ops::Range<u64>,
+        ticks: Range<u64>,
     ) -> (DeviceSlot, u32) {
         if !around.absorbs(work.category) {
-            let (node, event) = self.finished(around.parent, stack, work, ticks);
-            return (self.slot(node, event), node);
+            let (node, event) = self.finished(around.parent, stack, work, ticks.clone());
+            return (self.slot(node, event, ticks), node);
         }
         self.process.has_delegated.store(true, Relaxed);
         let event = self.event(around.owner, work.bytes);
         stamp(event, ticks.start, ticks.end);
-        (self.slot(around.owner, event), around.parent)
+        (self.slot(around.owner, event, ticks), around.parent)
     }
 
-    fn slot(&mut self, node: u32, event: Option<NonNull<Event>>) -> DeviceSlot {
+    fn slot(&mut self, node: u32, event: Option<NonNull<Event>>, ticks: Range<u64>) -> DeviceSlot {
         let tally = *self.devices.entry(node).or_insert_with(|| {
             let record = Device { node: node.into(), ..Zeroable::zeroed() };
             self.nodes.writer.write(&self.process.recording, record, &[])
@@ -133,7 +154,7 @@ impl Thread {
         unsafe { (*tally.as_ptr()).launched += 1 };
         DeviceSlot {
             process: self.process,
-            node,
+            launch: HostCall { thread: self.id, node, start_tick: ticks.start, end_tick: ticks.end },
             tally,
             event,
             shape: Default::default(),

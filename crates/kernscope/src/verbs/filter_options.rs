@@ -48,6 +48,7 @@ impl FilterOptions {
             include: given(&self.include),
             include_regex: given(&self.include_regex),
             within: self.within.clone().filter(|name| !name.is_empty()),
+            ..Filter::default()
         };
         kernscope_analysis::reshape::check_filter(&filter)?;
         Ok(filter)

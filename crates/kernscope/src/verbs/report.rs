@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::ensure;
 use kernscope_analysis::{reshape, views};
+use kernscope_formats::Options;
 use kernscope_profile::named::Named;
 use kernscope_profile::{Filter, Profile};
 
 use super::view_options::ViewOptions;
-use super::{Outcome, inputs};
+use super::{Outcome, inputs, seconds};
 use crate::render::report::{View, variants};
 use crate::render::terminal::Terminal;
 
@@ -19,6 +20,7 @@ use crate::render::terminal::Terminal;
 Examples:
   kernscope report app.ksp
   kernscope report app.ksp --view tree
+  kernscope report trace.json --view idle --from 12ms --to 15ms
   kernscope report app.ksp --skip 'launch_*' --json
   kernscope report app.ksp --html app.html
   kernscope report --check-variants seq.ksp cuda.ksp hip.ksp
@@ -48,6 +50,14 @@ pub struct Arguments {
     #[arg(long)]
     unfiltered: bool,
 
+    /// Show only what happened from this time on, counted from the start of the trace
+    #[arg(long, value_name = "TIME", value_parser = seconds::instant_ns)]
+    from: Option<u64>,
+
+    /// Show only what happened up to this time
+    #[arg(long, value_name = "TIME", value_parser = seconds::instant_ns)]
+    to: Option<u64>,
+
     #[command(flatten)]
     options: ViewOptions,
 }
@@ -71,9 +81,13 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
 impl Arguments {
     fn open(&self, paths: &[PathBuf]) -> anyhow::Result<Profile> {
         let (patterns, filter) = (self.options.patterns()?, self.options.filters.filter()?);
-        let needs_trace = self.options.view == View::Trace;
-        let mut profile = inputs::open(paths, self.options.for_opening())?;
-        if needs_trace {
+        let filter = Filter { from_ns: self.from, to_ns: self.to, ..filter };
+        let selection = filter.selection();
+        ensure!(!selection.stretch().is_empty(), "`--to` must be later than `--from`");
+        let usual = self.options.for_opening();
+        let keeps_trace = usual.keeps_trace || selection != Default::default();
+        let mut profile = inputs::open(paths, Options { keeps_trace, selection, ..usual })?;
+        if self.options.view == View::Trace || self.from.or(self.to).is_some() {
             inputs::trace(&profile, paths)?;
         }
         profile.patterns.overlay(&patterns);

@@ -35,7 +35,7 @@ pub struct ViewOptions {
     #[arg(long, value_parser = FalseyValueParser::new(), env = "KERNSCOPE_FULL_NAMES")]
     full_names: bool,
 
-    /// Show at most this many rows in each table; 0 for all [default: 50 kernels, 10 API calls]
+    /// Show at most this many rows in each table; 0 for all [default: what fits one screen]
     #[arg(long, value_name = "ROWS", env = "KERNSCOPE_TOP")]
     top: Option<usize>,
 
@@ -143,7 +143,8 @@ impl ViewOptions {
         out: impl Write,
         terminal: Terminal,
     ) -> anyhow::Result<()> {
-        profile.trace.take_if(|_| !self.needs_trace());
+        let is_whole_run = profile.filter.selection() == Default::default();
+        profile.trace.take_if(|_| is_whole_run && !self.needs_trace());
         let rules = reshape::prepare(&mut profile)?;
         let named = Named::new(&profile, &rules);
         let warnings = self.warnings(&named);

@@ -11,7 +11,7 @@ use crate::reading::error::excerpt;
 use crate::reading::json::unescape;
 use crate::reading::text::number::{WrittenUnit, integer};
 use crate::reading::timeline::{HostThread, Slice, StackId, StackRole, Timeline, Work};
-use crate::reading::{Cause, names};
+use crate::reading::{Cause, Options, names};
 
 /// What an event's category says that it is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -76,7 +76,7 @@ enum AwaitedRole {
 #[derive(Default)]
 pub struct Collector {
     has_raw_names: bool,
-    timeline: Timeline,
+    pub timeline: Timeline,
     lanes: Lanes,
     hip_launches: hip::HipLaunches,
     roles: FxHashMap<EventClass, FxHashMap<Box<[u8]>, Option<StackRole>>>,
@@ -272,7 +272,7 @@ impl Collector {
         *self.roles.entry(class).or_default().entry(name.into()).or_insert(role)
     }
 
-    pub fn finish(mut self, keeps_trace: bool) -> Result<Profile, Cause> {
+    pub fn finish(mut self, options: Options) -> Result<Profile, Cause> {
         self.timeline.work_mut().iter_mut().for_each(|work| self.hip_launches.correct(work));
         let findings = self.lanes.place(&mut self.timeline);
         if self.timeline.is_empty() {
@@ -287,7 +287,7 @@ impl Collector {
             && has(EventClass::Kernel)
             && !has(EventClass::Python)
             && self.call_stacks.is_empty();
-        let mut profile = self.timeline.finish(keeps_trace)?;
+        let mut profile = self.timeline.finish(options)?;
         profile.source = Some(if is_pytorch { "PyTorch trace" } else { "Chrome trace" }.into());
         findings.tell(&mut profile);
         if let count @ 1.. = self.with_stray_quotes {
@@ -319,7 +319,7 @@ fn identity(class: EventClass, name: &str) -> Option<Identity> {
         EventClass::Kernel => names::kernel(name, None),
         EventClass::Copy => names::labelled(Kind::Copy, name, None),
         EventClass::Api => names::api(name, None),
-        EventClass::Operator => names::range(name, Some("PyTorch")),
+        EventClass::Operator => names::numbered_range(name, Some("PyTorch")),
         EventClass::Kokkos(sort) => kokkos::identity(sort, name),
         EventClass::Asynchronous => names::labelled(Kind::Section, name, None),
     })

@@ -11,7 +11,7 @@ mod python;
 
 use kernscope_profile::{Lack, Profile, merge};
 
-use crate::reading::Cause;
+use crate::reading::{Cause, Options};
 use crate::reading::input::Input;
 use crate::reading::json::Stream;
 use collector::Collector;
@@ -27,7 +27,7 @@ const KOKKOS_NAME_ENDING: &str = r#"", "cat": "["#;
 /// Strings that mark the traces of PyTorch and rocprof, which put names between quotes as they are.
 const CARELESS_WRITERS: [&str; 4] = ["schemaVersion", "python_function", "cpu_op", "DurationNs"];
 
-pub fn read(input: Input, keeps_trace: bool) -> Result<Profile, Cause> {
+pub fn read(input: Input, options: Options) -> Result<Profile, Cause> {
     let is_kokkos =
         input.mentions(KOKKOS_NAME_ENDING) && input.mentions(r#""args": {"dummy": 1}}"#);
     let mut collector = Collector::new(is_kokkos);
@@ -52,6 +52,12 @@ pub fn read(input: Input, keeps_trace: bool) -> Result<Profile, Cause> {
                 (rank, world_size) = (number("rank"), number("world_size"));
                 Ok(())
             }
+            "deviceProperties" => {
+                let devices: serde_json::Value = stream.decode()?;
+                let counts = devices.as_array().into_iter().flatten().map(|it| it["numSms"].as_u64());
+                collector.timeline.multiprocessors.extend(counts.flatten());
+                Ok(())
+            }
             _ => stream.skip(),
         })
     };
@@ -65,7 +71,7 @@ pub fn read(input: Input, keeps_trace: bool) -> Result<Profile, Cause> {
         }
         other => other.map(|()| None)?,
     };
-    let mut profile = collector.finish(keeps_trace)?;
+    let mut profile = collector.finish(options)?;
     if let Some(place) = cut {
         profile.leave_out(
             Lack::PartOfRun,

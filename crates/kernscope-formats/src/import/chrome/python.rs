@@ -7,29 +7,18 @@ use kernscope_site::{Doubt, Frame};
 use crate::reading::json::unescape;
 use crate::reading::names;
 
-/// Code that launches kernels on the user's behalf. PyTorch cuts `sys.path` off its paths, so the
-/// standard library can only be told by name.
-const PLUMBING: [&str; 19] = [
-    "<",
-    "torch/",
-    "triton/",
-    "functorch/",
-    "numpy/",
-    "asyncio/",
-    "collections/",
-    "concurrent/",
-    "importlib/",
-    "logging/",
-    "multiprocessing/",
-    "contextlib.py",
-    "copy.py",
-    "dataclasses.py",
-    "functools.py",
-    "pickle.py",
-    "runpy.py",
-    "threading.py",
-    "typing.py",
-];
+/// Code that launches kernels on the user's behalf.
+const PLUMBING: [&str; 5] = ["<", "torch/", "triton/", "functorch/", "numpy/"];
+
+/// PyTorch cuts `sys.path` off its paths, so the standard library can only be told by name. Modules
+/// whose names people give to their own scripts, such as `profile` and `test`, are not here.
+const STANDARD_LIBRARY: &str = "_collections_abc.py _weakrefset.py abc.py argparse.py ast.py \
+    asyncio/ codecs.py collections/ concurrent/ contextlib.py copy.py copyreg.py ctypes/ \
+    dataclasses.py dis.py encodings/ enum.py fnmatch.py functools.py genericpath.py gzip.py \
+    importlib/ inspect.py json/ linecache.py logging/ multiprocessing/ os.py pathlib.py pathlib/ \
+    pickle.py posixpath.py queue.py random.py re.py re/ runpy.py selectors.py shutil.py socket.py \
+    subprocess.py tempfile.py threading.py tokenize.py traceback.py types.py typing.py warnings.py \
+    weakref.py";
 
 /// JAX's files that lie between a program and its launches. Its traces have no folders, so these
 /// can only be told by name.
@@ -89,6 +78,7 @@ fn frame(text: &str) -> Option<Frame> {
     let path = path.rsplit("site-packages/").next()?.rsplit("dist-packages/").next()?;
     let is_typed_in = ["<ipython-input", "<stdin>"].iter().any(|start| path.starts_with(start));
     let is_plumbing = PLUMBING.iter().any(|start| path.starts_with(start)) && !is_typed_in
+        || STANDARD_LIBRARY.split(' ').any(|start| path.starts_with(start))
         || path.contains("torchinductor_")
         || path.contains("/lib/python")
         || path.get(1..3) == Some(":/") && path.contains("/Lib/");

@@ -61,7 +61,7 @@ pub fn read(lines: &[TextLine]) -> Result<Profile, Cause> {
     }
     super::add(entries, lines, &mut run)?;
     run.notes.profile.source = Some(SOURCE.into());
-    run.finish(false)
+    run.finish(Default::default())
 }
 
 /// The launch that `line` heads, and in a summary how many launches it stands for.

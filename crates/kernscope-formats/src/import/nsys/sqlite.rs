@@ -12,11 +12,14 @@ use super::call_chains::CallChains;
 use super::{CUDA, NVTX};
 use crate::reading::database::{Database, DatabaseRow};
 use crate::reading::timeline::{HostThread, Label, Slice, StackRole, Timeline, Work};
-use crate::reading::{Cause, names};
+use crate::reading::{Cause, Options, names};
 
 const WORK: [&str; 6] = ["start", "end", "correlationId", "globalPid", "deviceId", "streamId"];
 const GRID: [&str; 3] = ["gridX", "gridY", "gridZ"];
 const BLOCK: [&str; 3] = ["blockX", "blockY", "blockZ"];
+
+/// The value of `srcKind` and `dstKind` for memory that is not pinned.
+const PAGEABLE: i64 = 0;
 
 /// By the value of `copyKind`.
 const DIRECTIONS: [&str; 14] = [
@@ -48,7 +51,7 @@ struct NsysReader<'a> {
     warnings: Vec<String>,
 }
 
-pub fn read(database: &Database, keeps_trace: bool) -> Result<Profile, Cause> {
+pub fn read(database: &Database, options: Options) -> Result<Profile, Cause> {
     let mut strings = HashMap::new();
     database.scan("StringIds", &["id", "value"], |record| {
         strings.extend(record.integer::<i64>("id").zip(record.text("value")));
@@ -70,7 +73,12 @@ pub fn read(database: &Database, keeps_trace: bool) -> Result<Profile, Cause> {
         timeline.wall_ns = timeline.wall_ns.max(record.integer("duration"));
         Ok(())
     })?;
-    let mut profile = timeline.finish(keeps_trace)?;
+    database.scan("TARGET_INFO_GPU", &["smCount"], |record| {
+        timeline.multiprocessors.extend(record.integer::<u64>("smCount"));
+        Ok(())
+    })?;
+    super::samples::read(database, &strings, |record| thread(record, "globalTid"), &mut timeline)?;
+    let mut profile = timeline.finish(options)?;
     let is_graph_launch = |node: &kernscope_profile::Node| {
         node.identity.kind == Kind::Api && node.identity.name.contains("GraphLaunch")
     };
@@ -165,7 +173,7 @@ impl<'a> NsysReader<'a> {
     }
 
     fn read_copies_and_graphs(&mut self) -> Result<(), Cause> {
-        let columns = [&WORK[..], &["bytes", "copyKind", "graphId"]].concat();
+        let columns = [&WORK[..], &["bytes", "copyKind", "srcKind", "dstKind", "graphId"]].concat();
         let mut read = |table, identity: fn(&DatabaseRow) -> Identity| {
             self.database.scan(table, &columns, |record| {
                 let label = self.timeline.label(identity(&record));
@@ -175,11 +183,10 @@ impl<'a> NsysReader<'a> {
         read("CUPTI_ACTIVITY_KIND_MEMCPY", |record| {
             let direction =
                 record.integer::<usize>("copyKind").and_then(|kind| DIRECTIONS.get(kind));
-            names::labelled(
-                Kind::Copy,
-                &format!("[CUDA memcpy {}]", direction.unwrap_or(&DIRECTIONS[0])),
-                CUDA,
-            )
+            let name = format!("[CUDA memcpy {}]", direction.unwrap_or(&DIRECTIONS[0]));
+            let is_pageable = ["srcKind", "dstKind"].iter().any(|it| record.integer(it) == Some(PAGEABLE));
+            let operation = is_pageable.then(|| "pageable copy".into());
+            Identity { operation, ..names::labelled(Kind::Copy, &name, CUDA) }
         })?;
         read("CUPTI_ACTIVITY_KIND_MEMSET", |_| names::labelled(Kind::Copy, "[CUDA memset]", CUDA))?;
         read("CUPTI_ACTIVITY_KIND_GRAPH_TRACE", |record| {
@@ -258,7 +265,7 @@ impl<'a> NsysReader<'a> {
             let text = record.text("text");
             let label = self.string(&record, "textId").or(text.as_deref()).unwrap_or_default();
             let role = StackRole::Node(
-                self.timeline.label(Identity { kind, ..names::range(label, NVTX) }),
+                self.timeline.label(Identity { kind, ..names::numbered_range(label, NVTX) }),
             );
             self.timeline
                 .add_slice(thread(&record, "globalTid"), Slice { start_ns, ns, tag: 0, role });

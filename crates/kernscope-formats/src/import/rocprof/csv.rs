@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use kernscope_profile::Kind;
 
-use super::{HIP, host_record, shape};
+use super::{HIP, copying_device, host_record, shape};
 use crate::reading::table::summary::{self, FigureColumns, ShareSum};
 use crate::reading::table::{ColumnIndex, Dialect, TableHeader, TableRun, TextTable};
 use crate::reading::text::number::WrittenUnit;
@@ -94,7 +94,9 @@ fn read_copies(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
     for row in table.rows() {
         let identity = names::labelled(Kind::Copy, row.name(table.column(&["direction"]))?, HIP);
         let correlation = row.id(table.column(&["correlationid"])).unwrap_or(0);
-        run.add_work(identity, row.span(timestamps(table))?, |work| Work { correlation, ..work });
+        let ends = ["sourceagentid", "destinationagentid"].map(|key| row.id(table.column(&[key])));
+        let device = copying_device(&identity.name, ends);
+        run.add_work(identity, row.span(timestamps(table))?, |work| Work { correlation, device, ..work });
     }
     Ok(())
 }

@@ -6,20 +6,21 @@
 use std::collections::HashMap;
 use std::io::Read;
 
-use kernscope_profile::{Kind, Profile, merge};
+use kernscope_profile::{Kind, Profile, Shape, merge};
 use serde::Deserialize;
 
-use super::{HIP, host_record, shape};
+use super::{HIP, copying_device, host_record, shape};
 use crate::reading::input::Input;
 use crate::reading::json::Stream;
 use crate::reading::timeline::{HostThread, Slice, StackRole, Timeline, Work};
-use crate::reading::{Cause, names};
+use crate::reading::{Cause, Options, names};
 
 pub const KEY: &str = "rocprofiler-sdk-tool";
 
 #[derive(Default)]
 struct ProfiledProcess {
     metadata: ProcessMetadata,
+    agents: Vec<AgentEntry>,
     domains: Vec<Domain>,
     messages: HashMap<u64, String>,
     symbols: HashMap<u64, SymbolEntry>,
@@ -35,6 +36,14 @@ struct ProcessMetadata {
     init_time: Option<u64>,
     fini_time: Option<u64>,
     command: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct AgentEntry {
+    /// A processor has none.
+    simd_count: u64,
+    cu_count: u64,
 }
 
 #[derive(Deserialize)]
@@ -68,6 +77,8 @@ struct RocprofRecord {
     start_timestamp: u64,
     end_timestamp: u64,
     bytes: Option<u64>,
+    src_agent_id: Option<ObjectHandle>,
+    dst_agent_id: Option<ObjectHandle>,
     dispatch_info: Option<Box<DispatchEntry>>,
 }
 
@@ -82,6 +93,7 @@ struct DispatchEntry {
     agent_id: ObjectHandle,
     queue_id: ObjectHandle,
     group_segment_size: Option<u64>,
+    private_segment_size: Option<u64>,
     workgroup_size: Dimensions<u32>,
     grid_size: Dimensions<u64>,
 }
@@ -98,13 +110,13 @@ struct Dimensions<Size> {
     z: Size,
 }
 
-pub fn read(input: Input, keeps_trace: bool) -> Result<Profile, Cause> {
+pub fn read(input: Input, options: Options) -> Result<Profile, Cause> {
     let mut profiles = Vec::new();
     Stream::new(input).object(|stream, key| match key {
         KEY => stream.array(|stream| {
             let mut process = ProfiledProcess::default();
             stream.object(|stream, key| process.read_member(stream, key))?;
-            profiles.push(process.into_profile(keeps_trace)?);
+            profiles.push(process.into_profile(options)?);
             Ok(())
         }),
         _ => stream.skip(),
@@ -120,6 +132,7 @@ impl ProfiledProcess {
     fn read_member(&mut self, stream: &mut Stream<impl Read>, key: &str) -> Result<(), Cause> {
         match key {
             "metadata" => stream.decode().map(|metadata| self.metadata = metadata),
+            "agents" => stream.each(|agent| self.agents.push(agent)),
             "kernel_symbols" => {
                 stream.each(|it: SymbolEntry| drop(self.symbols.insert(it.kernel_id, it)))
             }
@@ -140,8 +153,10 @@ impl ProfiledProcess {
         }
     }
 
-    fn into_profile(self, keeps_trace: bool) -> Result<Profile, Cause> {
+    fn into_profile(self, options: Options) -> Result<Profile, Cause> {
         let mut timeline = Timeline::default();
+        let devices = self.agents.iter().filter(|agent| agent.simd_count > 0);
+        timeline.multiprocessors.extend(devices.map(|agent| agent.cu_count));
         let mut labels = HashMap::new();
         for record in &self.dispatches {
             let dispatch = record.dispatch_info.as_ref();
@@ -160,20 +175,24 @@ impl ProfiledProcess {
                 correlation: record.correlation_id.internal,
                 device: dispatch.agent_id.handle.try_into().ok(),
                 queue: dispatch.queue_id.handle.try_into().ok(),
-                shape: shape(
+                shape: Shape { local_bytes: dispatch.private_segment_size, ..shape(
                     [grid.x, grid.y, grid.z],
                     [block.x, block.y, block.z],
                     symbol.arch_vgpr_count,
                     dispatch.group_segment_size,
-                ),
+                ) },
                 ..Work::new(label, start_ns, ns)
             });
         }
         for record in &self.copies {
-            let label = timeline.label(names::labelled(Kind::Copy, self.operation(record)?.1, HIP));
+            let name = self.operation(record)?.1;
+            let label = timeline.label(names::labelled(Kind::Copy, name, HIP));
+            let ends = [&record.src_agent_id, &record.dst_agent_id];
+            let ends = ends.map(|agent| agent.as_ref()?.handle.try_into().ok());
             let ((start_ns, ns), correlation) = (record.span()?, record.correlation_id.internal);
             timeline.add_work(Work {
                 correlation,
+                device: copying_device(name, ends),
                 bytes: record.bytes,
                 ..Work::new(label, start_ns, ns)
             });
@@ -191,7 +210,7 @@ impl ProfiledProcess {
         Ok(Profile {
             command,
             source: Some("rocprofv3 JSON".into()),
-            ..timeline.finish(keeps_trace)?
+            ..timeline.finish(options)?
         })
     }
 

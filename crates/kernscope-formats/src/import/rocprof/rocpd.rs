@@ -5,10 +5,10 @@
 
 use kernscope_profile::{Kind, Profile};
 
-use super::{HIP, host_record, shape};
+use super::{HIP, copying_device, host_record, shape};
 use crate::reading::database::{Database, DatabaseRow};
 use crate::reading::timeline::{HostThread, Label, Slice, StackRole, Timeline, Work};
-use crate::reading::{Cause, names};
+use crate::reading::{Cause, Options, names};
 
 const GRID: [&str; 3] = ["grid_x", "grid_y", "grid_z"];
 const BLOCK: [&str; 3] = ["workgroup_x", "workgroup_y", "workgroup_z"];
@@ -21,7 +21,7 @@ pub fn is_in(database: &Database) -> Result<bool, Cause> {
             || database.has("top_kernels")?))
 }
 
-pub fn read(database: &Database, keeps_trace: bool) -> Result<Profile, Cause> {
+pub fn read(database: &Database, options: Options) -> Result<Profile, Cause> {
     let mut timeline = Timeline::default();
     let name =
         |record: &DatabaseRow| record.text("name").ok_or_else(|| record.fault("it has no `name`"));
@@ -44,9 +44,12 @@ pub fn read(database: &Database, keeps_trace: bool) -> Result<Profile, Cause> {
         });
         Ok(())
     })?;
-    database.scan("memory_copies", &[&COMMON[..], &["size"]].concat(), |record| {
-        let label = timeline.label(names::labelled(Kind::Copy, &name(&record)?, HIP));
-        timeline.add_work(Work { bytes: record.integer("size"), ..work(&record, label)? });
+    let ends = ["src_agent_abs_index", "dst_agent_abs_index"];
+    database.scan("memory_copies", &[&COMMON[..], &["size"], &ends].concat(), |record| {
+        let name = name(&record)?;
+        let label = timeline.label(names::labelled(Kind::Copy, &name, HIP));
+        let device = copying_device(&name, ends.map(|column| record.integer(column)));
+        timeline.add_work(Work { device, bytes: record.integer("size"), ..work(&record, label)? });
         Ok(())
     })?;
     database.scan(
@@ -81,7 +84,7 @@ pub fn read(database: &Database, keeps_trace: bool) -> Result<Profile, Cause> {
             .collect();
         Ok(())
     })?;
-    Ok(Profile { command, source: Some("rocpd".into()), ..timeline.finish(keeps_trace)? })
+    Ok(Profile { command, source: Some("rocpd".into()), ..timeline.finish(options)? })
 }
 
 fn work(record: &DatabaseRow, label: Label) -> Result<Work, Cause> {

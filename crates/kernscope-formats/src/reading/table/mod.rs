@@ -20,7 +20,7 @@ use kernscope_profile::{Lack, Profile};
 
 use super::text::number::{Decimal, DecimalMark, split_unit};
 use super::text::{TextLine, after};
-use super::{Cause, OpenError};
+use super::{Cause, OpenError, Options};
 pub use header::{ColumnIndex, TableHeader};
 pub use layout::CROP_MARK;
 use layout::TableLayout;
@@ -166,7 +166,7 @@ impl<'a> TextTable<'a> {
 pub fn read(
     texts: &[(&Path, Vec<TextLine>)],
     dialects: &'static [Dialect],
-    keeps_trace: bool,
+    options: Options,
 ) -> Result<Profile, OpenError> {
     let mut tables = Vec::new();
     for (path, lines) in texts {
@@ -200,7 +200,7 @@ pub fn read(
             matches!(refusal.cause, Cause::Foreign).then(near_miss).flatten().unwrap_or(refusal);
         return Err(refusal);
     }
-    run::sum(runs, keeps_trace).map_err(|cause| OpenError::at(&refusal.path, cause))
+    run::sum(runs, options).map_err(|cause| OpenError::at(&refusal.path, cause))
 }
 
 fn add(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {

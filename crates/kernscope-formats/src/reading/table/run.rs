@@ -10,7 +10,7 @@ use kernscope_profile::{Builder, Identity, Kind, Lack, Node, Profile, merge, mis
 
 use super::summary;
 use crate::reading::timeline::{HostThread, Slice, StackRole, Timeline, Work};
-use crate::reading::{Cause, names};
+use crate::reading::{Cause, Options, names};
 
 #[derive(Default)]
 pub struct TableRun {
@@ -101,12 +101,12 @@ impl TableRun {
         identity
     }
 
-    pub fn finish(mut self, keeps_trace: bool) -> Result<Profile, Cause> {
+    pub fn finish(mut self, options: Options) -> Result<Profile, Cause> {
         let has_trace = !self.timeline.is_empty();
         let mut builder = Builder::default();
         if has_trace {
             self.timeline.wall_ns = self.notes.profile.wall_ns;
-            builder = Builder::resume(self.timeline.finish(keeps_trace)?);
+            builder = Builder::resume(self.timeline.finish(options)?);
         }
         builder.profile.is_flat = self.rows.iter().any(|node| node.identity.kind == Kind::Region);
         for node in self.rows {
@@ -137,7 +137,7 @@ impl TableRun {
 }
 
 /// The profile of several runs, each of which counts as a rank.
-pub(super) fn sum(runs: Vec<TableRun>, keeps_trace: bool) -> Result<Profile, Cause> {
-    let profiles = runs.into_iter().map(|run| run.finish(keeps_trace));
+pub(super) fn sum(runs: Vec<TableRun>, options: Options) -> Result<Profile, Cause> {
+    let profiles = runs.into_iter().map(|run| run.finish(options));
     Ok(merge::sum_reports(profiles.collect::<Result<_, _>>()?))
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use kernscope_profile::devices::DeviceSpan;
 use kernscope_profile::{Kind, Node, Share, Workers};
 
 use super::Work;
@@ -10,6 +11,14 @@ use super::Work;
 /// and that from which they ran side by side.
 const IN_TURNS: f64 = 0.05;
 const SIDE_BY_SIDE: f64 = 0.5;
+
+/// Some tools do not say which device a copy was of. That is plain if the rest is all of one.
+pub fn assume_the_only_one(work: &mut [DeviceSpan]) {
+    let only = work.iter().find_map(|work| work.device);
+    if work.iter().all(|work| work.device.is_none() || work.device == only) {
+        work.iter_mut().for_each(|work| work.device = only);
+    }
+}
 
 /// `placed` has the index in `nodes` of each of `work`.
 pub fn workers(work: &[&Work], placed: &[u32], nodes: &[Node]) -> Workers {

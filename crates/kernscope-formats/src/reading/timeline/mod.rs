@@ -4,6 +4,7 @@
 //! and the stack around its launch: the call with its correlation id, in its process.
 
 mod devices;
+mod lead;
 mod stacks;
 mod sweep;
 
@@ -13,9 +14,12 @@ use kernscope_profile::{Identity, Profile, Shape, merge};
 use kernscope_site::Frame;
 use rustc_hash::FxHashMap;
 
-use super::Cause;
+use super::{Cause, Options, names};
 pub use stacks::StackId;
 use stacks::TraceStacks;
+
+/// Events that cover less than one part in so many of the stated run are a slice of it.
+const LEAST_PART_OF_RUN: u64 = 3;
 
 /// An index of the identities that a timeline has seen.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -48,6 +52,17 @@ pub struct Slice {
     /// See [`StackRole`]; 0 for none.
     pub tag: u64,
     pub role: StackRole,
+}
+
+impl Slice {
+    fn end_ns(&self) -> i64 {
+        self.start_ns.saturating_add_unsigned(self.ns)
+    }
+
+    /// Whether it is a call that may have given a device work.
+    fn is_tagged_call(&self) -> bool {
+        self.tag != 0 && matches!(self.role, StackRole::Node(_))
+    }
 }
 
 /// A host thread.
@@ -89,6 +104,9 @@ pub struct Timeline {
     stacks: TraceStacks,
     threads: FxHashMap<HostThread, Vec<Slice>>,
     work: Vec<Work>,
+    samples: FxHashMap<HostThread, Vec<(i64, StackId)>>,
+    /// The counts of multiprocessors that the machine's devices have.
+    pub multiprocessors: BTreeSet<u64>,
     /// How long the run took, if the file says; otherwise it lasts from first event to last.
     pub wall_ns: Option<u64>,
 }
@@ -110,6 +128,15 @@ impl Timeline {
         self.threads.entry(thread).or_default().push(slice);
     }
 
+    pub fn has_thread(&self, thread: HostThread) -> bool {
+        self.threads.contains_key(&thread)
+    }
+
+    /// Notes a thread's stack at one instant.
+    pub fn add_sample(&mut self, thread: HostThread, at_ns: i64, stack: StackId) {
+        self.samples.entry(thread).or_default().push((at_ns, stack));
+    }
+
     pub fn add_work(&mut self, work: Work) {
         self.work.push(work);
     }
@@ -124,8 +151,15 @@ impl Timeline {
     }
 
     /// The profile, in which each process that used a device is a rank.
-    pub fn finish(mut self, keeps_trace: bool) -> Result<Profile, Cause> {
+    pub fn finish(mut self, options: Options) -> Result<Profile, Cause> {
         let (origin_ns, extent_ns) = self.extent();
+        let is_whole_run = |&ns: &u64| extent_ns.is_none_or(|it| it >= ns / LEAST_PART_OF_RUN);
+        let wall_ns = self.wall_ns.filter(is_whole_run).or(extent_ns);
+        let is_asked_for = |identity: &Identity| options.selection.within == Some(&identity.name);
+        self.identities.iter_mut().filter(|it| !is_asked_for(it)).for_each(names::drop_step_number);
+        // Tools number devices in several ways, so a count is used only if all devices have it.
+        let multiprocessors = self.multiprocessors.first().filter(|_| self.multiprocessors.len() == 1);
+        let multiprocessors = multiprocessors.and_then(|&count| u32::try_from(count).ok());
         let ranks: BTreeSet<u32> = self.work.iter().filter_map(|work| work.process).collect();
         let ranks: Vec<u32> = ranks.into_iter().collect();
         // The other processes, such as a launcher, go with the first.
@@ -141,10 +175,10 @@ impl Timeline {
         }
         let mut profiles = Vec::new();
         for (threads, work) in parts {
-            let origin_ns = keeps_trace.then_some(origin_ns);
-            let mut profile =
-                sweep::run(&self.identities, &mut self.stacks, threads, &work, origin_ns)?;
-            profile.wall_ns = self.wall_ns.or(extent_ns);
+            let events = sweep::RankEvents { threads, work, samples: &self.samples, origin_ns };
+            let mut profile = sweep::run(&self.identities, &mut self.stacks, events, options)?;
+            profile.wall_ns = wall_ns;
+            profile.devices.iter_mut().for_each(|it| it.multiprocessors = multiprocessors);
             profiles.push(profile);
         }
         Ok(merge::sum(profiles))

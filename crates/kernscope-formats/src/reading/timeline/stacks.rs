@@ -8,7 +8,7 @@ const MAX_FRAMES: usize = 256;
 
 /// A stack of one frame or more.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct StackId(u32);
+pub struct StackId(pub(super) u32);
 
 #[derive(Default)]
 pub struct TraceStacks {

@@ -2,14 +2,16 @@
 
 use std::cmp::Reverse;
 
+use kernscope_profile::devices::{DeviceSpan, HostSpan, HostTrack, LaunchCall, Selection, TracedRank};
 use kernscope_profile::{
     Builder, Histogram, Identity, Kind, Launch, MAX_DEPTH, Measured, Node, Profile, Span, Stats,
 };
 use rustc_hash::FxHashMap;
 
+use super::lead::{self, LeadRegions};
 use super::stacks::TraceStacks;
-use super::{HostThread, Label, Slice, StackId, StackRole, Work};
-use crate::reading::{Cause, names};
+use super::{HostThread, Label, Slice, StackId, StackRole, Work, devices};
+use crate::reading::{Cause, Options, names};
 
 /// What a call passes on to the work that it launched.
 #[derive(Clone, Copy)]
@@ -17,6 +19,8 @@ struct LaunchingCall {
     region: Option<u32>,
     stack: Option<StackId>,
     thread: HostThread,
+    /// An index of the tracks.
+    track: u32,
     start_ns: i64,
     ns: u64,
     is_graph: bool,
@@ -32,11 +36,14 @@ struct OpenNode {
     region: Option<u32>,
 }
 
+/// A node's parent, and whether that is on another thread.
+type NodeParent = (Option<u32>, bool);
+
 struct Sweep<'a> {
     identities: &'a [Identity],
     stacks: &'a mut TraceStacks,
     builder: Builder,
-    nodes: FxHashMap<(Option<u32>, Label, Option<StackId>), u32>,
+    nodes: FxHashMap<(NodeParent, Label, Option<StackId>), u32>,
     stored_stacks: FxHashMap<StackId, Option<u32>>,
     /// By correlation id; `None` where two processes used it and the work does not say whose it is.
     launchers: FxHashMap<u64, Option<LaunchingCall>>,
@@ -45,17 +52,43 @@ struct Sweep<'a> {
     waits: FxHashMap<HostThread, Vec<(i64, i64, StackId)>>,
     /// The process that the work is from, where it says.
     owner: Option<u32>,
-    /// The instant that the trace counts from, if one is kept.
-    origin_ns: Option<i64>,
+    /// The instant that the trace counts from.
+    origin_ns: i64,
+    lead: Option<HostThread>,
+    lead_regions: LeadRegions,
+    /// Of the threads that have been walked.
+    tracks: Vec<HostTrack>,
+}
+
+/// What a trace has of one rank.
+pub struct RankEvents<'a> {
+    pub threads: Vec<(HostThread, Vec<Slice>)>,
+    pub work: Vec<&'a Work>,
+    pub samples: &'a FxHashMap<HostThread, Vec<(i64, StackId)>>,
+    pub origin_ns: i64,
+}
+
+/// One thread, as far as it has been walked.
+struct ThreadWalk {
+    thread: HostThread,
+    /// Whether what it launches outside its own regions is for the lead thread's.
+    is_helper: bool,
+    /// Each stack, and when it ends.
+    frames: Vec<(i64, StackId)>,
+    open: Vec<OpenNode>,
+    is_too_deep: bool,
 }
 
 pub fn run(
     identities: &[Identity],
     stacks: &mut TraceStacks,
-    mut threads: Vec<(HostThread, Vec<Slice>)>,
-    work: &[&Work],
-    origin_ns: Option<i64>,
+    RankEvents { mut threads, work, samples, origin_ns }: RankEvents,
+    options: Options,
 ) -> Result<Profile, Cause> {
+    for (_, slices) in &mut threads {
+        slices.sort_by_key(|it| (it.start_ns, Reverse(it.ns), outwardness(identities, it)));
+    }
+    let lead = lead::choose(identities, &threads, options.selection.within);
     let mut sweep = Sweep {
         identities,
         stacks,
@@ -67,66 +100,127 @@ pub fn run(
         waits: FxHashMap::default(),
         owner: work.iter().find_map(|work| work.process),
         origin_ns,
+        lead,
+        lead_regions: LeadRegions::default(),
+        tracks: Vec::new(),
     };
-    sweep.builder.profile.trace = origin_ns.map(|_| Default::default());
-    // A stack must be lent before it is borrowed.
+    sweep.builder.profile.trace = options.keeps_trace.then(Default::default);
+    // A stack must be lent before it is borrowed, and a region known before others work for it.
     threads.sort_by_cached_key(|(thread, slices)| {
-        (
-            slices.iter().any(|slice| matches!(slice.role, StackRole::Borrow | StackRole::Assist)),
-            *thread,
-        )
+        let borrows = |it: &Slice| matches!(it.role, StackRole::Borrow | StackRole::Assist);
+        (Some(*thread) != lead, slices.iter().any(borrows), *thread)
     });
+    let is_at_work = |it: &Slice| matches!(it.role, StackRole::Node(_));
+    let at_work = threads.iter().filter(|(_, slices)| slices.iter().any(is_at_work)).count();
     for (thread, slices) in threads {
-        sweep.walk(thread, slices)?;
+        let samples = samples.get(&thread).map_or(&[][..], Vec::as_slice);
+        sweep.walk(thread, slices, samples, !work.is_empty())?;
     }
-    let placed: Vec<u32> = work.iter().map(|work| sweep.place(work)).collect();
+    let mut spans: Vec<DeviceSpan> = work.iter().map(|work| sweep.place(work)).collect();
+    let placed: Vec<u32> = spans.iter().map(|span| span.node).collect();
+    devices::assume_the_only_one(&mut spans);
+    sweep.measure_devices(spans, options.selection);
     let mut profile = sweep.builder.finish();
-    profile.workers = super::devices::workers(work, &placed, &profile.nodes);
+    profile.workers = devices::workers(&work, &placed, &profile.nodes);
+    profile.workers.threads = at_work as u32;
     Ok(profile)
 }
 
+fn outwardness(identities: &[Identity], slice: &Slice) -> u8 {
+    match slice.role {
+        StackRole::Stack(_) | StackRole::Assist => 0,
+        StackRole::Function(_) => 1,
+        StackRole::Node(label) if identities[label.0 as usize].kind == Kind::Region => 2,
+        StackRole::Node(_) => 3,
+        StackRole::Lend | StackRole::Borrow | StackRole::Await => 4,
+    }
+}
+
 impl Sweep<'_> {
-    fn walk(&mut self, thread: HostThread, mut slices: Vec<Slice>) -> Result<(), Cause> {
-        slices.sort_by_key(|slice| (slice.start_ns, Reverse(slice.ns), self.outwardness(slice)));
-        let mut frames: Vec<(i64, StackId)> = Vec::new();
-        let mut open: Vec<OpenNode> = Vec::new();
-        for slice in slices {
-            let end_ns = slice.start_ns.saturating_add_unsigned(slice.ns);
-            // Clocks round, so a slice may seem to begin just before its elder sibling ends.
-            let middle_ns = slice.start_ns.saturating_add_unsigned(slice.ns / 2);
-            while frames.pop_if(|(until_ns, _)| *until_ns <= slice.start_ns).is_some() {}
-            let is_over = |until_ns: i64| until_ns <= middle_ns;
-            let stack = frames.iter().rev().find(|it| !is_over(it.0)).map(|&(_, stack)| stack);
+    /// `slices` are in order.
+    fn walk(
+        &mut self,
+        thread: HostThread,
+        slices: Vec<Slice>,
+        samples: &[(i64, StackId)],
+        has_device: bool,
+    ) -> Result<(), Cause> {
+        let is_colleague = |lead: HostThread| lead != thread && lead.process == thread.process;
+        let is_helper = has_device
+            && self.lead.is_some_and(is_colleague)
+            && slices.iter().any(Slice::is_tagged_call);
+        let (frames, open) = Default::default();
+        let mut walk = ThreadWalk { thread, is_helper, frames, open, is_too_deep: false };
+        // A span is the size of a slice, so that the spans take the slices' place in memory.
+        let step = |slice| self.step(&mut walk, slice).filter(|_| has_device);
+        let mut spans: Vec<HostSpan> = slices.into_iter().filter_map(step).collect();
+        spans.shrink_to_fit();
+        let since_origin = |&(at_ns, stack): &(i64, StackId)| {
+            (at_ns >= self.origin_ns).then(|| (at_ns.abs_diff(self.origin_ns), stack.0))
+        };
+        let mut samples: Vec<(u64, u32)> = samples.iter().filter_map(since_origin).collect();
+        samples.sort_unstable();
+        self.tracks.push(HostTrack { spans, samples });
+        if walk.is_too_deep { Err(Cause::TooDeep) } else { Ok(()) }
+    }
+
+    /// Takes the thread's next slice, and returns where that puts the thread.
+    fn step(&mut self, walk: &mut ThreadWalk, slice: Slice) -> Option<HostSpan> {
+        let ThreadWalk { thread, frames, open, .. } = walk;
+        let (thread, end_ns) = (*thread, slice.end_ns());
+        // Clocks round, so a slice may seem to begin just before its elder sibling ends.
+        let middle_ns = slice.start_ns.saturating_add_unsigned(slice.ns / 2);
+        while frames.pop_if(|(until_ns, _)| *until_ns <= slice.start_ns).is_some() {}
+        let is_over = |until_ns: i64| until_ns <= middle_ns;
+        let stack = frames.iter().rev().find(|it| !is_over(it.0)).map(|&(_, stack)| stack);
             if matches!(slice.role, StackRole::Node(_) | StackRole::Borrow) {
                 while open.pop_if(|top| is_over(top.end_ns)).is_some() {}
             }
-            match slice.role {
-                StackRole::Stack(whole) => frames.push((end_ns, whole)),
-                StackRole::Function(function) => {
-                    frames.push((end_ns, self.stacks.enter(stack, function)))
-                }
-                StackRole::Lend => self.lent.extend(stack.map(|stack| (slice.tag, stack))),
-                StackRole::Borrow => {
-                    let borrowed = open.last().zip(self.lent.get(&slice.tag));
-                    frames.extend(borrowed.map(|(region, &stack)| (region.end_ns, stack)));
-                }
-                StackRole::Await => {
-                    let wait = stack.map(|stack| (slice.start_ns, end_ns, stack));
-                    self.waits.entry(thread).or_default().extend(wait);
-                }
-                StackRole::Assist if stack.is_some() => {}
-                StackRole::Assist => {
-                    frames.extend(self.waiting_for(thread, middle_ns).map(|stack| (end_ns, stack)));
-                }
-                StackRole::Node(label) => {
-                    if open.len() + 1 >= MAX_DEPTH {
-                        return Err(Cause::TooDeep);
-                    }
-                    open.extend(self.enter(thread, slice, label, stack, open.last().copied()));
-                }
+        let entered = match slice.role {
+            StackRole::Stack(whole) => (end_ns, whole),
+            StackRole::Function(function) => (end_ns, self.stacks.enter(stack, function)),
+            StackRole::Borrow => {
+                let (region, &stack) = open.last().zip(self.lent.get(&slice.tag))?;
+                frames.push((region.end_ns, stack));
+                return Some(self.host_span(slice.start_ns, region.end_ns, Some(region.node), Some(stack)));
             }
+            StackRole::Assist if stack.is_some() => return None,
+            StackRole::Assist => (end_ns, self.waiting_for(thread, middle_ns)?),
+            StackRole::Lend => {
+                self.lent.insert(slice.tag, stack?);
+                return None;
+            }
+            StackRole::Await => {
+                self.waits.entry(thread).or_default().push((slice.start_ns, end_ns, stack?));
+                return None;
+            }
+            StackRole::Node(_) if open.len() + 1 >= MAX_DEPTH => {
+                walk.is_too_deep = true;
+                return None;
+            }
+            StackRole::Node(label) => {
+                let entered = self.enter(walk, slice, label, stack)?;
+                walk.open.push(entered);
+                return Some(self.host_span(slice.start_ns, entered.end_ns, Some(entered.node), stack));
+            }
+        };
+        frames.push(entered);
+        Some(self.host_span(slice.start_ns, end_ns, None, Some(entered.1)))
+    }
+
+    fn host_span(&self, start_ns: i64, end_ns: i64, node: Option<u32>, stack: Option<StackId>) -> HostSpan {
+        let [start_ns, end_ns] = [start_ns, end_ns].map(|ns| ns.abs_diff(self.origin_ns));
+        HostSpan { start_ns, end_ns, node, stack: stack.map(|stack| stack.0) }
+    }
+
+    fn measure_devices(&mut self, work: Vec<DeviceSpan>, selection: Selection) {
+        self.launchers = FxHashMap::default();
+        let (nodes, threads) = (&self.builder.profile.nodes, std::mem::take(&mut self.tracks));
+        let rank = TracedRank { nodes, work, threads, lead: self.lead.map(|_| 0) };
+        for mut device in rank.measure(selection) {
+            device.renumber_stacks(|stack| self.stored(StackId(stack)));
+            self.builder.profile.devices.push(device);
         }
-        Ok(())
     }
 
     /// The stack of the only other thread of the process that is waiting at this instant.
@@ -141,25 +235,15 @@ impl Sweep<'_> {
         stacks.next().filter(|_| stacks.next().is_none())
     }
 
-    fn outwardness(&self, slice: &Slice) -> u8 {
-        match slice.role {
-            StackRole::Stack(_) | StackRole::Assist => 0,
-            StackRole::Function(_) => 1,
-            StackRole::Node(label) if self.identities[label.0 as usize].kind == Kind::Region => 2,
-            StackRole::Node(_) => 3,
-            StackRole::Lend | StackRole::Borrow | StackRole::Await => 4,
-        }
-    }
-
     /// Counts a slice, and returns it if others can be inside it.
     fn enter(
         &mut self,
-        thread: HostThread,
+        walk: &ThreadWalk,
         slice: Slice,
         label: Label,
         stack: Option<StackId>,
-        around: Option<OpenNode>,
     ) -> Option<OpenNode> {
+        let (thread, around) = (walk.thread, walk.open.last().copied());
         let Slice { start_ns, ns, tag, role } = slice;
         // Nsight Systems lists a call twice when it takes its stack.
         if tag != 0 && around.is_some_and(|it| (it.slice.tag, it.slice.role) == (tag, role)) {
@@ -167,17 +251,27 @@ impl Sweep<'_> {
         }
         let identity = &self.identities[label.0 as usize];
         let (kind, is_graph) = (identity.kind, tag != 0 && identity.name.contains("GraphLaunch"));
-        let parent = around.filter(|_| kind != Kind::Section).map(|it| it.node);
-        let node = self.node(parent, label, stack.filter(|_| kind != Kind::Region));
-        count(&mut self.builder.profile.nodes[node as usize], ns, |node| &mut node.measured.host);
+        let is_adoptable = walk.is_helper && around.is_none() && kind != Kind::Section;
+        let adopter = is_adoptable.then(|| self.lead_regions.around(slice)).flatten();
+        let parent = around.filter(|_| kind != Kind::Section).map(|it| it.node).or(adopter);
+        let node = self.node((parent, adopter.is_some()), label, stack.filter(|_| kind != Kind::Region));
+        let counted = &mut self.builder.profile.nodes[node as usize];
+        count(counted, ns, |node| &mut node.measured.host);
+        if self.lead == Some(thread) {
+            self.lead_regions.add(slice, &counted.identity, node);
+        } else if ns > 0 {
+            let others_ns = counted.measured.other_threads_ns.get_or_insert(0);
+            *others_ns = others_ns.saturating_add(ns);
+        }
         let host = self.span(start_ns, ns);
         if let Some(trace) = &mut self.builder.profile.trace {
             let (process, thread) = (thread.process, thread.id);
             trace.push(Launch { node, process, thread, host, ..Launch::default() });
         }
-        let region = around.and_then(|it| it.region);
+        let region = around.and_then(|it| it.region).or(adopter);
         if tag != 0 && self.owner.is_none_or(|owner| thread.process.is_none_or(|it| it == owner)) {
-            let launcher = LaunchingCall { region, stack, thread, start_ns, ns, is_graph };
+            let track = self.tracks.len() as u32;
+            let launcher = LaunchingCall { region, stack, thread, track, start_ns, ns, is_graph };
             let known = self.launchers.entry(tag).or_insert(Some(launcher));
             known.take_if(|known| known.thread.process != thread.process);
         }
@@ -192,11 +286,11 @@ impl Sweep<'_> {
         })
     }
 
-    /// Counts the work, and returns the index of its node.
-    fn place(&mut self, work: &Work) -> u32 {
+    /// Counts the work, and returns its place in the tree and in time.
+    fn place(&mut self, work: &Work) -> DeviceSpan {
         let launcher = self.launchers.get(&work.correlation).copied().flatten();
         let (region, stack) = launcher.map_or((None, None), |it| (it.region, it.stack));
-        let index = self.node(region, work.label, stack);
+        let index = self.node((region, false), work.label, stack);
         let (host, device) = (
             launcher.and_then(|it| self.span(it.start_ns, it.ns)),
             self.span(work.start_ns, work.ns),
@@ -238,27 +332,42 @@ impl Sweep<'_> {
                 bytes: work.bytes,
             });
         }
-        index
+        let since_origin = |start_ns: i64, ns| start_ns.abs_diff(self.origin_ns).saturating_add(ns);
+        let call = |it: LaunchingCall| LaunchCall { thread: it.track, end_ns: since_origin(it.start_ns, it.ns) };
+        DeviceSpan {
+            start_ns: since_origin(work.start_ns, 0),
+            end_ns: since_origin(work.start_ns, work.ns),
+            device: work.device,
+            queue: work.queue,
+            node: index,
+            launch: launcher.map(call),
+        }
     }
 
-    fn node(&mut self, parent: Option<u32>, label: Label, stack: Option<StackId>) -> u32 {
+    fn node(&mut self, parent: NodeParent, label: Label, stack: Option<StackId>) -> u32 {
         if let Some(&node) = self.nodes.get(&(parent, label, stack)) {
             return node;
         }
-        let identity = Identity { parent, ..self.identities[label.0 as usize].clone() };
-        let stored = stack.and_then(|stack| {
-            let store = || self.builder.stack(self.stacks.frames(stack));
-            *self.stored_stacks.entry(stack).or_insert_with(store)
-        });
-        let identity = Identity { stack: stored, ..identity };
+        let identity = Identity {
+            parent: parent.0,
+            is_adopted: parent.1,
+            stack: stack.and_then(|stack| self.stored(stack)),
+            ..self.identities[label.0 as usize].clone()
+        };
         let node = Node::new(identity, Measured { calls: Some(0), ..Measured::default() });
         let node = names::add_with_implied_site(&mut self.builder, node);
         self.nodes.insert((parent, label, stack), node);
         node
     }
 
+    /// The index of a stack in the profile.
+    fn stored(&mut self, stack: StackId) -> Option<u32> {
+        let store = || self.builder.stack(self.stacks.frames(stack));
+        *self.stored_stacks.entry(stack).or_insert_with(store)
+    }
+
     fn span(&self, start_ns: i64, ns: u64) -> Option<Span> {
-        self.origin_ns.map(|origin_ns| Span { start_ns: start_ns.abs_diff(origin_ns), ns })
+        Some(Span { start_ns: start_ns.abs_diff(self.origin_ns), ns })
     }
 }
 

@@ -11,7 +11,9 @@ use crate::gpu::calls::DeviceWork;
 static KERNEL: Category = Category::kernel("CUDA", "kernel", Role::CarriesOut);
 static GRAPH: Category = Category::kernel("CUDA", "graph", Role::CarriesOut);
 static COPY: Category = Category::new("CUDA", "copy", Kind::Copy);
+static PAGEABLE_COPY: Category = Category::new("CUDA", "pageable copy", Kind::Copy);
 
+const PAGEABLE: u8 = 1;
 const MEMCPY: u32 = 1;
 const MEMSET: u32 = 2;
 pub const CONCURRENT_KERNEL: u32 = 10;
@@ -61,7 +63,9 @@ struct Kernel {
 struct CudaTransfer<const BEFORE: usize, const AFTER: usize> {
     kind: u32,
     direction: u8,
-    unused: [u8; 3],
+    /// The kinds of memory that a copy reads and writes.
+    memories: [u8; 2],
+    flags: u8,
     bytes: u64,
     start: u64,
     end: u64,
@@ -186,10 +190,12 @@ impl<const BEFORE: usize, const AFTER: usize> CudaTransfer<BEFORE, AFTER> {
             (_, 10) => "copy peer to peer",
             _ => "copy",
         };
+        let is_pageable = self.kind == MEMCPY && self.memories.contains(&PAGEABLE);
+        let category = if is_pageable { &PAGEABLE_COPY } else { &COPY };
         let work = DeviceWork {
             correlation: self.correlation,
             is_awaited: true,
-            launch: Launch { bytes: self.bytes, ..Launch::new(&COPY, name.as_bytes()) },
+            launch: Launch { bytes: self.bytes, ..Launch::new(category, name.as_bytes()) },
             start_ns: self.start,
             end_ns: self.end,
             shape: LaunchShape::default(),
@@ -239,7 +245,7 @@ mod tests {
                 offsets!(facts, theirs, Plain: bytes = bytes, start = start, end = end, device = deviceId, stream = streamId,
                     correlation = correlationId, graph_node = graphNodeId);
             }
-            offsets!(facts, format!("CUpti_ActivityMemcpy{copy}"), Plain: direction = copyKind);
+            offsets!(facts, format!("CUpti_ActivityMemcpy{copy}"), Plain: direction = copyKind, memories = srcKind);
             offsets!(facts, format!("CUpti_ActivityMemcpyPtoP{peer}"), BetweenPeers: direction = copyKind, bytes = bytes, start = start,
                 end = end, device = deviceId, stream = streamId, correlation = correlationId, graph_node = graphNodeId);
             offsets!(facts, "CUpti_CallbackData", CallbackData: site = callbackSite, function_name = functionName, correlation = correlationId,
@@ -273,6 +279,7 @@ mod tests {
             );
             let constants = [
                 ("ACTIVITY_KIND_MEMCPY", MEMCPY),
+                ("ACTIVITY_MEMORY_KIND_PAGEABLE", PAGEABLE.into()),
                 ("ACTIVITY_KIND_MEMSET", MEMSET),
                 ("ACTIVITY_KIND_CONCURRENT_KERNEL", CONCURRENT_KERNEL),
                 ("ACTIVITY_KIND_MEMCPY2", PEER_MEMCPY),

@@ -114,8 +114,10 @@ fn header(named: &Named, sections: &[PageTable], warnings: &[String]) -> PageHea
     let wall_ns = profile.summed_wall_ns().unwrap_or(0) as f64;
     let of_section = |section: &PageTable| {
         let ns = section.total_ns as f64;
-        let overlap = if ns > wall_ns && wall_ns > 0.0 { ", side by side" } else { "" };
-        KeyFigure::new(section.title, units::duration(ns), units::percent(ns, wall_ns) + overlap)
+        // A sum over things that ran side by side is no share of the run.
+        let is_of_run = section.whole_ns as f64 == wall_ns;
+        let share = if is_of_run { units::percent(ns, wall_ns) } else { String::new() };
+        KeyFigure::new(section.title, units::duration(ns), share)
     };
     let program = profile.command.first().map(|path| path.rsplit('/').next().unwrap_or(path));
     PageHeader {
@@ -127,7 +129,7 @@ fn header(named: &Named, sections: &[PageTable], warnings: &[String]) -> PageHea
 }
 
 fn sections<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Vec<PageTable> {
-    let section = |TimeTable { work, clock, rows, total_ns, whole_ns }| {
+    let section = |TimeTable { work, clock, rows, total_ns, whole_ns, .. }| {
         let title = match work {
             TableKind::Device => "Device work",
             TableKind::HostKernels => "Host kernels",

@@ -10,6 +10,7 @@ use kernscope_profile::named::{Branch, Clock, Named, Row};
 use kernscope_profile::{Ending, Kind, Launch, Shape};
 use serde::Serialize;
 
+use super::json_idle::{self, JsonDeviceKeys};
 use super::json_ranks::{self, JsonBalance, JsonSpread, Spreads};
 use super::json_subject::{JsonSubject, subject};
 use super::{View, trace};
@@ -37,6 +38,8 @@ struct JsonReport<'a> {
     memory: Vec<JsonSpace<'a>>,
     metadata: &'a BTreeMap<String, String>,
     balance: Option<JsonBalance<'a>>,
+    #[serde(flatten)]
+    device_keys: JsonDeviceKeys,
     #[serde(skip_serializing_if = "Option::is_none")]
     trace: Option<JsonTrace<'a>>,
 }
@@ -189,6 +192,7 @@ pub fn write(
             .collect(),
         metadata: &profile.metadata,
         balance: json_ranks::balance(named),
+        device_keys: json_idle::keys(named),
         trace: (view == View::Trace).then_some(JsonTrace(named)),
     };
     crate::render::json::write(out, warnings, &report)

@@ -1,6 +1,7 @@
 //! The kernels view: what the device did, then the host.
 
 use kernscope_analysis::views::{self, Figure, TableKind, TimeTable};
+use kernscope_profile::named::Named;
 use kernscope_profile::{Kind, Stats};
 
 use super::names::ShownNames;
@@ -9,15 +10,11 @@ use crate::render::table::{Cell, Column, Table};
 use crate::render::terminal::{FAINT, HEADING, HOT, WARM};
 use crate::render::units::{self, TimeUnit};
 
-pub fn tables(names: &ShownNames, layout: ReportLayout) -> Vec<String> {
-    let times = views::time_tables(names.named);
-    times.iter().map(|it| render(it, names, layout)).chain([memory(names, layout)]).collect()
-}
-
-fn render(times: &TimeTable, names: &ShownNames, layout: ReportLayout) -> String {
+/// Unless `--top` says otherwise, it has at most `room` rows, or half as many if they are calls.
+pub fn table(times: &TimeTable, names: &ShownNames, layout: ReportLayout, room: usize) -> String {
     let (rows, whole) = (&times.rows, times.whole_ns as f64);
     let (subject, most_rows) =
-        if times.work == TableKind::HostCalls { ("Call", 10) } else { ("Kernel", 50) };
+        if times.work == TableKind::HostCalls { ("Call", (room / 2).min(10)) } else { ("Kernel", room) };
     let [per_rank, imbalance, max_on] = spread::columns("Per rank", 5);
     let mut table = Table::new([
         Column::right("  Time").droppable(5),
@@ -51,7 +48,7 @@ fn render(times: &TimeTable, names: &ShownNames, layout: ReportLayout) -> String
             names.kernel(row.node),
         ]);
     }
-    let mut out = layout.paragraph(HEADING, &heading(times, names.named.profile.summed_wall_ns()));
+    let mut out = layout.paragraph(HEADING, &heading(times, names.named));
     out += &table.render(layout.terminal);
     if !hidden.is_empty() {
         let rest = units::duration(hidden.iter().map(|row| row.time.total_ns as f64).sum());
@@ -61,10 +58,10 @@ fn render(times: &TimeTable, names: &ShownNames, layout: ReportLayout) -> String
     out
 }
 
-fn heading(times: &TimeTable, wall_ns: Option<u64>) -> String {
-    let (rows, total, wall) = (&times.rows, times.total_ns as f64, wall_ns.map(|ns| ns as f64));
+fn heading(times: &TimeTable, named: &Named) -> String {
+    let (rows, total) = (&times.rows, times.total_ns as f64);
     let mut heading = String::from(match times.work {
-        TableKind::Device => "Device: busy for",
+        TableKind::Device => return device_heading(times, named),
         TableKind::HostKernels => "Host: kernels took",
         TableKind::HostCalls => "Host:",
     });
@@ -78,9 +75,32 @@ fn heading(times: &TimeTable, wall_ns: Option<u64>) -> String {
         heading += &format!(" {list} took");
     }
     heading += &format!(" {}", units::duration(total));
-    if let Some(wall) = wall.filter(|&wall| wall > 0.0) {
-        let overlap = if total > wall { ", as some ran side by side" } else { "" };
-        heading += &format!(" ({} of the run{overlap})", units::percent(total, wall));
+    match named.profile.summed_wall_ns().filter(|&ns| ns > 0) {
+        Some(ns) if times.is_of_run => {
+            format!("{heading} ({} of the run)", units::percent(total, ns as f64))
+        }
+        Some(_) => format!("{heading}, summed over threads; shares are of that"),
+        None => heading,
+    }
+}
+
+/// Only the union of a device's work is called busy.
+fn device_heading(times: &TimeTable, named: &Named) -> String {
+    let (total, profile) = (units::duration(times.total_ns as f64), named.profile);
+    let Some(usage) = views::device_use(named) else {
+        let has_copies = times.rows.iter().any(|row| row.kind == Kind::Copy);
+        return format!("Device: kernel time {total}{}", if has_copies { ", with copies" } else { "" });
+    };
+    let busy_ns = (usage.busy_ns / usage.devices) as f64;
+    let mean = if usage.devices > 1 { " on average" } else { "" };
+    let mut heading = format!("Device: busy for {}{mean}", units::duration(busy_ns));
+    let run_ns = profile.summed_wall_ns().unwrap_or(0) as f64 / profile.rank_count() as f64;
+    // The work that a region launches can outlast it.
+    if busy_ns <= run_ns && run_ns > 0.0 {
+        heading += &format!(" ({} of the run)", units::percent(busy_ns, run_ns));
+    }
+    if !times.is_of_run {
+        heading += &format!("; shares are of the rows' sum, {total}");
     }
     heading
 }
@@ -108,7 +128,7 @@ fn per_call(stats: Stats) -> (String, String) {
     (centre, range.unwrap_or_default())
 }
 
-fn memory(names: &ShownNames, layout: ReportLayout) -> String {
+pub fn memory(names: &ShownNames, layout: ReportLayout) -> String {
     let mut table = Table::new([
         Column::right("Peak"),
         Column::right("Allocations"),

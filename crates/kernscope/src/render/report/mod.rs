@@ -1,13 +1,18 @@
 //! The views of a profile, as text and JSON.
 
 pub(super) mod accounting;
+mod devices;
+mod findings;
 mod functions;
+mod idle;
 pub mod json;
+mod json_idle;
 mod json_ranks;
 mod json_subject;
 mod kernels;
 mod names;
 mod ranks;
+mod screen;
 mod spread;
 mod trace;
 mod tree;
@@ -17,7 +22,7 @@ use std::collections::HashSet;
 
 use kernscope_analysis::views::Balance;
 use kernscope_profile::named::Named;
-use kernscope_profile::{Ending, Filter, Kind, Profile, Rank};
+use kernscope_profile::{Ending, Kind, Profile, Rank};
 
 use super::terminal::{FAINT, HEADING, Terminal};
 use super::{text, units};
@@ -35,6 +40,8 @@ pub enum View {
     Tree,
     /// Each rank's time at work and in waiting, and what makes the slowest so
     Ranks,
+    /// What the host was doing while a GPU had no work
+    Idle,
     /// One row for each launch
     Trace,
 }
@@ -72,25 +79,23 @@ impl ReportLayout {
 pub fn text(named: &Named, layout: ReportLayout, warnings: &[String]) -> String {
     let names = ShownNames::new(named, layout);
     let mut parts = vec![layout.paragraph(HEADING, &headline(named))];
+    if matches!(layout.view, View::Kernels | View::Idle) {
+        parts.push(devices::lines(named, layout));
+    }
+    let warnings = warnings.iter().map(|warning| layout.terminal.warning(warning)).collect();
+    let closing = [accounting::text(named, layout), warnings];
     match layout.view {
-        // Some programs and tools time only regions, and an empty table would hide them.
-        View::Kernels if named.rows(&[Kind::Kernel]).is_empty() => {
-            let has_regions = named
-                .profile
-                .nodes
-                .iter()
-                .any(|node| !matches!(node.identity.kind, Kind::Api | Kind::Copy));
-            parts.extend(has_regions.then(|| tree::table(&names, layout)));
-            parts.extend(kernels::tables(&names, layout));
+        View::Kernels => {
+            parts.push(findings::block(&names, layout));
+            parts.extend(screen::tables(&names, layout, &[&parts, &closing]));
         }
-        View::Kernels => parts.extend(kernels::tables(&names, layout)),
+        View::Idle => parts.extend(idle::tables(&names, layout)),
         View::Functions => parts.extend(functions::tables(&names, layout)),
         View::Tree => parts.push(tree::table(&names, layout)),
         View::Ranks => parts.extend(ranks::tables(&names, layout)),
         View::Trace => parts.push(trace::table(&names, layout)),
     }
-    parts.push(accounting::text(named, layout));
-    parts.push(warnings.iter().map(|warning| layout.terminal.warning(warning)).collect());
+    parts.extend(closing);
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
 }
@@ -101,11 +106,8 @@ pub(super) fn headline(named: &Named) -> String {
         rows.iter().try_fold(0u64, |sum, row| Some(sum.saturating_add(row.measured.calls?)));
     let sites: HashSet<_> =
         rows.iter().map(|row| row.site).filter(|site| !site.is_unknown()).collect();
-    let within = named.profile.filter.within.clone();
     let mut counts = match launches {
-        Some(0) if named.profile.filter != (Filter { within, ..Filter::default() }) => {
-            "no launches left by the filters".into()
-        }
+        Some(0) if named.profile.filter.hides_nodes() => "no launches left by the filters".into(),
         Some(0) => "no launches".into(),
         Some(launches) => units::counted(launches, "launch", "launches"),
         None => units::counted(rows.len() as u64, "kernel", "kernels"),
@@ -150,6 +152,10 @@ fn story(profile: &Profile) -> String {
         return program.into();
     };
     match profile.ending {
+        _ if profile.filter.from_ns.or(profile.filter.to_ns).is_some() => {
+            let from = time(profile.filter.from_ns.or(Some(0)));
+            format!("{program}, for {wall} from {from}")
+        }
         None | Some(Ending::Exited(0)) => format!("{program} ran for {wall}"),
         Some(Ending::Exited(code)) => {
             format!("{program} ran for {wall} and exited with status {code}")

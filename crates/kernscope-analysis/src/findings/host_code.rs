@@ -1,0 +1,85 @@
+//! A device is idle while the host runs the program's own code.
+
+use std::cmp::Reverse;
+
+use kernscope_profile::devices::IdleCause;
+use kernscope_site::Site;
+use rustc_hash::FxHashMap;
+
+use super::evidence::{Evidence, is_overhead};
+use super::finding::{Detail, Finding};
+use crate::views::IdleRow;
+
+const RULE: &str = "idle_behind_host_code";
+/// A place with less than one part in so many of this idle time is only one of many.
+const LEAST_PART: u64 = 4;
+
+/// The idle time at one line.
+struct Culprit<'a> {
+    ns: u64,
+    /// The largest of its rows.
+    row: &'a IdleRow,
+}
+
+pub fn find(evidence: &Evidence) -> Vec<Finding> {
+    let culprits = culprits(evidence);
+    let all_ns = culprits.iter().map(|it| it.ns).fold(0, u64::saturating_add);
+    let stands_out = |it: &Culprit| it.ns >= all_ns / LEAST_PART && evidence.is_worth_saying(it.ns);
+    let (large, small) = culprits.split_at(culprits.partition_point(stands_out));
+    let of_many = small.first().map(|most| {
+        let gain_ns = small.iter().map(|it| it.ns).fold(0, u64::saturating_add);
+        let places = Detail::Count(small.len() as u64);
+        Finding {
+            rule: RULE,
+            gain_ns,
+            site: site(most),
+            sentence: "The GPU is idle behind host code in {} places. The largest, {}, is {}{}.",
+            details: vec![places, Detail::Time(most.ns), name(most), Detail::AtSite],
+            advice: "Give each launch more work, or capture the launches in a graph.",
+        }
+    });
+    large.iter().map(of_one).chain(of_many).collect()
+}
+
+fn of_one(culprit: &Culprit) -> Finding {
+    let is_seen = culprit.row.pieces.iter().any(|it| it.blame.node.or(it.blame.stack).is_some());
+    Finding {
+        rule: RULE,
+        gain_ns: culprit.ns,
+        site: site(culprit),
+        sentence: match is_seen {
+            true => "The GPU is idle while the host runs {}{}.",
+            false => "The GPU is idle while the host runs the code {}{}.",
+        },
+        details: vec![name(culprit), Detail::AtSite],
+        advice: "Shorten that code, move it to the GPU, or queue work before it starts.",
+    }
+}
+
+fn site(culprit: &Culprit) -> Site {
+    Site { via: None, ..culprit.row.site.clone() }
+}
+
+fn name(culprit: &Culprit) -> Detail {
+    Detail::Name(culprit.row.name.clone())
+}
+
+/// Largest first. Rows that have no site are told apart by name.
+fn culprits<'a>(evidence: &Evidence<'a>) -> Vec<Culprit<'a>> {
+    let (mut culprits, mut indices) = (Vec::<Culprit>::new(), FxHashMap::default());
+    for row in evidence.idle.iter().filter(|row| row.cause == IdleCause::HostCode) {
+        let pieces = row.pieces.iter().filter(|piece| !is_overhead(piece));
+        let ns = evidence.per_device(pieces.map(|piece| piece.total_ns));
+        let Site { file, line, function, .. } = &row.site;
+        let place = (file, line, function, row.site.is_unknown().then_some(&row.name));
+        if ns > 0 {
+            let at = *indices.entry(place).or_insert(culprits.len());
+            match culprits.get_mut(at) {
+                Some(known) => known.ns = known.ns.saturating_add(ns),
+                None => culprits.push(Culprit { ns, row }),
+            }
+        }
+    }
+    culprits.sort_by_key(|culprit| Reverse(culprit.ns));
+    culprits
+}

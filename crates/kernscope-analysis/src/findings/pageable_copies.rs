@@ -1,0 +1,39 @@
+//! Large copies use pageable memory, which the driver must stage, and which holds the host up.
+
+use kernscope_profile::devices::IdleCause;
+use kernscope_profile::named::Row;
+
+use super::evidence::Evidence;
+use super::finding::{Detail, Finding};
+use super::small_copies::{SMALL_BYTES, mean_bytes};
+
+/// Pinning memory costs about as much as copying it, so it pays only for memory that is used again.
+const LEAST_COPIES: u64 = 4;
+
+pub fn find(evidence: &Evidence) -> Vec<Finding> {
+    evidence.copies.iter().filter_map(|row| of_row(evidence, row)).collect()
+}
+
+fn of_row(evidence: &Evidence, row: &Row) -> Option<Finding> {
+    let nodes = row.nodes.iter().map(|&at| (at, &evidence.named.profile.nodes[at]));
+    let mut pageable = row.clone();
+    (pageable.nodes, pageable.measured) = Default::default();
+    for (at, node) in nodes {
+        let operation = node.identity.operation.as_deref().unwrap_or_default();
+        if node.identity.name.contains("Pageable") || operation.contains("pageable") {
+            pageable.nodes.push(at);
+            pageable.measured.merge(&node.measured);
+        }
+    }
+    let (copies, bytes) = (evidence.calls(&[&pageable]), mean_bytes(&pageable)?);
+    let time_ns = evidence.per_device([pageable.measured.device?.total_ns]);
+    let staging_ns = evidence.idle_before(&[&pageable], |it| it.blame.cause == IdleCause::Copy);
+    (copies >= LEAST_COPIES && bytes >= SMALL_BYTES).then(|| Finding {
+        rule: "pageable_copies",
+        gain_ns: time_ns.saturating_add(staging_ns),
+        site: row.site.clone(),
+        sentence: "{}{} moves {} of pageable memory, {} times.",
+        details: vec![evidence.name(row), Detail::AtSite, Detail::Bytes(bytes), Detail::Count(copies)],
+        advice: "Pin that memory, and copy on a stream of its own while kernels run.",
+    })
+}

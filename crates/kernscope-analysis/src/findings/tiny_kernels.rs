@@ -1,0 +1,30 @@
+//! Many kernels take about as long as it takes to launch one.
+
+use kernscope_profile::named::Row;
+
+use super::evidence::{Evidence, is_overhead};
+use super::finding::{Detail, Finding};
+
+const TINY_NS: f64 = 10_000.0;
+const LEAST_LAUNCHES: u64 = 100;
+
+pub fn find(evidence: &Evidence) -> Vec<Finding> {
+    let is_tiny = |row: &&Row| row.time.mean_ns().is_some_and(|ns| ns < TINY_NS);
+    let tiny: Vec<&Row> = evidence.kernels.iter().filter(is_tiny).collect();
+    let (launches, time_ns) = (evidence.calls(&tiny), evidence.time_ns(&tiny));
+    let most = tiny.iter().max_by_key(|row| row.measured.calls);
+    let finding = most.filter(|_| launches >= LEAST_LAUNCHES).map(|most| Finding {
+        rule: "tiny_kernels",
+        gain_ns: time_ns.saturating_add(evidence.idle_before(&tiny, is_overhead)),
+        site: most.site.clone(),
+        sentence: "{} launches take only {} each, most often of {}{}.",
+        details: vec![
+            Detail::Count(launches),
+            Detail::Time(time_ns / launches),
+            evidence.name(most),
+            Detail::AtSite,
+        ],
+        advice: "Fuse them, or do more in each.",
+    });
+    Vec::from_iter(finding)
+}

@@ -1,0 +1,310 @@
+//! Finds the gaps in a trace's device work, and blames them.
+//!
+//! A gap is ended by one piece of work. Until that work's launch returns, the gap belongs to
+//! whatever the launching thread was doing. From then on, the work was on its way.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use super::host::{HostTrack, TrackCursor};
+use super::{Blame, DeviceActivity, IdleCause, IdlePiece, LongGap, is_collective};
+use crate::call_role::CallRole;
+use crate::model::{Kind, Node};
+
+const MOST_LONG_GAPS: usize = 5;
+/// Smaller pieces than the first so many lose their stacks, so that those do not fill the profile.
+const MOST_STACKS: usize = 20_000;
+
+/// The part of a run that a report is about. Instants count from the start of the trace.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Selection<'a> {
+    /// Where it begins.
+    pub from_ns: Option<u64>,
+    /// Where it ends.
+    pub to_ns: Option<u64>,
+    /// The name of the regions whose work it is.
+    pub within: Option<&'a str>,
+}
+
+impl Selection<'_> {
+    /// From its beginning to its end.
+    pub fn stretch(&self) -> Range<u64> {
+        self.from_ns.unwrap_or(0)..self.to_ns.unwrap_or(u64::MAX)
+    }
+}
+
+/// One kernel, copy or set. Instants count from the start of the trace.
+#[derive(Debug, Clone, Copy)]
+#[expect(missing_docs, reason = "the plain fields explain themselves")]
+pub struct DeviceSpan {
+    pub start_ns: u64,
+    pub end_ns: u64,
+    pub device: Option<u32>,
+    pub queue: Option<u32>,
+    pub node: u32,
+    pub launch: Option<LaunchCall>,
+}
+
+/// The call that launched some work.
+#[derive(Debug, Clone, Copy)]
+pub struct LaunchCall {
+    /// An index of [`TracedRank::threads`].
+    pub thread: u32,
+    /// When it returned.
+    pub end_ns: u64,
+}
+
+/// What a trace holds of one rank.
+pub struct TracedRank<'a> {
+    /// The nodes that its spans refer to.
+    pub nodes: &'a [Node],
+    /// In any order.
+    pub work: Vec<DeviceSpan>,
+    /// Its host threads.
+    pub threads: Vec<HostTrack>,
+    /// Which of those is the lead thread.
+    pub lead: Option<usize>,
+}
+
+impl TracedRank<'_> {
+    /// What each device did in the selected part. Stacks keep the numbers that the spans gave them.
+    pub fn measure(mut self, selection: Selection) -> Vec<DeviceActivity> {
+        self.work.sort_unstable_by_key(|work| (work.device, work.start_ns, work.end_ns, work.node));
+        let causes: Vec<IdleCause> =
+            self.nodes.iter().map(|node| IdleCause::of(CallRole::of(&node.identity))).collect();
+        let mut by_end: Vec<&DeviceSpan> = self.work.iter().collect();
+        by_end.sort_by_key(|work| work.end_ns);
+        let has_launches = self.work.iter().any(|work| work.launch.is_some());
+        let regions = selection.within.map(|name| self.regions_called(name));
+        let measure_device = |work: &[DeviceSpan]| {
+            let windows = windows(work, regions.as_ref(), selection.stretch());
+            let mut blamer = Blamer {
+                rank: &self,
+                causes: &causes,
+                by_end: &by_end,
+                has_launches,
+                cursors: self.threads.iter().map(TrackCursor::new).collect(),
+                pieces: Vec::new(),
+            };
+            let activity = self.measure_device(work, &windows, &mut blamer)?;
+            Some(DeviceActivity { is_selected: selection != Selection::default(), ..activity })
+        };
+        self.work.chunk_by(|a, b| a.device == b.device).filter_map(measure_device).collect()
+    }
+
+    /// `None` if it did nothing in the windows.
+    fn measure_device(
+        &self,
+        work: &[DeviceSpan],
+        windows: &[Range<u64>],
+        blamer: &mut Blamer,
+    ) -> Option<DeviceActivity> {
+        let mut activity = DeviceActivity { device: work[0].device, ..DeviceActivity::default() };
+        let mut totals: FxHashMap<Blame, IdlePiece> = FxHashMap::default();
+        let mut latest: Option<(usize, u64)> = None;
+        for (window, span, work) in clipped(work, windows) {
+            let covered_ns = latest.filter(|it| it.0 == window).map_or(span.start, |it| it.1);
+            let end_ns = span.end.max(covered_ns);
+            activity.span_ns += end_ns - covered_ns;
+            activity.busy_ns += end_ns - span.start.max(covered_ns);
+            latest = Some((window, end_ns));
+            if span.start > covered_ns {
+                let pieces = blamer.blame(covered_ns..span.start, work);
+                for &IdlePiece { blame, total_ns, .. } in pieces {
+                    let sum = totals.entry(blame).or_insert(IdlePiece { blame, gaps: 0, total_ns: 0 });
+                    (sum.gaps, sum.total_ns) = (sum.gaps + 1, sum.total_ns + total_ns);
+                }
+                keep_if_long(&mut activity.longest, covered_ns..span.start, pieces);
+            }
+        }
+        activity.idle = totals.into_values().collect();
+        activity.merge_pieces();
+        activity.idle.iter_mut().skip(MOST_STACKS).for_each(|piece| piece.blame.stack = None);
+        activity.exposed_ns = self.exposed_ns(work, windows);
+        latest.map(|_| activity)
+    }
+
+    /// The time in which collectives ran and no other kernel did, if any ran.
+    fn exposed_ns(&self, work: &[DeviceSpan], windows: &[Range<u64>]) -> Option<u64> {
+        let identity = |work: &DeviceSpan| &self.nodes[work.node as usize].identity;
+        let communicates = |work: &DeviceSpan| is_collective(identity(work).name.as_bytes());
+        let union_ns = |with_collectives: bool| {
+            let kernels = clipped(work, windows).filter(|(_, _, work)| {
+                identity(work).kind != Kind::Copy && (with_collectives || !communicates(work))
+            });
+            merged(kernels.map(|it| it.1)).iter().map(|span| span.end - span.start).sum::<u64>()
+        };
+        work.iter().any(communicates).then(|| union_ns(true) - union_ns(false))
+    }
+
+    fn regions_called(&self, name: &str) -> NamedRegions {
+        let mut is_inside: Vec<bool> = Vec::with_capacity(self.nodes.len());
+        for Node { identity, .. } in self.nodes {
+            let is_below = identity.parent.is_some_and(|parent| is_inside[parent as usize]);
+            is_inside.push(is_below || identity.kind == Kind::Region && identity.name == name);
+        }
+        let spans = self.threads.iter().flat_map(|thread| &thread.spans);
+        let inside = spans.filter(|span| span.node.is_some_and(|node| is_inside[node as usize]));
+        let mut entries: Vec<Range<u64>> = inside.map(|it| it.start_ns..it.end_ns).collect();
+        entries.sort_by_key(|entry| entry.start);
+        NamedRegions { is_inside, entries: merged(entries) }
+    }
+}
+
+/// The regions of one name.
+struct NamedRegions {
+    /// For each node, whether it is one of them or below one.
+    is_inside: Vec<bool>,
+    /// When the host was in one.
+    entries: Vec<Range<u64>>,
+}
+
+/// The stretches of a device's time that count, in order. A device runs behind the host, so each
+/// entry of a region has the stretch from the first work that it launched to the last.
+fn windows(
+    work: &[DeviceSpan],
+    regions: Option<&NamedRegions>,
+    stretch: Range<u64>,
+) -> Vec<Range<u64>> {
+    let Some(regions) = regions else { return vec![stretch] };
+    let mut by_entry: FxHashMap<usize, Range<u64>> = FxHashMap::default();
+    for work in work.iter().filter(|work| regions.is_inside[work.node as usize]) {
+        let launched_ns = work.launch.map_or(work.start_ns, |call| call.end_ns);
+        let entry = regions.entries.partition_point(|entry| entry.start < launched_ns);
+        let window = by_entry.entry(entry).or_insert(work.start_ns..work.end_ns);
+        window.end = window.end.max(work.end_ns);
+    }
+    let clip = |window: Range<u64>| window.start.max(stretch.start)..window.end.min(stretch.end);
+    let mut windows: Vec<Range<u64>> =
+        by_entry.into_values().map(clip).filter(|window| !window.is_empty()).collect();
+    windows.sort_by_key(|window| window.start);
+    merged(windows)
+}
+
+/// The union of stretches that are in order of their start.
+fn merged(stretches: impl IntoIterator<Item = Range<u64>>) -> Vec<Range<u64>> {
+    let mut union: Vec<Range<u64>> = Vec::new();
+    for stretch in stretches {
+        match union.last_mut() {
+            Some(last) if stretch.start < last.end => last.end = last.end.max(stretch.end),
+            _ => union.push(stretch),
+        }
+    }
+    union
+}
+
+/// Each window's index, with the part of each work that is in it, in order.
+fn clipped<'a>(
+    work: &'a [DeviceSpan],
+    windows: &'a [Range<u64>],
+) -> impl Iterator<Item = (usize, Range<u64>, &'a DeviceSpan)> {
+    let mut coming = work;
+    // Of the work that began before a window, each may reach into it.
+    let mut running: Vec<&DeviceSpan> = Vec::new();
+    windows.iter().enumerate().flat_map(move |(at, window)| {
+        let (earlier, rest) = coming.split_at(coming.partition_point(|it| it.start_ns < window.start));
+        running.extend(earlier);
+        running.retain(|work| work.end_ns > window.start);
+        coming = rest;
+        let inside = &rest[..rest.partition_point(|it| it.start_ns < window.end)];
+        running.clone().into_iter().chain(inside).map(move |work| {
+            (at, work.start_ns.max(window.start)..work.end_ns.min(window.end), work)
+        })
+    })
+}
+
+fn keep_if_long(longest: &mut Vec<LongGap>, gap: Range<u64>, pieces: &[IdlePiece]) {
+    let (start_ns, ns) = (gap.start, gap.end - gap.start);
+    let at = longest.partition_point(|other| other.ns >= ns);
+    if at < MOST_LONG_GAPS {
+        let mut pieces = pieces.to_vec();
+        pieces.sort_by_key(|piece| Reverse(piece.total_ns));
+        pieces.truncate(MOST_STACKS / MOST_LONG_GAPS);
+        longest.insert(at, LongGap { start_ns, ns, pieces });
+        longest.truncate(MOST_LONG_GAPS);
+    }
+}
+
+/// Blames the gaps of one device, in order.
+struct Blamer<'a> {
+    rank: &'a TracedRank<'a>,
+    /// For each node, the cause while the host is in it.
+    causes: &'a [IdleCause],
+    /// The work of all devices.
+    by_end: &'a [&'a DeviceSpan],
+    has_launches: bool,
+    cursors: Vec<TrackCursor<'a>>,
+    pieces: Vec<IdlePiece>,
+}
+
+impl Blamer<'_> {
+    /// The pieces of a gap that `next` ended, one for each blame.
+    fn blame(&mut self, gap: Range<u64>, next: &DeviceSpan) -> &[IdlePiece] {
+        self.pieces.clear();
+        let unknown = Blame { before: Some(next.node), ..Blame::default() };
+        match (next.launch, self.rank.lead) {
+            (Some(call), _) => {
+                let queued_ns = call.end_ns.clamp(gap.start, gap.end);
+                let in_no_span = Blame { cause: IdleCause::HostCode, ..unknown };
+                self.blame_host(gap.start..queued_ns, call.thread as usize, in_no_span);
+                let cause = self.cause_in_queue(next, call);
+                self.add(Blame { cause, node: Some(next.node), ..unknown }, gap.end - queued_ns);
+            }
+            // Where launches are known, this one came before the trace, and so before the gap.
+            (None, Some(lead)) if !self.has_launches => self.blame_host(gap, lead, unknown),
+            (None, _) => self.add(unknown, gap.end - gap.start),
+        }
+        super::add_up_by_blame(&mut self.pieces);
+        self.pieces.iter_mut().for_each(|piece| piece.gaps = 1);
+        &self.pieces
+    }
+
+    fn cause_in_queue(&self, next: &DeviceSpan, call: LaunchCall) -> IdleCause {
+        let ended = self.by_end.partition_point(|work| work.end_ns <= next.start_ns);
+        let follows_another_queue = self.by_end[..ended].last().is_some_and(|last| {
+            last.end_ns >= call.end_ns && (last.device, last.queue) != (next.device, next.queue)
+        });
+        match self.causes[next.node as usize] {
+            _ if follows_another_queue => IdleCause::OtherQueue,
+            IdleCause::Copy => IdleCause::Copy,
+            _ => IdleCause::Launch,
+        }
+    }
+
+    fn blame_host(&mut self, stretch: Range<u64>, thread: usize, in_no_span: Blame) {
+        let causes = self.causes;
+        let cause_in = |node: Option<u32>| node.map_or(IdleCause::HostCode, |it| causes[it as usize]);
+        let mut at_ns = stretch.start;
+        while at_ns < stretch.end {
+            let (mut span, mut until_ns) = self.cursors[thread].advance(at_ns);
+            // A helper that is in nothing, as autograd's thread can be, waits for the lead's code.
+            if let Some(lead) = self.rank.lead.filter(|&lead| span.is_none() && lead != thread) {
+                let (leads, change_ns) = self.cursors[lead].advance(at_ns);
+                span = leads.filter(|it| cause_in(it.node) == IdleCause::HostCode);
+                until_ns = until_ns.min(change_ns);
+            }
+            let blame = span.map_or(in_no_span, |span| Blame {
+                cause: cause_in(span.node),
+                node: span.node,
+                stack: span.stack,
+                ..in_no_span
+            });
+            until_ns = until_ns.min(stretch.end);
+            let mut left_ns = until_ns - at_ns;
+            if blame.cause == IdleCause::HostCode && blame.stack.is_none() {
+                for (stack, ns) in self.rank.threads[thread].sampled(at_ns..until_ns) {
+                    self.add(Blame { node: None, stack: Some(stack), ..blame }, ns);
+                    left_ns -= ns;
+                }
+            }
+            self.add(blame, left_ns);
+            at_ns = until_ns;
+        }
+    }
+
+    fn add(&mut self, blame: Blame, total_ns: u64) {
+        self.pieces.extend((total_ns > 0).then_some(IdlePiece { blame, gaps: 1, total_ns }));
+    }
+}

@@ -1,0 +1,112 @@
+//! The union of a device's work, which is reported out of order, in bounded memory.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+/// Work that is reported later than this many gaps cannot be set against those before them.
+const MOST_GAPS: usize = 1 << 14;
+
+/// What new work does to the gaps. Each comes with the work that ends it.
+pub(super) enum GapChange<Ender> {
+    Opened(Range<u64>, Ender),
+    Withdrawn(Range<u64>, Ender),
+}
+
+#[derive(Default)]
+pub(super) struct WorkUnion<Ender> {
+    /// From the first work to the last, with the first.
+    whole: Option<(Range<u64>, Ender)>,
+    /// The latest gaps by their end, each with its start.
+    gaps: BTreeMap<u64, (u64, Ender)>,
+    forgotten_until_ns: u64,
+    idle_ns: u64,
+    /// Whether some work began among the gaps that were forgotten.
+    pub has_late_work: bool,
+}
+
+impl<Ender: Copy> WorkUnion<Ender> {
+    pub fn end_ns(&self) -> Option<u64> {
+        self.whole.as_ref().map(|(whole, _)| whole.end)
+    }
+
+    pub fn span_ns(&self) -> u64 {
+        self.whole.as_ref().map_or(0, |(whole, _)| whole.end - whole.start)
+    }
+
+    pub fn busy_ns(&self) -> u64 {
+        self.span_ns() - self.idle_ns
+    }
+
+    /// Without `may_grow`, it takes no more memory than it has.
+    pub fn add(
+        &mut self,
+        work: Range<u64>,
+        ender: Ender,
+        may_grow: bool,
+        mut tell: impl FnMut(GapChange<Ender>),
+    ) {
+        let room = if may_grow { MOST_GAPS } else { self.gaps.len() };
+        let (whole, first) = self.whole.take().unwrap_or((work.clone(), ender));
+        self.has_late_work |= work.start < self.forgotten_until_ns;
+        while work.start < whole.end
+            && let Some((&end_ns, &(start_ns, old))) = self.gaps.range(work.start + 1..).next()
+            && start_ns < work.end
+            && !work.is_empty()
+        {
+            self.gaps.remove(&end_ns);
+            self.idle_ns -= end_ns - start_ns;
+            tell(GapChange::Withdrawn(start_ns..end_ns, old));
+            self.open(start_ns..work.start, ender, &mut tell);
+            self.open(work.end..end_ns, old, &mut tell);
+        }
+        self.open(whole.end..work.start, ender, &mut tell);
+        self.open(work.end..whole.start, first, &mut tell);
+        let first = if work.start < whole.start { ender } else { first };
+        self.whole = Some((whole.start.min(work.start)..whole.end.max(work.end), first));
+        while self.gaps.len() > room
+            && let Some((end_ns, _)) = self.gaps.pop_first()
+        {
+            self.forgotten_until_ns = self.forgotten_until_ns.max(end_ns);
+        }
+    }
+
+    fn open(&mut self, gap: Range<u64>, ender: Ender, tell: &mut impl FnMut(GapChange<Ender>)) {
+        if !gap.is_empty() {
+            self.gaps.insert(gap.end, (gap.start, ender));
+            self.idle_ns += gap.end - gap.start;
+            tell(GapChange::Opened(gap, ender));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_in_any_order_gives_the_union_and_the_gaps_that_are_left() {
+        for seed in 1..200u64 {
+            let (mut union, mut is_busy, mut told_ns) = (WorkUnion::default(), [false; 300], 0);
+            for turn in 0..20 {
+                let mixed = (seed * 31 + turn).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 20;
+                let work = mixed % 280..mixed % 280 + 1 + (mixed >> 16) % 19;
+                is_busy[work.start as usize..work.end as usize].fill(true);
+                union.add(work, (), true, |change| match change {
+                    GapChange::Opened(gap, ()) => told_ns += gap.end - gap.start,
+                    GapChange::Withdrawn(gap, ()) => told_ns -= gap.end - gap.start,
+                });
+                assert_eq!(union.busy_ns(), is_busy.iter().filter(|&&it| it).count() as u64);
+                assert_eq!(told_ns, union.span_ns() - union.busy_ns());
+            }
+        }
+    }
+
+    #[test]
+    fn old_gaps_are_forgotten_and_work_among_them_is_noticed() {
+        let mut union = WorkUnion::default();
+        (0..2 * MOST_GAPS as u64).for_each(|at| union.add(2 * at..2 * at + 1, (), true, drop));
+        assert_eq!((union.gaps.len(), union.has_late_work), (MOST_GAPS, false));
+        union.add(1..2, (), true, drop);
+        assert!(union.has_late_work);
+    }
+}

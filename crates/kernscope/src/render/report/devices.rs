@@ -1,0 +1,57 @@
+//! The lines under the bars, on how long the devices were busy and why they were idle.
+
+use kernscope_analysis::views::{self, DeviceUse};
+use kernscope_profile::devices::IdleCause;
+use kernscope_profile::named::Named;
+
+use super::ReportLayout;
+use crate::render::{text, units};
+
+/// A cause with less than one part in so many of the idle time is left to `--view idle`.
+const LEAST_PART: u64 = 20;
+const MOST_CAUSES: usize = 4;
+
+/// Empty unless the profile knows when its devices were busy.
+pub fn lines(named: &Named, layout: ReportLayout) -> String {
+    let Some(usage) = views::device_use(named) else { return String::new() };
+    let room = layout.terminal.width.map_or(usize::MAX, |width| width.saturating_sub(2).max(20));
+    let sentences = [Some(busy_and_idle(&usage)), causes(&usage)].into_iter().flatten();
+    sentences.flat_map(|it| text::wrap(&it, room)).map(|line| format!("  {line}\n")).collect()
+}
+
+fn busy_and_idle(usage: &DeviceUse) -> String {
+    let [busy, idle] =
+        [usage.busy_ns, usage.idle_ns].map(|ns| units::duration((ns / usage.devices) as f64));
+    let subject = match usage.devices {
+        1 => "The GPU".into(),
+        count => format!("On average, each of {} GPUs", units::count(count)),
+    };
+    format!("{subject} was busy for {busy}, and idle for {idle} between its first and last work.")
+}
+
+fn causes(usage: &DeviceUse) -> Option<String> {
+    if let [] | [(IdleCause::Unknown, _)] = usage.causes[..] {
+        let advice = "The file has no launch calls to say why; trace the API too.";
+        return (usage.idle_ns > usage.busy_ns / LEAST_PART).then(|| advice.into());
+    }
+    let large = usage.causes.iter().filter(|(_, ns)| *ns >= usage.idle_ns / LEAST_PART);
+    let part = |&(cause, ns): &(IdleCause, u64)| {
+        format!("{} {:.0}%", cause_name(cause), 100.0 * ns as f64 / usage.idle_ns.max(1) as f64)
+    };
+    Some(format!("It waited for: {}.", Vec::from_iter(large.take(MOST_CAUSES).map(part)).join(", ")))
+}
+
+pub fn cause_name(cause: IdleCause) -> &'static str {
+    match cause {
+        IdleCause::HostCode => "host code",
+        IdleCause::Launch => "launches",
+        IdleCause::Synchronisation => "synchronisation",
+        IdleCause::Copy => "copies",
+        IdleCause::Allocation => "allocation",
+        IdleCause::Compilation => "compilation",
+        IdleCause::Mpi => "MPI",
+        IdleCause::Api => "other API calls",
+        IdleCause::OtherQueue => "another queue",
+        IdleCause::Unknown => "unknown",
+    }
+}
