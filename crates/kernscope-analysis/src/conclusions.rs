@@ -65,7 +65,8 @@ impl<'a> Conclusions<'a> {
         let gate = question.fail_over.map(judge).transpose()?;
         let has_launches =
             sides.iter().all(|side| side.runs.iter().any(|run| !run.nodes.is_empty()));
-        if !has_launches && gate.as_ref().is_some_and(|gate| !gate.is_blind) {
+        let has_times = has_launches || !comparison.host_code.is_empty();
+        if !has_times && gate.as_ref().is_some_and(|gate| !gate.is_blind) {
             return Err(NothingToJudge("nothing was timed on both sides").into());
         }
 

@@ -37,19 +37,23 @@ struct RecordedRun {
 static RUN: OnceLock<RecordedRun> = OnceLock::new();
 
 /// A function of the C library. It is looked up at load, since `dlsym` takes a lock.
-struct Next(&'static CStr, AtomicUsize);
+pub struct Next(&'static CStr, AtomicUsize);
 
-static EXECVE: Next = Next(c"execve", AtomicUsize::new(0));
-static EXECVPE: Next = Next(c"execvpe", AtomicUsize::new(0));
-static SPAWN: Next = Next(c"posix_spawn", AtomicUsize::new(0));
-static SPAWNP: Next = Next(c"posix_spawnp", AtomicUsize::new(0));
-static SYSTEM: Next = Next(c"system", AtomicUsize::new(0));
-static POPEN: Next = Next(c"popen", AtomicUsize::new(0));
-static EXECL: Next = Next(c"execl", AtomicUsize::new(0));
-static EXECLP: Next = Next(c"execlp", AtomicUsize::new(0));
+static EXECVE: Next = Next::new(c"execve");
+static EXECVPE: Next = Next::new(c"execvpe");
+static SPAWN: Next = Next::new(c"posix_spawn");
+static SPAWNP: Next = Next::new(c"posix_spawnp");
+static SYSTEM: Next = Next::new(c"system");
+static POPEN: Next = Next::new(c"popen");
+static EXECL: Next = Next::new(c"execl");
+static EXECLP: Next = Next::new(c"execlp");
 
 impl Next {
-    fn address(&self) -> usize {
+    pub const fn new(name: &'static CStr) -> Next {
+        Next(name, AtomicUsize::new(0))
+    }
+
+    pub fn address(&self) -> usize {
         if self.1.load(Relaxed) == 0 {
             self.1.store(self.look_up().addr(), Relaxed);
         }
@@ -87,6 +91,13 @@ pub fn configure() {
     if run.library.is_none() {
         run.note(std::process::id().cast_signed(), b"");
     }
+}
+
+/// Whether the loader has put this library before all others.
+pub fn is_preloaded() -> bool {
+    static IS_PRELOADED: OnceLock<bool> = OnceLock::new();
+    let look = || our_entry(&env::var_os("LD_PRELOAD").unwrap_or_default().into_vec()).is_some();
+    *IS_PRELOADED.get_or_init(look)
 }
 
 fn our_entry(preloaded: &[u8]) -> Option<&[u8]> {

@@ -20,9 +20,10 @@ unsafe extern "C" fn kernscope_get_site_name(
     unsafe { (INTERFACE.site_name)(skip) }
 }
 
-/// Brings in the device times that are still to come, for a report on a running program.
+/// Brings in the device times and the names that are still to come, for a report on a running program.
 #[unsafe(no_mangle)]
 extern "C" fn kernscope_flush() {
     hooks::shielded(crate::opencl::wait_for_all);
     hooks::shielded(crate::gpu::flush);
+    hooks::shielded(crate::languages::julia::name_sampled_code);
 }

@@ -2,7 +2,8 @@
 //!
 //! It has no Rust interface. The command's build script links it into `libkernscope.so`, which
 //! exports the hooks and nothing else. Loading it does next to nothing, since under
-//! `kernscope run` it is in every process of a script; the recording starts with the first hook.
+//! `kernscope run` it is in every process of a script; the recording starts with the first hook or
+//! sample.
 
 mod caliper;
 mod children;
@@ -24,6 +25,7 @@ mod opencl;
 mod openmp;
 mod raja;
 mod ranges;
+mod threads;
 mod unload;
 
 use std::ffi::{CStr, c_char};
@@ -44,6 +46,14 @@ unsafe fn bytes<'a>(text: *const c_char) -> &'a [u8] {
     unsafe { CStr::from_ptr(text) }.to_bytes()
 }
 
+/// Each library's start-up code calls this name, if anything defines it, once it is relocated.
+#[unsafe(no_mangle)]
+extern "C" fn __gmon_start__() {
+    let (loads, _) = kernscope_record::loaded::poll();
+    interpose::hook_deeply_bound(loads);
+    threads::look_for_languages(loads);
+}
+
 #[used]
 #[unsafe(link_section = ".init_array")]
 static ON_LOAD: extern "C" fn() = {
@@ -54,6 +64,7 @@ static ON_LOAD: extern "C" fn() = {
         kernscope_record::settings::remember();
         children::configure();
         languages::look_for_all();
+        threads::look_for_languages(kernscope_record::loaded::poll().0);
         kernscope_record::hooks::shielded(forward::configure);
         kernscope_record::hooks::shielded(kokkos::variables::hide_deprecated);
     }

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::measured::Measured;
 use crate::model::{Identity, Memory, Node, Profile};
+use crate::samples::{SampledPlace, SampledTime, StackSamples};
 use crate::stats::{Stats, either, sum};
 
 /// Builds a profile, storing each frame, stack and node once.
@@ -15,6 +16,7 @@ pub struct Builder {
     frames: FxHashMap<Frame, u32>,
     stacks: FxHashMap<Vec<u32>, u32>,
     nodes: FxHashMap<Identity, u32>,
+    samples: FxHashMap<SampledPlace, u32>,
 }
 
 impl Builder {
@@ -24,6 +26,7 @@ impl Builder {
             frames: profile.frames.iter().cloned().zip(0..).collect(),
             stacks: profile.stacks.iter().cloned().zip(0..).collect(),
             nodes: profile.nodes.iter().map(|node| node.identity.clone()).zip(0..).collect(),
+            samples: profile.samples.iter().map(|it| it.place).zip(0..).collect(),
             profile,
         }
     }
@@ -61,13 +64,49 @@ impl Builder {
         known.host = either(known.host, host, Stats::merged);
     }
 
-    /// Moves the nodes of `part` in, with their stacks, and returns each one's new index. Its
-    /// devices stay, and then refer to these.
-    pub fn add_tree(&mut self, part: &mut Profile) -> Vec<u32> {
-        let intern = |stack: &Vec<u32>| {
-            self.stack(stack.iter().map(|&frame| part.frames[frame as usize].clone()))
+    /// Adds samples to those of their place, and returns the index of these.
+    pub fn add_samples(&mut self, place: SampledPlace, time: SampledTime) -> u32 {
+        let all = &mut self.profile.samples;
+        let index = *self.samples.entry(place).or_insert_with(|| {
+            all.push(StackSamples { place, time: SampledTime::default() });
+            all.len() as u32 - 1
+        });
+        all[index as usize].time.add(time);
+        index
+    }
+
+    /// The index here of each of the stacks of `part`.
+    pub(crate) fn add_stacks(&mut self, part: &Profile) -> Vec<Option<u32>> {
+        let mut frames = vec![None; part.frames.len()];
+        let mut intern = |stack: &Vec<u32>| {
+            let mut frame = |&at: &u32| {
+                let add = || index_of(part.frames[at as usize].clone(), &mut self.frames, &mut self.profile.frames);
+                *frames[at as usize].get_or_insert_with(add)
+            };
+            let stack: Vec<u32> = stack.iter().map(&mut frame).collect();
+            (!stack.is_empty()).then(|| index_of(stack, &mut self.stacks, &mut self.profile.stacks))
         };
-        let stacks: Vec<Option<u32>> = part.stacks.iter().map(intern).collect();
+        part.stacks.iter().map(&mut intern).collect()
+    }
+
+    /// Moves the samples of `part` in, given where its stacks and nodes are here. Its ranks then
+    /// refer to these.
+    pub(crate) fn take_samples(&mut self, part: &mut Profile, stacks: &[Option<u32>], nodes: &[u32]) {
+        let add = |StackSamples { place, time }| {
+            let node = place.node.map(|node: u32| nodes[node as usize]);
+            let stack = place.stack.and_then(|stack: u32| stacks[stack as usize]);
+            self.add_samples(SampledPlace { node, stack, ..place }, time)
+        };
+        let moved: Vec<u32> = part.samples.drain(..).map(add).collect();
+        for rank in &mut part.ranks {
+            rank.samples = rank.samples.iter().map(|(at, time)| (moved[at as usize], time)).collect();
+        }
+    }
+
+    /// Moves the nodes and samples of `part` in, with their stacks, and returns each node's new
+    /// index. Its devices stay, and then refer to these.
+    pub fn add_tree(&mut self, part: &mut Profile) -> Vec<u32> {
+        let stacks = self.add_stacks(part);
         let mut nodes: Vec<u32> = Vec::with_capacity(part.nodes.len());
         for mut node in part.nodes.drain(..) {
             let identity = &mut node.identity;
@@ -75,6 +114,7 @@ impl Builder {
             identity.stack = identity.stack.and_then(|stack| stacks[stack as usize]);
             nodes.push(self.add(node));
         }
+        self.take_samples(part, &stacks, &nodes);
         for device in &mut part.devices {
             device.renumber_nodes(|node| Some(nodes[node as usize]));
             device.renumber_stacks(|stack| stacks[stack as usize]);

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::measured::{Measured, Share};
 use crate::model::{Identity, Node, Profile};
-use crate::{Histogram, Stats};
+use crate::{Builder, Histogram, SampledPlace, Stats};
 
 /// A profile's figures without its names.
 pub struct Digest {
@@ -75,6 +75,17 @@ fn fingerprints(profile: &Profile) -> Vec<u64> {
     nodes
 }
 
+/// Each rank samples stacks that no other has, so these keep their names.
+fn samples_alone(profile: &Profile) -> Profile {
+    let mut builder = Builder::default();
+    for sample in &profile.samples {
+        let frames = sample.place.stack.iter().flat_map(|&at| &profile.stacks[at as usize]);
+        let stack = builder.stack(frames.map(|&frame| profile.frames[frame as usize].clone()));
+        builder.add_samples(SampledPlace { stack, ..sample.place }, sample.time);
+    }
+    builder.finish()
+}
+
 /// The digest of a profile that `kernscope run` has just made.
 pub fn encode(profile: &Profile) -> postcard::Result<Vec<u8>> {
     let facts = Profile {
@@ -89,7 +100,7 @@ pub fn encode(profile: &Profile) -> postcard::Result<Vec<u8>> {
         omissions: profile.omissions.clone(),
         code: profile.code.clone(),
         workers: profile.workers.counts(),
-        ..Profile::default()
+        ..samples_alone(profile)
     };
     let facts = serde_json::to_string(&facts).map_err(|_| postcard::Error::SerdeSerCustom)?;
     let start = (fingerprint(Measured::LAYOUT), facts, profile.nodes.len());
@@ -134,11 +145,13 @@ pub fn decode(bytes: &[u8], keeps_histograms: bool) -> Option<Digest> {
         nodes.push(DigestNode { fingerprint: u64::from_le_bytes(fingerprint), calls, host, whole });
     }
     let mut facts: Profile = serde_json::from_str(facts).ok()?;
-    // A digest has no stacks, so a rank whose idle time is blamed on any is read whole.
+    // A digest has only its samples' stacks, so a rank whose idle time is blamed on any is read whole.
     let devices = std::mem::take(&mut facts.devices);
     let are_sound = devices.iter().all(|it| it.rank == 0 && it.is_within(nodes.len(), 0));
+    let are_sound = are_sound && facts.check_samples(nodes.len()).is_ok();
+    let samples = std::mem::take(&mut facts.samples);
     let is_sound = rest.is_empty() && are_sound && facts.check().is_ok();
-    is_sound.then_some(Digest { facts: Profile { devices, ..facts }, nodes })
+    is_sound.then_some(Digest { facts: Profile { devices, samples, ..facts }, nodes })
 }
 
 #[cfg(test)]

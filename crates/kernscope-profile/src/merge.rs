@@ -10,6 +10,8 @@ use crate::builder::Builder;
 use crate::digest::{Digest, DigestNode};
 use crate::measured::Share;
 use crate::model::{ELLIPSIS, Ending, Gaps, Profile, Rank};
+use crate::samples;
+use crate::shares::Shares;
 use crate::stats::either;
 use crate::trace::Trace;
 
@@ -57,9 +59,14 @@ fn make_rank(profile: &mut Profile) {
     if profile.ranks.is_empty() {
         let shares =
             profile.nodes.iter().zip(0..).map(|(node, at)| node.measured.share(at)).collect();
-        profile.ranks.push(Rank { wall_ns: profile.wall_ns, shares, ..Rank::default() });
+        profile.ranks.push(only_rank(profile, shares));
         profile.trace.iter_mut().for_each(|trace| trace.change(|launch| launch.rank = Some(0)));
     }
+}
+
+fn only_rank(profile: &Profile, shares: Shares) -> Rank {
+    let samples = samples::as_one_ranks(&profile.samples);
+    Rank { wall_ns: profile.wall_ns, shares, samples, ..Rank::default() }
 }
 
 /// Says which rank a profile of one process is.
@@ -139,7 +146,7 @@ impl Sum {
         match known.collect::<Option<Vec<u32>>>().filter(|_| !self.by_fingerprint.is_empty()) {
             Some(indices) => {
                 let shares = indices.iter().zip(&nodes).map(|(&node, it)| it.share(node)).collect();
-                profile.ranks = vec![Rank { wall_ns: profile.wall_ns, shares, ..Rank::default() }];
+                profile.ranks = vec![only_rank(&profile, shares)];
                 Ok(Summand { profile, nodes: MergedNodes::Known(indices, nodes) })
             }
             None => {
@@ -197,6 +204,8 @@ impl Sum {
         match nodes {
             MergedNodes::Own(fingerprints) => self.add_nodes(&mut profile, fingerprints),
             MergedNodes::Known(indices, nodes) => {
+                let stacks = self.builder.add_stacks(&profile);
+                self.builder.take_samples(&mut profile, &stacks, &indices);
                 let moved = |node: u32| Some(indices[node as usize]);
                 profile.devices.iter_mut().for_each(|device| device.renumber_nodes(moved));
                 for (index, DigestNode { calls, host, whole, .. }) in indices.into_iter().zip(nodes)

@@ -11,6 +11,7 @@ use crate::code::{Code, KeptModule};
 use crate::devices::{DeviceActivity, Selection};
 use crate::measured::{Measured, StoredNode};
 use crate::omissions::Omissions;
+use crate::samples::{SampleShares, StackSamples};
 use crate::shares::Shares;
 use crate::trace::Trace;
 use crate::workers::Workers;
@@ -39,6 +40,9 @@ pub struct Profile {
     pub stacks: Vec<Vec<u32>>,
     /// The call tree. A parent comes before its children.
     pub nodes: Vec<Node>,
+    /// Samples of the threads' stacks, if any were taken.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub samples: Vec<StackSamples>,
     /// Each launch, if the run was traced.
     pub trace: Option<Trace>,
     /// The time of day from which a recorded trace counts, by which a job's ranks are lined up.
@@ -173,6 +177,9 @@ pub struct Rank {
     pub wall_ns: Option<u64>,
     /// Its part of each node that it ran. Empty where the source has only sums.
     pub shares: Shares,
+    /// Its part of the samples.
+    #[serde(skip_serializing_if = "SampleShares::is_empty")]
+    pub samples: SampleShares,
     /// The node that it ran on, or else the file that it was read from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
@@ -218,11 +225,17 @@ pub enum Kind {
     Section,
     /// An instant.
     Mark,
+    /// A loop, sections or a task in a parallel region. Its time is summed over the threads.
+    Work,
+    /// A barrier, lock or other wait in a parallel region, likewise.
+    Wait,
+    /// A function's own time outside every kernel and call, from samples. No node is of this kind.
+    HostCode,
 }
 
 impl Kind {
-    /// Every kind.
-    pub const ALL: [Kind; 9] = [
+    /// Every kind of node.
+    pub const ALL: [Kind; 11] = [
         Kind::Region,
         Kind::Kernel,
         Kind::Subkernel,
@@ -232,7 +245,14 @@ impl Kind {
         Kind::Api,
         Kind::Section,
         Kind::Mark,
+        Kind::Work,
+        Kind::Wait,
     ];
+
+    /// Whether it is a part of what a team of threads does, and so no part of any one's elapsed time.
+    pub fn is_team_part(self) -> bool {
+        matches!(self, Kind::Work | Kind::Wait)
+    }
 
     /// Its name in reports and JSON.
     pub fn name(self) -> &'static str {
@@ -246,6 +266,9 @@ impl Kind {
             Kind::Api => "api",
             Kind::Section => "section",
             Kind::Mark => "mark",
+            Kind::Work => "work",
+            Kind::Wait => "wait",
+            Kind::HostCode => "host_code",
         }
     }
 }
@@ -357,8 +380,25 @@ impl Profile {
 
     /// The frames of a node's stack, innermost first.
     pub fn stack_of(&self, node: &Node) -> Vec<&Frame> {
-        let indices = node.identity.stack.map_or(&[][..], |stack| &self.stacks[stack as usize]);
+        self.frames_of(node.identity.stack)
+    }
+
+    /// The frames of one of its stacks, likewise.
+    pub fn frames_of(&self, stack: Option<u32>) -> Vec<&Frame> {
+        let indices = stack.map_or(&[][..], |stack| &self.stacks[stack as usize]);
         indices.iter().map(|&frame| &self.frames[frame as usize]).collect()
+    }
+
+    pub(crate) fn check_samples(&self, nodes: usize) -> Result<(), String> {
+        let is_beyond = |index: Option<u32>, length| index.is_some_and(|it| it as usize >= length);
+        let mut places = self.samples.iter().map(|sample| sample.place);
+        let mut shares = self.ranks.iter().flat_map(|rank| rank.samples.iter());
+        if places.any(|it| is_beyond(it.node, nodes) || is_beyond(it.stack, self.stacks.len()))
+            || shares.any(|(at, _)| at as usize >= self.samples.len())
+        {
+            return Err("a sample refers to a node or stack that is not there".into());
+        }
+        Ok(())
     }
 
     /// Checks what the views rely on: every index is in range, and the tree is not too deep.
@@ -396,6 +436,7 @@ impl Profile {
         if !self.devices.iter().all(is_sound) {
             return Err("a device refers to a node, stack or rank that is not there".into());
         }
+        self.check_samples(self.nodes.len())?;
         let lists = self.ranks.iter().map(|rank| &rank.shares).chain(&self.workers.shares);
         let mut shares = lists.flat_map(Shares::iter);
         if shares.any(|share| share.node as usize >= self.nodes.len()) {

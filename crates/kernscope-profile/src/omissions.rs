@@ -16,6 +16,8 @@ pub enum Lack {
     DeviceWork,
     /// Some rows of a table. Those that are there are whole, and their sum is not.
     Rows,
+    /// Some samples. What was timed is whole.
+    Samples,
     /// A run of a series, which failed. The runs that are there are whole.
     Runs,
     /// Which process or device did what, where the other side has another number of them at once.

@@ -51,7 +51,10 @@ pub fn mean(mut runs: Vec<Profile>) -> Profile {
             let shares = rank.shares.iter().map(|it| Share { node: nodes[it.node as usize], ..it });
             let shares: Vec<Share> = shares.collect();
             match ranks.get_mut(at) {
-                Some((known, _)) => known.wall_ns = sum(known.wall_ns, rank.wall_ns),
+                Some((known, _)) => {
+                    known.wall_ns = sum(known.wall_ns, rank.wall_ns);
+                    known.samples = known.samples.iter().chain(rank.samples.iter()).collect();
+                }
                 None => ranks.push((rank, BTreeMap::new())),
             }
             for share in shares {
@@ -62,7 +65,8 @@ pub fn mean(mut runs: Vec<Profile>) -> Profile {
         builder.profile.omissions.absorb(take(&mut run.omissions));
     }
     warnings.into_iter().for_each(|warning| builder.warn(warning));
-    let Profile { frames, stacks, mut nodes, warnings, omissions, .. } = builder.profile;
+    let Profile { frames, stacks, mut nodes, mut samples, warnings, omissions, .. } = builder.profile;
+    samples.iter_mut().for_each(|sample| sample.time = sample.time.divided(count));
     nodes.iter_mut().for_each(|node| node.measured.divide(count));
     let part = |total: Option<u64>| total.map(|total| divided(total, count));
     let mean_of = |figure: fn(&Profile) -> Option<u64>| {
@@ -71,7 +75,8 @@ pub fn mean(mut runs: Vec<Profile>) -> Profile {
     let of_rank = |(rank, mut shares): (Rank, BTreeMap<u32, Share>)| {
         shares.values_mut().for_each(|share| share.divide(count));
         let shares = shares.into_values().collect();
-        Rank { wall_ns: part(rank.wall_ns), shares, ..rank }
+        let samples = rank.samples.iter().map(|(at, time)| (at, time.divided(count))).collect();
+        Rank { wall_ns: part(rank.wall_ns), shares, samples, ..rank }
     };
     Profile {
         wall_ns: mean_of(|run| run.wall_ns),
@@ -91,6 +96,7 @@ pub fn mean(mut runs: Vec<Profile>) -> Profile {
         frames,
         stacks,
         nodes,
+        samples,
         warnings,
         omissions,
         ..runs.swap_remove(0)
@@ -131,7 +137,7 @@ impl Census {
     /// Makes the sum of the inputs a sum of runs, if it is one. No rank of it waited for another.
     pub fn apply(self, summed: &mut Profile) {
         if self.runs.len() > 1 {
-            summed.ranks.iter_mut().for_each(|rank| rank.shares = Default::default());
+            summed.ranks.iter_mut().for_each(|rank| (rank.shares, rank.samples) = Default::default());
             summed.wall_ns = self.runs.iter().map(|run| run.1).fold(Some(0), sum);
             summed.sum_of = self.runs.iter().map(|run| run.0).collect();
         }

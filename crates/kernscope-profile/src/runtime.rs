@@ -38,9 +38,10 @@ const USUAL: Runtime = Runtime {
 };
 
 /// By the first word of their names, so that `OpenMP target` is OpenMP.
-const RUNTIMES: [(&str, Runtime); 5] = [
+const RUNTIMES: [(&str, Runtime); 6] = [
     ("OpenCL", Runtime { sizes: Sizes::GlobalAndLocal, ..USUAL }),
     ("OpenMP", Runtime { sizes: Sizes::TeamsAndThreads, has_outlined_kernels: true, ..USUAL }),
+    ("OpenACC", Runtime { has_outlined_kernels: true, ..USUAL }),
     ("MPI", Runtime { is_between_ranks: true, ..USUAL }),
     (
         "Kokkos",

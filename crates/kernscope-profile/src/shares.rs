@@ -1,53 +1,57 @@
 //! One rank's figures for each node, packed: a large job has ten million of them.
 
+use std::marker::PhantomData;
+
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::measured::Share;
 
-/// A list of [`Share`]s at about 12 bytes each, where a `Vec` takes 56. A node may come twice.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Shares(Box<[u8]>);
+/// A list of [`Share`]s at about 15 bytes each, where a `Vec` takes over 100. A node may come twice.
+pub type Shares = Packed<Share>;
 
-impl Shares {
+/// A list of things that are made of numbers, each of which takes only the bytes that it needs.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Packed<Item>(Box<[u8]>, PhantomData<Item>);
+
+impl<Item: DeserializeOwned> Packed<Item> {
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
     /// In the order in which they were collected.
-    pub fn iter(&self) -> impl Iterator<Item = Share> {
+    pub fn iter(&self) -> impl Iterator<Item = Item> {
         let mut rest = &self.0[..];
         std::iter::from_fn(move || {
-            let share;
-            (share, rest) = postcard::take_from_bytes(rest).ok()?;
-            Some(share)
+            let item;
+            (item, rest) = postcard::take_from_bytes(rest).ok()?;
+            Some(item)
         })
     }
 }
 
-impl FromIterator<Share> for Shares {
-    fn from_iter<I: IntoIterator<Item = Share>>(shares: I) -> Self {
-        let (mut bytes, mut buffer) = (Vec::new(), [0; size_of::<Share>()]);
-        for share in shares {
-            let packed = postcard::to_slice(&share, &mut buffer);
-            bytes.extend_from_slice(
-                packed.expect("no number packs to more than it takes in memory"),
-            );
+impl<Item: Serialize> FromIterator<Item> for Packed<Item> {
+    fn from_iter<I: IntoIterator<Item = Item>>(items: I) -> Self {
+        let (mut bytes, mut buffer) = (Vec::new(), vec![0; 2 * size_of::<Item>()]);
+        for item in items {
+            let packed = postcard::to_slice(&item, &mut buffer);
+            bytes.extend_from_slice(packed.expect("no number packs to twice its size in memory"));
         }
         // A copy, since shrinking in place leaves a hole behind each rank.
-        Shares(bytes.as_slice().into())
+        Packed(bytes.as_slice().into(), PhantomData)
     }
 }
 
-impl Serialize for Shares {
+impl<Item: Serialize + DeserializeOwned> Serialize for Packed<Item> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_seq(self.iter())
     }
 }
 
-impl<'de> Deserialize<'de> for Shares {
+impl<'de, Item: Serialize + Deserialize<'de>> Deserialize<'de> for Packed<Item> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Vec::deserialize(deserializer)?.into_iter().collect())
+        Ok(Vec::<Item>::deserialize(deserializer)?.into_iter().collect())
     }
 }
 

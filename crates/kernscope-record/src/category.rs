@@ -20,12 +20,18 @@ pub enum Kind {
     Mark = 7,
     /// One of the steps of a benchmark's kernel.
     Subkernel = 8,
+    /// One thread's time in a team, outside its parts.
+    Member = 9,
+    /// A part of a team's work: a loop, sections or a task.
+    Work = 10,
+    /// A wait for other threads of a team.
+    Wait = 11,
 }
 
 impl Kind {
     pub(crate) fn from_code(code: u8) -> Option<Kind> {
         use Kind::*;
-        [Region, Kernel, Copy, Fence, Api, Section, Mark, Subkernel]
+        [Region, Kernel, Copy, Fence, Api, Section, Mark, Subkernel, Member, Work, Wait]
             .into_iter()
             .find(|&kind| kind as u8 == code)
     }

@@ -57,7 +57,6 @@ fn tick() -> u64 {
 #[cold]
 fn slow_tick() -> u64 {
     if SOURCE.load(Relaxed) == UNDECIDED {
-        let _unnoticed = crate::guest::Unnoticed::begin();
         SOURCE.store(if arch::cycles_are_steady() { CYCLES } else { MONOTONIC }, Relaxed);
         return tick();
     }

@@ -11,7 +11,7 @@ use std::{fs, io};
 
 use crate::guest::Unnoticed;
 use crate::settings::{self, variable};
-use crate::storage::file_size_limit;
+use crate::file;
 
 /// A program that loads all of a large library at once must not fill the disk.
 const MOST_BYTES: u64 = 256 << 20;
@@ -60,7 +60,7 @@ pub fn keep(bytes: &[u8]) -> Option<CodeHash> {
         return Some(id);
     }
     let earlier = KEPT_BYTES.fetch_add(size, Relaxed);
-    if size == 0 || earlier + size > MOST_BYTES || size > file_size_limit() {
+    if size == 0 || earlier + size > MOST_BYTES || size > file::size_limit() {
         return None;
     }
     let draft = path.with_extension(format!("{}-{earlier}", std::process::id()));

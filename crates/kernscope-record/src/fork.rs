@@ -22,7 +22,7 @@ static FORGET: AtomicPtr<fn()> = AtomicPtr::new(ptr::null_mut());
 /// since it must come before those that the program has registered since ours, which may call hooks.
 ///
 /// # Safety
-/// `forget` uses only atomics and thread-locals.
+/// `forget` uses only atomics, thread-locals and system calls.
 pub(crate) unsafe fn in_each_child(forget: &'static fn()) {
     FORGET.store(ptr::from_ref(forget).cast_mut(), SeqCst);
     watch_forks();

@@ -18,7 +18,7 @@ use crate::rarely;
 
 /// The first bytes of a recording.
 pub const MAGIC: [u8; 24] = *b"kernscope recording\n\0\0\0\0";
-pub(crate) const VERSION: u32 = 3;
+pub(crate) const VERSION: u32 = 4;
 /// A multiple of every page size in use.
 pub(crate) const BLOCK: usize = 64 * 1024;
 
@@ -45,6 +45,16 @@ pub(crate) struct Header {
     pub paused_since_ns: u64,
     /// The calls for which there was no room to make a node.
     pub lost_calls: u64,
+    /// How much of the file its writers have taken.
+    pub length: u64,
+    /// The address of the process's [`Beacon`](crate::beacon::Beacon).
+    pub beacon: u64,
+    /// When it was last sampled, on `CLOCK_MONOTONIC`.
+    pub last_seen_ns: u64,
+    /// The lead thread's processor time at its last sample, which an `exec` does not reset.
+    pub lead_cpu_ns: u64,
+    pub last_id: u32,
+    pub unused: u32,
 }
 
 pub(crate) const SUPERVISED: u32 = 1;
@@ -57,6 +67,15 @@ pub(crate) const TRACE_STOPPED: u32 = 64;
 pub(crate) const TOO_MANY_LABELS: u32 = 128;
 /// The file is locked for as long as any process has it mapped.
 pub(crate) const LOCKED: u32 = 256;
+/// A hook has been called, so that it holds more than samples.
+pub(crate) const HOOKED: u32 = 1 << 16;
+pub(crate) const SAMPLED: u32 = 1 << 17;
+/// Some thread could not be given a timer.
+pub(crate) const THREADS_UNSAMPLED: u32 = 1 << 18;
+/// Later samples have only their innermost frames.
+pub(crate) const TOO_MANY_STACKS: u32 = 1 << 19;
+/// It is built with a sanitizer under which no sample can be taken.
+pub(crate) const SANITIZED: u32 = 1 << 20;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -89,6 +108,8 @@ tags!(
     KernelCode = 12,
     NodeHistogram = 13,
     AwaitedCounts = 14,
+    SampledFrame = 15,
+    JitNames = 16,
     DeviceTotals = 20,
     IdleTally = 21
 );
@@ -135,7 +156,9 @@ impl Tally {
 pub(crate) struct Module {
     pub id: u32,
     pub build_id_size: u16,
-    pub is_program: u16,
+    pub is_program: u8,
+    /// Whether the path is the kernel's, with links resolved, and not the loader's.
+    pub is_resolved: u8,
     /// The file's modification time, where there is no build id; else 0.
     pub modified_ns: u64,
 }
@@ -150,6 +173,47 @@ pub struct Place {
     pub offset: u64,
 }
 
+impl Place {
+    /// In place of a module, in a sample: the offset is an address in code that Julia compiled.
+    pub const JIT: u64 = u64::MAX;
+    /// The root of the lead thread's samples in a scope. The offset is the node's id, or 0.
+    pub(crate) const LEAD_SCOPE: u64 = u64::MAX - 1;
+    /// Likewise, for any other thread.
+    pub(crate) const SCOPE: u64 = u64::MAX - 2;
+    /// The root of samples that were taken on behalf of the lead thread's frame with this id.
+    pub(crate) const ON_BEHALF: u64 = u64::MAX - 3;
+    /// No frame, but an entry of an index. The offset is a hash, and the id a script's frame's.
+    pub(crate) const KEY: u64 = u64::MAX - 4;
+    /// Time before the sampler started, in which the program and its libraries were loaded.
+    pub const LOADING: u64 = u64::MAX - 5;
+}
+
+/// One frame in a thread's tree of sampled stacks, and the samples that ended in it.
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct SampledFrame {
+    pub id: u32,
+    /// Its caller. The top of each thread's tree has none, and no place.
+    pub parent: u32,
+    /// As a return address. For the instruction that was running, it is one byte past its start.
+    pub place: Place,
+    pub samples: u64,
+    pub cpu_ns: u64,
+    pub blocked_ns: u64,
+    /// For the sampler's own look-ups: the addresses of its caller, of one callee, and of two of
+    /// its caller's other callees.
+    pub caller: u64,
+    pub callee: u64,
+    pub siblings: [u64; 2],
+}
+
+/// The name of an address in [`Place::JIT`]. Tail: the ids of scripts' frames, innermost first.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct JitNames {
+    pub address: u64,
+}
+
 /// Tail: the function, then the file.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -157,7 +221,9 @@ pub(crate) struct ScriptRecord {
     pub id: u32,
     pub line: u32,
     pub function_size: u32,
-    pub is_plumbing: u32,
+    pub is_plumbing: u16,
+    /// Whether the line is only the first of a statement around the place.
+    pub is_enclosing: u16,
 }
 
 /// Tail: `depth` levels as [`Place`]s, innermost first, then a pragma's location text.
@@ -185,13 +251,13 @@ pub(crate) struct ThreadNode {
     pub leaf: u32,
     pub runtime_size: u16,
     pub kind: u8,
-    /// Whether its parent is on another thread.
-    pub is_adopted: u8,
+    /// [`ADOPTED`] and [`ON_LEAD`].
+    pub flags: u8,
     /// The tick of its last begin with [`OPEN`] set, or of its last end.
     pub mark: u64,
     /// In ticks.
     pub host: Tally,
-    /// A copy's bytes, or a region's repetitions.
+    /// A copy's bytes, a region's repetitions, or the ticks of all threads of a member's team.
     pub amount: u64,
     /// The last `host.count % RECENT` times. They go to its [`NodeHistogram`] in batches,
     /// since a histogram in each node would crowd thousands of nodes out of the cache.
@@ -199,6 +265,10 @@ pub(crate) struct ThreadNode {
     /// The address of its [`NodeHistogram`], from the first batch on.
     pub spread: u64,
 }
+
+/// Its parent is on another thread.
+pub(crate) const ADOPTED: u8 = 1;
+pub(crate) const ON_LEAD: u8 = 2;
 
 pub(crate) const RECENT: usize = 16;
 

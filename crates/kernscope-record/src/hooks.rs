@@ -196,6 +196,49 @@ pub fn inherit(context: ThreadContext) -> ThreadContext {
     local::inherit(context)
 }
 
+/// Makes this thread one of the team that works at `inside`. `size` is given by the thread that
+/// started the team, and is 0 for the others.
+pub fn join_team(inside: ThreadContext, size: u32) {
+    local::with(|thread| thread.join_team(inside, size));
+}
+
+/// Says that this thread has come to its team's closing barrier, where it may still run tasks.
+pub fn leave_team() {
+    local::with(|thread| thread.leave_team());
+}
+
+/// Says that the team that this thread started has passed its closing barrier.
+pub fn end_team() {
+    local::with(|thread| thread.end_team());
+}
+
+/// Begins a part of the team's work, or a wait. Its hint stands in for the stack.
+pub fn begin_part(part: Launch) {
+    local::with(|thread| thread.begin_part(part));
+}
+
+/// Ends the innermost part, if it is of this category.
+pub fn end_part(category: &'static Category) {
+    let now = Instant::now();
+    local::with(|thread| thread.end_part(category, now));
+}
+
+/// Records a wait for a lock that began at `start`, unless the lock was free.
+#[inline]
+pub fn waited_for_lock(wait: Launch, start: Instant) {
+    // About a microsecond of a processor's counter.
+    const LEAST_TICKS: u64 = 2000;
+    let end = Instant::now();
+    if end.0.saturating_sub(start.0) >= LEAST_TICKS {
+        local::with(|thread| thread.add_finished_part(wait, start, end));
+    }
+}
+
+/// Adds to the bytes of this thread's innermost scope.
+pub fn add_bytes(bytes: u64) {
+    local::with(|thread| thread.add_bytes(bytes));
+}
+
 /// Makes this the lead thread, in place of the main one.
 pub fn lead() {
     local::with(|thread| thread.lead());

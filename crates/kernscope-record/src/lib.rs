@@ -30,6 +30,7 @@
 
 mod arch;
 mod awaited;
+pub mod beacon;
 pub mod buckets;
 mod category;
 mod clock;
@@ -37,6 +38,7 @@ pub mod code;
 mod device;
 pub mod device_timeline;
 mod device_times;
+mod file;
 mod fork;
 pub mod format;
 mod guest;
@@ -52,9 +54,12 @@ mod memory;
 mod modules;
 mod nodes;
 mod pause;
+pub mod peek;
 mod process;
+pub mod python;
 pub mod read;
 mod recording;
+pub mod sampling;
 mod scopes;
 pub mod settings;
 mod shield;
@@ -62,6 +67,7 @@ mod shield;
 mod site_name;
 mod stack;
 mod storage;
+mod system;
 mod thread;
 mod writer;
 

@@ -3,18 +3,16 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::ops::{ControlFlow, Range};
 use std::slice;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::beacon::BEACON;
 use crate::fork::apart_from_forks;
-
-static UNLOADS: AtomicU64 = AtomicU64::new(0);
 
 /// A number that changes when a library is seen to have been unloaded. Whatever was remembered
 /// about addresses is then void, since another library may have taken them.
 #[inline(always)]
 pub fn epoch() -> u64 {
-    UNLOADS.load(Relaxed)
+    BEACON.unloads.load(Relaxed)
 }
 
 /// Asks the loader, updates [`epoch`], and returns its counts of loads and unloads.
@@ -22,7 +20,7 @@ pub fn poll() -> (u64, u64) {
     let counts =
         find(|object| Some((object.info.dlpi_adds, object.info.dlpi_subs))).unwrap_or_default();
     if epoch() < counts.1 {
-        UNLOADS.fetch_max(counts.1, Relaxed);
+        BEACON.unloads.fetch_max(counts.1, Relaxed);
     }
     counts
 }

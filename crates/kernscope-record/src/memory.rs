@@ -8,10 +8,11 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::UnsafeCell;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash};
-use std::io::Read;
 use std::ptr;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
+
+use crate::system;
 
 /// The reserve has an area for each of these sizes, cut into slots of that size.
 const SLOT_SIZES: [usize; 4] = [128, 1 << 10, 8 << 10, 64 << 10];
@@ -100,18 +101,12 @@ pub(crate) fn make_room<Key: Hash + Eq, Value>(
 
 /// The address space that the process may still map, if `ulimit -v` limits it.
 pub(crate) fn address_space_left() -> Option<u64> {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
-    // SAFETY: `limit` is valid to write.
-    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
-    if limit.rlim_cur == libc::RLIM_INFINITY {
-        return None;
-    }
-    let mut text = [0; 32];
-    let length = std::fs::File::open("/proc/self/statm").ok()?.read(&mut text).ok()?;
-    let pages: u64 = str::from_utf8(&text[..length]).ok()?.split(' ').next()?.parse().ok()?;
+    let (limit, mut buffer) = (system::limit(libc::RLIMIT_AS)?, [0; 32]);
+    let sizes = system::read_start(c"/proc/self/statm", &mut buffer)?;
+    let pages: u64 = sizes.split(' ').next()?.parse().ok()?;
     // SAFETY: it takes a plain number.
     let page_size = unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
-    Some(limit.rlim_cur.saturating_sub(pages * page_size))
+    Some(limit.saturating_sub(pages * page_size))
 }
 
 #[cfg(test)]

@@ -1,11 +1,9 @@
 //! Gives each loaded module an id, and writes it to the recording.
 
 use std::collections::HashMap;
-use std::ffi::OsStr;
 use std::fs;
 use std::ops::Range;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::ffi::OsStringExt;
 use std::sync::Mutex;
 
 use crate::format::{self, Place};
@@ -13,6 +11,7 @@ use crate::guest::lock;
 use crate::ledger::Ledger;
 use crate::loaded::{self, Object};
 use crate::recording::LiveRecording;
+use crate::system;
 
 #[derive(Default)]
 pub(crate) struct Modules {
@@ -76,7 +75,7 @@ impl Modules {
         self.loaded.clear();
         for module in list() {
             let modified_ns =
-                if module.build_id.is_empty() { modified_ns(&module.path) } else { 0 };
+                if module.build_id.is_empty() { system::modified_ns(&module.path) } else { 0 };
             let key = (module.path.clone(), module.build_id.clone(), modified_ns);
             let id = *self.ids.entry(key).or_insert_with_key(|(path, build_id, _)| {
                 let (build_id_size, is_program) = (build_id.len() as u16, module.is_program.into());
@@ -84,6 +83,7 @@ impl Modules {
                     id: recording.new_id(),
                     build_id_size,
                     is_program,
+                    is_resolved: 0,
                     modified_ns,
                 };
                 lock(ledger).writer.write(recording, record, &[build_id, path]);
@@ -95,23 +95,28 @@ impl Modules {
 }
 
 fn build_id<'a>(object: &'a Object) -> &'a [u8] {
-    const NT_GNU_BUILD_ID: usize = 3;
     let in_segment = |(range, header): (Range<usize>, &libc::Elf64_Phdr)| {
-        let mut notes = object.bytes_from(range.start)?.get(..range.len())?;
-        let alignment = (header.p_align as usize).max(4);
-        loop {
-            let word = |index: usize| {
-                Some(u32::from_ne_bytes(*notes.get(4 * index..)?.first_chunk()?) as usize)
-            };
-            let (name_size, size, kind) = (word(0)?, word(1)?, word(2)?);
-            let start = (12 + name_size).next_multiple_of(alignment);
-            if kind == NT_GNU_BUILD_ID && notes.get(12..12 + name_size)? == b"GNU\0" {
-                return notes.get(start..start + size);
-            }
-            notes = notes.get((start + size).next_multiple_of(alignment)..)?;
-        }
+        let notes = object.bytes_from(range.start)?.get(..range.len())?;
+        notes.get(build_id_in(notes, header.p_align as usize)?)
     };
     object.segments(libc::PT_NOTE).find_map(in_segment).unwrap_or_default()
+}
+
+/// Where the build id is in a segment of notes.
+pub(crate) fn build_id_in(notes: &[u8], alignment: usize) -> Option<Range<usize>> {
+    const NT_GNU_BUILD_ID: usize = 3;
+    let (alignment, mut at) = (alignment.clamp(4, 8), 0);
+    loop {
+        let word = |index: usize| {
+            Some(u32::from_ne_bytes(*notes.get(at + 4 * index..)?.first_chunk()?) as usize)
+        };
+        let (name_size, size, kind) = (word(0)?, word(1)?, word(2)?);
+        let start = (at + 12 + name_size).next_multiple_of(alignment);
+        if kind == NT_GNU_BUILD_ID && notes.get(at + 12..at + 12 + name_size)? == b"GNU\0" {
+            return Some(start..start + size);
+        }
+        at = (start + size).next_multiple_of(alignment);
+    }
 }
 
 fn mapped_path(maps: &[u8], address: usize) -> Option<Vec<u8>> {
@@ -129,11 +134,4 @@ fn fallback_path(name: &[u8]) -> Vec<u8> {
         [] => std::env::current_exe().unwrap_or_default().into_os_string().into_vec(),
         name => name.to_vec(),
     }
-}
-
-fn modified_ns(path: &[u8]) -> u64 {
-    let file = fs::metadata(OsStr::from_bytes(path));
-    file.map_or(0, |file| {
-        (file.mtime() as u64).wrapping_mul(1_000_000_000).wrapping_add(file.mtime_nsec() as u64)
-    })
 }

@@ -123,13 +123,15 @@ pub(crate) struct Nodes {
     /// Takes the calls for which no node could be made. It is not in the recording.
     nowhere: NodeRef,
     pub writer: RecordWriter,
+    /// Whether its thread is the lead thread.
+    pub are_on_lead: bool,
 }
 
 impl Nodes {
     pub fn new(labels: &'static Mutex<Labels>) -> Nodes {
         let nowhere = NodeRef(NonNull::from(Box::leak(Box::new(ThreadNode::zeroed()))));
         let (table, last, ids, writer) = Default::default();
-        Nodes { table, last, ids, labels, nowhere, writer }
+        Nodes { table, last, ids, labels, nowhere, writer, are_on_lead: false }
     }
 
     /// The node that is likely to come next.
@@ -262,6 +264,7 @@ impl Nodes {
             return None;
         }
         let NodeKey { parent, stack: Known { stack, leaf }, category, label } = key;
+        let is_adopted = parent != 0 && self.ids.binary_search(&parent).is_err();
         let node = ThreadNode {
             id: recording.new_id(),
             parent,
@@ -277,7 +280,8 @@ impl Nodes {
             spread: 0,
             runtime_size: category.runtime.len() as u16,
             kind: category.kind as u8,
-            is_adopted: (parent != 0 && self.ids.binary_search(&parent).is_err()).into(),
+            flags: if is_adopted { format::ADOPTED } else { 0 }
+                | if self.are_on_lead { format::ON_LEAD } else { 0 },
         };
         let tail = [label, category.runtime.as_bytes(), category.operation.as_bytes()];
         let node = NodeRef(self.writer.try_write(recording, node, &tail)?);

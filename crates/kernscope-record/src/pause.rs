@@ -87,6 +87,19 @@ pub(crate) fn leaves_out(process: &Process) -> bool {
     clock::is_stopped() && is_still_paused(process)
 }
 
+/// Whether a sample at `now_ns` is left out. `start` is the setting, which no hook may have read yet.
+pub(crate) fn leaves_out_sample(start: Option<&Start>, is_paused: Option<bool>, now_ns: u64) -> bool {
+    let is_warming_up = matches!(start, Some(&Start::At(ns)) if now_ns < ns);
+    let waits_for_program = matches!(start, Some(Start::Paused | Start::After { .. }));
+    is_paused.unwrap_or(is_warming_up || waits_for_program)
+}
+
+/// Whether this process is paused at `now_ns`; `None` before its first hook.
+pub(crate) fn is_paused_at(now_ns: u64) -> Option<bool> {
+    START.get()?;
+    Some(clock::is_stopped() && !matches!(awaited(), Some(&Start::At(ns)) if ns <= now_ns))
+}
+
 /// Counts a region or kernel that ended during a pause.
 pub(crate) fn count_entry(process: &Process, label: &[u8]) {
     let Some(Start::After { name, entries }) = awaited() else { return };

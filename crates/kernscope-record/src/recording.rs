@@ -1,20 +1,22 @@
 //! The recording that this process writes: its file, its header and its ids.
 
-use std::ffi::OsString;
+use std::ffi::CString;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
 use std::ptr::NonNull;
 use std::sync::Mutex;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::{env, fs};
 
 use crate::buckets::Rate;
-use crate::clock::{Fix, Instant, system_ns};
+use crate::clock::{Fix, Instant};
+use crate::file::{self, Destination, FileName};
 use crate::format::{self, Header};
-use crate::guest::{Unnoticed, lock};
+use crate::guest::{KeptErrno, Unnoticed, lock};
 use crate::memory;
-use crate::settings::{self, variable};
+use crate::settings::{self, Start, variable};
 use crate::storage::{Room, Storage};
 
 pub(crate) struct LiveRecording {
@@ -22,71 +24,64 @@ pub(crate) struct LiveRecording {
     /// `None` if the file could not be made. No other lock is taken under this one.
     storage: Mutex<Option<Storage>>,
     is_short: AtomicBool,
-    start: Fix,
+    /// `None` for a writer of samples, which has no use for ticks.
+    start: Option<Fix>,
     /// The length of a tick, as it was known when the recording began.
     pub rate: Rate,
-    last_id: AtomicU32,
     pub is_traced: bool,
 }
 
 // SAFETY: once it is created, the header is written only through atomics.
 unsafe impl Sync for LiveRecording {}
+// SAFETY: likewise.
+unsafe impl Send for LiveRecording {}
+
+/// A field of the header, as an atomic.
+macro_rules! field {
+    ($header:expr, $name:ident: $atomic:ty) => {
+        // SAFETY: the header is valid for ever, and this field is only accessed atomically.
+        unsafe { <$atomic>::from_ptr(&raw mut (*$header.as_ptr()).$name) }
+    };
+}
 
 impl LiveRecording {
+    /// For the hooks of this process.
     pub fn create() -> LiveRecording {
-        let start = Fix::now();
-        let start_unix_ns = system_ns(libc::CLOCK_REALTIME);
-        let supervised = variable(settings::RECORDING);
-        let is_traced = variable(settings::TRACE).is_some_and(|value| settings::is_on(&value));
-        let flags = if supervised.is_some() { format::SUPERVISED } else { 0 }
-            | if is_traced { format::TRACED } else { 0 };
-        let (storage, room) = match create_file(supervised) {
-            Some((storage, room)) => (Some(storage), room),
-            None => (None, Room::off_the_record(size_of::<Header>())),
+        let Some(file) = own_file() else {
+            let (header, start) = (Room::off_the_record(size_of::<Header>()).start(), Fix::now());
+            field!(header.cast::<Header>(), tick_length: AtomicU64)
+                .store(start.tick_length(), Relaxed);
+            return LiveRecording { start: Some(start), ..LiveRecording::of(header.cast(), None) };
         };
-        let is_locked = storage.as_ref().is_some_and(|storage| storage.is_locked);
-        let flags = flags | if is_locked { format::LOCKED } else { 0 };
-        let header = room.start().cast::<Header>();
-        let (pid, tick_length) = (std::process::id(), start.tick_length());
-        // SAFETY: the room is aligned, large enough and not yet shared.
-        unsafe {
-            header.write(Header {
-                magic: Default::default(),
-                version: format::VERSION,
-                flags,
-                pid,
-                parent_pid: std::os::unix::process::parent_id(),
-                start_tick: start.instant().0,
-                start_monotonic_ns: start.ns,
-                start_unix_ns,
-                tick_length,
-                exit_tick: 0,
-                paused_ns: 0,
-                paused_since_ns: 0,
-                lost_calls: 0,
-            });
-            // Last, so that a kill before this leaves what reads as no recording, not as a wrong one.
-            std::sync::atomic::fence(Release);
-            (&raw mut (*header.as_ptr()).magic).write_volatile(format::MAGIC);
-        }
+        let recording = LiveRecording::join(file.name, file.header);
+        recording.raise(format::HOOKED);
+        let is_traced = recording.has(format::TRACED);
+        LiveRecording { start: Some(file.start), is_traced, ..recording }
+    }
+
+    /// For one more writer of a file whose `header` is mapped for good.
+    pub fn join(name: FileName, header: NonNull<Header>) -> LiveRecording {
+        LiveRecording::of(header, Some(Storage::new(name, field!(header, length: AtomicU64))))
+    }
+
+    fn of(header: NonNull<Header>, storage: Option<Storage>) -> LiveRecording {
         LiveRecording {
             header,
-            is_traced: is_traced && storage.is_some(),
             is_short: AtomicBool::new(storage.is_none()),
             storage: Mutex::new(storage),
-            start,
-            rate: Rate::new(tick_length),
-            last_id: AtomicU32::new(0),
+            start: None,
+            rate: Rate::new(field!(header, tick_length: AtomicU64).load(Relaxed)),
+            is_traced: false,
         }
     }
 
     pub fn new_id(&self) -> u32 {
-        self.last_id.fetch_add(1, Relaxed) + 1
+        field!(self.header, last_id: AtomicU32).fetch_add(1, Relaxed) + 1
     }
 
     /// Room for records, unless the file cannot grow.
     pub fn blocks(&self, size: usize) -> Option<Room> {
-        let _unnoticed = Unnoticed::begin();
+        let _errno = KeptErrno::new();
         self.calibrate();
         let mut storage = lock(&self.storage);
         let room = storage.as_mut().and_then(|storage| storage.blocks(size));
@@ -123,26 +118,35 @@ impl LiveRecording {
     }
 
     pub fn count_lost_call(&self) {
-        // SAFETY: as in `flags`.
-        let lost = unsafe { AtomicU64::from_ptr(&raw mut (*self.header.as_ptr()).lost_calls) };
-        lost.fetch_add(1, Relaxed);
+        field!(self.header, lost_calls: AtomicU64).fetch_add(1, Relaxed);
     }
 
     fn flags(&self) -> &AtomicU32 {
-        // SAFETY: the header is valid for ever, and this field is only accessed atomically.
-        unsafe { AtomicU32::from_ptr(&raw mut (*self.header.as_ptr()).flags) }
+        field!(self.header, flags: AtomicU32)
+    }
+
+    /// Whether the process is paused at `now_ns`, as its header tells; `None` before its first hook.
+    pub fn is_paused(&self, start: Option<&Start>, now_ns: u64) -> Option<bool> {
+        let since_ns = field!(self.header, paused_since_ns: AtomicU64).load(Relaxed);
+        // The end of a warm-up is noted only at the next hook.
+        let is_over = matches!(start, Some(Start::At(ns)) if (since_ns..now_ns).contains(ns));
+        self.has(format::HOOKED).then_some(since_ns != 0 && !is_over)
+    }
+
+    /// Notes that the process was alive at this instant of `CLOCK_MONOTONIC`.
+    pub fn note_life(&self, ns: u64) {
+        field!(self.header, last_seen_ns: AtomicU64).store(ns, Relaxed);
+    }
+
+    /// Notes how much of the lead thread's processor time has been counted.
+    pub fn note_lead_cpu(&self, ns: u64) {
+        field!(self.header, lead_cpu_ns: AtomicU64).store(ns, Relaxed);
     }
 
     /// Keeps the account of pauses. Calls that change nothing are ignored.
     pub fn note_pause(&self, is_paused: bool, at_ns: u64) {
-        let header = self.header.as_ptr();
-        // SAFETY: as in `flags`.
-        let (total, since) = unsafe {
-            (
-                AtomicU64::from_ptr(&raw mut (*header).paused_ns),
-                AtomicU64::from_ptr(&raw mut (*header).paused_since_ns),
-            )
-        };
+        let total = field!(self.header, paused_ns: AtomicU64);
+        let since = field!(self.header, paused_since_ns: AtomicU64);
         match (since.load(Relaxed), is_paused) {
             (0, true) => since.store(at_ns, Relaxed),
             (1.., false) => {
@@ -154,33 +158,62 @@ impl LiveRecording {
 
     /// How many ticks make `ns`.
     pub fn ticks_in(&self, ns: u64) -> u64 {
-        ((u128::from(ns) << 32) / u128::from(self.start.tick_length().max(1))) as u64
+        self.calibrate();
+        let length = field!(self.header, tick_length: AtomicU64).load(Relaxed);
+        ((u128::from(ns) << 32) / u128::from(length.max(1))) as u64
     }
 
     pub fn note_exit(&self) {
-        // SAFETY: as in `flags`.
-        let exit = unsafe { AtomicU64::from_ptr(&raw mut (*self.header.as_ptr()).exit_tick) };
-        exit.store(Instant::now().0, Relaxed);
+        field!(self.header, exit_tick: AtomicU64).store(Instant::now().0, Relaxed);
     }
 
     /// Measures the length of a tick again, over all the time since the start.
     pub fn calibrate(&self) {
-        // SAFETY: as in `flags`.
-        let length = unsafe { AtomicU64::from_ptr(&raw mut (*self.header.as_ptr()).tick_length) };
-        length.store(self.start.tick_length(), Relaxed);
+        self.start.inspect(|&start| self.calibrate_from(start));
+    }
+
+    pub fn calibrate_from(&self, start: Fix) {
+        field!(self.header, tick_length: AtomicU64).store(start.tick_length(), Relaxed);
+    }
+}
+
+/// Where `kernscope run` collects recordings, if it has started this process.
+pub(crate) fn supervised_destination() -> Option<Destination> {
+    Some(destination(variable(settings::RECORDING)?.into(), format::SUPERVISED))
+}
+
+fn destination(folder: PathBuf, flags: u32) -> Destination {
+    let folder = std::path::absolute(&folder).unwrap_or(folder).into_os_string().into_vec();
+    let is_traced = variable(settings::TRACE).is_some_and(|value| settings::is_on(&value));
+    Destination {
+        folder: Box::leak(CString::new(folder).unwrap_or_default().into_boxed_c_str()),
+        flags: flags | if is_traced { format::TRACED } else { 0 },
     }
 }
 
 /// The one case in which the recorder prints: with no file, nothing else can say what happened.
-fn create_file(supervised: Option<OsString>) -> Option<(Storage, Room)> {
-    let folder = supervised.as_ref().map_or_else(standalone_folder, PathBuf::from);
-    let made = if supervised.is_some() { Ok(()) } else { fs::create_dir_all(&folder) };
-    match made.and_then(|()| create_in(&folder)) {
-        Ok(created) => return Some(created),
+fn own_file() -> Option<file::RecordingFile> {
+    let mut made = Ok(());
+    let destination = supervised_destination().unwrap_or_else(|| {
+        let folder = standalone_folder();
+        made = fs::create_dir_all(&folder);
+        destination(folder, 0)
+    });
+    let create = |()| loop {
+        match file::own(destination) {
+            Some(result) => return result,
+            // Another thread's sample is making it.
+            None => std::thread::yield_now(),
+        }
+    };
+    match made.and_then(create) {
+        Ok(file) => return Some(file),
         // The run is over, and this process has outlived it.
-        Err(error) if supervised.is_some() && error.kind() == io::ErrorKind::NotFound => {}
+        Err(error)
+            if destination.flags & format::SUPERVISED != 0
+                && error.kind() == io::ErrorKind::NotFound => {}
         Err(error) => {
-            let folder = folder.display();
+            let folder = destination.folder.to_string_lossy();
             let message =
                 format!("kernscope: cannot record in {folder}: {error}; the program goes on\n");
             let _ = io::stderr().write_all(message.as_bytes());
@@ -190,23 +223,9 @@ fn create_file(supervised: Option<OsString>) -> Option<(Storage, Room)> {
 }
 
 fn standalone_folder() -> PathBuf {
-    let folder = variable(settings::OUTPUT).map(PathBuf::from).unwrap_or_else(|| {
+    variable(settings::OUTPUT).map(PathBuf::from).unwrap_or_else(|| {
         let program = env::current_exe().unwrap_or_default();
         let name = program.file_name().unwrap_or_default().display();
         format!("kernscope-{name}-{}", std::process::id()).into()
-    });
-    // The file is opened again to grow, perhaps after a `chdir`.
-    std::path::absolute(&folder).unwrap_or(folder)
-}
-
-/// One process id has several recordings after an `exec`.
-fn create_in(folder: &Path) -> io::Result<(Storage, Room)> {
-    let mut serial = 0;
-    loop {
-        let name = format!("{}-{serial}.{}", std::process::id(), settings::EXTENSION);
-        match Storage::create(folder.join(name)) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => serial += 1,
-            result => return result,
-        }
-    }
+    })
 }

@@ -13,6 +13,10 @@ pub const TRACE: &str = "KERNSCOPE_TRACE";
 pub const CODE: &str = "KERNSCOPE_RECORDING_CODE";
 /// The extension of such a module's file.
 pub const CODE_EXTENSION: &str = "code";
+/// Whether stacks are sampled.
+pub const SAMPLING: &str = "KERNSCOPE_RECORDING_SAMPLES";
+/// The process id of `kernscope run`.
+pub const SUPERVISOR: &str = "KERNSCOPE_RECORDING_SUPERVISOR";
 /// A [`Start`].
 pub const START: &str = "KERNSCOPE_RECORDING_START";
 /// The tools to pass events on to, one to a line: `nvtx`, `roctx` or the path of a Kokkos tool.

@@ -1,15 +1,12 @@
-//! Room in the recording's file.
-//!
-//! Disk space is reserved before it is mapped, since touching a page that a full disk cannot back
-//! is `SIGBUS`. No descriptor stays open, since programs close and count them.
+//! Room in the recording's file. No descriptor stays open, since programs close and count them.
 
-use std::fs::{File, OpenOptions};
 use std::io;
-use std::os::fd::AsRawFd;
-use std::path::PathBuf;
-use std::ptr::{self, NonNull};
+use std::ptr::NonNull;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::clock::monotonic_ns;
+use crate::file::{self, FileName};
 use crate::format::BLOCK;
 use crate::memory::address_space_left;
 
@@ -67,29 +64,21 @@ impl Room {
     }
 }
 
-/// The recording's file.
+/// One writer's hold on the recording's file. The hooks, the sampler and `kernscope run` each have
+/// their own, and share only the length in the header.
 pub(crate) struct Storage {
-    path: PathBuf,
+    name: FileName,
+    file_length: &'static AtomicU64,
+    /// What this writer has mapped.
     length: usize,
     spare: Room,
-    /// Whether the first mapping holds a lock on the file, by which a reader knows that it is in use.
-    pub is_locked: bool,
     /// When to try again, if the last try to grow failed.
     retry_ns: Option<u64>,
 }
 
 impl Storage {
-    /// Makes the file, which must not exist, and returns the header's block too.
-    pub fn create(path: PathBuf) -> io::Result<(Storage, Room)> {
-        File::create_new(&path)?;
-        let mut storage =
-            Storage { path, length: 0, spare: Room::default(), is_locked: false, retry_ns: None };
-        if let Err(error) = storage.refill(BLOCK) {
-            let _ = std::fs::remove_file(&storage.path);
-            return Err(error);
-        }
-        let first = storage.spare.split_off(BLOCK).ok_or(io::ErrorKind::StorageFull)?;
-        Ok((storage, first))
+    pub fn new(name: FileName, file_length: &'static AtomicU64) -> Storage {
+        Storage { name, file_length, length: BLOCK, spare: Room::default(), retry_ns: None }
     }
 
     /// Whole blocks, of at least `size` bytes.
@@ -108,49 +97,23 @@ impl Storage {
     }
 
     fn refill(&mut self, size: usize) -> io::Result<()> {
-        let ample = self.length.clamp(4 * BLOCK, LARGEST_GROWTH).max(size);
+        let ample = self.length.clamp(3 * BLOCK, LARGEST_GROWTH).max(size);
         self.spare = self.grow(ample).or_else(|_| self.grow(size))?;
         Ok(())
     }
 
     fn grow(&mut self, size: usize) -> io::Result<Room> {
-        // Passing the limit would raise SIGXFSZ in the program.
-        if (self.length + size) as u64 > file_size_limit() {
-            return Err(io::ErrorKind::FileTooLarge.into());
-        }
         // The program is left at least as much as the recording has taken.
         if address_space_left().is_some_and(|left| left < (self.length + 2 * size) as u64) {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
-        let file = OpenOptions::new().read(true).write(true).open(&self.path)?;
-        if self.length == 0 {
-            // A mapping keeps the lock when the descriptor is closed.
-            self.is_locked = file.try_lock_shared().is_ok();
-        }
-        let (descriptor, offset) = (file.as_raw_fd(), self.length as libc::off_t);
-        loop {
-            // SAFETY: it takes an open descriptor and plain numbers.
-            match unsafe { libc::posix_fallocate(descriptor, offset, size as libc::off_t) } {
-                0 => break,
-                libc::EINTR => {}
-                error => return Err(io::Error::from_raw_os_error(error)),
-            }
-        }
-        let access = libc::PROT_READ | libc::PROT_WRITE;
-        // SAFETY: a new mapping at an address of the kernel's choosing disturbs nothing.
-        let start = unsafe {
-            libc::mmap(ptr::null_mut(), size, access, libc::MAP_SHARED, descriptor, offset)
-        };
-        let start = NonNull::new(start.cast()).filter(|_| start != libc::MAP_FAILED);
-        let start = start.ok_or_else(io::Error::last_os_error)?;
+        let file = self.name.open(0)?;
+        let offset = self.file_length.fetch_add(size as u64, Relaxed);
+        let start = file::extend(&file, offset as usize, size).inspect_err(|_| {
+            // If another writer has gone further, this stretch stays a hole, which reads as empty.
+            _ = self.file_length.compare_exchange(offset + size as u64, offset, Relaxed, Relaxed);
+        })?;
         self.length += size;
         Ok(Room { start, size })
     }
-}
-
-pub(crate) fn file_size_limit() -> u64 {
-    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
-    // SAFETY: `limit` is valid to write.
-    unsafe { libc::getrlimit(libc::RLIMIT_FSIZE, &mut limit) };
-    limit.rlim_cur
 }

@@ -31,6 +31,25 @@ impl<'a> Choice<'a> {
         Site { via: self.via(at), body, ..Site::from(self.stack[at].0) }
     }
 
+    /// A launch passes through a runtime, but a sample may end in one, as in `malloc`. That is then
+    /// the library, and the site too if there is nothing else.
+    pub fn sampled_site(&self) -> Site {
+        let mut site = self.site(false);
+        let inside = self.stack[..self.users.unwrap_or(self.stack.len())].iter().map(|it| it.0);
+        let mut in_runtime = inside.filter(|frame| frame.is_in_runtime());
+        match self.users.map(|at| self.stack[at].0) {
+            Some(users) if site.via.is_none() && !users.is_script() => {
+                site.via = in_runtime.next_back().and_then(|called| called.function.clone());
+            }
+            None if site.is_unknown() => {
+                let innermost = in_runtime.next().map(Site::from).unwrap_or_default();
+                site = Site { doubt: Some(Doubt::NoCaller), ..innermost };
+            }
+            _ => {}
+        }
+        site
+    }
+
     pub fn users_frames(&self) -> impl Iterator<Item = &'a Frame> {
         of_origin(&self.stack, Origin::User)
     }

@@ -3,6 +3,7 @@
 //! [`debuginfo`] turns addresses into [`Frame`]s, which hold all that naming needs, so that
 //! [`Rules`] can pick a stack's [`Site`] long after the binary is gone.
 
+mod activity;
 mod choice;
 pub mod debuginfo;
 pub mod demangle;
@@ -16,10 +17,13 @@ pub mod ordinals;
 mod origin;
 mod paths;
 mod rules;
+mod sampled_sites;
 pub mod short;
 mod site;
 pub mod wildcard;
 
+pub use activity::Activity;
+pub use sampled_sites::FrameOrigins;
 pub use frame::{Doubt, Frame};
 pub use functor::kokkos_functor;
 pub use paths::{base_name, short_paths};

@@ -77,7 +77,7 @@ impl Rules {
 
     /// Whether all of a runtime's kernels share this label, as OpenMP's do.
     pub fn is_nameless(label: &str) -> bool {
-        label.starts_with("omp ")
+        label.starts_with("omp ") || label.starts_with("acc ")
     }
 
     /// Those of `patterns` that match none of `frames`, and so are likely mistyped.
@@ -103,7 +103,7 @@ impl Rules {
         Choice::new(stack.iter().map(|&frame| (frame, self.origin(frame))).collect())
     }
 
-    fn origin(&self, frame: &Frame) -> Origin {
+    pub(crate) fn origin(&self, frame: &Frame) -> Origin {
         if matches_any(&self.skip, frame) {
             Origin::Plumbing
         } else if matches_any(&self.keep, frame) {

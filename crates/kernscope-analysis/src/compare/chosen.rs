@@ -11,18 +11,20 @@ use super::{
 };
 use crate::views::{NoSuchKernel, Selector};
 
-/// Some kernels, or else some regions.
+/// Some kernels, or else some regions, or else some functions' own code.
 #[derive(Debug, Clone, Default)]
 pub struct Chosen<'a> {
     /// Indices of [`Comparison::kernels`].
     pub kernels: Vec<usize>,
     /// Places in the tree.
     pub regions: Vec<&'a PairedBranch>,
+    /// Rows of [`Comparison::host_code`].
+    pub host_code: Vec<&'a ComparedRow>,
 }
 
 impl Comparison {
-    /// The kernels that `pattern` names on either side; or if it fits none as well, the regions.
-    /// With no pattern, all kernels.
+    /// The kernels that `pattern` names on either side; or if it fits none as well, the regions;
+    /// or else host code. With no pattern, all kernels.
     pub fn choose(&self, pattern: Option<&str>) -> Result<Chosen<'_>, NoSuchKernel> {
         let is_span = |it: &&PairedBranch| {
             matches!(it.row.latest().kind, Kind::Region | Kind::Section | Kind::Subkernel)
@@ -35,25 +37,38 @@ impl Comparison {
             .collect();
         let rows: Vec<&ComparedRow> =
             self.kernels.iter().chain(regions.iter().map(|it| &it.row)).collect();
-        let found = Selector::require(pattern, (0..rows.len()).collect(), |&at| {
-            let sides = rows[at].before.iter().chain(&rows[at].after);
-            let others = sides
-                .clone()
-                .flat_map(|it| it.others.iter().map(|name| (&it.site, [name.as_str(); 2])));
-            sides.map(|it| (&it.site, [it.name.as_str(), &it.full_name])).chain(others).collect()
-        })?;
+        let found = match select(pattern, &rows) {
+            Ok(found) => found,
+            Err(error) => {
+                let found = select(pattern, &Vec::from_iter(&self.host_code)).map_err(|_| error)?;
+                let host_code = found.into_iter().map(|at| &self.host_code[at]).collect();
+                return Ok(Chosen { host_code, ..Chosen::default() });
+            }
+        };
         let (kernels, others): (Vec<usize>, Vec<usize>) =
             found.into_iter().partition(|&at| at < self.kernels.len());
         let others = others.into_iter().filter(|_| kernels.is_empty());
-        Ok(Chosen { regions: others.map(|at| regions[at - self.kernels.len()]).collect(), kernels })
+        let regions = others.map(|at| regions[at - self.kernels.len()]).collect();
+        Ok(Chosen { regions, kernels, host_code: Vec::new() })
     }
+}
+
+/// The indices of the rows that `pattern` names.
+fn select(pattern: Option<&str>, rows: &[&ComparedRow]) -> Result<Vec<usize>, NoSuchKernel> {
+    Selector::require(pattern, (0..rows.len()).collect(), |&at| {
+        let sides = rows[at].before.iter().chain(&rows[at].after);
+        let others = sides
+            .clone()
+            .flat_map(|it| it.others.iter().map(|name| (&it.site, [name.as_str(); 2])));
+        sides.map(|it| (&it.site, [it.name.as_str(), &it.full_name])).chain(others).collect()
+    })
 }
 
 impl<'a> Chosen<'a> {
     /// Its kernels or regions.
     pub fn rows(&self, comparison: &'a Comparison) -> Vec<&'a ComparedRow> {
         let kernels = self.kernels.iter().map(|&at| &comparison.kernels[at]);
-        kernels.chain(self.regions.iter().map(|it| &it.row)).collect()
+        kernels.chain(self.regions.iter().map(|it| &it.row)).chain(self.host_code.iter().copied()).collect()
     }
 
     /// The sum of its rows on each clock on which some came or went, as those have no verdict on

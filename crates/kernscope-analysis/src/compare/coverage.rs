@@ -94,9 +94,9 @@ impl Coverage {
         series
     }
 
-    /// Whether neither side lacks anything.
+    /// Whether neither side lacks anything that was timed.
     pub fn is_whole(&self) -> bool {
-        self.sides.iter().all(Omissions::is_empty)
+        self.sides.iter().flat_map(Omissions::iter).all(|(lack, _)| lack == Lack::Samples)
     }
 
     /// Whether either side lacks this.

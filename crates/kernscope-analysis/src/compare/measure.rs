@@ -101,24 +101,45 @@ impl Measure {
     fn new(runs: &[Named], (run, node): (usize, usize), site: Site, clock: Clock) -> Self {
         let identity = &runs[run].profile.nodes[node].identity;
         Measure {
-            kind: identity.kind,
             name: runs[run].short_name(node).to_owned(),
-            full_name: identity.name.clone(),
-            others: Vec::new(),
             operation: identity.operation.clone(),
+            is_anonymous: Runtime::of(identity).has_outlined_kernels,
+            ..Measure::empty(identity.kind, identity.name.clone(), site, clock, runs.len())
+        }
+    }
+
+    /// A function's own code, which samples cannot count the calls of.
+    pub(super) fn of_host_code(name: String, site: &Site, runs: usize) -> Self {
+        let measure = Measure::empty(Kind::HostCode, name, site.clone(), Clock::Host, runs);
+        Measure { samples: vec![Sample { calls: None, ..Sample::NONE }; runs], ..measure }
+    }
+
+    fn empty(kind: Kind, name: String, site: Site, clock: Clock, runs: usize) -> Self {
+        Measure {
+            kind,
+            name: name.clone(),
+            full_name: name,
+            others: Vec::new(),
+            operation: None,
             site,
             clock,
-            samples: vec![Sample::NONE; runs.len()],
+            samples: vec![Sample::NONE; runs],
             shapes: Vec::new(),
             code: Vec::new(),
             nodes: Vec::new(),
-            is_anonymous: Runtime::of(identity).has_outlined_kernels,
+            is_anonymous: false,
             is_function_sum: false,
             is_outermost: true,
             children: Vec::new(),
             parts: 1,
             figures: Vec::new(),
         }
+    }
+
+    /// As the sum of the function that `site` is in.
+    pub(super) fn into_sum(self, name: String, site: &Site) -> Self {
+        let site = Site { file: site.file.clone(), function: site.function.clone(), ..Site::default() };
+        Measure { full_name: name.clone(), name, site, others: Vec::new(), is_function_sum: true, ..self }
     }
 
     fn count_in(

@@ -15,6 +15,7 @@ mod coverage;
 mod cropped;
 mod elapsed;
 mod estimate;
+mod host_code;
 mod matching;
 mod measure;
 mod names;
@@ -33,6 +34,7 @@ use kernscope_profile::named::{Clock, Named};
 pub use chosen::Chosen;
 pub use coverage::Coverage;
 use estimate::Series;
+use host_code::HostJudge;
 use matching::Matcher;
 pub use measure::{Measure, Sample};
 pub use regrouping::FunctionSum;
@@ -66,6 +68,8 @@ pub struct Comparison {
     pub kernels: Vec<ComparedRow>,
     /// The functions in which kernels were fused, split, added or removed.
     pub functions: Vec<FunctionSum>,
+    /// Each function's own time outside kernels and calls, where all runs have samples.
+    pub host_code: Vec<ComparedRow>,
     /// Copies, fences and API calls.
     pub calls: Vec<ComparedRow>,
     /// The roots of the call tree.
@@ -199,12 +203,18 @@ impl Comparison {
         let witnesses: Vec<Series> =
             witnesses.iter().map(|it| it.series(Measure::times_per_launch)).collect();
         let standard = Standard::new(&witnesses, tolerance);
-        judge(&mut kernels, &coverage, standard, RISK_OF_KERNELS);
+        let host_code = host_code::rows(sides);
+        let risk_of_host_code = if host_code.is_empty() { 0.0 } else { 2.0 * host_code::RISK };
+        judge(&mut kernels, &coverage, standard, RISK_OF_KERNELS - risk_of_host_code);
         judge(&mut calls, &coverage, standard, RISK_OF_CALLS);
         judge_sums(&mut functions, &kernels, &coverage, standard);
         let (mut totals, outside) = totals::judge(sides, &mut kernels, &coverage, standard);
         regrouping::mark_regrouped(&mut kernels, &functions);
         regrouping::mark_moved(&mut kernels, &mut functions, &mut totals, outside);
+        let run = totals.iter().find(|it| it.of == Whole::Run).map(|it| &it.time);
+        let mut host_code =
+            HostJudge { coverage: &coverage, standard, run }.judge(host_code, &kernels, &mut functions);
+        functions.iter_mut().enumerate().for_each(|(id, sum)| sum.row.id = id);
         let tree =
             places.judged(&Vec::from_iter(kernels.iter().chain(&calls)), &coverage, standard);
 
@@ -213,6 +223,7 @@ impl Comparison {
         };
         kernels.sort_by(by_change);
         calls.sort_by(by_change);
+        host_code.sort_by(by_change);
         functions.sort_by(|a, b| by_change(&a.row, &b.row));
         Comparison {
             runs: sides.map(<[_]>::len),
@@ -224,6 +235,7 @@ impl Comparison {
             totals,
             kernels,
             functions,
+            host_code,
             calls,
             tree,
             standard,
@@ -231,13 +243,19 @@ impl Comparison {
     }
 
     /// The rows that can fail a gate: the kernels and functions' sums that matter, or the regions if
-    /// there are no kernels.
+    /// there are no kernels; and host code that made the run longer.
     pub fn gated_rows(&self) -> Vec<&ComparedRow> {
         let mut rows: Vec<&ComparedRow> =
             self.kernels.iter().chain(self.functions.iter().map(|it| &it.row)).collect();
         if rows.is_empty() {
             rows.extend(self.tree.iter().flat_map(PairedBranch::all).map(|branch| &branch.row));
         }
+        // Time that only went from one function to another is no slowdown.
+        let run = self.totals.iter().find(|total| total.of == Whole::Run);
+        let shows_in_run = |row: &&ComparedRow| {
+            run.is_some_and(|run| 2.0 * run.time.difference_ns() >= row.time.difference_ns())
+        };
+        rows.extend(self.host_code.iter().filter(shows_in_run));
         rows.retain(|row| row.matters());
         rows
     }

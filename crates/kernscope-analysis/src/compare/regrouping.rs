@@ -4,7 +4,6 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use kernscope_profile::named::Clock;
-use kernscope_site::Site;
 
 use super::places::FunctionKey;
 use super::{
@@ -49,19 +48,9 @@ fn sum_of(kernels: &[ComparedRow], members: Vec<usize>) -> Option<FunctionSum> {
     }
     let side = |of: fn(&ComparedRow) -> &Option<Measure>| {
         let parts: Vec<Measure> = rows().filter_map(|row| of(row).clone()).collect();
-        let site = &parts.iter().find(|it| it.site.function.is_some())?.site;
-        let site =
-            Site { file: site.file.clone(), function: site.function.clone(), ..Site::default() };
+        let site = parts.iter().find(|it| it.site.function.is_some())?.site.clone();
         let name = format!("all kernels of {}", site.function.as_deref()?);
-        let sum = Measure::union(parts)?;
-        Some(Measure {
-            full_name: name.clone(),
-            name,
-            site,
-            others: Vec::new(),
-            is_function_sum: true,
-            ..sum
-        })
+        Some(Measure::union(parts)?.into_sum(name, &site))
     };
     let row =
         ComparedRow::unjudged(0, [Some(side(|row| &row.before)?), Some(side(|row| &row.after)?)]);
@@ -69,7 +58,7 @@ fn sum_of(kernels: &[ComparedRow], members: Vec<usize>) -> Option<FunctionSum> {
 }
 
 /// Whether `other` is the opposite of `change`, and at least half its size.
-fn offsets(other: f64, change: f64) -> bool {
+pub(super) fn offsets(other: f64, change: f64) -> bool {
     other * change < 0.0 && 2.0 * other.abs() >= change.abs()
 }
 

@@ -2,7 +2,7 @@
 
 use super::evidence::Evidence;
 use super::finding::{Detail, Finding};
-use crate::views::{self, Balance};
+use crate::views::{self, Balance, ExcessIn};
 
 pub fn find(evidence: &Evidence) -> Vec<Finding> {
     Vec::from_iter(views::balance(evidence.named).and_then(|it| of_balance(evidence, &it)))
@@ -24,9 +24,12 @@ fn of_balance(evidence: &Evidence, balance: &Balance) -> Option<Finding> {
     };
     let explains_it = |cause: &&views::Excess| cause.ns as f64 - cause.mean_ns >= gain_ns as f64 / 4.0;
     if let Some(cause) = balance.causes.first().filter(explains_it) {
-        finding.site = evidence.named.site(cause.node).clone();
+        finding.site = cause.subject.site(evidence.named).clone();
         finding.sentence = "Rank {} works for {}, and the mean rank for {}. They differ most in {}{}.";
-        let name = Detail::Name(evidence.named.short_name(cause.node).to_owned());
+        let name = Detail::Name(match cause.subject {
+            ExcessIn::Node(node) => evidence.named.short_name(node).to_owned(),
+            ExcessIn::HostCode(_) => "host code".to_owned(),
+        });
         finding.details.extend([name, Detail::AtSite]);
     }
     Some(finding)

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use kernscope_profile::named::Named;
-use kernscope_profile::reshape::{push, replace_nodes};
+use kernscope_profile::reshape::{move_samples, push, replace_nodes};
 use kernscope_profile::stats::either;
 use kernscope_profile::{Filter, Identity, Kind, Measured, Node, Profile, Share, Stats};
 use kernscope_site::{Rules, base_name};
@@ -121,6 +121,8 @@ pub fn apply_filter(
     for (index, node) in nodes.iter().enumerate() {
         is_excluded[index] |= filter.exclude_kinds.contains(&node.identity.kind)
             || !includes.is_empty() && !is_included[index];
+        let parent = node.identity.parent.filter(|_| node.identity.kind.is_team_part());
+        is_excluded[index] |= parent.is_some_and(|region| is_excluded[region as usize]);
     }
     let is_absent = |kind: &&Kind| !nodes.iter().any(|node| node.identity.kind == **kind);
     idle.extend(filter.exclude_kinds.iter().filter(is_absent).map(|kind| kind.name().to_owned()));
@@ -148,6 +150,10 @@ fn with_relatives(nodes: &[Node], chosen: Vec<bool>) -> Vec<bool> {
 
 fn fold(profile: &mut Profile, is_excluded: &[bool], self_ns: &[Option<u64>]) {
     let old = std::mem::take(&mut profile.nodes);
+    move_samples(profile, |node| {
+        let mut outwards = std::iter::successors(node, |&at| old[at as usize].identity.parent);
+        Some(outwards.find(|&at| !is_excluded[at as usize]))
+    });
     let (mut nodes, mut moved) = (Vec::new(), Vec::new());
     // For each old node: the parent of its children, and whether they are off that one's thread.
     let mut holders: Vec<(Option<u32>, bool)> = Vec::new();
@@ -169,8 +175,9 @@ fn fold(profile: &mut Profile, is_excluded: &[bool], self_ns: &[Option<u64>]) {
             node.measured.filtered_device_ns,
             u64::saturating_add,
         );
-        // A section's time is counted in the other roots.
-        let is_orphan = (parent.is_none() || is_adopted) && node.identity.kind != Kind::Section;
+        // A section's time is counted in the other roots, and a team's parts' in their region.
+        let is_counted = node.identity.kind == Kind::Section || node.identity.kind.is_team_part();
+        let is_orphan = (parent.is_none() || is_adopted) && !is_counted;
         let host_ns = self_ns[index].filter(|&ns| is_orphan && ns > 0);
         let heir = match parent {
             Some(parent) if host_ns.is_none() => parent,
@@ -216,6 +223,7 @@ fn narrow(profile: &mut Profile, name: &str) {
         roots.filter_map(|root| Some(root.measured.host?.total_ns)).reduce(u64::saturating_add);
     (profile.command, profile.ending, profile.paused_ns) = (vec![name.to_owned()], None, None);
     profile.devices.retain(|device| device.is_selected);
+    move_samples(profile, |node| node.map(Some));
     if nodes.is_empty() {
         profile.warnings.push(format!("There is no region called `{name}`."));
     }

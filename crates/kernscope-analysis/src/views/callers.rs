@@ -1,10 +1,12 @@
-//! Launches under the user's functions that led to them: a flame graph that needs no regions.
+//! The run by the user's call path: launches and sampled host code, under the functions that led to
+//! them. It needs no regions.
 
 use std::collections::HashMap;
 
-use kernscope_profile::Kind;
 use kernscope_profile::named::Named;
-use kernscope_site::{Frame, Rules};
+use kernscope_site::Frame;
+
+use super::lead::is_launch;
 
 /// A function or a launch, under the function that called it.
 pub struct Caller<'a> {
@@ -14,9 +16,9 @@ pub struct Caller<'a> {
     pub step: CallStep<'a>,
     /// Where a function makes the call, if that is one line.
     pub line: Option<u32>,
-    /// Its own host time, so 0 for a function.
+    /// Its own host time. A function's is sampled, and is 0 without samples.
     pub host_ns: u64,
-    /// Its own device time, likewise.
+    /// Its own device time, so 0 for a function.
     pub device_ns: u64,
 }
 
@@ -34,45 +36,61 @@ pub enum CallStep<'a> {
     },
 }
 
-/// Empty if no launch has a frame of the user's.
-pub fn callers<'a>(named: &'a Named, rules: &Rules) -> Vec<Caller<'a>> {
-    let mut first_nodes = HashMap::new();
-    let profile = named.profile;
-    let (mut places, mut indices) = (Vec::<Caller>::new(), HashMap::new());
-    let mut is_in_launch: Vec<bool> = Vec::with_capacity(profile.nodes.len());
-    for (index, node) in profile.nodes.iter().enumerate() {
-        let is_launch =
-            matches!(node.identity.kind, Kind::Kernel | Kind::Copy | Kind::Fence | Kind::Api);
-        let is_inside = node.identity.parent.is_some_and(|parent| is_in_launch[parent as usize]);
-        is_in_launch.push(is_launch || is_inside);
-        // Host time includes the children, so only the outermost launch counts it.
-        let host_ns = node.measured.host.filter(|_| !is_inside).map_or(0, |host| host.total_ns);
-        let device_ns = node.measured.device.map_or(0, |device| device.total_ns);
-        if !is_launch || host_ns.max(device_ns) == 0 {
-            continue;
-        }
-        let stack = rules.users_frames(&profile.stack_of(node));
-        let functions = (stack.into_iter().rev())
+#[derive(Default)]
+struct CallTree<'a> {
+    places: Vec<Caller<'a>>,
+    indices: HashMap<(Option<u32>, CallStep<'a>), usize>,
+}
+
+impl<'a> CallTree<'a> {
+    /// Adds times at the end of the way through `frames`, innermost first, and then through `last`.
+    fn add(&mut self, frames: Vec<&'a Frame>, last: Option<CallStep<'a>>, [host_ns, device_ns]: [u64; 2]) {
+        let functions = (frames.into_iter().rev())
             .filter_map(|frame| Some((step(frame)?, frame.line.filter(|_| frame.doubt.is_none()))));
-        let key = (node.identity.kind, &node.identity.name, named.site(index));
-        let launch = (CallStep::Launch { node: *first_nodes.entry(key).or_insert(index) }, None);
-        let leaf = functions.chain([launch]).fold(None, |parent, (step, line)| {
-            let at = *indices.entry((parent, step)).or_insert_with(|| {
-                places.push(Caller { parent, step, line, host_ns: 0, device_ns: 0 });
-                places.len() - 1
+        let mut steps: Vec<_> = functions.chain(last.map(|step| (step, None))).collect();
+        // A lambda and an OpenMP region have the name of the function around them.
+        steps.dedup_by_key(|(step, _)| *step);
+        let leaf = steps.into_iter().fold(None, |parent, (step, line)| {
+            let at = *self.indices.entry((parent, step)).or_insert_with(|| {
+                self.places.push(Caller { parent, step, line, host_ns: 0, device_ns: 0 });
+                self.places.len() - 1
             });
-            places[at].line.take_if(|known| Some(*known) != line);
+            self.places[at].line.take_if(|known| Some(*known) != line);
             Some(at as u32)
         });
-        if let Some(leaf) = leaf.map(|at| &mut places[at as usize]) {
+        if let Some(leaf) = leaf.map(|at| &mut self.places[at as usize]) {
             leaf.host_ns = leaf.host_ns.saturating_add(host_ns);
             leaf.device_ns = leaf.device_ns.saturating_add(device_ns);
         }
     }
-    if places.iter().all(|place| place.parent.is_none()) {
-        return Vec::new();
+}
+
+/// Empty if no launch or sample has a frame of the user's.
+pub fn callers<'a>(named: &'a Named) -> Vec<Caller<'a>> {
+    let (profile, mut tree, mut first_nodes) = (named.profile, CallTree::default(), HashMap::new());
+    let mut is_in_launch: Vec<bool> = Vec::with_capacity(profile.nodes.len());
+    for (index, node) in profile.nodes.iter().enumerate() {
+        let is_inside = node.identity.parent.is_some_and(|parent| is_in_launch[parent as usize]);
+        is_in_launch.push(is_launch(node) || is_inside);
+        // Host time includes the children, so only the outermost launch counts it.
+        let host_ns = node.measured.host.filter(|_| !is_inside).map_or(0, |host| host.total_ns);
+        let device_ns = node.measured.device.map_or(0, |device| device.total_ns);
+        if is_launch(node) && host_ns.max(device_ns) > 0 {
+            let key = (node.identity.kind, &node.identity.name, named.site(index));
+            let launch = CallStep::Launch { node: *first_nodes.entry(key).or_insert(index) };
+            tree.add(named.callers_of(index), Some(launch), [host_ns, device_ns]);
+        }
     }
-    places
+    for sample in named.samples().filter(|sample| sample.is_host_code) {
+        let (frames, site) = (named.users_frames(&sample), sample.site);
+        let outside = site.function.as_deref().filter(|_| frames.is_empty());
+        let library = site.via.as_deref().or(outside).map(|name| CallStep::Function { name, file: None });
+        tree.add(frames, library, [sample.time.elapsed_ns(), 0]);
+    }
+    let is_users = |place: &Caller| {
+        place.parent.is_some() || matches!(place.step, CallStep::Function { file: Some(_), .. })
+    };
+    if tree.places.iter().any(is_users) { tree.places } else { Vec::new() }
 }
 
 fn step(frame: &Frame) -> Option<CallStep<'_>> {

@@ -10,16 +10,22 @@ use kernscope_profile::stats::{either, sum};
 use kernscope_site::Site;
 
 use super::Figure;
+use super::inclusive::{FunctionName, inclusive_times};
 
 /// One function of one file. Overloads are one function.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct FunctionTimes<'a> {
     /// Both are `None` for what has no site.
     pub file: Option<&'a str>,
     /// Its name.
     pub name: Option<&'a str>,
-    /// Host time in its regions and kernels, with nesting and recursion counted once.
+    /// Its time, callees included. Without samples, that is only its regions and kernels. Nesting
+    /// and recursion count once.
     pub total_ns: Option<u64>,
+    /// If part of that is an estimate: how many samples it rests on.
+    pub samples: Option<u64>,
+    /// The sampled processor time of all threads in it and its callees.
+    pub cpu_ns: Option<u64>,
     /// The part of that spent in host kernels, its callees' included.
     pub kernel_ns: Option<u64>,
     /// The device time of all that it launched, its callees' included.
@@ -105,16 +111,7 @@ pub fn functions<'a>(named: &'a Named) -> Vec<FunctionTimes<'a>> {
     let mut positions = HashMap::new();
     for (index, node) in nodes.iter().enumerate().filter(|&(index, _)| is_entry(named, index)) {
         let (file, name) = key(index);
-        let new = || FunctionTimes {
-            file,
-            name,
-            total_ns: None,
-            kernel_ns: None,
-            device_ns: None,
-            nodes: Vec::new(),
-            entries: Vec::new(),
-        };
-        let function = functions.entry((file, name)).or_insert_with(new);
+        let function = functions.entry((file, name)).or_insert_with(|| FunctionTimes::new((file, name)));
         let around = || {
             let parent = |at: &usize| nodes[*at].identity.parent.map(|parent| parent as usize);
             std::iter::successors(parent(&index), parent).filter(|&outer| is_entry(named, outer))
@@ -150,6 +147,7 @@ pub fn functions<'a>(named: &'a Named) -> Vec<FunctionTimes<'a>> {
         add(&mut entry.self_ns, host_ns.map(|ns| ns.saturating_sub(inside[index].entries_ns)));
         add(&mut entry.device_ns, node.measured.device.map(|device| device.total_ns));
     }
+    add_real_times(named, &mut functions);
     let mut functions: Vec<FunctionTimes> = functions.into_values().collect();
     for function in &mut functions {
         function.entries.sort_by_key(|entry| (entry.site.line, entry.kind, entry.node));
@@ -164,9 +162,36 @@ pub fn functions<'a>(named: &'a Named) -> Vec<FunctionTimes<'a>> {
     functions
 }
 
+/// A function with no kernel or region of its own is listed if it has this part of the run.
+const LEAST_PART_OF_RUN: u64 = 200;
+
+fn add_real_times<'a>(named: &Named<'a>, functions: &mut HashMap<FunctionName<'a>, FunctionTimes<'a>>) {
+    let run_ns = named.profile.summed_wall_ns().unwrap_or(u64::MAX);
+    for (name, real) in inclusive_times(named) {
+        let is_seen = real.sampled.count() != 1 && real.total_ns.max(real.cpu_ns) >= run_ns / LEAST_PART_OF_RUN;
+        // A macro spells its file as the compiler was given it.
+        let is_spelt = |(file, function): &FunctionName| {
+            *function == name.1 && file.zip(name.0).is_some_and(|(short, whole)| whole.ends_with(short))
+        };
+        let known = functions.contains_key(&name).then_some(name);
+        let Some(key) = known.or_else(|| functions.keys().copied().find(is_spelt)).or(is_seen.then_some(name)) else {
+            continue;
+        };
+        let function = functions.entry(key).or_insert_with(|| FunctionTimes::new(name));
+        function.cpu_ns = Some(real.cpu_ns);
+        function.device_ns = function.device_ns.max(real.device_ns);
+        // A function whose regions hold all its work, or that runs on other threads, is timed better.
+        if function.total_ns < Some(real.total_ns) {
+            (function.total_ns, function.nodes) = (Some(real.total_ns.min(run_ns)), real.terms);
+            function.kernel_ns = function.kernel_ns.max(Some(real.kernel_ns.min(run_ns)));
+            function.samples = (real.sampled.count() > 0).then_some(real.sampled.count());
+        }
+    }
+}
+
 /// Each node's file and function. A label or macro may spell them shorter than debug info does,
 /// and then gets the one longer spelling that ends like its own.
-fn function_keys<'a>(named: &'a Named) -> Vec<(Option<&'a str>, Option<&'a str>)> {
+fn function_keys<'a>(named: &'a Named) -> Vec<FunctionName<'a>> {
     let files =
         completions(named.sites().iter().filter_map(|site| Some(((), site.file.as_deref()?))), "/");
     let file = |site: &'_ Site| files.get(&((), site.file.as_deref()?)).copied();
@@ -208,7 +233,11 @@ fn inside(named: &Named) -> Vec<Inside> {
     inside
 }
 
-impl FunctionTimes<'_> {
+impl<'a> FunctionTimes<'a> {
+    fn new((file, name): FunctionName<'a>) -> Self {
+        FunctionTimes { file, name, ..FunctionTimes::default() }
+    }
+
     /// Its `total_ns`, for [`spreads`](super::spreads).
     pub fn figure(&self) -> Figure {
         Figure { nodes: self.nodes.clone(), clock: Clock::Host, total_ns: self.total_ns }

@@ -1,22 +1,32 @@
 //! The ways to look at a profile. They return figures; the command lays them out.
 
 mod accounting;
+mod breakdown;
 mod callers;
 mod doubts;
 mod functions;
 mod idle;
+mod inclusive;
+mod late;
+mod lead;
+mod lines;
 mod ranks;
 mod selector;
 mod spread;
 mod tables;
+mod teams;
 mod variants;
 
 pub use accounting::{Accounting, accounting};
+pub use breakdown::{Breakdown, TimeCategory, breakdown};
+pub use late::late_partner_ns;
+pub use lines::{HostFunction, SampledLine, SampledLines, host_functions, lines};
+pub use teams::{TeamPart, team_parts};
 pub use callers::{CallStep, Caller, callers};
 pub use doubts::doubts;
 pub use functions::{FunctionEntry, FunctionTimes, functions};
 pub use idle::{DeviceUse, IdleRow, NamedGap, device_use, idle_rows, longest_gaps};
-pub use ranks::{Balance, Basis, Excess, Load, balance};
+pub use ranks::{Balance, Basis, Excess, ExcessIn, Load, balance};
 pub use selector::{NoSuchKernel, Selector};
 pub use spread::{Figure, Spread, has_ranks, spreads, times_by_rank};
 pub use tables::{TableKind, TimeTable, time_tables};

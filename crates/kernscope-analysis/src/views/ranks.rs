@@ -6,9 +6,12 @@
 use std::collections::HashMap;
 
 use kernscope_profile::named::{Clock, Named};
-use kernscope_profile::{Kind, Node};
+use kernscope_profile::{FEWEST_SAMPLES_TO_JUDGE, Kind, Node};
+use kernscope_site::Site;
 
 use super::Spread;
+use super::lead::hold_up_teams;
+use super::lines::{HostFunction, host_functions};
 use super::spread::RankTimes;
 
 const MOST_CAUSES: usize = 5;
@@ -49,11 +52,20 @@ pub struct Load {
     pub device_ns: Option<u64>,
 }
 
-/// A kernel or region in which the slowest rank spent more than the mean.
+/// What a rank can spend too long in.
+#[derive(Debug, Clone, Copy)]
+pub enum ExcessIn {
+    /// A kernel or region, by the index of the first of its nodes.
+    Node(usize),
+    /// A function's own code, by the index of a sample at its busiest line. Its time is an estimate.
+    HostCode(usize),
+}
+
+/// A kernel, region or function in which the slowest rank spent more than the mean.
 #[derive(Debug, Clone, Copy)]
 pub struct Excess {
-    /// The index of the first of its nodes.
-    pub node: usize,
+    /// What it is.
+    pub subject: ExcessIn,
     /// Whose time it has.
     pub clock: Clock,
     /// The slowest rank's time: a kernel's without the MPI calls in it, a region's self time.
@@ -93,6 +105,7 @@ struct Sorts {
 
 /// What may be a cause: the time of some nodes, less that of some inside them.
 struct Suspect {
+    subject: ExcessIn,
     clock: Clock,
     nodes: Vec<usize>,
     inside: Vec<usize>,
@@ -175,12 +188,13 @@ fn sorts(named: &Named) -> Sorts {
         side: bool,
     }
     let (mut sorts, mut withins) = (Sorts::default(), Vec::<Within>::new());
+    let holds_up_team = hold_up_teams(named.profile);
     for (index, node) in named.profile.nodes.iter().enumerate() {
         let identity = &node.identity;
         let mut within = identity.parent.map_or(Within::default(), |it| withins[it as usize]);
         within.side |= identity.is_adopted || identity.kind == Kind::Section;
         sorts.roots.extend((identity.parent.is_none() && !within.side).then_some(index));
-        if is_mpi(node) && !within.mpi && !within.side {
+        if is_mpi(node) && !within.mpi && (!within.side || holds_up_team[index]) {
             within.mpi = true;
             match identity.name.as_str() {
                 "MPI_Init" | "MPI_Init_thread" => sorts.startup.push(index),
@@ -203,18 +217,19 @@ fn sorts(named: &Named) -> Sorts {
 
 fn causes(named: &Named, slowest: usize, basis: Basis, sorts: &Sorts) -> Vec<Excess> {
     let (nodes, ranks) = (&named.profile.nodes, &named.profile.ranks);
-    let mut times = RankTimes::new(nodes.len());
+    let mut times = RankTimes::new(named.profile);
     let times = times.load(&ranks[slowest]);
     let total = |of: &[usize], clock| -> f64 {
-        let stats = |&at: &usize| {
-            if clock == Clock::Host { nodes[at].measured.host } else { nodes[at].measured.device }
+        let ns = |&at: &usize| match nodes.get(at).map(|node| &node.measured) {
+            Some(it) => if clock == Clock::Host { it.host } else { it.device }.map(|it| it.total_ns),
+            None => Some(named.profile.samples[at - nodes.len()].time.elapsed_ns()),
         };
-        of.iter().filter_map(stats).map(|stats| stats.total_ns as f64).sum()
+        of.iter().filter_map(ns).map(|ns| ns as f64).sum()
     };
     let cause = |suspect: &Suspect| {
         let all = total(&suspect.nodes, suspect.clock) - total(&suspect.inside, Clock::Host);
         let mean_ns = all.max(0.0) / ranks.len() as f64;
-        Excess { node: suspect.nodes[0], clock: suspect.clock, ns: suspect.time(times), mean_ns }
+        Excess { subject: suspect.subject, clock: suspect.clock, ns: suspect.time(times), mean_ns }
     };
     let excess = |cause: &Excess| cause.ns as f64 - cause.mean_ns;
     let mut causes: Vec<Excess> =
@@ -253,9 +268,44 @@ fn suspects(named: &Named, basis: Basis, sorts: &Sorts) -> Vec<Suspect> {
         around.filter_map(|it| row_at(it, Kind::Kernel)).for_each(|at| inside[at].push(call));
     }
     let suspect = |(row, inside): (kernscope_profile::named::Row, _)| Suspect {
+        subject: ExcessIn::Node(row.node),
         clock: row.clock,
         nodes: row.nodes,
         inside,
     };
-    rows.into_iter().zip(inside).map(suspect).collect()
+    let in_host_code = (basis == Basis::OutsideMpi).then(|| host_suspects(named));
+    rows.into_iter().zip(inside).map(suspect).chain(in_host_code.into_iter().flatten()).collect()
+}
+
+fn host_suspects(named: &Named) -> Vec<Suspect> {
+    let first_sample = named.profile.nodes.len();
+    let suspect = |function: HostFunction| {
+        let at_its_line = function.samples.iter().find(|&&at| named.sample_site(at) == function.site);
+        Some(Suspect {
+            subject: ExcessIn::HostCode(*at_its_line?),
+            clock: Clock::Host,
+            nodes: function.samples.iter().map(|at| first_sample + at).collect(),
+            inside: Vec::new(),
+        })
+    };
+    let functions = host_functions(named).into_iter();
+    functions.filter(|it| it.time.count() >= FEWEST_SAMPLES_TO_JUDGE).filter_map(suspect).collect()
+}
+
+impl ExcessIn {
+    /// Where it is.
+    pub fn site<'a>(self, named: &'a Named) -> &'a Site {
+        match self {
+            ExcessIn::Node(node) => named.site(node),
+            ExcessIn::HostCode(sample) => named.sample_site(sample),
+        }
+    }
+
+    /// What it is.
+    pub fn kind(self, named: &Named) -> Kind {
+        match self {
+            ExcessIn::Node(node) => named.profile.nodes[node].identity.kind,
+            ExcessIn::HostCode(_) => Kind::HostCode,
+        }
+    }
 }

@@ -1,13 +1,13 @@
 //! How a time is spread over the ranks.
 
 use kernscope_profile::named::{Branch, Clock, Named, Row};
-use kernscope_profile::{Measured, Rank};
+use kernscope_profile::{Measured, Profile, Rank};
 use rayon::prelude::*;
 
 /// Some nodes' times on one clock, which together make one figure of a view.
 #[derive(Debug, Clone)]
 pub struct Figure {
-    /// Indices of the profile's nodes.
+    /// Indices of the profile's nodes, which run on into its samples.
     pub nodes: Vec<usize>,
     /// Whose time it is.
     pub clock: Clock,
@@ -82,27 +82,35 @@ impl Extremes {
     }
 }
 
-/// One rank's host and device time for each node.
-pub(super) struct RankTimes(Vec<[u64; 2]>);
+/// One rank's host and device time for each node, and then for each sample.
+pub(super) struct RankTimes {
+    times: Vec<[u64; 2]>,
+    first_sample: usize,
+}
 
 impl RankTimes {
-    pub fn new(nodes: usize) -> RankTimes {
-        RankTimes(vec![[0; 2]; nodes])
+    pub fn new(profile: &Profile) -> RankTimes {
+        let first_sample = profile.nodes.len();
+        RankTimes { times: vec![[0; 2]; first_sample + profile.samples.len()], first_sample }
     }
 
     pub fn load(&mut self, rank: &Rank) -> &RankTimes {
-        self.0.fill([0; 2]);
+        self.times.fill([0; 2]);
         for share in rank.shares.iter() {
-            let [device, host] = &mut self.0[share.node as usize];
+            let [device, host] = &mut self.times[share.node as usize];
             *device = device.saturating_add(share.device_ns.unwrap_or(0));
             *host = host.saturating_add(share.host_ns.unwrap_or(0));
+        }
+        for (at, time) in rank.samples.iter() {
+            let [_, host] = &mut self.times[self.first_sample + at as usize];
+            *host = host.saturating_add(time.elapsed_ns());
         }
         self
     }
 
     pub fn sum(&self, nodes: &[usize], clock: Clock) -> u64 {
         let at = usize::from(clock == Clock::Host);
-        nodes.iter().map(|&node| self.0[node][at]).fold(0, u64::saturating_add)
+        nodes.iter().map(|&node| self.times[node][at]).fold(0, u64::saturating_add)
     }
 }
 
@@ -145,10 +153,9 @@ pub(super) fn map_ranks<T: Send>(named: &Named, map: impl Fn(&RankTimes) -> T + 
     if !has_ranks(named) {
         return Vec::new();
     }
-    let (ranks, nodes) = (&named.profile.ranks, named.profile.nodes.len());
-    ranks
+    named.profile.ranks
         .par_iter()
-        .map_init(|| RankTimes::new(nodes), |times, rank| map(times.load(rank)))
+        .map_init(|| RankTimes::new(named.profile), |times, rank| map(times.load(rank)))
         .collect()
 }
 
@@ -168,7 +175,7 @@ pub fn spreads(named: &Named, figures: &[Figure]) -> Vec<Option<Spread>> {
         (all, times)
     };
     let all = (ranks.par_iter().zip(&numbers).with_min_len(64))
-        .fold(|| (none(), RankTimes::new(named.profile.nodes.len())), add_rank)
+        .fold(|| (none(), RankTimes::new(named.profile)), add_rank)
         .map(|(all, _)| all)
         .reduce(none, |a, b| a.iter().zip(b).map(|(a, b)| a.with(b)).collect());
     let spread = |(all, figure): (Extremes, &Figure)| {
@@ -184,7 +191,7 @@ pub fn spreads(named: &Named, figures: &[Figure]) -> Vec<Option<Spread>> {
 fn stated_spread(named: &Named, figure: &Figure) -> Option<Spread> {
     let (&[node], Clock::Host) = (&figure.nodes[..], figure.clock) else { return None };
     let Measured { rank_min_ns: min_ns, rank_max_ns: max_ns, .. } =
-        named.profile.nodes[node].measured;
+        named.profile.nodes.get(node)?.measured;
     let mean_ns = figure.total_ns? as f64 / named.profile.rank_count() as f64;
     max_ns.map(|_| Spread { min_ns, mean_ns, max_ns, max_rank: None })
 }

@@ -17,7 +17,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use kernscope_record::loaded;
 
 use dynamic::Dynamic;
-pub use redirect::keep_own_hooks;
+pub use redirect::{hook_deeply_bound, keep_own_hooks};
 
 /// A function of a runtime, and the copy of it that each calling module uses.
 pub struct Real {
@@ -191,16 +191,18 @@ pub fn hide_name(module: &loaded::Object) {
 }
 
 /// Exports `$name`, which passes its arguments to `$note` and then jumps to the address that this
-/// returns. Every argument must be an integer or a pointer.
+/// returns. Every argument must be an integer or a pointer. `$prepare` may give `$note` more: the
+/// first argument is saved at `rsp + 48`, and the return address is at `rsp + 56`.
 #[cfg(target_arch = "x86_64")]
 macro_rules! jump_after {
-    ($name:ident, $note:ident) => {
+    ($name:ident, $note:ident $(, $prepare:literal)?) => {
         // Seven pushes leave the stack aligned.
         #[unsafe(no_mangle)]
         #[unsafe(naked)]
         unsafe extern "C" fn $name() {
             std::arch::naked_asm!(
                 ".irp saved, rdi, rsi, rdx, rcx, r8, r9, rax", "push \\saved", ".endr",
+                $($prepare,)?
                 "call {note}",
                 "mov r11, rax",
                 ".irp saved, rax, r9, r8, rcx, rdx, rsi, rdi", "pop \\saved", ".endr",

@@ -14,22 +14,19 @@ use super::dynamic::Dynamic;
 pub(super) static BINDS_DEEPLY: AtomicBool = AtomicBool::new(false);
 
 /// Julia opens libraries with `RTLD_DEEPBIND`, so they find libgomp before a preloaded library.
-/// Each library's start-up code calls this name, if anything defines it, once it is relocated.
-#[unsafe(no_mangle)]
-extern "C" fn __gmon_start__() {
+pub fn hook_deeply_bound(loads: u64) {
     static SEEN_LOADS: AtomicU64 = AtomicU64::new(0);
-    let (loads, _) = loaded::poll();
     let is_julia =
         |module: &loaded::Object| memmem::find(module.name().to_bytes(), b"/libjulia-internal");
     if SEEN_LOADS.swap(loads, Relaxed) != loads && loaded::find(is_julia).is_some() {
         BINDS_DEEPLY.store(true, Relaxed);
-        shielded(hook_openmp);
+        shielded(hook_all);
     }
 }
 
-fn hook_openmp() {
+fn hook_all() {
     let is_entry = |name: &CStr| {
-        [&b"GOMP_"[..], b"__kmpc_", b"__tgt_"].iter().any(|it| name.to_bytes().starts_with(it))
+        [&b"GOMP_"[..], b"__kmpc_", b"__tgt_", b"pthread_create"].iter().any(|it| name.to_bytes().starts_with(it))
     };
     let hook = |name: &CStr| {
         loaded::at((&raw const BINDS_DEEPLY).addr(), |ours| Dynamic::of(ours)?.function(name))?

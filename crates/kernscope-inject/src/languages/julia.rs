@@ -9,11 +9,13 @@ use std::cell::Cell;
 use std::collections::HashMap;
 use std::ffi::{CStr, c_char, c_int};
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{ptr, slice};
 
-use kernscope_record::hooks::ForkSafe;
+use kernscope_record::beacon::BEACON;
+use kernscope_record::hooks::{ForkSafe, shielded};
 use kernscope_record::hooks::language::{FrameReader, Return, ScriptFrame};
-use kernscope_record::loaded;
+use kernscope_record::{loaded, sampling};
 
 use super::{field, mix};
 use crate::bytes;
@@ -84,6 +86,36 @@ pub fn find() -> Option<Result<&'static dyn FrameReader, &'static str>> {
     // The runtime proper, which the stubs in libjulia jump to.
     exported(c"ijl_ver_minor")?;
     Some(JULIA.get_or_init(JuliaFrames::new).as_ref().map(|julia| julia as _).ok_or(UNKNOWN))
+}
+
+/// Names the sampled code when it is dropped. `exit` drops the calling thread's locals first, while
+/// Julia's compiler is still whole.
+struct NamesAtExit;
+
+impl Drop for NamesAtExit {
+    fn drop(&mut self) {
+        shielded(name_sampled_code);
+    }
+}
+
+/// Tells the sampler of the process's Julia, if it has one.
+pub fn announce() {
+    thread_local! {
+        static NAMES_AT_EXIT: NamesAtExit = const { NamesAtExit };
+    }
+    let is_new = BEACON.julia_file.load(Relaxed) == 0;
+    if let Some(file) = is_new.then(|| exported(c"jl_filename")).flatten() {
+        BEACON.julia_line.store(exported(c"jl_lineno").unwrap_or(0) as u64, Relaxed);
+        BEACON.julia_file.store(file as u64, Relaxed);
+        NAMES_AT_EXIT.with(|_| {});
+    }
+}
+
+/// Has Julia name the addresses in its code that have been sampled so far.
+pub fn name_sampled_code() {
+    if let Some(julia) = find().and_then(|_| JULIA.get()?.as_ref()) {
+        sampling::name_jit_code(|address| julia.compiled_frames(address));
+    }
 }
 
 impl JuliaFrames {

@@ -10,6 +10,12 @@ pub fn look_for_all() {
     language::look_for(&[python::find, autograd::find, julia::find]);
 }
 
+/// Tells the sampler how to read the languages that are in the process.
+pub fn announce_all() {
+    python::announce();
+    julia::announce();
+}
+
 /// A field of a runtime's object.
 ///
 /// # Safety

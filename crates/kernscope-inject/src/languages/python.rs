@@ -9,101 +9,33 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 use std::slice;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use foldhash::fast::FixedState;
 use kernscope_record::hooks::language::{FrameReader, Return, ScriptFrame};
+use kernscope_record::beacon::BEACON;
 use kernscope_record::loaded;
+use kernscope_record::peek::Peek;
+use kernscope_record::python::{BYTES_DATA, OBJECT_LENGTH, PythonLayout};
 
 use super::{field, mix, peek};
 use crate::interpose::{exported, exported_function};
 
 const UNKNOWN: &str = "This Python's frames cannot be read, so launches are named by native code; \
     kernscope knows the standard builds of CPython 3.10 to 3.15";
-const MAX_FRAMES: usize = 100;
 const MAX_THREADS: usize = 1000;
 
-/// Offsets in one minor version. The tests assert each against that version's headers.
-#[derive(Clone, Copy)]
-struct PythonLayout {
-    /// From the thread state to its frame, through a `_PyCFrame` if there are two.
-    thread_frame: &'static [usize],
-    frame_previous: usize,
-    frame_code: usize,
-    /// An index in 3.10, and then a pointer.
-    frame_instruction: usize,
-    /// Owners from 3 up are the interpreter's own shims.
-    frame_owner: Option<usize>,
-    code_instructions: Option<usize>,
-    code_version: Option<usize>,
-    code_first_line: usize,
-    code_file: usize,
-    code_name: usize,
-    code_qualified_name: Option<usize>,
-    code_line_table: usize,
-    ascii_header: usize,
-    compact_header: usize,
-}
-
-const V10: PythonLayout = PythonLayout {
-    thread_frame: &[24],
-    frame_previous: 24,
-    frame_code: 32,
-    frame_instruction: 96,
-    frame_owner: None,
-    code_instructions: None,
-    code_version: None,
-    code_first_line: 40,
-    code_file: 104,
-    code_name: 112,
-    code_qualified_name: None,
-    code_line_table: 120,
-    ascii_header: 48,
-    compact_header: 72,
-};
-const V11: PythonLayout = PythonLayout {
-    thread_frame: &[56, 8],
-    frame_previous: 48,
-    frame_instruction: 56,
-    frame_owner: Some(69),
-    code_instructions: Some(184),
-    code_first_line: 72,
-    code_file: 112,
-    code_name: 120,
-    code_qualified_name: Some(128),
-    code_line_table: 136,
-    ..V10
-};
-const V12: PythonLayout = PythonLayout {
-    thread_frame: &[56, 0],
-    frame_previous: 8,
-    frame_code: 0,
-    frame_owner: Some(70),
-    code_instructions: Some(192),
-    code_version: Some(92),
-    code_first_line: 68,
-    ascii_header: 40,
-    compact_header: 56,
-    ..V11
-};
-const V13: PythonLayout = PythonLayout { thread_frame: &[72], code_instructions: Some(200), ..V12 };
-const V14: PythonLayout =
-    PythonLayout { frame_owner: Some(74), code_instructions: Some(208), ..V13 };
-
-const OBJECT_TYPE: usize = 8;
-const OBJECT_LENGTH: usize = 16;
-const BYTES_DATA: usize = 32;
-const STRING_STATE: usize = 32;
 const THREAD_NEXT: usize = 8;
 
 pub struct PythonFrames {
-    layout: PythonLayout,
+    minor: u64,
+    layout: &'static PythonLayout,
     module: Range<usize>,
     code_type: usize,
     is_initialised: unsafe extern "C" fn() -> c_int,
     this_thread: unsafe extern "C" fn() -> usize,
     interpreter: unsafe extern "C" fn() -> usize,
     first_thread: unsafe extern "C" fn(interpreter: usize) -> usize,
-    line_at: unsafe extern "C" fn(code: usize, offset: c_int) -> c_int,
 }
 
 pub fn find() -> Option<Result<&'static dyn FrameReader, &'static str>> {
@@ -119,16 +51,30 @@ pub fn known() -> Option<&'static PythonFrames> {
     python.filter(|python| python.code_type == code_type)
 }
 
-fn layout_of(version: &str) -> Option<PythonLayout> {
+/// Tells the sampler how to read the process's Python, if it has one.
+pub fn announce() {
+    if let Some(python) = (BEACON.python_minor.load(Relaxed) == 0).then(known).flatten() {
+        BEACON.python_code_type.store(python.code_type as u64, Relaxed);
+        BEACON.python_this_thread.store(python.this_thread as usize as u64, Relaxed);
+        BEACON.python_minor.store(python.minor, Release);
+    }
+}
+
+fn known_minor(version: &str) -> Option<u64> {
     let (minor, patch) = version.strip_prefix("3.")?.split(' ').next()?.split_once('.')?;
     // Layouts change until the first release candidate.
-    match minor.parse().ok().filter(|_| !patch.contains(['a', 'b']))? {
-        10 => Some(V10),
-        11 => Some(V11),
-        12 => Some(V12),
-        13 => Some(V13),
-        14 | 15 => Some(V14),
-        _ => None,
+    minor.parse().ok().filter(|&it| !patch.contains(['a', 'b']) && PythonLayout::of(it).is_some())
+}
+
+/// Memory that the module's rule vouches for. Making one is as unsafe as reading through it.
+struct Trusted;
+
+impl Peek for Trusted {
+    #[inline(always)]
+    fn copy(&self, address: usize, into: &mut [u8]) -> Option<()> {
+        // SAFETY: see the module's rule.
+        into.copy_from_slice(unsafe { slice::from_raw_parts(address as *const u8, into.len()) });
+        Some(())
     }
 }
 
@@ -145,15 +91,16 @@ impl PythonFrames {
         unsafe {
             let version =
                 exported_function::<unsafe extern "C" fn() -> *const c_char>(c"Py_GetVersion")?();
+            let minor = known_minor(CStr::from_ptr(version).to_str().ok()?)?;
             Some(PythonFrames {
-                layout: layout_of(CStr::from_ptr(version).to_str().ok()?)?,
+                minor,
+                layout: PythonLayout::of(minor)?,
                 module: loaded::at(exported(c"Py_GetVersion")?, |module| module.extent())?,
                 code_type,
                 is_initialised: exported_function(c"Py_IsInitialized")?,
                 this_thread: exported_function(c"PyGILState_GetThisThreadState")?,
                 interpreter: exported_function(c"PyInterpreterState_Main")?,
                 first_thread: exported_function(c"PyInterpreterState_ThreadHead")?,
-                line_at: exported_function(c"PyCode_Addr2Line")?,
             })
         }
     }
@@ -206,7 +153,7 @@ impl PythonFrames {
             let frame = |(code, offset)| ScriptFrame {
                 function: self.function(code),
                 file: self.text(code, self.layout.code_file),
-                line: (self.line_at)(code, offset).max(0) as u32,
+                line: self.layout.line(&Trusted, code, offset).unwrap_or(0),
                 is_plumbing: false,
             };
             self.places(thread).map(frame).collect()
@@ -224,51 +171,22 @@ impl PythonFrames {
     /// # Safety
     /// As for [`PythonFrames::frames_of`], for as long as the result is used.
     unsafe fn places(&self, thread: usize) -> impl Iterator<Item = (usize, c_int)> {
-        let layout = self.layout;
-        let non_null = |pointer: usize| (pointer != 0).then_some(pointer);
-        // SAFETY: see the module's rule.
-        let follow = move |object: usize, offset: usize| non_null(unsafe { field(object, offset) });
-        let first = layout
-            .thread_frame
-            .iter()
-            .fold(non_null(thread), |object, &offset| follow(object?, offset));
-        let frames =
-            std::iter::successors(first, move |&frame| follow(frame, layout.frame_previous));
-        // SAFETY: see the module's rule.
-        frames.take(MAX_FRAMES).filter_map(move |frame| unsafe {
-            let is_shim = layout.frame_owner.is_some_and(|owner| field::<u8>(frame, owner) >= 3);
-            // From 3.14 the low bits are a tag.
-            let code =
-                non_null(if is_shim { 0 } else { field::<usize>(frame, layout.frame_code) & !3 })?;
-            let offset = match layout.code_instructions {
-                Some(start) => field::<usize>(frame, layout.frame_instruction)
-                    .wrapping_sub(code + start) as c_int,
-                None => field::<c_int>(frame, layout.frame_instruction).wrapping_mul(2),
-            };
-            (field::<usize>(code, OBJECT_TYPE) == self.code_type).then_some((code, offset))
-        })
+        self.layout.frames(&Trusted, self.code_type, thread)
     }
 
-    /// The characters of the string at `offset` in a code object, and their width.
-    unsafe fn characters(&self, code: usize, offset: usize) -> (&[u8], usize) {
-        // SAFETY: see the module's rule.
-        unsafe {
-            let string: usize = field(code, offset);
-            let state: u8 = field(string, STRING_STATE);
-            let (width, is_compact, is_ascii) =
-                (usize::from(state >> 2 & 7), state & 32 != 0, state & 64 != 0);
-            let header =
-                if is_ascii { self.layout.ascii_header } else { self.layout.compact_header };
-            let length = if is_compact { field::<usize>(string, OBJECT_LENGTH) * width } else { 0 };
-            (slice::from_raw_parts((string + header) as *const u8, length), width.max(1))
+    /// The bytes of the string at `offset` in a code object.
+    unsafe fn characters(&self, code: usize, offset: usize) -> &[u8] {
+        match self.layout.string(&Trusted, code, offset) {
+            // SAFETY: see the module's rule.
+            Some([start, length, width]) => unsafe {
+                slice::from_raw_parts(start as *const u8, length * width)
+            },
+            None => &[],
         }
     }
 
     unsafe fn text(&self, code: usize, offset: usize) -> String {
-        // SAFETY: see the module's rule.
-        let (bytes, width) = unsafe { self.characters(code, offset) };
-        let unit = |bytes: &[u8]| bytes.iter().rfold(0, |unit, &byte| unit << 8 | u32::from(byte));
-        bytes.chunks(width).map(|bytes| char::from_u32(unit(bytes)).unwrap_or('\u{fffd}')).collect()
+        self.layout.text(&Trusted, code, offset).collect()
     }
 
     /// An address will not do: a notebook's next cell gets that of the last one's code.
@@ -287,7 +205,7 @@ impl PythonFrames {
                 field(table, OBJECT_LENGTH),
             );
             let names =
-                [layout.code_file, layout.code_name].map(|offset| self.characters(code, offset).0);
+                [layout.code_file, layout.code_name].map(|offset| self.characters(code, offset));
             FixedState::default().hash_one((
                 field::<c_int>(code, layout.code_first_line),
                 names[0],
@@ -336,13 +254,15 @@ impl FrameReader for PythonFrames {
 
 #[cfg(test)]
 mod tests {
+    use kernscope_record::python::{OBJECT_TYPE, STRING_STATE};
+
     use super::*;
     use crate::header_check::{assert_in_c, tools};
 
     #[test]
     fn layouts_agree_with_each_versions_headers() {
         for minor in 10..=15 {
-            let layout = layout_of(&format!("3.{minor}.1 (main)")).unwrap();
+            let layout = PythonLayout::of(known_minor(&format!("3.{minor}.1 (main)")).unwrap()).unwrap();
             let (thread, frame, code, instruction) = match minor {
                 10 => (&["PyThreadState, frame"][..], "PyFrameObject", "f_code", "f_lasti"),
                 11 | 12 => (
@@ -408,7 +328,7 @@ mod tests {
         assert!(
             ["3.9.18 (main)", "3.16.0 (main)", "3.15.0a2 (main)", "2.7.18", ""]
                 .iter()
-                .all(|it| layout_of(it).is_none())
+                .all(|it| known_minor(it).is_none())
         );
     }
 }

@@ -1,18 +1,21 @@
 //! Times MPI's calls, from C and Fortran, in any implementation.
 //!
-//! Handles are integers in MPICH and pointers in Open MPI, so no argument is looked at: each hook
+//! Handles are integers in MPICH and pointers in Open MPI, so no handle is looked into: each hook
 //! takes machine words and passes them on. It calls the next function of its own name, and not
 //! `PMPI_`, so that another tool or a serial stub library still gets the call.
 
 mod functions;
+mod sizes;
 
 use std::cell::Cell;
+use std::ffi::c_int;
 use std::mem::transmute;
 
 use kernscope_record::Kind;
 use kernscope_record::hooks::{self as record, Category, Launch, Token};
 
 use crate::interpose::Real;
+use sizes::Payload;
 
 static POINT_TO_POINT: Category = Category::new("MPI", "point to point", Kind::Api);
 static WAIT: Category = Category::new("MPI", "wait", Kind::Api);
@@ -37,6 +40,9 @@ struct Hook {
     category: &'static Category,
     /// The function's name in C.
     name: &'static str,
+    payload: Option<Payload>,
+    /// In Fortran, which argument takes the status, in a call that has a payload.
+    status: Option<usize>,
 }
 
 thread_local! {
@@ -60,7 +66,7 @@ impl Hook {
     #[inline(never)]
     unsafe fn call(&self, arguments: &Arguments) -> usize {
         let real = self.real.for_caller(0);
-        let _outermost = match IS_INSIDE.replace(true) {
+        let outermost = match IS_INSIDE.replace(true) {
             true => None,
             false => {
                 let launch = move || Launch::new(self.category, self.name.as_bytes());
@@ -69,7 +75,18 @@ impl Hook {
         };
         let [a, b, c, d, e, f, g, h, i, j, k, l, m, n] = *arguments;
         // SAFETY: the arguments are the program's for this very function; see `Function`.
-        unsafe { transmute::<usize, MpiFunction>(real)(a, b, c, d, e, f, g, h, i, j, k, l, m, n) }
+        let result =
+            unsafe { transmute::<usize, MpiFunction>(real)(a, b, c, d, e, f, g, h, i, j, k, l, m, n) };
+        if let Some(payload) = self.payload.filter(|_| outermost.is_some()) {
+            // SAFETY: the status is null, which `use mpi_f08` allows, or an integer. 0 is success.
+            let bytes = unsafe {
+                let in_fortran = |at: usize| (arguments[at] as *const c_int).as_ref().map_or(0, |it| *it);
+                let status = self.status.map_or(result as c_int, in_fortran);
+                (status == 0).then(|| payload.bytes(arguments, self.status.is_some()))
+            };
+            bytes.flatten().map(record::add_bytes);
+        }
+        result
     }
 }
 
@@ -87,6 +104,11 @@ macro_rules! hook {
                     real: crate::interpose::Real::new(concat!($($symbol),+, "\0")),
                     category: &super::$category,
                     name: concat!("MPI_", stringify!($name)),
+                    payload: super::Payload::of(stringify!($name)),
+                    status: match concat!($($symbol),+).as_bytes() {
+                        [b'm', ..] => usize::checked_sub($words, 1),
+                        _ => None,
+                    },
                 };
                 // The other slots are never loaded: they may lie past the top of a fiber's stack.
                 let mut arguments = [0; 14];

@@ -15,6 +15,11 @@ use crate::interpose::real;
 
 pub type Body = unsafe extern "C-unwind" fn(*mut c_void);
 
+thread_local! {
+    /// The outlined function that this thread is running.
+    pub static BODY: Cell<usize> = const { Cell::new(0) };
+}
+
 /// What the team's threads get in place of the program's data.
 #[repr(C)]
 struct Team {
@@ -25,6 +30,8 @@ struct Team {
     inside: ThreadContext,
     token: Token,
     starter: libc::pthread_t,
+    /// Whether it is a team of threads, and not a league of teams.
+    has_members: bool,
     /// For the entry points that return before the region is over.
     outer: *mut Team,
 }
@@ -47,6 +54,7 @@ impl Team {
             inside: opened.inside,
             token: opened.token,
             starter,
+            has_members: ptr::eq(category, &PARALLEL),
             outer: ptr::null_mut(),
         }
     }
@@ -54,12 +62,23 @@ impl Team {
     /// Runs on the starting thread, once the team exists.
     fn started(&self) {
         ANNOUNCED.set(Announced::Nothing);
+        let count = real!(omp_get_num_threads).for_caller(self.body as usize);
+        // SAFETY: see the module's rule.
+        let threads = unsafe { transmute::<usize, unsafe extern "C" fn() -> c_int>(count)() } as u32;
         if record::is_traced() {
-            let count = real!(omp_get_num_threads).for_caller(self.body as usize);
-            // SAFETY: see the module's rule.
-            let threads = unsafe { transmute::<usize, unsafe extern "C" fn() -> c_int>(count)() };
-            record::reshape(|shape| shape.block[0] = threads as u32);
+            record::reshape(|shape| shape.block[0] = threads);
         }
+        if self.has_members {
+            record::join_team(self.inside, threads);
+        }
+    }
+
+    /// Runs on the starting thread, once the region is over.
+    fn end(&self) {
+        if self.has_members {
+            record::end_team();
+        }
+        record::end(self.token);
     }
 }
 
@@ -69,10 +88,16 @@ unsafe extern "C-unwind" fn run_member(team: *mut c_void) {
     // SAFETY: it takes nothing and cannot fail.
     if team.starter == unsafe { libc::pthread_self() } {
         team.started();
+    } else if team.has_members {
+        record::join_team(team.inside, 0);
     }
-    let before = record::inherit(team.inside);
+    let (before, outer_body) = (record::inherit(team.inside), BODY.replace(team.body as usize));
     // SAFETY: the program's function and data, as libgomp would have called them.
     unsafe { (team.body)(team.data) };
+    if team.has_members {
+        record::leave_team();
+    }
+    BODY.set(outer_body);
     record::inherit(before);
 }
 
@@ -89,7 +114,7 @@ macro_rules! whole_regions {
             let mut team = Team::begin(&$category, $label, body, data);
             // SAFETY: see the module's rule.
             unsafe { transmute::<usize, Real>(real)(run_member, (&raw mut team).cast(), $($argument),*) };
-            record::end(team.token);
+            team.end();
         }
     };
 }
@@ -131,7 +156,7 @@ unsafe extern "C-unwind" fn GOMP_parallel_reductions(
         team.first_word = data.cast::<usize>().read();
         transmute::<usize, Real>(real)(run_member, (&raw mut team).cast(), threads, flags)
     };
-    record::end(team.token);
+    team.end();
     team_size
 }
 
@@ -179,10 +204,11 @@ unsafe extern "C-unwind" fn GOMP_parallel_end() {
     // SAFETY: it is null or a team from one of the entry points above.
     let team = unsafe { started.as_ref() };
     let real = real!(GOMP_parallel_end).for_caller(team.map_or(0, |team| team.body as usize));
+    team.inspect(|_| record::leave_team());
     // SAFETY: see the module's rule.
     unsafe { transmute::<usize, unsafe extern "C-unwind" fn()>(real)() };
     if let Some(team) = team {
-        record::end(team.token);
+        team.end();
         STARTED.set(team.outer);
         // SAFETY: it came from `Box::into_raw`, and the team's threads have left it.
         drop(unsafe { Box::from_raw(started) });

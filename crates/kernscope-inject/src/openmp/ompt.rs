@@ -9,10 +9,10 @@ use std::mem::transmute;
 
 use kernscope_record::hooks::{self as record, Category, Hint, Launch, ThreadContext, Token};
 
+use super::ompt_parts::{self, IS_IN_TEAM, REGION_CALL};
+use super::ompt_types::{BEGIN, Code, END, ToolData};
 use super::*;
 
-type ToolData = *mut u64;
-type Code = *const c_void;
 type LookUp = unsafe extern "C" fn(*const c_char) -> *const c_void;
 type SetCallback = unsafe extern "C" fn(event: c_int, callback: *const c_void) -> c_int;
 
@@ -23,8 +23,6 @@ const ON_TARGET_EMI: c_int = 33;
 const ON_TARGET_DATA_OP_EMI: c_int = 34;
 const ON_TARGET_SUBMIT_EMI: c_int = 35;
 
-const BEGIN: c_int = 1;
-const END: c_int = 2;
 const PARALLEL_LEAGUE: c_int = 0x4000_0000;
 const TASK_INITIAL: c_int = 1;
 
@@ -59,7 +57,7 @@ unsafe extern "C" fn initialize(look_up: LookUp, _initial_device: c_int, _: Tool
         (ON_TARGET_DATA_OP_EMI, data_operation as Code),
         (ON_TARGET_SUBMIT_EMI, submit as Code),
     ];
-    for (event, callback) in callbacks {
+    for (event, callback) in callbacks.into_iter().chain(ompt_parts::callbacks()) {
         // SAFETY: each callback has the signature that the specification gives its event.
         unsafe { set(event, callback) };
     }
@@ -85,8 +83,9 @@ unsafe extern "C" fn parallel_begin(
     region: ToolData,
     _threads: c_uint,
     flags: c_int,
-    _: Code,
+    call: Code,
 ) {
+    REGION_CALL.set(call);
     // SAFETY: see the module's rule.
     let Some(region) = (unsafe { region.as_mut() }) else { return };
     let (category, name) = construct(flags);
@@ -113,10 +112,20 @@ unsafe extern "C" fn implicit_task(
     // SAFETY: see the module's rule.
     let (Some(task), region) = (unsafe { (task.as_mut(), region.as_ref()) }) else { return };
     // The task's word is the context from before it, complemented so that 0 means none.
+    let is_member = flags & TASK_INITIAL == 0;
+    if endpoint == BEGIN && is_member {
+        IS_IN_TEAM.set(region.is_some_and(|&inside| inside != 0));
+    }
     if endpoint == END && *task != 0 {
+        if is_member {
+            if index == 0 { record::end_team() } else { record::leave_team() }
+        }
         record::inherit(ThreadContext::from(!std::mem::take(task)));
     } else if let (BEGIN, Some(&inside @ 1..)) = (endpoint, region) {
         *task = !u64::from(record::inherit(inside.into()));
+        if is_member {
+            record::join_team(inside.into(), if index == 0 { size } else { 0 });
+        }
         if index == 0 && record::is_traced() {
             record::reshape(|shape| match flags & TASK_INITIAL {
                 0 => shape.block[0] = size,

@@ -22,6 +22,15 @@ table::metrics! {
     /// The part of its host time that was not the lead thread's; see [`crate::Workers::threads`].
     #[serde(skip_serializing_if = "Option::is_none")]
     other_threads_ns: Option<u64> = Total, shared as other_threads_ns;
+    /// For a parallel region: its time, times the threads of its team.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    thread_ns: Option<u64> = Total, shared as thread_ns;
+    /// The part of that in which they waited for each other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    waiting_ns: Option<u64> = Total, shared as waiting_ns;
+    /// If its time is an estimate: how many samples that rests on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    samples: Option<u64> = Total;
     /// Its own time on a device, children excluded. Empty if the device never reported.
     device: Option<Stats> = Times, shared as device_ns;
     /// The distribution of its device times, or else of its host times.

@@ -1,16 +1,20 @@
 //! A profile with a site and a short name for each node, as rows and as a tree.
 
 mod rows;
+mod samples;
 mod sites;
 mod tree;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
 
 use kernscope_site::short::short_names;
 use kernscope_site::{Rules, Site};
 
 use crate::model::Profile;
 pub use rows::{Clock, Row};
+pub use samples::NamedSample;
+use samples::SampleNames;
 pub use tree::Branch;
 
 /// A profile with a site and a short name for each node.
@@ -19,12 +23,16 @@ pub struct Named<'a> {
     pub profile: &'a Profile,
     sites: Vec<Site>,
     short_names: HashMap<&'a str, String>,
+    rules: Rules,
+    /// Made when they are first asked for.
+    sample_names: OnceLock<SampleNames>,
 }
 
 impl<'a> Named<'a> {
     /// Applies the naming rule to every node.
     pub fn new(profile: &'a Profile, rules: &Rules) -> Self {
-        Named { profile, sites: sites::sites(profile, rules), short_names: shorten(profile) }
+        let (sites, short_names) = (sites::sites(profile, rules), shorten(profile));
+        Named { profile, sites, short_names, rules: rules.clone(), sample_names: OnceLock::new() }
     }
 
     /// The site of the node at `index`.

@@ -14,6 +14,7 @@ pub struct Lives {
     count: u32,
     unfinished: u32,
     most_devices: u32,
+    most_threads: u32,
     first: Vec<Life>,
     /// Those of each process, for as long as all may have run side by side.
     shares: Vec<Shares>,
@@ -29,7 +30,8 @@ struct Life {
 
 impl Lives {
     /// Adds a process that ended at `end_ns`, and has this part of each node.
-    pub fn add(&mut self, recording: &Recording, end_ns: u64, shares: Shares) {
+    pub fn add(&mut self, recording: &Recording, end_ns: u64, shares: Shares, threads: u32) {
+        self.most_threads = self.most_threads.max(threads);
         if recording.nodes.is_empty() {
             return;
         }
@@ -51,6 +53,7 @@ impl Lives {
 
     /// Adds processes whose shares are of other nodes.
     pub fn absorb(&mut self, other: Lives) {
+        self.most_threads = self.most_threads.max(other.most_threads);
         if other.count > 0 {
             self.count += other.count;
             self.unfinished += other.unfinished;
@@ -88,7 +91,7 @@ impl Lives {
             unfinished: self.unfinished,
             processes_at_once: self.at_once() as u32,
             devices_at_once: self.most_devices,
-            threads: 0,
+            threads: self.most_threads,
             shares: if are_side_by_side { self.shares } else { Vec::new() },
         }
     }

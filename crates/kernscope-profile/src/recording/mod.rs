@@ -10,7 +10,9 @@ mod lives;
 mod naming;
 mod process;
 mod ranks;
+mod samples;
 mod tally;
+mod teams;
 mod untimed;
 
 use std::collections::HashSet;
@@ -18,6 +20,7 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 pub use kernscope_record::format::MAGIC;
+use kernscope_record::monotonic_ns;
 use kernscope_record::read::{Recording, RecordingError, Stored};
 use kernscope_record::settings::EXTENSION;
 use kernscope_site::debuginfo::{MappedFiles, Symbolizer};
@@ -43,6 +46,8 @@ pub struct Supervised {
     pub start_ns: u64,
     /// When it ended, or the present.
     pub end_ns: u64,
+    /// The end of the time that `--start-after` leaves out.
+    pub warm_until_ns: Option<u64>,
 }
 
 /// A profile of the recordings in a folder, and what its supervisor needs to know of them.
@@ -63,8 +68,8 @@ pub fn collect(
 ) -> io::Result<Collected> {
     let _held = finished::hold(folder);
     let mut reading = FolderReader::start(folder, list(folder)?, keeps_trace);
-    let unfinished =
-        reading.processes.iter().filter(|it| !it.has_exited).map(|it| it.pid).collect();
+    let unfinished = reading.processes.iter().filter(|it| it.is_hooked && !it.has_exited);
+    let unfinished = unfinished.map(|it| it.pid).collect();
     reading.add_processes(Some(run), namer);
     Ok(Collected { profile: reading.finish(Some(run)), unfinished })
 }
@@ -116,12 +121,15 @@ struct Listed {
     lifetime_ns: u64,
     has_exited: bool,
     is_supervised: bool,
+    is_hooked: bool,
+    /// Whether it is certain to be running still.
+    is_alive: bool,
 }
 
 impl Listed {
     fn read(path: &Path) -> Result<Listed, RecordingError> {
         let mut stored = Stored::open(path)?;
-        let Recording { has_exited, is_supervised, .. } = stored.parse()?;
+        let Recording { has_exited, is_supervised, is_hooked, .. } = stored.parse()?;
         // Only its records say how long it lived, by which runs with no supervisor are told apart.
         if !has_exited && !is_supervised {
             stored = stored.with_records()?;
@@ -137,6 +145,8 @@ impl Listed {
             lifetime_ns,
             has_exited,
             is_supervised,
+            is_hooked,
+            is_alive: !has_exited && stored.is_open(),
         })
     }
 
@@ -183,6 +193,7 @@ impl FolderReader {
         for (at, process) in self.processes.iter().enumerate() {
             let killed_ns =
                 run.filter(|_| Some(at) == program && !process.has_exited).map(|run| run.end_ns);
+            let killed_ns = killed_ns.or(process.is_alive.then(monotonic_ns));
             let adding = Adding {
                 run_start_ns: run.map(|run| run.start_ns),
                 killed_ns,

@@ -6,8 +6,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use kernscope_record::format::Place;
 use kernscope_record::read::{self, Recording};
-use kernscope_site::Frame;
-use kernscope_site::debuginfo::{Address, Level, LoadedModule, ModuleId, Pragma, Symbolizer};
+use kernscope_site::{Activity, Doubt, Frame};
+use kernscope_site::debuginfo::{Address, Level, LoadedModule, ModuleId, Pragma, SampledFrames, Symbolizer};
 
 use crate::builder::Builder;
 use crate::digest::fingerprint;
@@ -21,6 +21,8 @@ struct Store {
     /// By the hash of a recorded stack.
     stacks: HashMap<u64, Option<u32>>,
     frames: Builder,
+    /// For a sampled stack, by the same hash: its activity, and the directive of its loop.
+    sampled: HashMap<u64, (Option<Activity>, Option<Frame>)>,
 }
 
 impl NamedStacks {
@@ -70,7 +72,14 @@ impl<'a> Namer<'a> {
     /// Comes before the stacks of each recording.
     pub(super) fn turn_to(&mut self, recording: &Recording) {
         let loaded = |module: &read::RecordedModule| {
-            let read::RecordedModule { id, path, build_id, modified_ns, is_program } = *module;
+            let read::RecordedModule { id, build_id, modified_ns, is_program, .. } = *module;
+            // The sampler and the hooks may have two names for one file, which is to be read once.
+            let is_twin = |other: &&read::RecordedModule| {
+                !other.is_resolved && other.build_id == build_id && other.is_program == is_program
+            };
+            let may_have_twin = module.is_resolved && !build_id.is_empty();
+            let twin = may_have_twin.then(|| recording.modules.iter().find(is_twin)).flatten();
+            let path = twin.unwrap_or(module).path;
             let module = LoadedModule {
                 path: path.to_owned(),
                 build_id: build_id.to_vec(),
@@ -90,23 +99,51 @@ impl<'a> Namer<'a> {
         if let Some(frames) = self.names.get(key) {
             return frames;
         }
+        let levels = self.levels(recording, stack);
+        let body = stack.body.as_ref().and_then(|body| self.address(body));
         let Some(symbolizer) = &mut self.symbolizer else {
             self.has_left_unnamed = true;
             return self.unnamed(recording, stack);
         };
-        let address = |place: &Place| {
-            Some(Address { module: self.modules.get(&place.module)?.id?, offset: place.offset })
-        };
-        let level = |place: &Place| match script_frame(recording, place) {
-            Some(frame) => Some(Level::Named(frame)),
-            None => address(place).map(Level::Return),
-        };
-        let levels = stack.levels.iter().map_while(level).collect();
-        let pragma =
-            Pragma { body: stack.body.as_ref().and_then(address), location: stack.location };
-        let frames = symbolizer.stack(pragma, levels);
+        let frames = symbolizer.stack(Pragma { body, location: stack.location }, levels);
         self.names.insert(key, &frames);
         frames
+    }
+
+    /// The same for a sampled stack.
+    pub(super) fn sampled(&mut self, recording: &Recording, levels: Vec<Place>) -> SampledFrames {
+        if levels.first().is_some_and(|place| place.module == Place::LOADING) {
+            return SampledFrames { activity: Some(Activity::Loading), ..SampledFrames::default() };
+        }
+        let stack = &read::Stack { levels, body: None, location: Some("sampled") };
+        let key = self.key(recording, stack);
+        if let Some(frames) = self.names.get(key) {
+            let (activity, shared_loop) = self.names.lock().sampled.get(&key).cloned().unwrap_or_default();
+            return SampledFrames { frames, activity, shared_loop };
+        }
+        let levels = self.levels(recording, stack);
+        let Some(symbolizer) = &mut self.symbolizer else {
+            self.has_left_unnamed = true;
+            return SampledFrames { frames: self.unnamed(recording, stack), ..SampledFrames::default() };
+        };
+        let named = symbolizer.sampled_stack(levels);
+        if named.activity.is_some() || named.shared_loop.is_some() {
+            self.names.lock().sampled.insert(key, (named.activity, named.shared_loop.clone()));
+        }
+        self.names.insert(key, &named.frames);
+        named
+    }
+
+    fn address(&self, place: &Place) -> Option<Address> {
+        Some(Address { module: self.modules.get(&place.module)?.id?, offset: place.offset })
+    }
+
+    fn levels(&self, recording: &Recording, stack: &read::Stack) -> Vec<Level> {
+        let level = |place: &Place| match script_frame(recording, place) {
+            Some(frame) => Some(Level::Named(frame)),
+            None => self.address(place).map(Level::Return),
+        };
+        stack.levels.iter().map_while(level).collect()
     }
 
     /// The same for equal stacks of different processes, whose ids differ.
@@ -143,7 +180,13 @@ impl<'a> Namer<'a> {
     }
 }
 
+/// A frame that needs no debug info.
 fn script_frame(recording: &Recording, place: &Place) -> Option<Frame> {
-    let frame = recording.script_frames.get(&place.offset).filter(|_| place.module == 0)?;
-    Some(Frame::of_script(frame.function, frame.file, frame.line, frame.is_plumbing))
+    if place.module == Place::JIT {
+        let function = Some("code made at run time".into());
+        return Some(Frame { function, foreign: true, ..Frame::default() });
+    }
+    let read = recording.script_frames.get(&place.offset).filter(|_| place.module == 0)?;
+    let frame = Frame::of_script(read.function, read.file, read.line, read.is_plumbing);
+    Some(Frame { doubt: frame.doubt.or(read.is_enclosing.then_some(Doubt::Enclosing)), ..frame })
 }

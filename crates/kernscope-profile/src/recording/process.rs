@@ -6,7 +6,7 @@ use kernscope_record::settings::{DEVICES_KEY, LOST_DEVICE_WORK_KEY, RANK_KEY};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Namer, labels};
+use super::{Namer, labels, samples, teams};
 use crate::builder::Builder;
 use crate::code::Code;
 use crate::histogram::Histogram;
@@ -45,11 +45,16 @@ pub(super) fn add<'a>(
         placed,
         first_labels,
         shares,
+        threads: 1,
     };
     namer.turn_to(recording);
     recording.nodes.iter().for_each(|node| process.add_node(node, namer));
     process.add_facts();
     super::devices::add(recording, end_ns, process.builder, |id| process.placed.get(&id)?.index);
+    let RecordedProcess { builder, shares, placed, .. } = &mut process;
+    let in_teams = teams::add(recording, builder, shares, |id| placed.get(&id)?.index);
+    let sampled = samples::add(recording, builder, namer, shares, |id| placed.get(&id)?.holder);
+    process.threads = in_teams.max(sampled).max(1);
     process
 }
 
@@ -64,6 +69,8 @@ pub(super) struct RecordedProcess<'a> {
     first_labels: FxHashMap<Option<u32>, &'a [u8]>,
     /// Its own part of each node.
     pub shares: Vec<Share>,
+    /// How many of its threads worked.
+    pub threads: u32,
 }
 
 /// Where a recorded node went.
@@ -81,13 +88,13 @@ impl<'a> RecordedProcess<'a> {
         let above = self.placed.get(&recorded.parent).copied().unwrap_or_default();
         // Work that only a device timed is recorded by whichever thread hears of it.
         let took_time = recorded.host.total_ns > 0 || recorded.device.is_empty();
-        let is_adopted =
-            above.holder.is_some() && took_time && (recorded.is_adopted || above.adopts);
+        let kind = self.kind(recorded, above.holder);
+        let is_elsewhere = took_time && (recorded.is_adopted || above.adopts) || kind.is_team_part();
+        let is_adopted = above.holder.is_some() && is_elsewhere;
         let (name, is_symbol) = labels::name(recorded);
         if str::from_utf8(recorded.label).is_err() {
             self.builder.warn("Some labels are not UTF-8; their other bytes are shown as \\xNN.");
         }
-        let kind = self.kind(recorded, above.holder);
         let mut host = stats(recorded.host);
         let open_ns = recorded.open_since_ns.map(|since| self.end_ns.saturating_sub(since));
         if let Some(open_ns) = open_ns {
@@ -101,7 +108,8 @@ impl<'a> RecordedProcess<'a> {
             self.oddities.folded_calls =
                 self.oddities.folded_calls.saturating_add(recorded.host.count);
         }
-        let index = (!host.is_empty()).then(|| {
+        let has_row = !host.is_empty() && self.has_row(recorded, above, namer);
+        let index = has_row.then(|| {
             let stack = self.stack(recorded.stack, namer);
             let identity = Identity {
                 parent: above.holder,
@@ -115,13 +123,14 @@ impl<'a> RecordedProcess<'a> {
             };
             let device =
                 recorded.device.iter().map(|&(_, times)| stats(times)).reduce(Stats::merged);
-            let amount = (recorded.amount > 0).then_some(recorded.amount);
+            let amount = (recorded.amount > 0 && !kind.is_team_part()).then_some(recorded.amount);
             let node = Node {
                 identity,
                 code: recorded.code.iter().map(code).collect(),
                 measured: Measured {
                     calls: host.count,
                     host: Some(host),
+                    other_threads_ns: (!recorded.is_on_lead).then_some(host.total_ns),
                     device,
                     histogram: histogram(recorded),
                     bytes: amount.filter(|_| kind != Kind::Region),
@@ -148,6 +157,21 @@ impl<'a> RecordedProcess<'a> {
         self.placed.insert(recorded.id, placed);
     }
 
+    /// What has no row of its own is part of its parallel region.
+    fn has_row(&mut self, recorded: &read::RecordedNode, above: Placed, namer: &mut Namer) -> bool {
+        use kernscope_record::Kind as Recorded;
+        match recorded.kind {
+            Recorded::Member => self.recording.is_traced && recorded.is_adopted,
+            Recorded::Work | Recorded::Wait => {
+                let stack = self.stack(recorded.stack, namer);
+                let profile = &self.builder.profile;
+                let region = above.holder.and_then(|it| profile.nodes[it as usize].identity.stack);
+                teams::deserves_row(&profile.frames_of(stack), &profile.frames_of(region))
+            }
+            _ => true,
+        }
+    }
+
     fn kind(&self, recorded: &read::RecordedNode, parent: Option<u32>) -> Kind {
         use kernscope_record::Kind as Recorded;
         let identity = |index: u32| &self.builder.profile.nodes[index as usize].identity;
@@ -166,6 +190,8 @@ impl<'a> RecordedProcess<'a> {
             Recorded::Section => Kind::Section,
             Recorded::Mark => Kind::Mark,
             Recorded::Subkernel => Kind::Subkernel,
+            Recorded::Member | Recorded::Work => Kind::Work,
+            Recorded::Wait => Kind::Wait,
         }
     }
 

@@ -23,7 +23,8 @@ pub struct ProcessSum {
 #[derive(Default, Serialize, Deserialize)]
 pub struct ProcessFacts {
     first: Option<First>,
-    last_ns: u64,
+    /// The end of the last process, likewise.
+    last: (bool, u64),
     pauses: Vec<Pauses>,
     /// Each warning of the recorder, and how often it came.
     notices: BTreeMap<String, u64>,
@@ -36,9 +37,10 @@ pub struct ProcessFacts {
     oddities: process::Oddities,
 }
 
-/// The process that started first.
+/// The process that started first, of those with hooks if there are any.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 struct First {
+    has_no_hooks: bool,
     start_unix_ns: u64,
     start_ns: u64,
     /// If it started paused: the time of day that its trace counts from.
@@ -72,8 +74,7 @@ impl ProcessFacts {
                 from_start_ns: started_paused.then_some(start_ns),
             });
         let mut facts = ProcessFacts {
-            first: Some(First { start_unix_ns, start_ns, resumed_unix_ns, command }),
-            last_ns: recording.end_ns,
+            first: Some(First { has_no_hooks: !recording.is_hooked, start_unix_ns, start_ns, resumed_unix_ns, command }),
             pauses: Vec::from_iter(pauses),
             untimed: Untimed::of(recording),
             lost_calls: recording.lost_calls,
@@ -93,7 +94,7 @@ impl ProcessFacts {
 
     fn absorb(&mut self, other: ProcessFacts) {
         self.first = self.first.take().into_iter().chain(other.first).min();
-        self.last_ns = self.last_ns.max(other.last_ns);
+        self.last = self.last.max(other.last);
         self.pauses.extend(other.pauses);
         other.notices.into_iter().for_each(|(text, count)| self.add_notice(text, count));
         self.untimed.absorb(other.untimed);
@@ -160,9 +161,9 @@ impl ProcessSum {
         if adding.keeps_trace && recording.is_traced {
             process.add_trace(stored, delay_ns);
         }
-        let shares = process.shares.into_iter().collect();
-        self.facts.lives.add(recording, end_ns, shares);
-        self.facts.absorb(ProcessFacts::of(recording));
+        let (shares, threads) = (process.shares.into_iter().collect(), process.threads);
+        self.facts.lives.add(recording, end_ns, shares, threads);
+        self.facts.absorb(ProcessFacts { last: (recording.is_hooked, end_ns), ..ProcessFacts::of(recording) });
     }
 
     pub fn absorb(&mut self, other: ProcessSum) {
@@ -188,14 +189,16 @@ impl ProcessSum {
         profile.workers = facts.lives.workers();
         let first_ns = facts.first.as_ref().map_or(0, |first| first.start_ns);
         let (start_ns, end_ns) =
-            run.map_or((first_ns, facts.last_ns), |run| (run.start_ns, run.end_ns));
+            run.map_or((first_ns, facts.last.1), |run| (run.start_ns, run.end_ns));
         let left_out = |pauses: &Pauses| {
             let last =
                 pauses.since_ns.zip(run).map_or(0, |(since, _)| end_ns.saturating_sub(since));
             let before = pauses.from_start_ns.map_or(0, |ns| ns.saturating_sub(start_ns));
             pauses.over_ns.saturating_add(last).saturating_add(before)
         };
-        let paused_ns = facts.pauses.iter().map(left_out).max().unwrap_or(0);
+        // A process whose first hook comes after the warm-up does not know that there was one.
+        let warm_up_ns = run.and_then(|run| Some(run.warm_until_ns?.min(end_ns).saturating_sub(start_ns)));
+        let paused_ns = facts.pauses.iter().map(left_out).chain(warm_up_ns).max().unwrap_or(0);
         // A recording's own end leaves its pauses out already.
         let wall_ns = end_ns.saturating_sub(start_ns).saturating_sub(run.map_or(0, |_| paused_ns));
         (profile.wall_ns, profile.paused_ns) =

@@ -26,6 +26,8 @@ pub fn keep_rank(profile: &mut Profile, index: usize) {
         trace.retain_mut(|launch| launch.rank.replace(0) == Some(index as u32));
     }
     profile.devices.retain_mut(|device| std::mem::take(&mut device.rank) == index as u32);
+    profile.samples.iter_mut().for_each(|sample| sample.time = Default::default());
+    rank.samples.iter().for_each(|(at, time)| profile.samples[at as usize].time.add(time));
     rank.id = rank.id.or(Some(index as u32));
     (profile.wall_ns, profile.gaps) = (rank.wall_ns, Gaps::default());
     profile.memory.clear();

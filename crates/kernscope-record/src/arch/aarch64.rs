@@ -1,6 +1,6 @@
 use std::arch::asm;
 
-use super::Registers;
+use super::{CallKind, Registers};
 
 pub(crate) const STACK_POINTER: gimli::Register = gimli::AArch64::SP;
 pub(crate) const FRAME_POINTER: gimli::Register = gimli::AArch64::X29;
@@ -38,4 +38,50 @@ pub(crate) fn cycles() -> u64 {
 /// The architecture requires the counter to tick at one rate on every core.
 pub(crate) fn cycles_are_steady() -> bool {
     true
+}
+
+/// # Safety
+/// The arguments are valid for that system call.
+pub(crate) unsafe fn system_call(number: libc::c_long, arguments: [usize; 6]) -> isize {
+    let [a, b, c, d, e, f] = arguments;
+    let result;
+    // SAFETY: the caller's promise. The kernel changes only `x0`.
+    unsafe {
+        asm!(
+            "svc 0",
+            in("x8") number, inlateout("x0") a as isize => result,
+            in("x1") b, in("x2") c, in("x3") d, in("x4") e, in("x5") f,
+            options(nostack),
+        );
+    }
+    result
+}
+
+/// The registers at which a signal came.
+pub(crate) fn interrupted(context: &libc::ucontext_t) -> Registers {
+    let machine = &context.uc_mcontext;
+    Registers { pc: machine.pc as usize, sp: machine.sp as usize, fp: machine.regs[29] as usize }
+}
+
+/// Where a signal handler returns to.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn return_from_signal() {
+    std::arch::naked_asm!("mov x8, 139", "svc 0")
+}
+
+/// From this version on, the kernel raises a processor-time timer's signal only on the way back to
+/// the program, so that it interrupts no system call.
+pub(crate) const KERNEL_WITH_QUIET_TIMERS: (u32, u32) = (5, 16);
+
+/// What the eight bytes before a return address are.
+pub(crate) fn call_before([.., a, b, c, d]: [u8; 8]) -> Option<CallKind> {
+    match u32::from_le_bytes([a, b, c, d]) {
+        word if word >> 26 == 0x25 => Some(CallKind::Direct(((word as i32) << 6 >> 4) as isize - 4)),
+        word => (word & 0xfeff_f000 == 0xd63f_0000).then_some(CallKind::Indirect),
+    }
+}
+
+/// Whether code that begins so only jumps on to a function of another module: it sets `x16`.
+pub(crate) fn is_linker_stub(bytes: [u8; 8]) -> bool {
+    bytes.as_chunks().0.iter().any(|&word| u32::from_le_bytes(word) & 0x9f00_001f == 0x9000_0010)
 }

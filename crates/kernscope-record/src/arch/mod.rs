@@ -13,3 +13,12 @@ pub(crate) struct Registers {
     pub sp: usize,
     pub fp: usize,
 }
+
+/// A call instruction.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CallKind {
+    /// To the function at this distance from the return address.
+    Direct(isize),
+    /// Through a pointer.
+    Indirect,
+}

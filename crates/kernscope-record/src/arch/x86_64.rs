@@ -1,7 +1,7 @@
 use std::arch::asm;
 use std::arch::x86_64::{__cpuid, _rdtsc};
 
-use super::Registers;
+use super::{CallKind, Registers};
 
 pub(crate) const STACK_POINTER: gimli::Register = gimli::X86_64::RSP;
 pub(crate) const FRAME_POINTER: gimli::Register = gimli::X86_64::RBP;
@@ -39,9 +39,68 @@ pub(crate) fn cycles_are_steady() -> bool {
     let is_invariant =
         __cpuid(0x8000_0000).eax >= POWER_LEAF && __cpuid(POWER_LEAF).edx & 1 << 8 != 0;
     // The kernel drops it from this list when it finds that cores disagree.
-    let sources = std::fs::read_to_string(
-        "/sys/devices/system/clocksource/clocksource0/available_clocksource",
-    );
+    let path = c"/sys/devices/system/clocksource/clocksource0/available_clocksource";
     is_invariant
-        && sources.map_or(true, |sources| sources.split_whitespace().any(|name| name == "tsc"))
+        && crate::system::read_start(path, &mut [0; 256])
+            .is_none_or(|sources| sources.split_whitespace().any(|name| name == "tsc"))
+}
+
+/// # Safety
+/// The arguments are valid for that system call.
+pub(crate) unsafe fn system_call(number: libc::c_long, arguments: [usize; 6]) -> isize {
+    let [a, b, c, d, e, f] = arguments;
+    let result;
+    // SAFETY: the caller's promise. The kernel changes only these registers.
+    unsafe {
+        asm!(
+            "syscall",
+            inlateout("rax") number as isize => result,
+            in("rdi") a, in("rsi") b, in("rdx") c, in("r10") d, in("r8") e, in("r9") f,
+            lateout("rcx") _, lateout("r11") _,
+            options(nostack),
+        );
+    }
+    result
+}
+
+/// The registers at which a signal came.
+pub(crate) fn interrupted(context: &libc::ucontext_t) -> Registers {
+    let get = |register: libc::c_int| context.uc_mcontext.gregs[register as usize] as usize;
+    Registers { pc: get(libc::REG_RIP), sp: get(libc::REG_RSP), fp: get(libc::REG_RBP) }
+}
+
+/// Where a signal handler returns to. Debuggers know a signal's frame by these very instructions.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn return_from_signal() {
+    std::arch::naked_asm!("mov rax, 15", "syscall")
+}
+
+/// From this version on, the kernel raises a processor-time timer's signal only on the way back to
+/// the program, so that it interrupts no system call.
+pub(crate) const KERNEL_WITH_QUIET_TIMERS: (u32, u32) = (5, 10);
+
+/// What the eight bytes before a return address are.
+pub(crate) fn call_before(bytes: [u8; 8]) -> Option<CallKind> {
+    if let [.., 0xe8, a, b, c, d] = bytes {
+        return Some(CallKind::Direct(i32::from_le_bytes([a, b, c, d]) as isize));
+    }
+    let has_length = |length: usize| {
+        let (opcode, operand) = (bytes[8 - length], bytes[9 - length]);
+        let index = usize::from(operand & 7 == 4);
+        let rest = match (operand >> 6, operand & 7) {
+            (0, 5) => 4,
+            (0, _) => index,
+            (1, _) => index + 1,
+            (2, _) => index + 4,
+            _ => 0,
+        };
+        opcode == 0xff && operand >> 3 & 7 == 2 && length == 2 + rest
+    };
+    (2..=7).any(has_length).then_some(CallKind::Indirect)
+}
+
+/// Whether code that begins so only jumps on to a function of another module.
+pub(crate) fn is_linker_stub(bytes: [u8; 8]) -> bool {
+    let code = bytes.strip_prefix(&[0xf3, 0x0f, 0x1e, 0xfa]).unwrap_or(&bytes);
+    matches!(code, [0xff, 0x25, ..] | [0xf2, 0xff, 0x25, ..] | [0x41, 0xbb, ..])
 }

@@ -1,5 +1,6 @@
 //! Reads a recording, whether its process exited, was killed or is still running.
 
+mod samples;
 mod stored;
 
 use std::collections::HashMap;
@@ -12,6 +13,7 @@ use bytemuck::{Pod, pod_read_unaligned};
 use crate::buckets::{Buckets, Rate};
 use crate::category::Kind;
 use crate::format::{self, Header, Lane, LaunchShape, Place, Record, Tally};
+pub use samples::{RecordedSamples, SampledStack};
 pub use stored::Stored;
 
 /// Why a file is not a readable recording.
@@ -45,7 +47,7 @@ pub struct Recording<'a> {
     pub parent_pid: u32,
     pub arguments: Vec<&'a [u8]>,
     pub start_ns: u64,
-    /// Its exit, or else its last event.
+    /// Its exit, or else its last event or sample.
     pub end_ns: u64,
     /// The time of day at `start_ns`.
     pub start_unix_ns: u64,
@@ -66,6 +68,15 @@ pub struct Recording<'a> {
     /// The calls for which there was no room to make a node.
     pub lost_calls: u64,
     pub has_panicked: bool,
+    /// Whether any hook was called. If not, it has only samples.
+    pub is_hooked: bool,
+    pub is_sampled: bool,
+    pub has_unsampled_threads: bool,
+    /// Whether it was not sampled because of its sanitizer.
+    pub is_sanitized: bool,
+    /// Whether some samples lack their inner frames, for want of room.
+    pub has_cut_stacks: bool,
+    pub samples: RecordedSamples,
     pub modules: Vec<RecordedModule<'a>>,
     pub stacks: HashMap<u32, Stack<'a>>,
     pub script_frames: HashMap<u64, ReadScriptFrame<'a>>,
@@ -91,6 +102,8 @@ pub struct RecordedModule<'a> {
     pub build_id: &'a [u8],
     pub modified_ns: Option<u64>,
     pub is_program: bool,
+    /// Whether the path is the kernel's, with links resolved, and not the loader's.
+    pub is_resolved: bool,
 }
 
 /// A frame that was named in the process.
@@ -101,6 +114,8 @@ pub struct ReadScriptFrame<'a> {
     pub file: &'a str,
     pub line: u32,
     pub is_plumbing: bool,
+    /// Whether the line is only the first of a statement around the place.
+    pub is_enclosing: bool,
 }
 
 /// A call stack.
@@ -128,7 +143,8 @@ pub struct RecordedNode<'a> {
     pub operation: &'a str,
     /// Whether its parent is on another thread.
     pub is_adopted: bool,
-    /// A copy's bytes, or a region's repetitions.
+    pub is_on_lead: bool,
+    /// A copy's bytes, a region's repetitions, or the time of all threads of a member's team.
     pub amount: u64,
     pub shapes: Vec<LaunchShape>,
     pub code: Vec<RecordedCode<'a>>,
@@ -210,6 +226,11 @@ impl<'a> RecordingReader<'a> {
             lost_calls: header.lost_calls,
             has_panicked: has(format::PANICKED),
             is_traced: has(format::TRACED),
+            is_hooked: has(format::HOOKED),
+            is_sampled: has(format::SAMPLED),
+            has_unsampled_threads: has(format::THREADS_UNSAMPLED),
+            is_sanitized: has(format::SANITIZED),
+            has_cut_stacks: has(format::TOO_MANY_STACKS),
             ..Recording::default()
         };
         RecordingReader {
@@ -248,10 +269,18 @@ impl<'a> RecordingReader<'a> {
                 let (frame, text) = split::<format::ScriptRecord>(record)?;
                 let (function, file) =
                     str::from_utf8(text).ok()?.split_at_checked(frame.function_size as usize)?;
-                let (line, is_plumbing) = (frame.line, frame.is_plumbing != 0);
-                self.recording
-                    .script_frames
-                    .insert(frame.id.into(), ReadScriptFrame { function, file, line, is_plumbing });
+                let (is_plumbing, is_enclosing) = (frame.is_plumbing != 0, frame.is_enclosing != 0);
+                let read = ReadScriptFrame { function, file, line: frame.line, is_plumbing, is_enclosing };
+                self.recording.script_frames.insert(frame.id.into(), read);
+            }
+            format::SampledFrame::TAG => {
+                let (frame, _) = split::<format::SampledFrame>(record)?;
+                self.recording.samples.frames.insert(frame.id, frame);
+            }
+            format::JitNames::TAG => {
+                let (names, ids) = split::<format::JitNames>(record)?;
+                let ids = ids.chunks_exact(size_of::<u32>()).map(pod_read_unaligned).collect();
+                self.recording.samples.jit_names.insert(names.address, ids);
             }
             format::SpaceUse::TAG => {
                 let (space, name) = split::<format::SpaceUse>(record)?;
@@ -298,8 +327,12 @@ impl<'a> RecordingReader<'a> {
             label,
             runtime,
             operation,
-            is_adopted: node.is_adopted != 0,
-            amount: node.amount,
+            is_adopted: node.flags & format::ADOPTED != 0,
+            is_on_lead: node.flags & format::ON_LEAD != 0,
+            amount: match node.kind == Kind::Member as u8 {
+                true => scale(node.amount, self.header.tick_length),
+                false => node.amount,
+            },
             shapes: Vec::new(),
             host: times(&node.host, Buckets::default(), self.header.tick_length),
             code: Vec::new(),
@@ -339,7 +372,10 @@ impl<'a> RecordingReader<'a> {
     }
 
     fn finish(mut self) -> Recording<'a> {
-        self.recording.end_ns = self.instant(self.last_tick);
+        let Header { last_seen_ns, paused_ns, paused_since_ns, exit_tick, .. } = self.header;
+        let seen_ns = if paused_since_ns > 0 { paused_since_ns } else { last_seen_ns };
+        let seen_ns = if exit_tick == 0 { seen_ns.saturating_sub(paused_ns) } else { 0 };
+        self.recording.end_ns = self.instant(self.last_tick).max(seen_ns);
         let nodes = &mut self.recording.nodes;
         nodes.sort_unstable_by_key(|node| node.id);
         for node in nodes.iter_mut() {
@@ -381,6 +417,7 @@ fn module(record: &[u8]) -> Option<RecordedModule<'_>> {
         build_id,
         modified_ns: (module.modified_ns != 0).then_some(module.modified_ns),
         is_program: module.is_program != 0,
+        is_resolved: module.is_resolved != 0,
     })
 }
 

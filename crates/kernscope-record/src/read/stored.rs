@@ -47,6 +47,11 @@ impl Stored {
         self.header.flags & format::LOCKED != 0 && self.file.try_lock().is_ok()
     }
 
+    /// Whether it is certain that its process is still alive.
+    pub fn is_open(&self) -> bool {
+        matches!(self.file.try_lock(), Err(std::fs::TryLockError::WouldBlock))
+    }
+
     /// Reads the records, apart from the trace.
     pub fn with_records(mut self) -> Result<Stored, RecordingError> {
         let length = self.file.metadata()?.len() as usize;

@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 
+use super::WalkedLevel;
 use super::language::ScriptFrame;
 
 /// A place that a macro has written down. It is `kernscope_source` in the C header.
@@ -17,7 +18,7 @@ pub struct WrittenSite {
 }
 
 impl WrittenSite {
-    pub(super) fn frame(&self) -> ScriptFrame {
+    fn frame(&self) -> ScriptFrame {
         let text =
             |pointer: *const c_char| String::from_utf8_lossy(text_at(pointer.addr())).into_owned();
         ScriptFrame {
@@ -32,18 +33,32 @@ impl WrittenSite {
 /// What a caller knows about its own place in the source. The default is nothing.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Hint {
-    /// An outlined function, or [`DECLARED`].
+    /// An outlined function, or one of the marks below.
     body: usize,
     location: usize,
 }
 
 /// In place of a body: the location is a [`WrittenSite`].
 const DECLARED: usize = usize::MAX;
+/// The location is a return address, which stands in for the stack.
+const CALLED_FROM: usize = usize::MAX - 1;
+/// The location is an outlined function, which stands in for the stack.
+const BODY_ALONE: usize = usize::MAX - 2;
 
 impl Hint {
     /// An OpenMP construct, known by the address of its outlined function.
     pub fn outlined(body: usize) -> Self {
         Hint { body, location: 0 }
+    }
+
+    /// A call that is known by its return address alone.
+    pub fn called_from(address: usize) -> Self {
+        Hint { body: CALLED_FROM, location: address }
+    }
+
+    /// A task, which is known by its outlined function alone.
+    pub fn task(body: usize) -> Self {
+        Hint { body: BODY_ALONE, location: body }
     }
 
     /// Adds clang's location text for an OpenMP construct.
@@ -73,17 +88,30 @@ impl Hint {
     }
 
     #[inline(always)]
-    pub(super) fn source(&self) -> Option<&WrittenSite> {
-        // SAFETY: the contract of `declared`.
-        (self.body == DECLARED).then(|| unsafe { &*(self.location as *const WrittenSite) })
+    pub(super) fn stands_in_for_stack(&self) -> bool {
+        self.body >= BODY_ALONE
+    }
+
+    /// The stack that it stands in for.
+    pub(super) fn levels(&self) -> Vec<WalkedLevel> {
+        match self.body {
+            // SAFETY: the contract of `declared`.
+            DECLARED => vec![WalkedLevel::Script(unsafe { &*(self.location as *const WrittenSite) }.frame())],
+            CALLED_FROM => vec![WalkedLevel::Return(self.location)],
+            _ => Vec::new(),
+        }
     }
 
     pub(crate) fn body(&self) -> Option<usize> {
-        Some(self.body).filter(|&body| body != 0 && body != DECLARED)
+        match self.body {
+            0 | DECLARED | CALLED_FROM => None,
+            BODY_ALONE => Some(self.location),
+            body => Some(body),
+        }
     }
 
     pub(crate) fn location(&self) -> &[u8] {
-        text_at(if self.body == DECLARED { 0 } else { self.location })
+        text_at(if self.stands_in_for_stack() { 0 } else { self.location })
     }
 }
 

@@ -106,7 +106,7 @@ impl Memo {
         if leaf.stack != guess.stack || leaf.origin.hint != origin.hint {
             return false;
         }
-        origin.hint.source().is_some()
+        origin.hint.stands_in_for_stack()
             || leaf.origin == *origin
                 && leaf.checks.iter().all(|[first, second]| holds(first) && holds(second))
     }

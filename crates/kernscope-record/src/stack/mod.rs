@@ -9,7 +9,7 @@ pub mod language;
 mod memo;
 mod reader;
 mod recorded;
-mod step;
+pub(crate) mod step;
 mod walk;
 
 use crate::guest::Unnoticed;
@@ -83,7 +83,7 @@ impl<Ids: Registry> Stacks<Ids> {
     /// Notes the frame that this is inlined into, unless `hint` stands in for the stack.
     #[inline(always)]
     pub fn start_here(&mut self, hint: Hint) {
-        if hint.source().is_none() {
+        if !hint.stands_in_for_stack() {
             self.walker.start_here();
         }
     }
@@ -95,7 +95,7 @@ impl<Ids: Registry> Stacks<Ids> {
     #[inline(always)]
     pub unsafe fn confirms(&self, hint: Hint, guess: Known) -> bool {
         self.epoch == loaded::epoch()
-            && (hint.source().is_some() || self.languages.is_empty())
+            && (hint.stands_in_for_stack() || self.languages.is_empty())
             // SAFETY: the caller's promise.
             && self.memo.confirms(&self.origin(hint, || 0), guess, |word| unsafe { reread(word) })
     }
@@ -133,16 +133,16 @@ impl<Ids: Registry> Stacks<Ids> {
 
     #[inline(always)]
     fn origin(&self, hint: Hint, script: impl FnOnce() -> u64) -> WalkStart {
-        match hint.source() {
-            Some(_) => WalkStart { hint, ..WalkStart::default() },
-            None => WalkStart { pc: self.walker.pc, sp: self.walker.sp, hint, script: script() },
+        match hint.stands_in_for_stack() {
+            true => WalkStart { hint, ..WalkStart::default() },
+            false => WalkStart { pc: self.walker.pc, sp: self.walker.sp, hint, script: script() },
         }
     }
 
     #[inline(always)]
     unsafe fn recall(&self, hint: Hint, guess: Known) -> Option<Known> {
         let origin = &self.origin(hint, || self.languages.fingerprint());
-        if hint.source().is_none() && !self.walker.is_on_own_stack() {
+        if !hint.stands_in_for_stack() && !self.walker.is_on_own_stack() {
             // SAFETY: as for `confirms`.
             let mut reader = unsafe { self.walker.reader() };
             return self.fiber_memo.recall(origin, |word| reader.read(word));
@@ -171,8 +171,8 @@ impl<Ids: Registry> Stacks<Ids> {
             self.ids.forget_addresses();
         }
         let origin = self.origin(hint, || self.languages.fingerprint());
-        if let Some(source) = hint.source() {
-            let id = self.ids.register(Hint::default(), vec![WalkedLevel::Script(source.frame())]);
+        if hint.stands_in_for_stack() {
+            let id = self.ids.register(hint, hint.levels());
             return self.memo.remember(origin, &[], id);
         }
         let depth = if self.ids.len() < MANY_STACKS { MAX_DEPTH } else { DEPTH_WHEN_MANY };

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::ptr;
 
-use crate::guest::Unnoticed;
+use crate::system::is_readable;
 
 /// No page is smaller.
 const PAGE: usize = 4096;
@@ -67,16 +67,6 @@ pub(super) fn own_stack() -> Range<usize> {
     }
     let end = start as usize + size;
     end - size.min(LARGEST_STACK)..end
-}
-
-/// The kernel reads a signal mask before it rejects the operation, so the error tells whether the
-/// read worked, and nothing is changed.
-fn is_readable(address: usize) -> bool {
-    const NO_SUCH_OPERATION: libc::c_long = -1;
-    let _unnoticed = Unnoticed::begin();
-    // SAFETY: the call fails either way, and writes nothing.
-    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, NO_SUCH_OPERATION, address, 0usize, 8usize) };
-    address != 0 && std::io::Error::last_os_error().raw_os_error() == Some(libc::EINVAL)
 }
 
 #[cfg(test)]

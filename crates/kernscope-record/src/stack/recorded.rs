@@ -12,6 +12,13 @@ use crate::memory::make_room;
 use crate::process::Process;
 use crate::writer::RecordWriter;
 
+impl format::ScriptRecord {
+    pub(crate) fn of(frame: &ScriptFrame, id: u32) -> Self {
+        let (function_size, is_plumbing) = (frame.function.len() as u32, frame.is_plumbing.into());
+        Self { id, line: frame.line, function_size, is_plumbing, is_enclosing: 0 }
+    }
+}
+
 pub(crate) struct Recorded {
     process: &'static Process,
     places: HashMap<usize, Option<Place>, FixedState>,
@@ -37,12 +44,7 @@ impl Recorded {
 
     fn place_of_script(&mut self, frame: ScriptFrame) -> Place {
         *self.script_frames.entry(frame).or_insert_with_key(|frame| {
-            let record = format::ScriptRecord {
-                id: self.process.recording.new_id(),
-                line: frame.line,
-                function_size: frame.function.len() as u32,
-                is_plumbing: frame.is_plumbing.into(),
-            };
+            let record = format::ScriptRecord::of(frame, self.process.recording.new_id());
             self.writer.write(
                 &self.process.recording,
                 record,

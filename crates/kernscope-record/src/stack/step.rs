@@ -1,6 +1,8 @@
 //! How to get from a frame to its caller's, according to the module's `.eh_frame`.
 
-use gimli::{
+use std::ops::Range;
+
+use gimli::{FrameDescriptionEntry, UnwindTableRow,
     BaseAddresses, CfaRule, EhFrame, EhFrameHdr, EndianSlice, NativeEndian, Operation, Register,
     RegisterRule, UnwindContext, UnwindExpression, UnwindSection,
 };
@@ -15,12 +17,12 @@ struct Small;
 
 impl gimli::UnwindContextStorage<usize> for Small {
     type Rules = [(Register, RegisterRule<usize>); 24];
-    type Stack = [gimli::UnwindTableRow<usize, Small>; 3];
+    type Stack = [UnwindTableRow<usize, Small>; 3];
 }
 
 /// The rule for one instruction. The frame's top is the caller's stack pointer.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct UnwindStep {
+pub(crate) struct UnwindStep {
     pub top: Top,
     /// From the top.
     pub return_address: isize,
@@ -28,7 +30,7 @@ pub(super) struct UnwindStep {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Top {
+pub(crate) enum Top {
     FromSp(isize),
     FromFp(isize),
     /// Stored at this distance from the frame pointer, as gcc does when it realigns the stack.
@@ -37,14 +39,43 @@ pub(super) enum Top {
 
 /// Where the caller's frame pointer is.
 #[derive(Debug, Clone, Copy)]
-pub(super) enum Saved {
+pub(crate) enum Saved {
     InRegister,
     AtTop(isize),
     AtFp(isize),
     Lost,
 }
 
+/// The instructions of a function that have one rule.
+pub(crate) struct UnwindRow {
+    pub addresses: Range<usize>,
+    pub step: Option<UnwindStep>,
+    /// Whether the function says that it has no caller.
+    pub is_outermost: bool,
+}
+
+impl UnwindRow {
+    pub fn of<'a>(
+        section: &FrameSection<'a>,
+        bases: &BaseAddresses,
+        entry: &FrameDescriptionEntry<EndianSlice<'a, NativeEndian>>,
+        address: usize,
+    ) -> Option<UnwindRow> {
+        let mut context = UnwindContext::<usize, Small>::new_in();
+        let row = entry.unwind_info_for_address(section, bases, &mut context, address as u64).ok()?;
+        Some(UnwindRow {
+            addresses: row.start_address() as usize..row.end_address() as usize,
+            step: UnwindStep::of(row, |it| operations(section, it, entry.cie().encoding())),
+            is_outermost: row.register(arch::RETURN_ADDRESS) == Some(RegisterRule::Undefined),
+        })
+    }
+}
+
 impl UnwindStep {
+    /// For code that keeps a chain of frame pointers, as Julia's does.
+    pub const BY_FRAME_POINTER: UnwindStep =
+        UnwindStep { top: Top::FromFp(16), return_address: -8, frame_pointer: Saved::AtTop(-16) };
+
     /// `None` at the outermost frame, and for code that has no rule or an exotic one, such as a
     /// signal's frame. A stack then ends there rather than go on by guesswork.
     pub fn at(object: &Object, address: usize) -> Option<UnwindStep> {
@@ -58,11 +89,13 @@ impl UnwindStep {
         let entry = (index.table()?)
             .fde_for_address(&section, &bases, address as u64, EhFrame::cie_from_offset)
             .ok()?;
-        let mut context = UnwindContext::<usize, Small>::new_in();
-        let row =
-            entry.unwind_info_for_address(&section, &bases, &mut context, address as u64).ok()?;
-        let decode = |expression| operations(&section, expression, entry.cie().encoding());
+        UnwindRow::of(&section, &bases, &entry, address)?.step
+    }
 
+    fn of(
+        row: &UnwindTableRow<usize, Small>,
+        decode: impl Fn(UnwindExpression<usize>) -> Option<(Register, isize, bool)>,
+    ) -> Option<UnwindStep> {
         let top = match *row.cfa() {
             CfaRule::RegisterAndOffset { register: arch::STACK_POINTER, offset } => {
                 Top::FromSp(offset as isize)
@@ -89,6 +122,43 @@ impl UnwindStep {
             Some(_) => Saved::Lost,
         };
         Some(UnwindStep { top, return_address: return_address as isize, frame_pointer })
+    }
+}
+
+/// Where an unwind is.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct FramePosition {
+    pub sp: usize,
+    /// Where this frame's frame pointer lies. It is read only if a rule needs it: in other
+    /// frames the register holds whatever the compiler likes, and would never match again.
+    pub fp_at: Option<usize>,
+}
+
+impl UnwindStep {
+    pub fn needs_frame_pointer(self) -> bool {
+        !matches!(self.top, Top::FromSp(_)) || matches!(self.frame_pointer, Saved::AtFp(_))
+    }
+
+    /// Moves to the caller's frame, and gives the return address.
+    pub fn take(
+        self,
+        position: &mut FramePosition,
+        mut read: impl FnMut(usize) -> Option<usize>,
+    ) -> Option<usize> {
+        let fp = if self.needs_frame_pointer() { read(position.fp_at?)? } else { 0 };
+        let top = match self.top {
+            Top::FromSp(offset) => position.sp.checked_add_signed(offset)?,
+            Top::FromFp(offset) => fp.checked_add_signed(offset)?,
+            Top::StoredAtFp(offset) => read(fp.checked_add_signed(offset)?)?,
+        };
+        position.fp_at = match self.frame_pointer {
+            Saved::InRegister => position.fp_at,
+            Saved::AtTop(offset) => top.checked_add_signed(offset),
+            Saved::AtFp(offset) => fp.checked_add_signed(offset),
+            Saved::Lost => None,
+        };
+        position.sp = (top > position.sp).then_some(top)?;
+        read(top.checked_add_signed(self.return_address)?).map(arch::code_address)
     }
 }
 

@@ -9,12 +9,8 @@ use foldhash::fast::FixedState;
 use super::language::Return;
 use super::memo::Check;
 use super::reader::{StackReader, own_stack};
-use super::step::{Saved, Top, UnwindStep};
+use super::step::{FramePosition, UnwindStep};
 use crate::{arch, loaded, memory};
-
-/// Code with no module keeps a chain of frame pointers.
-const JIT_STEP: UnwindStep =
-    UnwindStep { top: Top::FromFp(16), return_address: -8, frame_pointer: Saved::AtTop(-16) };
 
 #[derive(Default)]
 pub(super) struct Walker {
@@ -70,24 +66,22 @@ impl Walker {
         if !memory::make_room(&mut self.code) {
             self.forget_code();
         }
-        let mut cursor = FrameCursor {
-            sp: self.sp,
-            fp_at: Some(self.first_fp.as_ptr() as usize),
-            // SAFETY: the caller's promise.
-            reader: unsafe { self.reader() },
-            checks: Vec::new(),
-        };
+        let mut position = FramePosition { sp: self.sp, fp_at: Some(self.first_fp.as_ptr().addr()) };
+        // SAFETY: the caller's promise.
+        let (mut reader, mut checks) = (unsafe { self.reader() }, Vec::new());
+        let mut read =
+            |address| reader.read(address).inspect(|&value| checks.push(Check { address, value }));
         let mut returns = Vec::new();
         let mut step = self.code_at(self.pc).flatten();
         while returns.len() < depth
-            && let Some(address) = step.and_then(|step| cursor.unwind(step)).map(arch::code_address)
+            && let Some(address) = step.and_then(|step| step.take(&mut position, &mut read))
         {
             // The call is the instruction before, and may be the last of its function.
             let code = self.code_at(address.wrapping_sub(1));
-            step = code.unwrap_or(has_jit.then_some(JIT_STEP));
-            returns.push(Return { address, sp: cursor.sp, is_jit: code.is_none() });
+            step = code.unwrap_or(has_jit.then_some(UnwindStep::BY_FRAME_POINTER));
+            returns.push(Return { address, sp: position.sp, is_jit: code.is_none() });
         }
-        (returns, cursor.checks)
+        (returns, checks)
     }
 
     fn code_at(&mut self, address: usize) -> Option<Option<UnwindStep>> {
@@ -95,42 +89,5 @@ impl Walker {
             .code
             .entry(address)
             .or_insert_with(|| loaded::at(address, |object| UnwindStep::at(object, address)))
-    }
-}
-
-struct FrameCursor {
-    sp: usize,
-    /// Where this frame's frame pointer lies. It is read only if a rule needs it: in other
-    /// frames the register holds whatever the compiler likes, and would never match again.
-    fp_at: Option<usize>,
-    reader: StackReader,
-    checks: Vec<Check>,
-}
-
-impl FrameCursor {
-    /// Moves to the caller's frame, and gives the return address.
-    fn unwind(&mut self, step: UnwindStep) -> Option<usize> {
-        let needs_fp =
-            !matches!(step.top, Top::FromSp(_)) || matches!(step.frame_pointer, Saved::AtFp(_));
-        let fp = if needs_fp { self.read(self.fp_at?)? } else { 0 };
-        let top = match step.top {
-            Top::FromSp(offset) => self.sp.checked_add_signed(offset)?,
-            Top::FromFp(offset) => fp.checked_add_signed(offset)?,
-            Top::StoredAtFp(offset) => self.read(fp.checked_add_signed(offset)?)?,
-        };
-        self.fp_at = match step.frame_pointer {
-            Saved::InRegister => self.fp_at,
-            Saved::AtTop(offset) => top.checked_add_signed(offset),
-            Saved::AtFp(offset) => fp.checked_add_signed(offset),
-            Saved::Lost => None,
-        };
-        self.sp = (top > self.sp).then_some(top)?;
-        self.read(top.checked_add_signed(step.return_address)?)
-    }
-
-    fn read(&mut self, address: usize) -> Option<usize> {
-        let value = self.reader.read(address)?;
-        self.checks.push(Check { address, value });
-        Some(value)
     }
 }

@@ -1,6 +1,7 @@
 //! Ends a thread's open scopes, in turn or out of it.
 
 use std::ptr;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{LEFT_OUT, MAX_DEPTH, OpenScope, Thread, Token, stamp};
 use crate::category::{Category, Kind};
@@ -60,6 +61,8 @@ impl Thread {
 
     #[inline(always)]
     fn publish_after(&self, closed: &Category) {
+        let scope = self.open.last().map_or(0, |scope| scope.inside.parent);
+        self.place.scope.store(scope, Relaxed);
         if closed.kind == Kind::Region {
             self.publish(self.region());
         }

@@ -3,13 +3,13 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, SeqCst};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, SeqCst};
 use std::sync::atomic::{AtomicU32, compiler_fence};
 
 use super::{OpenScope, Thread, ThreadContext};
 use crate::fork::{self, ForkSafe};
 use crate::guest::Unnoticed;
-use crate::lifecycle;
+use crate::{beacon, file, lifecycle, sampling, system};
 use crate::process::Process;
 use crate::shield::shielded;
 
@@ -56,13 +56,25 @@ pub(crate) fn inherited() -> ThreadContext {
 }
 
 pub(crate) fn inherit(context: ThreadContext) -> ThreadContext {
+    beacon::own_place().inherited.store(context.parent, Relaxed);
     INHERITED.replace(context)
+}
+
+/// Sees to it that the child of a `fork` begins a recording of its own.
+pub(crate) fn prepare_for_forks() {
+    // SAFETY: `forked` uses only atomics, thread-locals and system calls.
+    unsafe { fork::in_each_child(&(forked as fn())) };
 }
 
 /// Runs in the child of a `fork`.
 fn forked() {
     Process::forget();
-    INHERITED.set(ThreadContext::default());
+    file::forget();
+    inherit(ThreadContext::default());
+    let place = beacon::own_place();
+    place.scope.store(0, Relaxed);
+    place.part.store(0, Relaxed);
+    sampling::restart_in_child();
     if STATE.get().addr() > BUSY.addr() {
         BEFORE_FORK.set(STATE.replace(ptr::null_mut()));
     }
@@ -75,14 +87,13 @@ fn attach() -> *mut Thread {
     if !Process::started().map_or_else(lifecycle::can_start, |it| it.recording.has_memory()) {
         return ptr::null_mut();
     }
-    // SAFETY: `forked` uses only atomics and thread-locals.
-    unsafe { fork::in_each_child(&(forked as fn())) };
+    prepare_for_forks();
     let process = Process::get_or_start(lifecycle::start);
     // Those from before a `fork` lie at the bottom, and would write to the parent's recording.
     let idle = IDLE.lock().pop_if(|idle| ptr::eq(idle.process, process));
     let mut thread = idle.unwrap_or_else(|| Box::new(Thread::new(process)));
-    // SAFETY: the call takes nothing and cannot fail.
-    thread.id = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
+    (thread.id, thread.place) = (system::thread_id(), beacon::own_place());
+    thread.nodes.are_on_lead = thread.id == process.lead_thread.load(Relaxed);
     // Thread ids fit 22 bits, so no two live threads share a token.
     thread.last_token = u64::from(thread.id) << 42;
     thread.stacks.change_thread();
@@ -118,7 +129,7 @@ unsafe extern "C" fn detach(_: *mut c_void) {
         thread.warn("A thread ended with a region or launch still open");
         thread.open.clear();
     }
-    thread.regions_left_out = 0;
+    (thread.regions_left_out, thread.team) = Default::default();
     let mut idle = IDLE.lock();
     if idle.try_reserve(1).is_ok() {
         idle.push(thread);

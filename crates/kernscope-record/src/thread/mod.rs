@@ -3,12 +3,15 @@
 mod devices;
 mod ending;
 pub(crate) mod local;
+mod team;
 mod values;
 
 use std::collections::HashMap;
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::beacon::{self, ThreadPlace};
 use crate::category::{Category, Kind};
 use crate::clock::Instant;
 use crate::format::{self, Device, Event, LaunchShape};
@@ -19,6 +22,7 @@ use crate::stack::{Hint, Known, Recorded, Stacks};
 use crate::writer::RecordWriter;
 use crate::{clock, pause, rarely};
 pub use devices::Ticket;
+use team::Teamwork;
 pub use values::{Launch, Opened, ThreadContext, Token};
 
 /// Pushes that are never popped would otherwise make a tree too deep to show.
@@ -57,6 +61,9 @@ pub(crate) struct Thread {
     devices: HashMap<u32, NonNull<Device>, foldhash::fast::FixedState>,
     /// Apart from the nodes, so that these stay close together.
     events: RecordWriter,
+    /// Those of the thread that has this state.
+    place: &'static ThreadPlace<AtomicU32>,
+    team: Teamwork,
 }
 
 // SAFETY: the records that it points to are its own, and valid for ever.
@@ -74,6 +81,8 @@ impl Thread {
             nodes: Nodes::new(&process.labels),
             devices: HashMap::default(),
             events: RecordWriter::default(),
+            place: beacon::own_place(),
+            team: Teamwork::default(),
         }
     }
 
@@ -193,6 +202,7 @@ impl Thread {
         });
         self.last_token = token.0;
         node.open(start);
+        self.place.scope.store(inside.parent, Relaxed);
         if is_region {
             self.publish(id);
         }
@@ -222,6 +232,7 @@ impl Thread {
             region,
             began_paused: false,
         });
+        self.place.scope.store(inside.parent, Relaxed);
         token
     }
 
@@ -242,6 +253,14 @@ impl Thread {
         if let Some(node) = region.and_then(|scope| scope.node).filter(|_| !clock::is_stopped()) {
             node.add_amount(count);
         }
+    }
+
+    /// Adds to the bytes of the innermost scope, once they are known.
+    pub fn add_bytes(&mut self, bytes: u64) {
+        let Some(scope) = self.open.last().filter(|scope| !scope.began_paused) else { return };
+        scope.node.inspect(|node| node.add_amount(bytes));
+        // SAFETY: the record is valid for ever, and only this thread writes a scope's bytes.
+        scope.event.inspect(|event| unsafe { (*event.as_ptr()).bytes += bytes });
     }
 
     /// Records a span that is over, at the root if it need not nest.
@@ -266,6 +285,8 @@ impl Thread {
     /// Makes this the thread whose open region adopts the work of idle threads.
     pub fn lead(&mut self) {
         self.process.lead_thread.store(self.id, Relaxed);
+        self.nodes.are_on_lead = true;
+        beacon::take_the_lead(self.id);
         self.publish(self.region());
     }
 

@@ -14,6 +14,7 @@ mod listed;
 mod ownership;
 mod pragma;
 mod project;
+mod sampled;
 mod source;
 mod stubs;
 mod symbols;
@@ -32,6 +33,7 @@ pub use image::Image;
 pub use listed::is_users_file;
 use ownership::Ownership;
 pub use pragma::Pragma;
+pub use sampled::SampledFrames;
 use source::{SourceText, SourceTexts};
 
 /// An executable or library, as it was when the program loaded it.
@@ -67,6 +69,17 @@ pub enum Level {
     Return(Address),
     /// A frame that has its name already.
     Named(Frame),
+    /// One byte past the start of the instruction that was running.
+    Running(Address),
+}
+
+impl Level {
+    fn address(&self) -> Option<Address> {
+        match *self {
+            Level::Return(address) | Level::Running(address) => Some(address),
+            Level::Named(_) => None,
+        }
+    }
 }
 
 /// Names addresses, opening each module once and only when it is needed.
@@ -115,6 +128,11 @@ impl<'files> Symbolizer<'files> {
         for level in levels {
             let address = match level {
                 Level::Return(address) => address,
+                Level::Running(address) => {
+                    frames.extend(self.frames_at(address.module, address.offset.saturating_sub(1)));
+                    inner = Some(address);
+                    continue;
+                }
                 Level::Named(frame) => {
                     frames.push(Frame { foreign: self.is_foreign_script(&frame), ..frame });
                     continue;
@@ -181,10 +199,14 @@ impl<'files> Symbolizer<'files> {
 
     /// The source file of a frame, unless it has changed since its module was built.
     fn source_as_built(&self, frame: &Frame) -> Option<Rc<SourceText>> {
-        let path = std::path::Path::new(frame.module.as_deref()?);
-        let is_its = |id: &ModuleId| self.modules[id.0].path == path;
-        let built = self.binaries.iter().find(|(id, _)| is_its(id))?.1.as_ref().ok()?.modified;
+        let built = self.binary_of(frame)?.modified;
         self.sources.get(frame.file.as_deref()?).filter(|source| source.is_as_built(built))
+    }
+
+    fn binary_of(&self, frame: &Frame) -> Option<&Binary<'files>> {
+        let path = std::ffi::OsStr::new(frame.module.as_deref()?);
+        let is_its = |id: &ModuleId| self.modules[id.0].path.as_os_str() == path;
+        self.binaries.iter().find(|(id, _)| is_its(id))?.1.as_deref().ok()
     }
 
     fn binary(&mut self, id: ModuleId) -> Result<Rc<Binary<'files>>, Doubt> {

@@ -18,7 +18,12 @@ pub struct Paths<'a>(Option<HashMap<&'a str, &'a str>>);
 impl<'a> Paths<'a> {
     /// Each file as briefly as tells it from the others.
     pub fn short(sites: impl IntoIterator<Item = &'a Site>) -> Self {
-        Paths(Some(short_paths(sites.into_iter().filter_map(|site| site.file.as_deref()))))
+        Paths::short_with(sites, [])
+    }
+
+    /// Likewise, with some more files.
+    pub fn short_with(sites: impl IntoIterator<Item = &'a Site>, files: impl IntoIterator<Item = &'a str>) -> Self {
+        Paths(Some(short_paths(sites.into_iter().filter_map(|site| site.file.as_deref()).chain(files))))
     }
 
     /// One file.

@@ -102,19 +102,18 @@ impl ViewOptions {
     pub fn save_page(&self, mut profile: Profile, inputs: &[PathBuf]) -> anyhow::Result<SavedPage> {
         let rules = reshape::prepare(&mut profile)?;
         let named = Named::new(&profile, &rules);
-        self.write_page(&named, &rules, &self.warnings(&named), inputs)
+        self.write_page(&named, &self.warnings(&named), inputs)
     }
 
     fn write_page(
         &self,
         named: &Named,
-        rules: &Rules,
         warnings: &[String],
         inputs: &[PathBuf],
     ) -> anyhow::Result<SavedPage> {
         self.page.file.save(inputs, |out| {
             let sources = self.page.sources(inputs, std::slice::from_ref(named.profile));
-            html::report::write(out, named, rules, warnings, sources)
+            html::report::write(out, named, warnings, sources)
         })
     }
 
@@ -149,7 +148,7 @@ impl ViewOptions {
         let named = Named::new(&profile, &rules);
         let warnings = self.warnings(&named);
         // The page comes first, since a reader of the text may leave early.
-        let page = self.write_page(&named, &rules, &warnings, inputs);
+        let page = self.write_page(&named, &warnings, inputs);
         let layout =
             ReportLayout { view: self.view, full_names: self.full_names, top: self.top, terminal };
         if self.json {

@@ -64,7 +64,7 @@ fn up_to_closing(code: &str, open: usize) -> String {
 }
 
 /// ASCII with the same lines, in which comments are gone and strings hold no punctuation.
-fn without_comments(text: &str) -> String {
+pub(super) fn without_comments(text: &str) -> String {
     let mut code = String::with_capacity(text.len());
     let mut rest = text;
     while let Some(first) = rest.chars().next() {

@@ -2,6 +2,7 @@
 
 mod c_family;
 pub mod fortran;
+mod shared_loops;
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
@@ -30,6 +31,7 @@ pub(super) struct SourceText {
     calls: OnceCell<Vec<WrittenCall>>,
     statements: OnceCell<fortran::Statements>,
     constructs: OnceCell<Vec<Construct>>,
+    shared_loops: OnceCell<Vec<RangeInclusive<u32>>>,
 }
 
 /// Something that is written like a call.
@@ -54,7 +56,7 @@ impl SourceTexts {
             let bytes =
                 (file.is_file() && file.len() <= MOST_BYTES).then(|| fs::read(path))?.ok()?;
             let text = String::from_utf8_lossy(&bytes).into_owned();
-            let (line_starts, calls, statements, constructs) = Default::default();
+            let (line_starts, calls, statements, constructs, shared_loops) = Default::default();
             let modified = file.modified().ok();
             let path = path.to_owned();
             Some(Rc::new(SourceText {
@@ -65,6 +67,7 @@ impl SourceTexts {
                 calls,
                 statements,
                 constructs,
+                shared_loops,
             }))
         };
         self.0.borrow_mut().entry(path.to_owned()).or_insert_with(read).clone()
@@ -104,6 +107,14 @@ impl SourceText {
 
     pub fn constructs(&self) -> &[Construct] {
         self.constructs.get_or_init(|| constructs(&self.text))
+    }
+
+    /// The lines of each OpenMP worksharing loop, from its directive on.
+    pub fn shared_loops(&self) -> &[RangeInclusive<u32>] {
+        self.shared_loops.get_or_init(|| match is_fortran(&self.path) {
+            true => shared_loops::in_fortran(&self.text, self.statements()),
+            false => shared_loops::in_c_family(&self.text),
+        })
     }
 
     pub fn statements(&self) -> &fortran::Statements {

@@ -22,6 +22,7 @@ struct JsonComparison<'a> {
     totals: Vec<JsonTotal>,
     kernels: Vec<JsonComparedRow<'a>>,
     functions: Vec<JsonComparedRow<'a>>,
+    host_code: Vec<JsonComparedRow<'a>>,
     calls: Vec<JsonComparedRow<'a>>,
     tree: Vec<JsonComparedBranch<'a>>,
     environment: Option<&'a Diff>,
@@ -139,6 +140,7 @@ pub fn write(out: impl Write, conclusions: &Conclusions, shows_diffs: bool) -> i
             .chain(conclusions.chosen.regions.iter().map(|it| row(&it.row)))
             .collect(),
         functions: conclusions.chosen.sums(comparison).into_iter().map(row).collect(),
+        host_code: comparison.host_code.iter().map(row).collect(),
         calls: comparison.calls.iter().map(row).collect(),
         tree: comparison.tree.iter().map(branch).collect(),
         environment: conclusions.environment.as_ref(),

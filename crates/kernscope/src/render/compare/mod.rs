@@ -110,9 +110,10 @@ fn blocks(conclusions: &Conclusions, layout: CompareLayout) -> Vec<OutputBlock> 
         blocks.extend(tables::tree(&conclusions.chosen.regions, &paths, layout));
     } else if layout.view == CompareView::Tree || comparison.kernels.is_empty() {
         blocks.extend(tables::tree(&Vec::from_iter(&comparison.tree), &paths, layout));
-    } else {
+    } else if conclusions.chosen.host_code.is_empty() {
         blocks.extend(tables::kernels(conclusions, &paths, layout));
     }
+    blocks.extend(tables::host_code(conclusions, &paths, layout));
     blocks.extend(tables::functions(conclusions, &paths, layout));
     for (at, reason) in &conclusions.reasons {
         blocks.push(OutputBlock::Gap);

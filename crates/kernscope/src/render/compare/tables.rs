@@ -90,6 +90,26 @@ pub fn kernels(
     blocks
 }
 
+/// The functions whose own code was chosen, or else changed. With no kernels, those that matter.
+pub fn host_code(conclusions: &Conclusions, paths: &Paths, layout: CompareLayout) -> Vec<OutputBlock> {
+    let (comparison, chosen) = (conclusions.comparison, &conclusions.chosen);
+    let is_all = chosen.kernels.len() == comparison.kernels.len() && chosen.regions.is_empty();
+    let is_listed = |row: &&ComparedRow| {
+        layout.top == Some(0) || row.matters() && (row.time.verdict.is_change() || comparison.kernels.is_empty())
+    };
+    let listed = match chosen.host_code.is_empty() {
+        true => comparison.host_code.iter().filter(|_| is_all).filter(is_listed).collect(),
+        false => chosen.host_code.clone(),
+    };
+    if listed.is_empty() {
+        return Vec::new();
+    }
+    let lead = "Host code, outside kernels and calls, is estimated from samples:";
+    let mut blocks = vec![OutputBlock::Gap, OutputBlock::Sentence(FAINT, lead.into())];
+    blocks.extend(rows(&listed, "Function", FIRST_ROWS, &|_| None, paths, layout));
+    blocks
+}
+
 /// The sums of the functions in which kernels came or went.
 pub fn functions(
     conclusions: &Conclusions,

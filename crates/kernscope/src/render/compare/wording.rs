@@ -25,7 +25,7 @@ pub const CHOSEN_WORK_MOVED: &str = "Some of the chosen work moved into or out o
 /// Short paths for the sites that a comparison shows.
 pub fn paths(comparison: &Comparison) -> Paths<'_> {
     let in_tree = comparison.tree.iter().flat_map(PairedBranch::all).map(|branch| &branch.row);
-    let rows = comparison.kernels.iter().chain(&comparison.calls).chain(in_tree);
+    let rows = comparison.kernels.iter().chain(&comparison.calls).chain(&comparison.host_code).chain(in_tree);
     Paths::short(rows.map(site))
 }
 
@@ -100,6 +100,11 @@ pub fn moved(comparison: &Comparison) -> Option<String> {
     let outside = comparison.totals.iter().find(|total| total.of == Whole::OutsideKernels);
     let outside =
         outside.map(|it| format!(" The time outside kernels changed by {}.", difference(&it.time)));
+    let is_seen = comparison.host_code.iter().any(|it| it.time.verdict == Verdict::Moved);
+    if is_seen {
+        let way = if row.after.is_some() { "host code into a kernel" } else { "a kernel into host code" };
+        return Some(format!("Work moved from {way}, as when a loop gains or loses a pragma.{}", outside.unwrap_or_default()));
+    }
     Some(format!(
         "Work moved {way}.{} Only the whole run says how fast that work now is.",
         outside.unwrap_or_default()

@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use kernscope_analysis::views::{self, CallStep, Caller, Spread, TableKind, TimeTable};
 use kernscope_profile::Kind;
 use kernscope_profile::named::{Branch, Clock, Named, Row};
-use kernscope_site::Rules;
 use serde::Serialize;
 
 use super::about::{self, FactList};
@@ -81,7 +80,6 @@ struct CallerFrame {
 pub fn write(
     out: &mut dyn Write,
     named: &Named,
-    rules: &Rules,
     warnings: &[String],
     sources: Quoting,
 ) -> io::Result<usize> {
@@ -97,7 +95,7 @@ pub fn write(
         spans: lines(named, &spans, &mut subjects),
         tree,
         functions: functions(named, &mut subjects),
-        callers: callers(named, rules, &mut subjects),
+        callers: callers(named, &mut subjects),
         timeline: timeline::timeline(named, &mut subjects),
         ranks: ranks::heat_map(named, &mut subjects),
         notes: report::accounting::notes(named),
@@ -195,7 +193,7 @@ fn functions<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Vec<TreeRow> 
     places
 }
 
-fn callers<'a>(named: &'a Named, rules: &Rules, subjects: &mut Subjects<'a>) -> Vec<CallerFrame> {
+fn callers<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Vec<CallerFrame> {
     let frame = |Caller { parent, step, line, host_ns, device_ns }| {
         let subject = match step {
             CallStep::Function { name, file } => subjects.function(name, file, line),
@@ -203,5 +201,5 @@ fn callers<'a>(named: &'a Named, rules: &Rules, subjects: &mut Subjects<'a>) -> 
         };
         CallerFrame { parent, subject, host_ns, device_ns }
     };
-    views::callers(named, rules).into_iter().map(frame).collect()
+    views::callers(named).into_iter().map(frame).collect()
 }

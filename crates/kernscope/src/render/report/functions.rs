@@ -3,7 +3,7 @@
 use kernscope_analysis::views::{self, FunctionEntry, FunctionTimes, Spread};
 
 use super::names::ShownNames;
-use super::{ReportLayout, spread, time};
+use super::{ReportLayout, estimate, spread, time};
 use crate::render::table::{Cell, Column, Table};
 use crate::render::terminal::{FAINT, HEADING};
 use crate::render::units;
@@ -12,7 +12,9 @@ const FLAT: &str = "This file does not say what ran inside a region, so a functi
     lines allow, and its kernel time leaves out its callees'.";
 
 pub fn tables(names: &ShownNames, layout: ReportLayout) -> Vec<String> {
-    let functions = views::functions(names.named);
+    let mut functions = views::functions(names.named);
+    let overview = overview(names, &functions, layout);
+    functions.retain(|function| !function.entries.is_empty());
     let (shown, hidden) = functions.split_at(functions.len().min(layout.limit(50)));
     let figures = shown.iter().flat_map(|function| {
         let entries = function.entries.iter().take(layout.limit(50));
@@ -21,6 +23,7 @@ pub fn tables(names: &ShownNames, layout: ReportLayout) -> Vec<String> {
     let mut spreads = views::spreads(names.named, &Vec::from_iter(figures)).into_iter();
     let mut tables: Vec<String> =
         shown.iter().map(|function| table(names, function, &mut spreads, layout)).collect();
+    tables.insert(0, overview);
     if !hidden.is_empty() {
         tables.push(layout.more_rows(&format!("{} more", units::count(hidden.len() as u64))));
     }
@@ -28,6 +31,40 @@ pub fn tables(names: &ShownNames, layout: ReportLayout) -> Vec<String> {
         tables.push(layout.paragraph(FAINT, FLAT));
     }
     tables
+}
+
+/// Every function that samples saw, whether or not it has kernels. Empty without samples.
+fn overview(names: &ShownNames, functions: &[FunctionTimes], layout: ReportLayout) -> String {
+    let mut table = Table::new([
+        Column::right("  Time"),
+        Column::right("Total"),
+        Column::right("In kernels").droppable(2),
+        Column::right("Device").droppable(3),
+        Column::right("Processor").droppable(1),
+        names.column("Function"),
+        Column::left("File").droppable(0),
+    ]);
+    let sampled: Vec<&FunctionTimes> = functions.iter().filter(|it| it.cpu_ns.is_some()).collect();
+    let some = |ns: Option<u64>| ns.filter(|&ns| ns > 0);
+    for function in sampled.iter().take(layout.limit(30)) {
+        let total_ns = some(function.total_ns);
+        table.push([
+            share(total_ns, names.named.profile.summed_wall_ns()).into(),
+            total_ns.map(|ns| total(function, ns)).unwrap_or_default().into(),
+            share(some(function.kernel_ns), total_ns).into(),
+            time(some(function.device_ns)).into(),
+            some(function.cpu_ns).map(estimate).unwrap_or_default().into(),
+            function.name.unwrap_or_default().into(),
+            Cell::styled(function.file.map_or("", |file| names.path(file)), FAINT),
+        ]);
+    }
+    let hidden = sampled.len().saturating_sub(layout.limit(30));
+    let more = (hidden > 0).then(|| layout.more_rows(&format!("{hidden} more")));
+    table.render(layout.terminal) + &more.unwrap_or_default()
+}
+
+fn total(function: &FunctionTimes, ns: u64) -> String {
+    if function.samples.is_some() { estimate(ns) } else { time(Some(ns)) }
 }
 
 fn share(part: Option<u64>, whole: Option<u64>) -> String {
@@ -56,7 +93,8 @@ fn table(
         (file, name) => file.or(name).unwrap_or("With no site").to_owned(),
     };
     if let Some(ns) = function.total_ns.filter(|&ns| ns > 0 || function.device_ns.is_none()) {
-        heading += &format!(": {}", amount(ns, names.named.profile.summed_wall_ns(), "the run"));
+        heading += if function.samples.is_some() { ": ≈ " } else { ": " };
+        heading += &amount(ns, names.named.profile.summed_wall_ns(), "the run");
     }
     if let Some(over_ranks) = spreads.next().flatten().filter(|it| it.mean_ns > 0.0) {
         heading += &format!("; per rank {}", spread::phrase(over_ranks));

@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use super::json_idle::{self, JsonDeviceKeys};
 use super::json_ranks::{self, JsonBalance, JsonSpread, Spreads};
+use super::json_time::{self, JsonTimes};
 use super::json_subject::{JsonSubject, subject};
 use super::{View, trace};
 
@@ -29,6 +30,8 @@ struct JsonReport<'a> {
     accounting: Accounting,
     #[serde(skip_serializing_if = "Option::is_none")]
     profile: Option<Cow<'a, str>>,
+    #[serde(flatten)]
+    times: JsonTimes<'a>,
     kernels: Vec<JsonRow<'a>>,
     copies: Vec<JsonRow<'a>>,
     fences: Vec<JsonRow<'a>>,
@@ -66,6 +69,9 @@ struct JsonRow<'a> {
     min_ns: Option<u64>,
     max_ns: Option<u64>,
     bytes: Option<u64>,
+    thread_ns: Option<u64>,
+    waiting_ns: Option<u64>,
+    late_partner_ns: Option<u64>,
     shapes: Vec<JsonShape>,
     per_rank: Option<JsonSpread>,
 }
@@ -86,6 +92,8 @@ struct JsonFunction<'a> {
     file: Option<&'a str>,
     function: Option<&'a str>,
     total_ns: Option<u64>,
+    samples: Option<u64>,
+    cpu_ns: Option<u64>,
     kernel_ns: Option<u64>,
     device_ns: Option<u64>,
     per_rank: Option<JsonSpread>,
@@ -177,6 +185,7 @@ pub fn write(
         source: profile.source.as_deref(),
         accounting: views::accounting(named),
         profile: saved_at.map(Path::to_string_lossy),
+        times: json_time::times(named),
         kernels,
         copies,
         fences,
@@ -214,7 +223,7 @@ fn figures(tables: &[Vec<Row>], tree: &[Branch], functions: &[FunctionTimes]) ->
 }
 
 fn row<'a>(named: &'a Named, row: &Row<'a>, spreads: &mut Spreads) -> JsonRow<'a> {
-    let per_call = row.per_call();
+    let (per_call, over_ranks) = (row.per_call(), spreads.take_figures());
     let whole = |ns: f64| ns.round() as u64;
     JsonRow {
         subject: subject(named, row.node, Some(row.site)),
@@ -226,8 +235,11 @@ fn row<'a>(named: &'a Named, row: &Row<'a>, spreads: &mut Spreads) -> JsonRow<'a
         min_ns: per_call.min_ns,
         max_ns: per_call.max_ns,
         bytes: row.measured.bytes,
+        thread_ns: row.measured.thread_ns,
+        waiting_ns: row.measured.waiting_ns,
+        late_partner_ns: views::late_partner_ns(named, row, over_ranks),
         shapes: row.measured.shapes.iter().map(shape).collect(),
-        per_rank: spreads.take(),
+        per_rank: over_ranks.map(JsonSpread::from),
     }
 }
 
@@ -289,11 +301,13 @@ fn function<'a>(
             device_ns,
             per_rank: spreads.take(),
         };
-    let FunctionTimes { file, name, total_ns, kernel_ns, device_ns, .. } = *function;
+    let FunctionTimes { file, name, total_ns, samples, cpu_ns, kernel_ns, device_ns, .. } = *function;
     JsonFunction {
         file,
         function: name,
         total_ns,
+        samples,
+        cpu_ns,
         kernel_ns,
         device_ns,
         per_rank,

@@ -1,10 +1,10 @@
 //! What a report's JSON says of ranks.
 
-use kernscope_analysis::views::{self, Basis, Figure};
+use kernscope_analysis::views::{self, Basis, ExcessIn, Figure};
 use kernscope_profile::named::Named;
 use serde::Serialize;
 
-use super::json_subject::{JsonSubject, subject};
+use super::json_subject::{JsonSubject, host_code, subject};
 
 #[derive(Serialize)]
 pub struct JsonSpread {
@@ -32,7 +32,11 @@ impl Spreads {
     }
 
     pub fn take(&mut self) -> Option<JsonSpread> {
-        self.0.next().flatten().map(JsonSpread::from)
+        self.take_figures().map(JsonSpread::from)
+    }
+
+    pub fn take_figures(&mut self) -> Option<views::Spread> {
+        self.0.next().flatten()
     }
 }
 
@@ -71,7 +75,10 @@ struct JsonLoad<'a> {
 pub fn balance<'a>(named: &'a Named) -> Option<JsonBalance<'a>> {
     let found = views::balance(named)?;
     let cause = |cause: &views::Excess| JsonExcess {
-        subject: subject(named, cause.node, Some(named.site(cause.node))),
+        subject: match cause.subject {
+            ExcessIn::Node(node) => subject(named, node, Some(named.site(node))),
+            ExcessIn::HostCode(_) => host_code(cause.subject.site(named)),
+        },
         clock: cause.clock.name(),
         slowest_ns: cause.ns,
         mean_ns: cause.mean_ns.round() as u64,

@@ -1,7 +1,7 @@
 //! The kernels view: what the device did, then the host.
 
-use kernscope_analysis::views::{self, Figure, TableKind, TimeTable};
-use kernscope_profile::named::Named;
+use kernscope_analysis::views::{self, Figure, Spread, TableKind, TimeTable};
+use kernscope_profile::named::{Named, Row};
 use kernscope_profile::{Kind, Stats};
 
 use super::names::ShownNames;
@@ -25,6 +25,7 @@ pub fn table(times: &TimeTable, names: &ShownNames, layout: ReportLayout, room: 
         Column::right("Calls").droppable(4),
         Column::left("Per call: mean ± sd").droppable(3),
         Column::left("(min … max)").droppable(1),
+        Column::right("Waiting").droppable(3),
         Column::right("Bytes").droppable(2),
         Column::left("Site"),
         names.column(subject).droppable(6),
@@ -43,6 +44,7 @@ pub fn table(times: &TimeTable, names: &ShownNames, layout: ReportLayout, room: 
             row.measured.calls.map(units::count).unwrap_or_default().into(),
             mean.into(),
             Cell::styled(range, FAINT),
+            waiting(row, names.named, over_ranks).into(),
             row.measured.bytes.map(units::bytes).unwrap_or_default().into(),
             names.site(row.site),
             names.kernel(row.node),
@@ -105,7 +107,18 @@ fn device_heading(times: &TimeTable, named: &Named) -> String {
     heading
 }
 
-fn share(part: f64, whole: f64) -> Cell {
+/// The share of a parallel region's threads' time, or at least that of an MPI call's ranks' time.
+fn waiting(row: &Row, named: &Named, over_ranks: Option<Spread>) -> String {
+    let percent = |ns: u64, whole: u64| format!("{:.0}%", 100.0 * ns as f64 / whole.max(1) as f64);
+    match row.measured.waiting_ns.zip(row.measured.thread_ns) {
+        Some((ns, whole)) => percent(ns, whole),
+        None => views::late_partner_ns(named, row, over_ranks)
+            .map(|ns| format!("≥ {}", percent(ns, row.time.total_ns)))
+            .unwrap_or_default(),
+    }
+}
+
+pub fn share(part: f64, whole: f64) -> Cell {
     let style = match part / whole {
         0.25.. => HOT,
         0.05.. => WARM,
@@ -126,6 +139,36 @@ fn per_call(stats: Stats) -> (String, String) {
     let range = extremes
         .map(|(min, max)| format!("({} … {})", unit.number(min as f64), unit.number(max as f64)));
     (centre, range.unwrap_or_default())
+}
+
+/// The regions that the user added to a program that has kernels too. Another tool's file has the
+/// framework's own among them.
+pub fn regions(names: &ShownNames, layout: ReportLayout, room: usize) -> String {
+    let (named, profile) = (names.named, names.named.profile);
+    let has_kernels = profile.nodes.iter().any(|node| node.identity.kind == Kind::Kernel);
+    let rows = named.rows(if has_kernels && profile.source.is_none() { &[Kind::Region] } else { &[] });
+    let largest_ns = rows.first().map_or(0, |row| row.time.total_ns);
+    // A region that is open on several threads, or in itself, has more time than the run.
+    let run_ns = profile.summed_wall_ns().filter(|&ns| ns >= largest_ns);
+    let mut table = Table::new([
+        Column::right("  Time").droppable(2),
+        Column::right("Total"),
+        Column::right("Calls").droppable(1),
+        Column::left("Site"),
+        names.column("Region"),
+    ]);
+    for row in rows.iter().take(layout.limit(room)) {
+        table.push([
+            run_ns.map(|ns| share(row.time.total_ns as f64, ns as f64)).unwrap_or_default(),
+            time(row.total_ns()).into(),
+            row.measured.calls.map(units::count).unwrap_or_default().into(),
+            names.site(row.site),
+            names.kernel(row.node),
+        ]);
+    }
+    let hidden = rows.len().saturating_sub(layout.limit(room));
+    let more = (hidden > 0).then(|| layout.more_rows(&format!("{} more", units::count(hidden as u64))));
+    table.render(layout.terminal) + &more.unwrap_or_default()
 }
 
 pub fn memory(names: &ShownNames, layout: ReportLayout) -> String {

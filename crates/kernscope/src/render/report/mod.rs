@@ -1,6 +1,8 @@
 //! The views of a profile, as text and JSON.
 
 pub(super) mod accounting;
+pub(super) mod breakdown;
+mod callers;
 mod devices;
 mod findings;
 mod functions;
@@ -9,11 +11,14 @@ pub mod json;
 mod json_idle;
 mod json_ranks;
 mod json_subject;
+mod json_time;
 mod kernels;
+mod lines;
 mod names;
 mod ranks;
 mod screen;
 mod spread;
+mod teams;
 mod trace;
 mod tree;
 pub mod variants;
@@ -34,10 +39,14 @@ pub enum View {
     /// One row for each site and kernel
     #[default]
     Kernels,
+    /// Source lines, by the time that samples found in them
+    Lines,
     /// Each function's time, with the kernels and regions in it
     Functions,
     /// Regions and what they launch, with host and device time
     Tree,
+    /// Your functions by who called them, with their launches
+    Callers,
     /// Each rank's time at work and in waiting, and what makes the slowest so
     Ranks,
     /// What the host was doing while a GPU had no work
@@ -80,7 +89,7 @@ pub fn text(named: &Named, layout: ReportLayout, warnings: &[String]) -> String 
     let names = ShownNames::new(named, layout);
     let mut parts = vec![layout.paragraph(HEADING, &headline(named))];
     if matches!(layout.view, View::Kernels | View::Idle) {
-        parts.push(devices::lines(named, layout));
+        parts.push(breakdown::bars(named, layout) + &devices::lines(named, layout));
     }
     let warnings = warnings.iter().map(|warning| layout.terminal.warning(warning)).collect();
     let closing = [accounting::text(named, layout), warnings];
@@ -90,6 +99,8 @@ pub fn text(named: &Named, layout: ReportLayout, warnings: &[String]) -> String 
             parts.extend(screen::tables(&names, layout, &[&parts, &closing]));
         }
         View::Idle => parts.extend(idle::tables(&names, layout)),
+        View::Lines => parts.extend(lines::tables(&names, layout)),
+        View::Callers => parts.push(callers::table(&names, layout)),
         View::Functions => parts.extend(functions::tables(&names, layout)),
         View::Tree => parts.push(tree::table(&names, layout)),
         View::Ranks => parts.extend(ranks::tables(&names, layout)),
@@ -114,6 +125,9 @@ pub(super) fn headline(named: &Named) -> String {
     };
     if !sites.is_empty() {
         counts += &format!(" from {}", units::counted(sites.len() as u64, "site", "sites"));
+    }
+    if let threads @ 2.. = named.profile.workers.threads {
+        counts += &format!(", on {} threads", units::count(threads.into()));
     }
     if let runs @ 2.. = named.profile.sum_of.len() {
         counts += &format!(", summed over {} separate runs", units::count(runs as u64));
@@ -188,4 +202,9 @@ fn signal_name(signal: u8) -> String {
 /// A duration, or nothing.
 fn time(ns: Option<u64>) -> String {
     ns.map(|ns| units::duration(ns as f64)).unwrap_or_default()
+}
+
+/// A duration that comes from samples.
+fn estimate(ns: u64) -> String {
+    format!("≈ {}", time(Some(ns)))
 }

@@ -16,7 +16,9 @@ pub struct ShownNames<'a> {
 
 impl<'a> ShownNames<'a> {
     pub fn new(named: &'a Named<'a>, layout: ReportLayout) -> Self {
-        let paths = if layout.full_names { Paths::default() } else { Paths::short(named.sites()) };
+        let files = named.samples().flat_map(|it| named.users_frames(&it)).filter_map(|it| it.file.as_deref());
+        let sites = named.sites().iter().chain(named.samples().map(|it| it.site));
+        let paths = if layout.full_names { Paths::default() } else { Paths::short_with(sites, files) };
         ShownNames { named, paths, is_full: layout.full_names }
     }
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use kernscope_analysis::views::{self, Balance, Basis, Excess, Load};
+use kernscope_analysis::views::{self, Balance, Basis, Excess, ExcessIn, Load};
 use kernscope_profile::Kind;
 use kernscope_profile::named::Clock;
 
@@ -53,16 +53,22 @@ pub fn sentence(names: &ShownNames, balance: &Balance) -> String {
     text += &match main {
         _ if working.imbalance() < Some(EVEN) => " The ranks are evenly loaded.".into(),
         Some(cause) => {
-            let site = names.site(names.named.site(cause.node));
+            let site = names.site(cause.subject.site(names.named));
+            let subject = match cause.subject {
+                ExcessIn::Node(node) => format!(
+                    "{} {}",
+                    cause.subject.kind(names.named).name(),
+                    crate::render::text::crop(names.kernel(node).text(), 80)
+                ),
+                ExcessIn::HostCode(_) => "host code".into(),
+            };
             format!(
-                " The {} {}{} makes it so, with {} more than the mean.",
-                names.named.profile.nodes[cause.node].identity.kind.name(),
-                crate::render::text::crop(names.kernel(cause.node).text(), 80),
+                " The {subject}{} makes it so, with {} more than the mean.",
                 if site.text().is_empty() { String::new() } else { format!(" at {}", site.text()) },
                 units::duration(excess(cause)),
             )
         }
-        None => " No one kernel or region accounts for half of that.".into(),
+        None => " No one kernel, region or function accounts for half of that.".into(),
     };
     text
 }
@@ -90,7 +96,8 @@ fn causes(names: &ShownNames, balance: &Balance, layout: ReportLayout) -> String
         names.column("Name"),
     ]);
     for cause in &balance.causes {
-        let sort = match (names.named.profile.nodes[cause.node].identity.kind, cause.clock) {
+        let sort = match (cause.subject.kind(names.named), cause.clock) {
+            (Kind::HostCode, _) => "host code, sampled",
             (Kind::Region, _) => "region's own",
             (_, Clock::Device) => "kernel, device",
             (_, Clock::Host) => "kernel, host",
@@ -100,8 +107,11 @@ fn causes(names: &ShownNames, balance: &Balance, layout: ReportLayout) -> String
             time(Some(cause.ns)).into(),
             units::duration(cause.mean_ns).into(),
             Cell::styled(sort, FAINT),
-            names.site(names.named.site(cause.node)),
-            names.kernel(cause.node),
+            names.site(cause.subject.site(names.named)),
+            match cause.subject {
+                ExcessIn::Node(node) => names.kernel(node),
+                ExcessIn::HostCode(_) => Cell::default(),
+            },
         ]);
     }
     table.render(layout.terminal)

@@ -4,7 +4,7 @@ use kernscope_analysis::views;
 use kernscope_profile::Kind;
 
 use super::names::ShownNames;
-use super::{ReportLayout, kernels, tree};
+use super::{ReportLayout, kernels, lines, teams, tree};
 
 const SCREEN_LINES: usize = 40;
 /// The rows of a table to try, in turn. The last is shown even if it does not fit.
@@ -14,11 +14,16 @@ const ROWS: [usize; 11] = [34, 28, 24, 20, 16, 13, 10, 8, 6, 5, 4];
 pub fn tables(names: &ShownNames, layout: ReportLayout, other_parts: &[&[String]]) -> Vec<String> {
     let (times, memory) = (views::time_tables(names.named), kernels::memory(names, layout));
     let regions = regions(names, layout);
+    let (parts, sampled) = (views::team_parts(names.named), views::lines(names.named));
     let mut shown = Vec::new();
     for rows in ROWS {
         let tables = times.iter().map(|it| kernels::table(it, names, layout, rows));
         let regions = regions.as_deref().map(|table| first_rows(table, rows, layout));
-        shown = regions.into_iter().chain(tables).chain([memory.clone()]).collect();
+        shown = regions.into_iter().chain(tables).collect();
+        shown.push(kernels::regions(names, layout, rows / 2));
+        shown.push(teams::table(&parts, rows / 2, names, layout));
+        shown.extend(lines::first_lines(&sampled, rows / 2, names, layout));
+        shown.push(memory.clone());
         let parts = other_parts.iter().copied().flatten().chain(&shown).filter(|it| !it.is_empty());
         // A blank line parts each from the next.
         let lines: usize = parts.map(|part| part.lines().count() + 1).sum();

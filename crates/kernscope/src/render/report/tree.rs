@@ -7,7 +7,7 @@ use kernscope_profile::named::{Branch, Clock};
 use kernscope_site::Site;
 
 use super::names::ShownNames;
-use super::{ReportLayout, spread, time};
+use super::{ReportLayout, estimate, spread, time};
 use crate::render::site::with_body;
 use crate::render::table::{Cell, Column, Table};
 use crate::render::terminal::{FAINT, HEADING};
@@ -121,6 +121,11 @@ impl BranchPrinter<'_> {
         suffix.starts_with('_').then_some(suffix)
     }
 
+    fn host_time(&self, branch: &Branch, ns: Option<u64>) -> String {
+        let is_sampled = self.names.named.profile.nodes[branch.node].measured.samples.is_some();
+        ns.filter(|_| is_sampled).map_or_else(|| time(ns), estimate)
+    }
+
     fn add_row(&mut self, branch: &Branch, kernel: Option<&Branch>, indent: &str) {
         let kernel_name =
             kernel.map(|kernel| format!(": {}", self.name(kernel))).unwrap_or_default();
@@ -135,8 +140,8 @@ impl BranchPrinter<'_> {
         self.figures
             .extend([Clock::Host, Clock::Device].map(|clock| Figure::of_branch(branch, clock)));
         let cells = vec![
-            time(branch.total_ns.filter(|_| is_timed)).into(),
-            time(kernel.unwrap_or(branch).self_ns.filter(|_| is_timed)).into(),
+            self.host_time(branch, branch.total_ns.filter(|_| is_timed)).into(),
+            self.host_time(branch, kernel.unwrap_or(branch).self_ns.filter(|_| is_timed)).into(),
             time(branch.device_ns.filter(|&ns| ns > 0)).into(),
             branch.calls.map(units::count).unwrap_or_default().into(),
             Cell::styled(branch.kind.name(), FAINT),

@@ -101,6 +101,8 @@ pub struct Child {
     witness: Witness,
     start_ns: u64,
     end_ns: Option<u64>,
+    /// The end of the time that `--start-after` leaves out.
+    pub warm_until_ns: Option<u64>,
     /// Whether someone has asked the program to end, whatever it made of that.
     pub was_told_to_stop: bool,
 }
@@ -121,6 +123,7 @@ impl Child {
             witness,
             start_ns,
             end_ns: None,
+            warm_until_ns: None,
             was_told_to_stop: false,
         })
     }
@@ -130,6 +133,7 @@ impl Child {
             pid: self.process.id(),
             start_ns: self.start_ns,
             end_ns: self.end_ns.unwrap_or_else(monotonic_ns),
+            warm_until_ns: self.warm_until_ns,
         }
     }
 

@@ -22,6 +22,7 @@ mod supervisor;
 mod torchrun;
 mod unseen;
 mod variables;
+mod watch;
 mod witness;
 
 use std::ffi::OsString;

@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 use std::process::Command;
 
+use kernscope_record::settings::Start;
 use kernscope_profile::{Ending, Profile};
 
 use super::child::{Child, Inherited};
@@ -15,6 +16,7 @@ use super::recording_options::RecordingOptions;
 use super::scratch::RunFolder;
 use super::scribe::RunFacts;
 use super::supervisor::supervise;
+use super::watch::Watch;
 use super::variables;
 use crate::library;
 
@@ -46,12 +48,13 @@ impl Plan<'_> {
         };
         let keeps_code = !self.recording.no_code && drafts.is_some();
         command.args(&self.words[1..]);
+        let start = self.recording.start();
         let scratch = library::unpack().and_then(|library| {
             let scratch = RunFolder::create()?;
             variables::set_recording(
                 &mut command,
                 scratch.path(),
-                self.recording,
+                (self.recording, start.as_ref()),
                 &outline.patterns,
             );
             outline.warnings.extend(variables::set_hooks(&mut command, &library));
@@ -72,6 +75,11 @@ impl Plan<'_> {
                     keeps_trace,
                     keeps_code,
                 };
+                if let Some(Start::At(ns)) = start {
+                    child.warm_until_ns = Some(ns);
+                }
+                let watches = !self.recording.no_sampling;
+                let _watch = watches.then(|| Watch::start(scratch.path(), child.supervised().pid, start));
                 let (ending, profile) = supervise(&mut child, &mut scratch, subject, drafts);
                 (ending, Some((profile, scratch)))
             }

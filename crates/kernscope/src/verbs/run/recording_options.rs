@@ -16,6 +16,10 @@ pub struct RecordingOptions {
     #[arg(long, value_parser = FalseyValueParser::new(), env = settings::TRACE)]
     pub trace: bool,
 
+    /// Take no samples of the threads' stacks
+    #[arg(long, value_parser = FalseyValueParser::new(), env = "KERNSCOPE_NO_SAMPLING")]
+    pub no_sampling: bool,
+
     /// Keep no kernel's code in the profile
     #[arg(long, value_parser = FalseyValueParser::new(), env = "KERNSCOPE_NO_CODE")]
     pub no_code: bool,

@@ -2,15 +2,17 @@
 
 use std::env;
 use std::fs::File;
-use std::io::Read;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use kernscope_profile::{Identity, Kind, Profile, Runtime};
+use kernscope_profile::{FEWEST_SAMPLES_TO_JUDGE, Identity, Kind, Profile, Runtime, SampledTime};
 use object::read::ReadCache;
-use object::{Object, ObjectSection, ObjectSymbol};
+use object::{Object, ObjectSymbol};
 
-const RUNTIMES: &str = "kernscope sees CUDA, HIP, OpenCL, OpenMP, Kokkos and RAJA kernels";
+const ELSEWHERE: &str = "kernscope sees CUDA, HIP, OpenCL, OpenMP, Kokkos and RAJA kernels, and \
+    there are too few samples to show other work. Check that OpenMP code was built with `-fopenmp`, \
+    that the program got as far as a kernel, and that no container or `sudo` on the way drops \
+    LD_PRELOAD and the KERNSCOPE_* variables.";
 
 /// A warning, if `profile` has no kernel.
 pub fn explain(profile: &Profile, command: &[String]) -> Option<String> {
@@ -23,86 +25,10 @@ pub fn explain(profile: &Profile, command: &[String]) -> Option<String> {
     let reason = from_recording(profile)
         .or_else(from_environment)
         .or_else(|| from_program(&which::which(command.first()?).ok()?));
-    let reason = reason.unwrap_or_else(|| {
-        format!(
-            "{RUNTIMES}. {} Check too that the program got as far as one, and that no container or \
-             `sudo` on the way drops LD_PRELOAD and the KERNSCOPE_* variables.",
-            ScriptLanguage::of(command).advice()
-        )
-    });
+    // A program that has no kernels to launch is explained by its samples.
+    let samples: SampledTime = profile.samples.iter().map(|it| it.time).sum();
+    let reason = reason.or((samples.count() < FEWEST_SAMPLES_TO_JUDGE).then(|| ELSEWHERE.into()))?;
     Some(format!("No kernel launch was seen. {reason}"))
-}
-
-#[derive(Clone, Copy)]
-enum ScriptLanguage {
-    Python,
-    Julia,
-    Rust,
-    Compiled,
-    Unknown,
-}
-
-impl ScriptLanguage {
-    /// By the first word that names an interpreter or a script; or else by the program's file.
-    fn of(command: &[String]) -> ScriptLanguage {
-        let of_file = || {
-            let file = File::open(which::which(command.first()?).ok()?).ok()?;
-            let mut start = Vec::new();
-            (&file).take(256).read_to_end(&mut start).ok()?;
-            if let Some(line) = start.strip_prefix(b"#!") {
-                return String::from_utf8_lossy(line)
-                    .lines()
-                    .next()?
-                    .split(' ')
-                    .find_map(ScriptLanguage::of_word);
-            }
-            let contents = ReadCache::new(file);
-            let elf = object::File::parse(&contents).ok()?;
-            let compilers =
-                elf.section_by_name(".comment").and_then(|it| it.data().ok()).unwrap_or_default();
-            Some(if String::from_utf8_lossy(compilers).contains("rustc") {
-                ScriptLanguage::Rust
-            } else {
-                ScriptLanguage::Compiled
-            })
-        };
-        command
-            .iter()
-            .find_map(|word| ScriptLanguage::of_word(word))
-            .or_else(of_file)
-            .unwrap_or(ScriptLanguage::Unknown)
-    }
-
-    fn of_word(word: &str) -> Option<ScriptLanguage> {
-        let name = kernscope_site::base_name(word);
-        match name.trim_end_matches(|c: char| c.is_ascii_digit() || ".-".contains(c)) {
-            "python" | "ipython" | "pytest" | "torchrun" => Some(ScriptLanguage::Python),
-            "julia" => Some(ScriptLanguage::Julia),
-            "cargo" => Some(ScriptLanguage::Rust),
-            _ if name.ends_with(".py") => Some(ScriptLanguage::Python),
-            _ if name.ends_with(".jl") => Some(ScriptLanguage::Julia),
-            _ => None,
-        }
-    }
-
-    fn advice(self) -> &'static str {
-        match self {
-            ScriptLanguage::Python => {
-                "Python's own code is none of these, nor is a package that works on one thread or \
-                 has its own pool. Mark parts of the script with `nvtx.annotate` to time them."
-            }
-            ScriptLanguage::Julia => {
-                "Julia's own loops and `Threads.@threads` are none of these. Mark parts of the script \
-                 with the Kernscope package's `@region` to time them."
-            }
-            ScriptLanguage::Rust => {
-                "Rust's threads and rayon are none of these. Mark functions with \
-                 `#[instrument]` from the kernscope-record crate to time them."
-            }
-            ScriptLanguage::Compiled => "Check that OpenMP code was built with `-fopenmp`.",
-            ScriptLanguage::Unknown => "Mark parts of the program as regions to time other work.",
-        }
-    }
 }
 
 fn from_recording(profile: &Profile) -> Option<String> {

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::process::Command;
 
-use kernscope_record::settings;
+use kernscope_record::settings::{self, Start};
 use kernscope_site::Patterns;
 
 use super::recording_options::RecordingOptions;
@@ -28,11 +28,13 @@ const NVTX: &str = "NVTX_INJECTION64_PATH";
 pub fn set_recording(
     command: &mut Command,
     folder: &Path,
-    options: &RecordingOptions,
+    (options, start): (&RecordingOptions, Option<&Start>),
     patterns: &Patterns,
 ) {
     command
         .env(settings::RECORDING, folder)
+        .env(settings::SUPERVISOR, std::process::id().to_string())
+        .env(settings::SAMPLING, if options.no_sampling { "0" } else { "1" })
         .env(settings::TRACE, if options.trace { "1" } else { "0" });
     let mut forward = options.forward.clone();
     let nvtx_tool = others_in(NVTX, b"");
@@ -41,7 +43,7 @@ pub fn set_recording(
         forward.push("nvtx".into());
     }
     let values = [
-        (settings::START, options.start().map(|start| start.encode())),
+        (settings::START, start.map(Start::encode)),
         (settings::SKIP, (!forward.is_empty()).then(|| patterns.skip.join(","))),
         (settings::FORWARD, (!forward.is_empty()).then(|| forward.join("\n"))),
     ];

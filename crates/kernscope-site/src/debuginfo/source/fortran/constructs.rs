@@ -28,7 +28,7 @@ pub(in crate::debuginfo) fn constructs(text: &str) -> Vec<Construct> {
 }
 
 /// Each with its continuations, in lower case and without white space.
-fn directives(text: &str) -> Vec<(RangeInclusive<u32>, String)> {
+pub(in crate::debuginfo) fn directives(text: &str) -> Vec<(RangeInclusive<u32>, String)> {
     let mut all: Vec<(RangeInclusive<u32>, String)> = Vec::new();
     for (line, number) in text.to_ascii_lowercase().lines().zip(1..) {
         let marked = line.strip_prefix(['c', '*']).or(line.trim_start().strip_prefix('!'));

@@ -1,0 +1,85 @@
+//! Source lines and functions, by their sampled time.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use kernscope_profile::SampledTime;
+use kernscope_profile::named::Named;
+use kernscope_site::{Activity, Site};
+
+/// All threads' samples at one line, through one library function.
+#[derive(Debug, Clone)]
+pub struct SampledLine<'a> {
+    /// The innermost line that is the user's.
+    pub site: &'a Site,
+    /// Whether a kernel was open.
+    pub in_kernel: bool,
+    /// Its time. Only the lead thread's time asleep is sampled.
+    pub time: SampledTime,
+}
+
+/// Where the threads' processor time went.
+#[derive(Debug, Clone, Default)]
+pub struct SampledLines<'a> {
+    /// Most processor time first.
+    pub rows: Vec<SampledLine<'a>>,
+    /// The sum of the rows.
+    pub total: SampledTime,
+    /// What threads spent spinning in a runtime, which is in no row.
+    pub spinning_ns: u64,
+}
+
+/// Empty if the profile has no samples.
+pub fn lines<'a>(named: &'a Named) -> SampledLines<'a> {
+    let (mut rows, mut spinning_ns) = (HashMap::<_, SampledTime>::new(), 0u64);
+    for sample in named.samples() {
+        if sample.place.activity == Some(Activity::Waiting) && sample.time.cpu_ns > 0 {
+            spinning_ns = spinning_ns.saturating_add(sample.time.cpu_ns);
+        } else if sample.place.activity != Some(Activity::Waiting) || sample.is_host_code {
+            rows.entry((sample.site, sample.in_kernel)).or_default().add(sample.time);
+        }
+    }
+    let row = |((site, in_kernel), time)| SampledLine { site, in_kernel, time };
+    let mut rows: Vec<SampledLine> = rows.into_iter().map(row).collect();
+    rows.sort_by_key(|it| (Reverse((it.time.cpu_ns, it.time.blocked_ns)), it.site, it.in_kernel));
+    SampledLines { total: rows.iter().map(|row| row.time).sum(), rows, spinning_ns }
+}
+
+/// The lead thread's time in one function's own lines and the libraries that they call, outside
+/// every kernel and call.
+#[derive(Debug, Clone)]
+pub struct HostFunction<'a> {
+    /// Its line with the most time.
+    pub site: &'a Site,
+    /// Running and asleep.
+    pub time: SampledTime,
+    /// Indices of the profile's samples.
+    pub samples: Vec<usize>,
+}
+
+impl HostFunction<'_> {
+    /// The function's name, or else what little is known of it.
+    pub fn name(&self) -> String {
+        let site = self.site;
+        let known = site.function.clone().or_else(|| site.address()).or_else(|| site.via.clone());
+        known.unwrap_or_else(|| "code with no name".into())
+    }
+}
+
+/// Largest first.
+pub fn host_functions<'a>(named: &'a Named) -> Vec<HostFunction<'a>> {
+    let (mut functions, mut by_line) = (HashMap::new(), HashMap::<&Site, u64>::new());
+    for sample in named.samples().filter(|it| it.is_host_code && it.time.count() > 0) {
+        let alone = HostFunction { site: sample.site, time: SampledTime::default(), samples: Vec::new() };
+        let function = functions.entry((&sample.site.file, alone.name())).or_insert(alone);
+        function.time.add(sample.time);
+        function.samples.push(sample.index);
+        *by_line.entry(sample.site).or_default() += sample.time.elapsed_ns();
+        if by_line[sample.site] > by_line[function.site] {
+            function.site = sample.site;
+        }
+    }
+    let mut functions: Vec<HostFunction> = functions.into_values().collect();
+    functions.sort_by_key(|it| (Reverse(it.time.elapsed_ns()), it.site));
+    functions
+}

@@ -1,0 +1,79 @@
+//! Adds what a process sampled.
+
+use std::collections::HashMap;
+
+use kernscope_record::read::{Recording, SampledStack};
+use kernscope_site::Activity;
+use kernscope_site::debuginfo::SampledFrames;
+
+use super::Namer;
+use crate::builder::Builder;
+use crate::model::{Identity, Kind, Node};
+use crate::{Lack, Measured, SampledPlace, SampledTime, Share, Stats};
+
+/// A thread counts as one of the program's if it has this part of the busiest one's time.
+const LEAST_PART_OF_BUSIEST: u64 = 50;
+
+/// `node_of` gives the profile's node for one of the recording's. Returns how many threads worked.
+pub(super) fn add(
+    recording: &Recording,
+    builder: &mut Builder,
+    namer: &mut Namer,
+    shares: &mut Vec<Share>,
+    node_of: impl Fn(u32) -> Option<u32>,
+) -> u32 {
+    let mut threads: HashMap<u32, u64> = HashMap::new();
+    for SampledStack { scope, is_lead, thread, levels, samples, cpu_ns, blocked_ns } in
+        recording.samples.stacks()
+    {
+        let SampledFrames { frames, activity, shared_loop } = namer.sampled(recording, levels);
+        // A stack is of one thread that ran, or of one watcher.
+        let time = match blocked_ns {
+            0 => SampledTime { samples, cpu_ns, ..SampledTime::default() },
+            _ => SampledTime { blocked_samples: samples, blocked_ns, ..SampledTime::default() },
+        };
+        let (mut node, is_work) = (node_of(scope), activity != Some(Activity::Waiting));
+        let is_kernel = |at: &u32| {
+            matches!(builder.profile.nodes[*at as usize].identity.kind, Kind::Kernel | Kind::Nested)
+        };
+        if let Some((region, directive)) = node.filter(is_kernel).zip(shared_loop).filter(|_| is_work) {
+            let inlined = inlined_loop(region, builder.stack([directive]), time);
+            let share = inlined.measured.share(0);
+            node = Some(builder.add(inlined));
+            shares.extend(node.map(|node| Share { node, ..share }));
+        }
+        let place = SampledPlace { node, stack: builder.stack(frames), is_lead, activity };
+        builder.add_samples(place, time);
+        *threads.entry(thread).or_default() += if is_work { cpu_ns } else { 0 };
+    }
+    warn(recording, builder);
+    let busiest = threads.values().copied().max().unwrap_or(0);
+    threads.values().filter(|&&ns| ns > busiest / LEAST_PART_OF_BUSIEST).count() as u32
+}
+
+/// A loop for which the runtime is not called. How often it ran is not known.
+fn inlined_loop(region: u32, stack: Option<u32>, time: SampledTime) -> Node {
+    let identity = Identity {
+        parent: Some(region),
+        kind: Kind::Work,
+        name: "omp for".into(),
+        runtime: Some("OpenMP".into()),
+        operation: Some("for".into()),
+        stack,
+        is_adopted: true,
+        ..Identity::default()
+    };
+    let host = Some(Stats { count: None, total_ns: time.elapsed_ns(), ..Stats::EMPTY });
+    Node::new(identity, Measured { host, samples: Some(time.count()), ..Measured::default() })
+}
+
+fn warn(recording: &Recording, builder: &mut Builder) {
+    let lacks = [
+        (recording.is_sanitized, "A process was built with ThreadSanitizer or MemorySanitizer, and was not sampled."),
+        (recording.has_unsampled_threads, "Some threads were not sampled, for want of timers or of address space."),
+        (recording.has_cut_stacks, "There was no room for more stacks, so later samples may be at a caller of their line."),
+    ];
+    for (_, warning) in lacks.into_iter().filter(|(holds, _)| *holds) {
+        builder.profile.leave_out(Lack::Samples, warning);
+    }
+}

@@ -1,0 +1,125 @@
+//! The sampler's signal, and its timers.
+//!
+//! The signal is one that glibc keeps for itself, to change the user id of all threads. No program
+//! can handle, block or wait for it, so the sampler takes none of theirs and loses no thread to a
+//! mask. glibc's own use is passed on, and its handler ignores a timer's signal.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::process::SETTINGS;
+use crate::guest::KeptErrno;
+use crate::shield::shielded;
+use crate::{arch, system};
+
+const SIGNAL: usize = 33;
+const SA_RESTORER: c_int = 0x0400_0000;
+
+/// The processor time between two samples. Timers are checked only at the kernel's ticks, which
+/// come 100 to 1,000 times a second.
+pub(super) const PERIOD_NS: u64 = 4_000_000;
+
+type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
+
+static GLIBCS_HANDLER: AtomicUsize = AtomicUsize::new(0);
+
+/// What a timer's signal leads to.
+#[repr(C)]
+pub(super) struct Receiver {
+    pub on_signal: unsafe fn(*mut Receiver, arch::Registers),
+}
+
+/// Puts the sampler's handler in place. glibc puts its own there when it starts its first thread.
+pub fn reclaim_signal() {
+    if SETTINGS.get().is_none() {
+        return;
+    }
+    let flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART | SA_RESTORER;
+    // With all signals blocked, no handler of the program's can jump out of ours.
+    let ours = [
+        on_signal as Handler as usize,
+        flags as usize,
+        arch::return_from_signal as unsafe extern "C" fn() as usize,
+        usize::MAX,
+    ];
+    let mut present = [0usize; 4];
+    // SAFETY: both are the kernel's `struct sigaction`, and the library is never unloaded.
+    unsafe {
+        let _ = system::call(libc::SYS_rt_sigaction, [SIGNAL, 0, present.as_mut_ptr().expose_provenance(), 8]);
+        if present[0] != ours[0] {
+            GLIBCS_HANDLER.store(present[0], Relaxed);
+            let _ = system::call(libc::SYS_rt_sigaction, [SIGNAL, ours.as_ptr().expose_provenance(), 0, 8]);
+        }
+    }
+}
+
+unsafe extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
+    let _errno = KeptErrno::new();
+    // SAFETY: the kernel passes both. Only a `Timer` sends this signal with this code, and its
+    // receiver outlives it.
+    unsafe {
+        if (*info).si_code == libc::SI_TIMER {
+            let receiver = (*info).si_value().sival_ptr.cast::<Receiver>();
+            shielded(|| ((*receiver).on_signal)(receiver, arch::interrupted(&*context.cast())));
+        } else if let handler @ 2.. = GLIBCS_HANDLER.load(Relaxed) {
+            std::mem::transmute::<usize, Handler>(handler)(signal, info, context);
+        }
+    }
+}
+
+/// A timer on the processor time of the thread that started it. A `fork` or an `exec` ends it.
+pub(super) struct Timer(usize);
+
+impl Timer {
+    /// # Safety
+    /// `receiver` stays valid until the timer is stopped.
+    pub unsafe fn start(receiver: *mut Receiver, first_ns: u64) -> Option<Timer> {
+        let (mask, mut id) = (1usize << (SIGNAL - 1), 0 as c_int);
+        let times = [0, PERIOD_NS, 0, first_ns.clamp(1, PERIOD_NS)];
+        // SAFETY: each pointer is to a local of the type that the call takes.
+        unsafe {
+            let mut event: libc::sigevent = std::mem::zeroed();
+            event.sigev_value.sival_ptr = receiver.cast();
+            (event.sigev_signo, event.sigev_notify) = (SIGNAL as c_int, libc::SIGEV_THREAD_ID);
+            event.sigev_notify_thread_id = system::thread_id() as c_int;
+            let unblock = [libc::SIG_UNBLOCK as usize, (&raw const mask).expose_provenance(), 0, 8];
+            system::call(libc::SYS_rt_sigprocmask, unblock).ok()?;
+            let create = [clock(), (&raw const event).expose_provenance(), (&raw mut id).expose_provenance()];
+            system::call(libc::SYS_timer_create, create).ok()?;
+            system::call(libc::SYS_timer_settime, [id as usize, 0, times.as_ptr().expose_provenance()]).ok()?;
+        }
+        Some(Timer(id as usize))
+    }
+
+    /// A signal that was on its way has come by the time that this returns.
+    pub fn stop(self) {
+        // SAFETY: it takes a plain number.
+        let _ = unsafe { system::call(libc::SYS_timer_delete, [self.0]) };
+    }
+}
+
+/// An older kernel raises the signal at the tick itself, perhaps in a system call that is about to
+/// sleep. There the timer counts only time outside the kernel, so that this cannot happen.
+fn clock() -> usize {
+    const OWN_USER_TIME: isize = -3;
+    static CLOCK: AtomicUsize = AtomicUsize::new(0);
+    if CLOCK.load(Relaxed) == 0 {
+        let is_quiet = kernel_version().is_some_and(|it| it >= arch::KERNEL_WITH_QUIET_TIMERS);
+        let chosen = if is_quiet { libc::CLOCK_THREAD_CPUTIME_ID as isize } else { OWN_USER_TIME };
+        CLOCK.store(chosen.cast_unsigned(), Relaxed);
+    }
+    CLOCK.load(Relaxed)
+}
+
+fn kernel_version() -> Option<(u32, u32)> {
+    // SAFETY: zeros are a `utsname`, and the kernel ends each of its fields with NUL.
+    let release = unsafe {
+        let mut names: libc::utsname = std::mem::zeroed();
+        libc::uname(&mut names);
+        names.release.map(|byte| byte as u8)
+    };
+    let release = CStr::from_bytes_until_nul(&release).ok()?.to_str().ok()?;
+    let mut numbers = release.split(|c: char| !c.is_ascii_digit()).map(str::parse);
+    Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
+}

@@ -1,0 +1,200 @@
+//! Takes one sample: unwinds, adds the frames of a script, and finds the stack in the tree.
+
+use std::ptr;
+use std::sync::PoisonError;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
+
+use super::code_map::{CodeMap, MapSource, Mapping};
+use super::process::SampledProcess;
+use super::rules::RuleCache;
+use super::scripts::ScriptReader;
+use super::signal::PERIOD_NS;
+use super::tree::{FrameRef, SampleTree};
+use super::unwind::{Stopped, Unwinder};
+use crate::beacon::Beacon;
+use crate::format::Place;
+use crate::peek::Peek;
+use crate::system;
+
+const MAX_DEPTH: usize = 256;
+/// Enough of the interpreter's innermost frames to see that it is collecting garbage.
+const INTERPRETER_FRAMES: usize = 8;
+
+/// The thread that is sampled.
+pub(super) struct Subject<'a, Memory> {
+    pub process: &'a SampledProcess,
+    pub memory: &'a Memory,
+    pub beacon: Beacon,
+    /// `None` for this process.
+    pub pid: Option<u32>,
+    pub now_ns: u64,
+    /// The id of the node that it is in, or 0.
+    pub scope: u32,
+    pub is_lead: bool,
+    /// Its state in Python, or 0.
+    pub python_thread: usize,
+    /// The function that it was started with, if it is in no scope or team.
+    pub routine: Option<usize>,
+}
+
+impl<Memory> Subject<'_, Memory> {
+    fn root(&self) -> Place {
+        let module = if self.is_lead { Place::LEAD_SCOPE } else { Place::SCOPE };
+        Place { module, offset: self.scope.into() }
+    }
+}
+
+pub(super) struct Taker {
+    rules: RuleCache,
+    /// With the process that it is in, which a `fork` changes.
+    tree: Option<(SampleTree, *const SampledProcess)>,
+    natives: PlaceList,
+    levels: PlaceList,
+}
+
+/// Innermost first. What does not fit is left out.
+struct PlaceList {
+    places: &'static mut [Place],
+    count: usize,
+}
+
+impl PlaceList {
+    fn new() -> Option<PlaceList> {
+        Some(PlaceList { places: system::leak_slice(MAX_DEPTH)?, count: 0 })
+    }
+
+    fn push(&mut self, place: Place) {
+        if let Some(slot) = self.places.get_mut(self.count) {
+            (*slot, self.count) = (place, self.count + 1);
+        }
+    }
+
+    fn all(&self) -> &[Place] {
+        &self.places[..self.count]
+    }
+}
+
+impl Taker {
+    pub fn new() -> Option<&'static mut Taker> {
+        let (natives, levels) = (PlaceList::new()?, PlaceList::new()?);
+        system::leak(Taker { rules: RuleCache::new()?, tree: None, natives, levels })
+    }
+
+    fn tree(&mut self, process: &SampledProcess) -> Option<&mut SampleTree> {
+        if self.tree.as_ref().is_none_or(|(_, owner)| !ptr::eq(*owner, process)) {
+            self.rules.forget();
+            self.tree = Some((SampleTree::new(process)?, process));
+        }
+        self.tree.as_mut().map(|(tree, _)| tree)
+    }
+
+    /// The frame for time in the thread's scope that has no stack, or for a stand-in of [`Place`]'s.
+    pub fn without_stack<Memory>(
+        &mut self,
+        subject: &Subject<Memory>,
+        stand_in: Option<u64>,
+    ) -> Option<FrameRef> {
+        let path = match stand_in {
+            Some(module) => [Some(Place { offset: 0, ..subject.root() }), Some(Place { module, offset: 0 })],
+            None => [Some(subject.root()), None],
+        };
+        self.tree(subject.process)?.frame_of(subject.process, path.into_iter().flatten())
+    }
+
+    /// The frame in which a sample of the thread at `start` ends.
+    pub fn take(&mut self, subject: &Subject<impl Peek>, start: Stopped) -> Option<FrameRef> {
+        let process = subject.process;
+        self.tree(process)?;
+        let map = || process.code.read().unwrap_or_else(PoisonError::into_inner);
+        let mut seen = map();
+        let is_stale = seen.unloads != subject.beacon.unloads
+            || self.unwind(subject, &seen, start)
+                && (self.natives.count == 0 || seen.may_read_again(subject.now_ns));
+        if is_stale {
+            let readings = seen.readings;
+            drop(seen);
+            self.read_map(subject, readings);
+            seen = map();
+            self.unwind(subject, &seen, start);
+        }
+        self.add_scripts(subject, &seen);
+        let root = self.lead_frame_served(subject, &seen).unwrap_or(subject.root());
+        let path = [root].into_iter().chain(self.levels.all().iter().rev().copied());
+        self.tree.as_mut()?.0.frame_of(process, path)
+    }
+
+    fn read_map(&mut self, subject: &Subject<impl Peek>, readings: u64) {
+        let mut map = subject.process.code.write().unwrap_or_else(PoisonError::into_inner);
+        // All threads are sampled at the same tick, and one reading serves them all.
+        if let Some((tree, _)) = self.tree.as_mut().filter(|_| map.readings == readings) {
+            map.unloads = subject.beacon.unloads;
+            map.read(MapSource {
+                pid: subject.pid,
+                memory: subject.memory,
+                program: subject.beacon.program as usize,
+                recording: &subject.process.recording,
+                writer: &mut tree.writer,
+            });
+        }
+    }
+
+    /// Returns whether the map may lack some of the code.
+    fn unwind(&mut self, subject: &Subject<impl Peek>, map: &CodeMap, start: Stopped) -> bool {
+        let has_julia = subject.beacon.julia_file != 0;
+        let mut unwinder = Unwinder { map, memory: subject.memory, rules: &mut self.rules, has_julia };
+        let (natives, mut inner_function) = (&mut self.natives, 0);
+        natives.count = 0;
+        unwinder.unwind(start, |frame| {
+            let Mapping { module, bias, is_julia_package, is_kernels, .. } = frame.code.mapping;
+            let function = frame.code.function;
+            // Recursion would make stacks without end, and only the innermost call has the time.
+            let recurs = std::mem::replace(&mut inner_function, function) == function && function != 0;
+            let place = match module == 0 || is_julia_package {
+                // Only Julia names such code. Any other's addresses would be so many empty frames.
+                true => Place { module: Place::JIT, offset: if has_julia { frame.address as u64 } else { 0 } },
+                false => Place { module: module.into(), offset: frame.address.wrapping_sub(bias) as u64 },
+            };
+            if !is_kernels && !recurs && natives.all().last() != Some(&place) {
+                natives.push(place);
+            }
+        })
+    }
+
+    /// Python's frames take the place of the interpreter's, after its innermost few.
+    fn add_scripts(&mut self, subject: &Subject<impl Peek>, map: &CodeMap) {
+        let (Subject { process, memory, beacon, .. }, levels) = (subject, &mut self.levels);
+        let Some((tree, _)) = &mut self.tree else { return };
+        let mut scripts = ScriptReader { process, memory: *memory, beacon, tree };
+        let interpreter = map.find(beacon.python_this_thread as usize).map(|it| it.module.into());
+        let is_interpreter = |place: &&Place| Some(place.module) == interpreter;
+        let natives = self.natives.all();
+        let (inner, outer) = natives.split_at(natives.iter().take_while(|it| !is_interpreter(it)).count());
+        levels.count = 0;
+        let first_few = outer.iter().take_while(is_interpreter).take(INTERPRETER_FRAMES);
+        inner.iter().chain(first_few).for_each(|&place| levels.push(place));
+        scripts.python(subject.python_thread, |place| levels.push(place));
+        outer.iter().filter(|it| !is_interpreter(it)).for_each(|&place| levels.push(place));
+        if let Some(statement) = subject.is_lead.then(|| scripts.julia_statement()).flatten() {
+            levels.push(statement);
+        }
+    }
+
+    /// A library's own thread, such as one of OpenBLAS's, has nothing of the user's on its stack. If
+    /// the lead thread is in that library at this moment, the thread is taken to work for that call.
+    fn lead_frame_served(&self, subject: &Subject<impl Peek>, map: &CodeMap) -> Option<Place> {
+        let library = map.find(subject.routine?).filter(|it| !it.is_program && it.module != 0)?;
+        let is_script = |place: &Place| place.module == 0 || place.module == Place::JIT;
+        let age_ns = subject.now_ns.saturating_sub(subject.process.lead_sampled_ns.load(Relaxed));
+        if age_ns > 3 * PERIOD_NS || self.levels.all().iter().any(is_script) {
+            return None;
+        }
+        // SAFETY: only frames are stored there.
+        let latest = unsafe { FrameRef::from_ptr(subject.process.lead_frame.load(Acquire)) };
+        let frames = std::iter::successors(latest, |frame| frame.caller());
+        let mut inside_call = frames.take_while(|frame| !is_script(&frame.place()));
+        let is_in_library = |frame: &FrameRef| frame.place().module == u64::from(library.module);
+        let innermost = inside_call.find(is_in_library)?;
+        let entry = inside_call.take_while(is_in_library).last().unwrap_or(innermost);
+        Some(Place { module: Place::ON_BEHALF, offset: entry.id().into() })
+    }
+}

@@ -1,0 +1,167 @@
+//! Unwinds a thread that was stopped anywhere.
+//!
+//! Some frames have no rule that works: hand-written kernels such as OpenBLAS's, code made at run
+//! time, and, from outside, any frame that needs the frame pointer. The caller of such a frame is
+//! looked for on the stack. Stacks are littered with old return addresses, so a word counts only if
+//! a call comes before it, and the unwind from there runs to its end.
+
+use super::code_map::CodeMap;
+use super::rules::{CodeFacts, RuleCache};
+use crate::arch::{self, CallKind};
+use crate::peek::Peek;
+use crate::stack::step::{FramePosition, Top, UnwindStep};
+
+const MOST_STEPS: usize = 1024;
+const WORD: usize = size_of::<usize>();
+/// How far above a frame its return address is looked for. OpenBLAS keeps 32 KiB in a frame.
+const LARGEST_FRAME: usize = 80 << 10;
+const MOST_CANDIDATES: usize = 12;
+const MOST_SEARCHES: usize = 6;
+
+/// Where a thread is.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Stopped {
+    /// Like a return address, it is past the start of the instruction.
+    pub address: usize,
+    pub sp: usize,
+    /// Where the frame pointer's value can be read.
+    pub fp_at: Option<usize>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct NativeFrame {
+    pub address: usize,
+    pub code: CodeFacts,
+    position: FramePosition,
+}
+
+/// Why there is no next frame.
+#[derive(Clone, Copy, PartialEq)]
+enum End {
+    Outermost,
+    NoFramePointer,
+    /// The rule gave an address at which no code is known.
+    Unmapped,
+    NoRule,
+}
+
+pub(super) struct Unwinder<'a, Memory> {
+    pub map: &'a CodeMap,
+    pub memory: &'a Memory,
+    pub rules: &'a mut RuleCache,
+    /// Whether code that was made at run time keeps a chain of frame pointers.
+    pub has_julia: bool,
+}
+
+impl<Memory: Peek> Unwinder<'_, Memory> {
+    /// Gives `visit` each frame, innermost first. Returns whether it met an address that may be in
+    /// a library that the map does not have yet.
+    pub fn unwind(&mut self, start: Stopped, mut visit: impl FnMut(&NativeFrame)) -> bool {
+        let position = FramePosition { sp: start.sp, fp_at: start.fp_at };
+        let Some(mut frame) = self.frame(start.address, position) else { return true };
+        let mut searches = 0..MOST_SEARCHES;
+        for _ in 0..MOST_STEPS {
+            visit(&frame);
+            frame = match self.caller(&frame) {
+                Ok(caller) => caller,
+                Err(End::Outermost) => break,
+                Err(end) => match searches.next().and_then(|_| self.search(&frame, end)) {
+                    Some(caller) => caller,
+                    None => return end == End::Unmapped,
+                },
+            };
+        }
+        false
+    }
+
+    fn frame(&mut self, address: usize, position: FramePosition) -> Option<NativeFrame> {
+        let code = self.rules.at(self.map, self.memory, address.wrapping_sub(1))?;
+        Some(NativeFrame { address, code, position })
+    }
+
+    fn step_of(&self, frame: &NativeFrame) -> Option<UnwindStep> {
+        let is_julias = self.has_julia && frame.code.mapping.frame_index == 0;
+        frame.code.step.or(is_julias.then_some(UnwindStep::BY_FRAME_POINTER))
+    }
+
+    fn caller(&mut self, frame: &NativeFrame) -> Result<NativeFrame, End> {
+        if frame.code.is_outermost {
+            return Err(End::Outermost);
+        }
+        let (step, mut position) = (self.step_of(frame).ok_or(End::NoRule)?, frame.position);
+        if step.needs_frame_pointer() && position.fp_at.is_none() {
+            return Err(End::NoFramePointer);
+        }
+        let address = step.take(&mut position, |it| self.memory.field(it, 0)).ok_or(End::NoRule)?;
+        self.frame(address, position).ok_or(End::Unmapped)
+    }
+
+    /// The best guess at the caller of `frame`: that with the fewest calls that lead elsewhere than
+    /// to the next frame in. A true stack has one for each tail call, and a stale one has more.
+    fn search(&mut self, frame: &NativeFrame, end: End) -> Option<NativeFrame> {
+        let CodeFacts { mapping, .. } = frame.code;
+        // A hand-written kernel is called by its own library.
+        let is_local = end != End::NoFramePointer && mapping.module != 0;
+        let (mut best, mut tries) = (None::<(usize, NativeFrame)>, 0..MOST_CANDIDATES);
+        let sp = frame.position.sp.next_multiple_of(WORD);
+        for slot in (sp..sp.saturating_add(LARGEST_FRAME)).step_by(WORD) {
+            let Some(address) = self.memory.field(slot, 0).map(arch::code_address) else { break };
+            let is_code = match is_local {
+                true => (mapping.start..mapping.end).contains(&address),
+                false => self.map.find(address).is_some(),
+            };
+            if !is_code || self.may_call(address, frame) != Some(true) {
+                continue;
+            }
+            let position = FramePosition { sp: slot + WORD, fp_at: self.fp_beside(frame, slot) };
+            let caller = self.frame(address, position)?;
+            if let Some(strays) = self.strays_from(caller)
+                && best.is_none_or(|(fewest, _)| strays < fewest)
+            {
+                best = Some((strays, caller));
+            }
+            if matches!(best, Some((0, _))) || tries.next().is_none() {
+                break;
+            }
+        }
+        best.map(|(_, caller)| caller)
+    }
+
+    /// Where the caller's frame pointer is, given the `slot` of the return address.
+    fn fp_beside(&self, frame: &NativeFrame, slot: usize) -> Option<usize> {
+        match self.step_of(frame).map(|step| step.top) {
+            Some(Top::FromFp(_)) => Some(slot - WORD),
+            _ => frame.position.fp_at.filter(|_| slot == frame.position.sp),
+        }
+    }
+
+    /// How many calls from `frame` outwards lead elsewhere; `None` if the unwind comes to no good end.
+    fn strays_from(&mut self, mut frame: NativeFrame) -> Option<usize> {
+        let mut strays = 0;
+        for _ in 0..MOST_STEPS {
+            let caller = match self.caller(&frame) {
+                Ok(caller) => caller,
+                Err(End::Outermost | End::NoFramePointer) => break,
+                Err(End::Unmapped | End::NoRule) => return None,
+            };
+            strays += usize::from(!self.may_call(caller.address, &frame)?);
+            frame = caller;
+        }
+        Some(strays)
+    }
+
+    /// Whether the call that returns to `address` can be to the function of `callee`; `None` if there
+    /// is no call.
+    fn may_call(&self, address: usize, callee: &NativeFrame) -> Option<bool> {
+        Some(match arch::call_before(self.memory.field(address.checked_sub(8)?, 0)?)? {
+            CallKind::Indirect => true,
+            CallKind::Direct(distance) => {
+                let (target, code) = (address.wrapping_add_signed(distance), callee.code);
+                let is_near = (code.mapping.start..callee.address).contains(&target);
+                target == code.function
+                    || code.function == 0 && is_near
+                    || arch::is_linker_stub(self.memory.field(target, 0)?)
+            }
+        })
+    }
+}

@@ -1,0 +1,217 @@
+//! Samples a lead thread while it sleeps, from outside. A signal would cut its system call short.
+//!
+//! The kernel tells a parent where a sleeping thread stands, and lets it read that thread's memory.
+//! Where the system forbids this, blocked time has a total and no lines.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::ffi::{CStr, CString, OsString};
+use std::fs::{self, File};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::process::SampledProcess;
+use super::taker::{Subject, Taker};
+use super::unwind::Stopped;
+use crate::beacon::{Beacon, ThreadPlace};
+use crate::clock::monotonic_ns;
+use crate::file::FileName;
+use crate::format::{self, BLOCK, Header};
+use crate::pause::leaves_out_sample;
+use crate::peek::{PAGE, Peek};
+use crate::recording::LiveRecording;
+use crate::settings::{EXTENSION, Start};
+
+const MS: u64 = 1_000_000;
+/// The time between looks while some thread sleeps, and after many looks at which none did.
+const BETWEEN_LOOKS_NS: [u64; 2] = [5 * MS, 25 * MS];
+const LOOKS_BEFORE_SLOWING: u32 = 20;
+const BETWEEN_LISTINGS_NS: u64 = 100 * MS;
+/// What is mapped for a process stays mapped, so a script's many short ones are left alone.
+const LEAST_LIFE_NS: u64 = 100 * MS;
+const MOST_PROCESSES: usize = 256;
+
+/// Looks at the processes that record in one folder.
+pub struct Watcher {
+    folder: PathBuf,
+    folder_text: &'static CStr,
+    /// The process that `kernscope run` started.
+    program: u32,
+    start: Option<Start>,
+    start_ns: u64,
+    listed_ns: u64,
+    known: HashSet<OsString>,
+    watched: Vec<Watched>,
+    joined: usize,
+    looks_in_vain: u32,
+}
+
+struct Watched {
+    name: FileName,
+    header: Header,
+    memory: File,
+    /// The lead thread's id, and the file that tells where it stands.
+    state: (u64, File),
+    looked_ns: u64,
+    /// From its first sample on.
+    sampler: Option<(Box<SampledProcess>, &'static mut Taker)>,
+}
+
+impl Watcher {
+    /// For the run of the process `program`, with `start` as its setting.
+    pub fn new(folder: &Path, program: u32, start: Option<Start>) -> Watcher {
+        let text = CString::new(folder.as_os_str().as_bytes()).unwrap_or_default();
+        Watcher {
+            folder: folder.to_owned(),
+            folder_text: Box::leak(text.into_boxed_c_str()),
+            program,
+            start,
+            start_ns: monotonic_ns(),
+            listed_ns: 0,
+            known: HashSet::new(),
+            watched: Vec::new(),
+            joined: 0,
+            looks_in_vain: 0,
+        }
+    }
+
+    /// Takes a sample of each lead thread that sleeps, and returns how long to wait for the next look.
+    pub fn look(&mut self) -> Duration {
+        let now_ns = monotonic_ns();
+        let is_young = now_ns - self.start_ns < BETWEEN_LISTINGS_NS;
+        if is_young || now_ns - self.listed_ns >= BETWEEN_LISTINGS_NS {
+            self.listed_ns = now_ns;
+            self.watched.retain_mut(|it| it.follow_lead().is_some());
+            self.add_new_processes(now_ns);
+        }
+        let start = self.start.as_ref();
+        let sleepers = self.watched.iter_mut().filter_map(|it| it.look(start, now_ns)).count();
+        self.looks_in_vain = if sleepers > 0 { 0 } else { self.looks_in_vain.saturating_add(1) };
+        let usual_ns = BETWEEN_LOOKS_NS[usize::from(self.looks_in_vain > LOOKS_BEFORE_SLOWING)];
+        // The program's cores may be all that there are, so looking takes at most 1% of one.
+        let mean_ns = usual_ns.max(100 * (monotonic_ns() - now_ns).min(MS));
+        // Even steps could keep time with a program's loop.
+        Duration::from_nanos(mean_ns / 2 + now_ns.wrapping_mul(0x9e37_79b9) % mean_ns)
+    }
+
+    fn add_new_processes(&mut self, now_ns: u64) {
+        let files = fs::read_dir(&self.folder).into_iter().flatten().flatten();
+        let files: HashSet<OsString> = files.map(|entry| entry.file_name()).collect();
+        self.known.retain(|name| files.contains(name));
+        for file in files {
+            let header = || self.header_of(&file).filter(|_| self.joined < MOST_PROCESSES);
+            let Some((name, header)) = (!self.known.contains(&file)).then(header).flatten() else {
+                continue;
+            };
+            if name.pid == self.program || now_ns > header.start_monotonic_ns + LEAST_LIFE_NS {
+                let watched = Watched::new(name, header, now_ns);
+                self.joined += usize::from(watched.is_some());
+                self.watched.extend(watched);
+                self.known.insert(file);
+            }
+        }
+    }
+
+    fn header_of(&self, file: &OsString) -> Option<(FileName, Header)> {
+        let stem = file.to_str()?.strip_suffix(EXTENSION)?.strip_suffix('.')?;
+        let (pid, serial) = stem.split_once('-')?;
+        let (pid, serial) = (pid.parse().ok()?, serial.parse().ok()?);
+        let name = FileName { folder: self.folder_text, pid, serial };
+        let header = name.read_header()?;
+        (header.magic == format::MAGIC && header.version == format::VERSION).then_some((name, header))
+    }
+}
+
+impl Watched {
+    fn new(name: FileName, header: Header, now_ns: u64) -> Option<Watched> {
+        let memory = File::open(format!("/proc/{}/mem", name.pid)).ok()?;
+        let state = (0, memory.try_clone().ok()?);
+        // A program that has only just started may have slept all along.
+        let looked_ns = header.start_monotonic_ns.max(now_ns.saturating_sub(BETWEEN_LOOKS_NS[0]));
+        let mut watched = Watched { name, header, memory, state, looked_ns, sampler: None };
+        watched.follow_lead().map(|()| watched)
+    }
+
+    /// `None` once the process has ended, or has become another program.
+    fn beacon(&self) -> Option<Beacon> {
+        let mut beacon = Beacon::default();
+        self.memory.read_exact_at(bytemuck::bytes_of_mut(&mut beacon), self.header.beacon).ok()?;
+        (beacon.start_ns == self.header.start_monotonic_ns && beacon.lead_thread != 0).then_some(beacon)
+    }
+
+    fn follow_lead(&mut self) -> Option<()> {
+        let (pid, thread) = (self.name.pid, self.beacon()?.lead_thread);
+        if thread != self.state.0 {
+            self.state = (thread, File::open(format!("/proc/{pid}/task/{thread}/syscall")).ok()?);
+        }
+        Some(())
+    }
+
+    /// `running`, or a system call and its arguments, the stack pointer and the program counter.
+    fn position(&self) -> Option<(usize, usize)> {
+        let mut text = [0; 256];
+        let length = self.state.1.read_at(&mut text, 0).ok()?;
+        let words = str::from_utf8(&text[..length]).ok()?.split_whitespace().rev();
+        let mut numbers = words.map(|word| usize::from_str_radix(word.strip_prefix("0x")?, 16).ok());
+        Some((numbers.next()??, numbers.next()??))
+    }
+
+    /// `None` unless the thread sleeps.
+    fn look(&mut self, start: Option<&Start>, now_ns: u64) -> Option<()> {
+        let since_ns = now_ns - std::mem::replace(&mut self.looked_ns, now_ns).min(now_ns);
+        let ((pc, sp), beacon) = (self.position()?, self.beacon()?);
+        let memory = RemotePages { file: &self.memory, pages: RefCell::default() };
+        let place: ThreadPlace = memory.field(beacon.lead_place as usize, 0)?;
+        memory.field::<usize>(sp, 0)?;
+        // What has been read by now is of one moment, unless the thread has moved on.
+        (self.position()? == (pc, sp)).then_some(())?;
+        if self.sampler.is_none() {
+            let header = self.name.open(0).and_then(|file| file.map(0, BLOCK)).ok()?.cast();
+            let process = SampledProcess::new(LiveRecording::join(self.name, header))?;
+            self.sampler = Some((Box::new(process), Taker::new()?));
+        }
+        let (process, taker) = self.sampler.as_mut()?;
+        process.recording.note_life(now_ns);
+        if leaves_out_sample(start, process.recording.is_paused(start, now_ns), now_ns) {
+            return Some(());
+        }
+        let subject = Subject {
+            process,
+            memory: &memory,
+            beacon,
+            pid: Some(self.name.pid),
+            now_ns,
+            scope: place.innermost(),
+            is_lead: true,
+            python_thread: beacon.lead_python_thread as usize,
+            routine: None,
+        };
+        taker.take(&subject, Stopped { address: pc, sp, fp_at: None })?.add(1, 0, since_ns);
+        Some(())
+    }
+}
+
+/// Another process's memory, for the length of one look.
+struct RemotePages<'a> {
+    file: &'a File,
+    pages: RefCell<HashMap<usize, Option<Box<[u8; PAGE]>>>>,
+}
+
+impl Peek for RemotePages<'_> {
+    fn copy(&self, mut address: usize, mut into: &mut [u8]) -> Option<()> {
+        let mut pages = self.pages.borrow_mut();
+        while !into.is_empty() {
+            let page = pages.entry(address / PAGE).or_insert_with_key(|page| {
+                let mut bytes = Box::new([0; PAGE]);
+                self.file.read_exact_at(&mut *bytes, (page * PAGE) as u64).ok().map(|()| bytes)
+            });
+            let bytes = &page.as_ref()?[address % PAGE..];
+            let part = into.split_off_mut(..bytes.len().min(into.len()))?;
+            part.copy_from_slice(&bytes[..part.len()]);
+            address = address.checked_add(part.len())?;
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,92 @@
+//! Names a sampled stack, which ends at any instruction and runs deep into runtimes.
+
+use super::{Address, Level, Pragma, Symbolizer};
+use crate::activity::{self, Activity};
+use crate::frame::Frame;
+use crate::known_code::is_runtime_module;
+use crate::paths::base_name;
+
+/// A sampled stack, named.
+#[derive(Debug, Clone, Default)]
+pub struct SampledFrames {
+    /// Innermost first. Samples on one line have equal frames.
+    pub frames: Vec<Frame>,
+    /// What the thread was doing, if not the program's work.
+    pub activity: Option<Activity>,
+    /// The directive of the OpenMP loop whose source it is in.
+    pub shared_loop: Option<Frame>,
+}
+
+impl<'files> Symbolizer<'files> {
+    /// `levels` are innermost first. The first is where the thread was, and no call.
+    pub fn sampled_stack(&mut self, mut levels: Vec<Level>) -> SampledFrames {
+        // The outermost counts, and what a compiler does inside is of no use to its users.
+        let entry = (0..levels.len()).rev().find_map(|at| {
+            let address = levels[at].address().filter(|&it| self.is_in_runtime(it))?;
+            let symbol = self.symbol_at(address);
+            Some((at, Activity::inside(&self.path_of(address), symbol)?))
+        });
+        let activity = entry.map(|it| it.1).or_else(|| self.is_waiting(&levels).then_some(Activity::Waiting));
+        levels.drain(..entry.map_or(0, |it| it.0));
+        // Of a runtime, only the function that was called and the one that calls back tell anything.
+        let module = |at: usize| Some(levels.get(at)?.address()?.module);
+        let is_deep = |at: usize| {
+            module(at + 1) == module(at)
+                && module(at.wrapping_sub(1)) == module(at)
+                && levels[at].address().is_some_and(|it| self.is_in_runtime(it))
+        };
+        let mut kept: Vec<Level> =
+            (0..levels.len()).filter(|&at| !is_deep(at)).map(|at| levels[at].clone()).collect();
+        if let Some(&mut Level::Return(address)) = kept.first_mut() {
+            kept[0] = Level::Running(address);
+        }
+        let mut frames = self.stack(Pragma::default(), kept);
+        frames.iter_mut().for_each(|frame| self.forget_instruction(frame));
+        SampledFrames { shared_loop: self.shared_loop(&frames), frames, activity }
+    }
+
+    fn path_of(&self, address: Address) -> String {
+        self.modules[address.module.0].path.to_string_lossy().into_owned()
+    }
+
+    fn is_in_runtime(&self, address: Address) -> bool {
+        let module = &self.modules[address.module.0];
+        is_runtime_module(&module.path.to_string_lossy(), module.is_program)
+    }
+
+    fn symbol_at(&mut self, address: Address) -> Option<&'files str> {
+        let binary = self.binary(address.module).ok()?;
+        Some(binary.symbols.containing(address.offset.saturating_sub(1))?.name)
+    }
+
+    fn is_waiting(&mut self, levels: &[Level]) -> bool {
+        let natives: Vec<(Address, String)> =
+            levels.iter().map_while(Level::address).map(|it| (it, self.path_of(it))).collect();
+        if natives.first().and_then(|it| self.symbol_at(it.0)).is_some_and(activity::spins) {
+            return true;
+        }
+        let is_libc = |(_, path): &&(Address, String)| {
+            matches!(base_name(path).split(['.', '-']).next(), Some("libc" | "libpthread"))
+        };
+        let in_openmp = natives.iter().skip_while(is_libc).take_while(|it| activity::is_openmp_runtime(&it.1));
+        in_openmp.last().is_some_and(|it| !self.symbol_at(it.0).is_some_and(activity::shares_out_work))
+    }
+
+    /// Leaves an address only where it must stand in for the function's name.
+    fn forget_instruction(&self, frame: &mut Frame) {
+        let offset = frame.offset.take().filter(|_| frame.function.is_none() && frame.line.is_none());
+        let binary = || self.binary_of(frame);
+        frame.offset = offset.and_then(|offset| Some(binary()?.function_at(offset)?.start));
+    }
+
+    /// The innermost frame decides that lies in such a loop, up to the start of the parallel region.
+    fn shared_loop(&self, frames: &[Frame]) -> Option<Frame> {
+        let in_openmp = |frame: &Frame| frame.module.as_deref().is_some_and(activity::is_openmp_runtime);
+        let in_region = &frames[..frames.iter().position(in_openmp)?];
+        in_region.iter().filter(|frame| !frame.foreign).find_map(|frame| {
+            let (line, source) = (frame.line?, self.source_as_built(frame)?);
+            let found = source.shared_loops().iter().rfind(|lines| lines.contains(&line))?;
+            Some(Frame { line: Some(*found.start()), ..frame.clone() })
+        })
+    }
+}
