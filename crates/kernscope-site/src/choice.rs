@@ -41,6 +41,12 @@ impl<'a> Choice<'a> {
             Some(users) if site.via.is_none() && !users.is_script() => {
                 site.via = in_runtime.next_back().and_then(|called| called.function.clone());
             }
+            Some(_) if site.via.as_deref() == Some("<module>") => site.via = Some("import".into()),
+            // A stripped extension's name says less than a function further in, such as `cblas_dgemm`.
+            Some(_) if site.via.as_deref().is_some_and(|via| via.contains(".so")) => {
+                let mut libraries = of_origin(&self.stack[..self.users.unwrap_or(0)], Origin::Library).rev();
+                site.via = libraries.find_map(|frame| frame.function.clone()).or(site.via);
+            }
             None if site.is_unknown() => {
                 let innermost = in_runtime.next().map(Site::from).unwrap_or_default();
                 site = Site { doubt: Some(Doubt::NoCaller), ..innermost };

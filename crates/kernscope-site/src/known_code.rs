@@ -130,7 +130,7 @@ pub(crate) fn is_runtime_module(path: &str, is_program: bool) -> bool {
     let is_library = RUNTIME_LIBRARIES.contains(&stem)
         || path.contains("/compiled/v1.")
         || path.contains("/lib-dynload/");
-    matches!(stem, "python" | "python3" | "libpython3") || is_library && !is_program
+    matches!(stem, "python" | "python3" | "libpython3" | "julia") || is_library && !is_program
 }
 
 pub(crate) fn is_runtime_source(path: &str) -> bool {

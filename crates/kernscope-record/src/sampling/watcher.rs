@@ -23,6 +23,7 @@ use crate::pause::leaves_out_sample;
 use crate::peek::{PAGE, Peek};
 use crate::recording::LiveRecording;
 use crate::settings::{EXTENSION, Start};
+use crate::system::thread_cpu_ns;
 
 const MS: u64 = 1_000_000;
 /// The time between looks while some thread sleeps, and after many looks at which none did.
@@ -79,7 +80,7 @@ impl Watcher {
 
     /// Takes a sample of each lead thread that sleeps, and returns how long to wait for the next look.
     pub fn look(&mut self) -> Duration {
-        let now_ns = monotonic_ns();
+        let (now_ns, cpu_ns) = (monotonic_ns(), thread_cpu_ns());
         let is_young = now_ns - self.start_ns < BETWEEN_LISTINGS_NS;
         if is_young || now_ns - self.listed_ns >= BETWEEN_LISTINGS_NS {
             self.listed_ns = now_ns;
@@ -90,8 +91,8 @@ impl Watcher {
         let sleepers = self.watched.iter_mut().filter_map(|it| it.look(start, now_ns)).count();
         self.looks_in_vain = if sleepers > 0 { 0 } else { self.looks_in_vain.saturating_add(1) };
         let usual_ns = BETWEEN_LOOKS_NS[usize::from(self.looks_in_vain > LOOKS_BEFORE_SLOWING)];
-        // The program's cores may be all that there are, so looking takes at most 1% of one.
-        let mean_ns = usual_ns.max(100 * (monotonic_ns() - now_ns).min(MS));
+        // With many processes, looking still takes only a little of the cores that sleepers leave.
+        let mean_ns = usual_ns.max(10 * (thread_cpu_ns() - cpu_ns)).min(BETWEEN_LISTINGS_NS);
         // Even steps could keep time with a program's loop.
         Duration::from_nanos(mean_ns / 2 + now_ns.wrapping_mul(0x9e37_79b9) % mean_ns)
     }

@@ -37,6 +37,11 @@ impl<'files> Symbolizer<'files> {
         };
         let mut kept: Vec<Level> =
             (0..levels.len()).filter(|&at| !is_deep(at)).map(|at| levels[at].clone()).collect();
+        // What a script calls is a library's function, and the interpreter's frames only lead there.
+        if let Some(script) = kept.iter().position(|it| matches!(it, Level::Named(frame) if frame.is_script())) {
+            let is_interpreters = |level: &&Level| level.address().is_some_and(|it| self.is_in_runtime(it));
+            kept.drain(script - kept[..script].iter().rev().take_while(is_interpreters).count()..script);
+        }
         if let Some(&mut Level::Return(address)) = kept.first_mut() {
             kept[0] = Level::Running(address);
         }

@@ -13,5 +13,6 @@ mod naming;
 mod opencl;
 mod openmp;
 mod reports;
+mod sampling;
 mod stress;
 mod toolchains;

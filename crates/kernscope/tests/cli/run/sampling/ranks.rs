@@ -1,0 +1,35 @@
+use serde_json::json;
+
+use super::{MS, assert_cpu, part_ms};
+use crate::sandbox::{Report, Sandbox, line, number};
+
+fn job(sandbox: &Sandbox, arguments: &str) -> Report {
+    sandbox.ok("mpicc.mpich -g -O2 -fopenmp $PROGRAMS/sampled/ranks.c -o app");
+    sandbox.ok(&format!("kernscope run -o job -- mpiexec.mpich -np 2 ./app {arguments}"));
+    sandbox.report("job")
+}
+
+#[test]
+fn a_rank_with_no_kernels_is_slow_for_a_sampled_reason() {
+    let sandbox = Sandbox::new();
+    let report = job(&sandbox, "");
+    let (balance, slow_line) = (&report.0["balance"], line("sampled/ranks.c", "chemistry"));
+    let cause = &balance["causes"][0];
+    assert!(balance["slowest_rank"] == 1 && cause["kind"] == "host_code" && cause["line"] == slow_line, "{balance}");
+    assert_cpu(&report, "ranks.c", "chemistry", 325);
+    assert_cpu(&sandbox.report("job --rank 1"), "ranks.c", "chemistry", 300);
+
+    let reduction = report.row("api_calls", json!({ "name": "MPI_Allreduce" }));
+    assert_eq!(reduction["bytes"], 2 * 5 * 800);
+    assert!(number(&reduction["late_partner_ns"]) > 100 * MS, "{reduction}");
+    let exchange = report.row("api_calls", json!({ "name": "MPI_Sendrecv" }));
+    assert!(exchange["bytes"] == 5 * 12 && exchange["late_partner_ns"].is_null(), "{exchange}");
+}
+
+#[test]
+fn a_call_for_which_the_team_waits_is_the_ranks_whichever_thread_makes_it() {
+    let report = job(&Sandbox::new(), "single");
+    let balance = &report.0["balance"];
+    assert!(balance["slowest_rank"] == 1 && number(&balance["ranks"][0]["waiting_ns"]) > 700 * MS, "{balance}");
+    assert!(part_ms(&report, "mpi") > 350 && part_ms(&report, "kernels") > 450, "{}", report.0["breakdown"]);
+}

@@ -1,0 +1,69 @@
+use serde_json::json;
+
+use super::{at, ms};
+use crate::sandbox::{Sandbox, number};
+
+fn check_parts(compiler: &str) {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&format!("{compiler} -g -O2 -fopenmp $PROGRAMS/sampled/teams.c -o app"));
+    let report = sandbox.profile("--trace ./app");
+    let uneven = at(&report, "kernels", "teams.c", "uneven")[0];
+    let waiting = number(&uneven["waiting_ns"]) as f64 / number(&uneven["thread_ns"]) as f64;
+    assert!((0.55..0.9).contains(&waiting), "{uneven}");
+
+    let expected = [
+        ("static", "omp for", 150),
+        ("dynamic", "omp for", 100),
+        ("barrier", "omp barrier", 100),
+        ("critical", "omp critical", 30),
+        ("lock", "omp lock", 30),
+        ("sections", "omp sections", 40),
+        ("outer_task", "omp task", 30),
+        ("inner_task", "omp task", 180),
+    ];
+    for (mark, name, least_ms) in expected {
+        let mut rows = at(&report, "parts", "teams.c", mark);
+        rows.retain(|row| row["name"] == name);
+        assert!(ms(&rows, "total_ns") >= least_ms, "{mark}: {:#}", report.0["parts"]);
+    }
+    let outer_task = at(&report, "parts", "teams.c", "outer_task")[0];
+    assert!(outer_task["calls"] == 3 && ms(&[outer_task], "total_ns") < 180, "{outer_task}");
+    let is_estimate = !at(&report, "parts", "teams.c", "static")[0]["samples"].is_null();
+    assert_eq!(is_estimate, compiler == "gcc");
+
+    let trace = sandbox.report("p.ksp --view trace");
+    let workers = trace.list("trace").iter().filter(|launch| launch["name"] == "omp thread");
+    assert_eq!(workers.count(), 3 + 1);
+}
+
+#[test]
+fn loops_tasks_and_waits_have_their_lines_with_gcc() {
+    check_parts("gcc");
+}
+
+#[test]
+fn loops_tasks_and_waits_have_their_lines_with_clang() {
+    check_parts("clang-19");
+}
+
+#[test]
+fn spinning_is_no_work() {
+    let sandbox = Sandbox::new().with("OMP_WAIT_POLICY", "active");
+    let source = "#include <omp.h>\n#include <unistd.h>\nint main(void) {\n\
+        #pragma omp parallel\nif (omp_get_thread_num()) usleep(400000);\n}\n";
+    sandbox.write("a.c", source);
+    sandbox.ok("gcc -g -O2 -fopenmp a.c -o app");
+    let report = sandbox.profile("./app");
+    let working_ms = ms(&Vec::from_iter(report.list("lines")), "cpu_ns");
+    assert!(working_ms < 30 && number(&report.0["spinning_ns"]) > 0, "{}", report.0["lines"]);
+}
+
+#[test]
+fn an_openacc_loop_has_its_line() {
+    let sandbox = Sandbox::new();
+    let source = "program a\nreal(8) :: x(1000) = 1\ndo k = 1, 20\n!$acc parallel loop async(1)\n\
+        do i = 1, size(x)\nx(i) = sqrt(x(i) + k)\nend do\nend do\n!$acc wait\nprint *, x(1)\nend\n";
+    sandbox.write("a.f90", source);
+    sandbox.ok("gfortran -g -O2 -fopenacc -foffload=disable a.f90 -o app");
+    sandbox.profile_unchanged("./app").row("kernels", json!({ "line": 4, "calls": 20 }));
+}

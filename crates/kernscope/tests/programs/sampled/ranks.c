@@ -1,0 +1,31 @@
+// Rank 1 is slow in its own code. With an argument, MPI is called from inside a parallel region.
+#include <mpi.h>
+#include <unistd.h>
+
+#include "burn.h"
+
+__attribute__((noinline)) void chemistry(int rank) {
+  BURN(rank ? 60 : 5);  // @chemistry
+}
+
+int main(int count, char **words) {
+  int rank, provided;
+  MPI_Init_thread(&count, &words, MPI_THREAD_SERIALIZED, &provided);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  static double values[100], sums[100];
+  if (count > 1) {
+#pragma omp parallel num_threads(2)
+    for (int step = 0; step < 5; step++) {
+      usleep(rank ? 200000 : 10000);
+#pragma omp single
+      MPI_Barrier(MPI_COMM_WORLD);
+    }
+  } else {
+    for (int step = 0; step < 5; step++) {
+      chemistry(rank);
+      MPI_Allreduce(values, sums, 100, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+      MPI_Sendrecv(values, 3, MPI_INT, rank ? MPI_PROC_NULL : 1, 0, sums, 100, MPI_INT, rank ? 0 : MPI_PROC_NULL, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
+  }
+  return MPI_Finalize();
+}

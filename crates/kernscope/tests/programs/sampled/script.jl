@@ -1,0 +1,18 @@
+function work(count)
+    total = 0.0
+    for i in 1:count
+        total += sin(i) # @work
+    end
+    total
+end
+
+function on_threads(results)
+    Threads.@threads for i in eachindex(results)
+        results[i] = work(10_000_000)
+    end
+end
+
+on_threads(zeros(2)) # @statement
+for _ in 1:3
+    GC.gc()
+end
