@@ -1,10 +1,10 @@
 //! Reading memory that may not be there.
 
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell, RefCell};
 
 use bytemuck::Pod;
 
-use crate::system::is_readable;
+use crate::system::{self, Descriptor, is_readable};
 
 /// No page is smaller.
 pub(crate) const PAGE: usize = 4096;
@@ -29,7 +29,8 @@ pub trait Peek {
     }
 }
 
-/// This process's memory, for the length of one sample. The kernel is asked once about each page.
+/// This process's memory, for the length of one sample. The kernel is asked once about each page,
+/// so it is only for what no other thread can unmap meanwhile: the thread's own frames and their code.
 #[derive(Default)]
 pub(crate) struct Probing {
     /// By their low bits.
@@ -69,13 +70,59 @@ impl Peek for Probing {
     }
 }
 
+const COPIED_PAGES: usize = 8;
+
+/// Room for a [`Copying`]'s pages.
+pub(crate) type PageCopies = [[u8; PAGE]; COPIED_PAGES];
+
+/// Any process's memory, for the length of one sample. The kernel copies each page, so whatever
+/// becomes of that page can do no harm.
+pub(crate) struct Copying<'a> {
+    /// `None` for this process.
+    pub pid: Option<u32>,
+    file: OnceCell<Option<Descriptor>>,
+    /// Each copy's page, by its low bits.
+    pages: RefCell<([usize; COPIED_PAGES], &'a mut PageCopies)>,
+}
+
+impl<'a> Copying<'a> {
+    pub fn new(pid: Option<u32>, copies: &'a mut PageCopies) -> Self {
+        Copying { pid, file: OnceCell::new(), pages: RefCell::new(([0; _], copies)) }
+    }
+}
+
+impl Peek for Copying<'_> {
+    fn copy(&self, mut address: usize, mut into: &mut [u8]) -> Option<()> {
+        let file = self.file.get_or_init(|| system::open_in_proc(self.pid, "mem")).as_ref()?;
+        let (pages, copies) = &mut *self.pages.borrow_mut();
+        while !into.is_empty() {
+            let page = Some(address / PAGE).filter(|&page| page != 0)?;
+            let (known, copy) = (&mut pages[page % COPIED_PAGES], &mut copies[page % COPIED_PAGES]);
+            if *known != page {
+                file.read_at(copy, page * PAGE).ok().filter(|&length| length == PAGE)?;
+                *known = page;
+            }
+            let bytes = &copy[address % PAGE..];
+            let part = into.split_off_mut(..bytes.len().min(into.len()))?;
+            part.copy_from_slice(&bytes[..part.len()]);
+            address = address.checked_add(part.len())?;
+        }
+        Some(())
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn only_mapped_memory_is_read() {
-        let (memory, value) = (Probing::default(), [7u32, 9]);
+        check(Probing::default());
+        check(Copying::new(None, &mut [[0; _]; _]));
+    }
+
+    fn check(memory: impl Peek) {
+        let value = std::hint::black_box(&[7u32, 9]);
         assert_eq!(memory.field::<u32>(value.as_ptr().addr(), 4), Some(9));
         for address in [0, 8, PAGE, 1 << 62, usize::MAX - 3] {
             assert_eq!(memory.field::<u64>(address, 0), None);

@@ -42,6 +42,11 @@ impl Descriptor {
         unsafe { call(libc::SYS_read, [self.0, into.as_mut_ptr() as usize, into.len()]) }
     }
 
+    pub fn read_at(&self, into: &mut [u8], offset: usize) -> io::Result<usize> {
+        // SAFETY: the buffer is as long as it is said to be.
+        unsafe { call(libc::SYS_pread64, [self.0, into.as_mut_ptr() as usize, into.len(), offset]) }
+    }
+
     /// Reserves disk space, since touching a mapped page that a full disk cannot back is `SIGBUS`.
     pub fn allocate(&self, offset: usize, size: usize) -> io::Result<()> {
         static ZEROS: [u8; 4096] = [0; 4096];
@@ -136,6 +141,13 @@ pub(crate) fn modified_ns(path: &[u8]) -> u64 {
 pub(crate) fn read_start<'a>(path: &CStr, buffer: &'a mut [u8]) -> Option<&'a str> {
     let length = Descriptor::open(path, libc::O_RDONLY).ok()?.read(buffer).ok()?;
     str::from_utf8(&buffer[..length]).ok()
+}
+
+/// One of a process's files in `/proc`, or of this one's. The main thread's are empty once that has left.
+pub(crate) fn open_in_proc(pid: Option<u32>, name: &str) -> Option<Descriptor> {
+    let process: &dyn std::fmt::Display = pid.as_ref().map_or(&"thread-self", |pid| pid);
+    let buffer = &mut [0; _];
+    Descriptor::open(short_path(buffer, format_args!("/proc/{process}/{name}")), libc::O_RDONLY).ok()
 }
 
 /// A short path, written into `buffer`.

@@ -104,7 +104,7 @@ fn threads(measure: &Measure) -> Option<u64> {
 }
 
 /// What the verdicts cannot show.
-pub(super) fn limits(before: &[Named], after: &[Named], kernels: &[ComparedRow]) -> Vec<String> {
+pub(super) fn limits(before: &[Named], after: &[Named], kernels: &[ComparedRow], has_sums: bool) -> Vec<String> {
     let Some([old, new]) = firsts(before, after) else { return Vec::new() };
     let mut notes = Vec::new();
     match (before.len(), after.len()) {
@@ -138,7 +138,7 @@ pub(super) fn limits(before: &[Named], after: &[Named], kernels: &[ComparedRow])
     if before.iter().chain(after).any(has_only_sums) {
         notes.push("A job has only sums over its ranks, so its times are the mean of a rank, and a slow rank may not show.".into());
     }
-    if !kernels.is_empty() && !kernels.iter().any(ComparedRow::is_matched) {
+    if !kernels.is_empty() && !kernels.iter().any(ComparedRow::is_matched) && !has_sums {
         notes.push(
             "No kernel is on both sides, by site or by name; are these the same program?".into(),
         );

@@ -103,7 +103,9 @@ impl HostJudge<'_> {
     ) -> Vec<ComparedRow> {
         let (mut rows, counts): (Vec<_>, Vec<_>) = counted.into_iter().unzip();
         self.judge_rows(rows.iter_mut().zip(counts.iter().map(|&it| Some(it))).collect());
-        let mut new_sums: Vec<FunctionSum> = rows.iter().filter_map(|row| sum_with_kernels(row, kernels)).collect();
+        let sum = |row: &mut ComparedRow| sum_with_kernels(row, kernels).inspect(|_| row.overrule(Verdict::Moved));
+        let changed = rows.iter_mut().filter(|row| row.time.verdict.is_change());
+        let mut new_sums: Vec<FunctionSum> = changed.filter_map(sum).collect();
         self.judge_rows(new_sums.iter_mut().map(|sum| (&mut sum.row, None)).collect());
         sums.append(&mut new_sums);
 

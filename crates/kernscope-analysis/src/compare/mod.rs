@@ -230,7 +230,7 @@ impl Comparison {
             ranks: sides
                 .map(|runs| runs.iter().map(|run| run.profile.rank_count()).max().unwrap_or(1)),
             work: caveats::work(before, after, &kernels, &coverage),
-            caveats: caveats::limits(before, after, &kernels),
+            caveats: caveats::limits(before, after, &kernels, !functions.is_empty()),
             coverage,
             totals,
             kernels,

@@ -93,8 +93,9 @@ impl<'a> Namer<'a> {
         self.program = self.modules.values().find(|it| it.module.is_program).map(|it| it.hash);
     }
 
-    /// The frames of one of its stacks, innermost first.
-    pub(super) fn frames(&mut self, recording: &Recording, stack: &read::Stack) -> Vec<Frame> {
+    /// The frames of one of its stacks, innermost first. `is_of_loop` says that the call may be
+    /// one that a compiler wrote for a worksharing loop.
+    pub(super) fn frames(&mut self, recording: &Recording, stack: &read::Stack, is_of_loop: bool) -> Vec<Frame> {
         let key = self.key(recording, stack);
         if let Some(frames) = self.names.get(key) {
             return frames;
@@ -105,7 +106,10 @@ impl<'a> Namer<'a> {
             self.has_left_unnamed = true;
             return self.unnamed(recording, stack);
         };
-        let frames = symbolizer.stack(Pragma { body, location: stack.location }, levels);
+        let mut frames = symbolizer.stack(Pragma { body, location: stack.location }, levels);
+        if let Some(call) = frames.iter_mut().find(|frame| is_of_loop && frame.line.is_some()) {
+            *call = symbolizer.directive_of_loop(call).unwrap_or(call.clone());
+        }
         self.names.insert(key, &frames);
         frames
     }

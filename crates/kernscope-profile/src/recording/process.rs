@@ -110,7 +110,7 @@ impl<'a> RecordedProcess<'a> {
         }
         let has_row = !host.is_empty() && self.has_row(recorded, above, namer);
         let index = has_row.then(|| {
-            let stack = self.stack(recorded.stack, namer);
+            let stack = self.stack(recorded, namer);
             let identity = Identity {
                 parent: above.holder,
                 kind,
@@ -163,7 +163,7 @@ impl<'a> RecordedProcess<'a> {
         match recorded.kind {
             Recorded::Member => self.recording.is_traced && recorded.is_adopted,
             Recorded::Work | Recorded::Wait => {
-                let stack = self.stack(recorded.stack, namer);
+                let stack = self.stack(recorded, namer);
                 let profile = &self.builder.profile;
                 let region = above.holder.and_then(|it| profile.nodes[it as usize].identity.stack);
                 teams::deserves_row(&profile.frames_of(stack), &profile.frames_of(region))
@@ -234,9 +234,11 @@ impl<'a> RecordedProcess<'a> {
             .then(|| format!("{FOLDED} like {}", labels::text(first)))
     }
 
-    fn stack(&mut self, id: u32, namer: &mut Namer) -> Option<u32> {
-        *self.stacks.entry(id).or_insert_with(|| {
-            self.builder.stack(namer.frames(self.recording, self.recording.stacks.get(&id)?))
+    fn stack(&mut self, recorded: &read::RecordedNode, namer: &mut Namer) -> Option<u32> {
+        let is_of_loop = recorded.runtime == "OpenMP" && matches!(recorded.operation, "for" | "barrier");
+        *self.stacks.entry(recorded.stack).or_insert_with(|| {
+            let stack = self.recording.stacks.get(&recorded.stack)?;
+            self.builder.stack(namer.frames(self.recording, stack, is_of_loop))
         })
     }
 

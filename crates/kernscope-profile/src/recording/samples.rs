@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use kernscope_record::read::{Recording, SampledStack};
-use kernscope_site::Activity;
+use kernscope_site::{Activity, Frame};
 use kernscope_site::debuginfo::SampledFrames;
 
-use super::Namer;
+use super::{Namer, teams};
 use crate::builder::Builder;
 use crate::model::{Identity, Kind, Node};
 use crate::{Lack, Measured, SampledPlace, SampledTime, Share, Stats};
@@ -33,10 +33,12 @@ pub(super) fn add(
             _ => SampledTime { blocked_samples: samples, blocked_ns, ..SampledTime::default() },
         };
         let (mut node, is_work) = (node_of(scope), activity != Some(Activity::Waiting));
-        let is_kernel = |at: &u32| {
-            matches!(builder.profile.nodes[*at as usize].identity.kind, Kind::Kernel | Kind::Nested)
+        let is_in_region = |(at, directive): &(u32, Frame)| {
+            let region = &builder.profile.nodes[*at as usize];
+            matches!(region.identity.kind, Kind::Kernel | Kind::Nested)
+                && teams::deserves_row(&[directive], &builder.profile.stack_of(region))
         };
-        if let Some((region, directive)) = node.filter(is_kernel).zip(shared_loop).filter(|_| is_work) {
+        if let Some((region, directive)) = node.zip(shared_loop).filter(is_in_region).filter(|_| is_work) {
             let inlined = inlined_loop(region, builder.stack([directive]), time);
             let share = inlined.measured.share(0);
             node = Some(builder.add(inlined));

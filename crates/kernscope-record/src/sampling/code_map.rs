@@ -9,9 +9,9 @@ use foldhash::fast::FixedState;
 use crate::clock::monotonic_ns;
 use crate::format::Module;
 use crate::modules::build_id_in;
-use crate::peek::{PAGE, Peek};
+use crate::peek::{Copying, PAGE, Peek};
 use crate::recording::LiveRecording;
-use crate::system::{self, Descriptor};
+use crate::system;
 use crate::writer::RecordWriter;
 
 const MOST_MAPPINGS: usize = 4096;
@@ -107,10 +107,9 @@ fn bias(memory: &impl Peek, header: usize, line: &MapLine) -> Option<usize> {
 }
 
 /// What a reading needs.
-pub(super) struct MapSource<'a, Memory> {
-    /// `None` for this process.
-    pub pid: Option<u32>,
-    pub memory: &'a Memory,
+pub(super) struct MapSource<'a, 'copies> {
+    /// Any other thread may be unloading a library.
+    pub memory: &'a Copying<'copies>,
     /// Where the program's file begins.
     pub program: usize,
     pub recording: &'a LiveRecording,
@@ -130,22 +129,16 @@ impl CodeMap {
         self.readings < FREE_READINGS || now_ns >= self.next_reading_ns
     }
 
-    pub fn read(&mut self, mut source: MapSource<impl Peek>) {
+    pub fn read(&mut self, mut source: MapSource) {
         let start_ns = monotonic_ns();
         (self.count, self.readings) = (0, self.readings + 1);
         self.read_lines(&mut source);
         self.next_reading_ns = start_ns + (monotonic_ns() - start_ns) * WAIT_PER_READING;
     }
 
-    fn read_lines(&mut self, source: &mut MapSource<impl Peek>) -> Option<()> {
+    fn read_lines(&mut self, source: &mut MapSource) -> Option<()> {
         let CodeMap { count, mappings, written, text, .. } = self;
-        let buffer = &mut [0; _];
-        let path = match source.pid {
-            Some(pid) => system::short_path(buffer, format_args!("/proc/{pid}/maps")),
-            // The main thread's is empty once that thread has left.
-            None => c"/proc/thread-self/maps",
-        };
-        let file = Descriptor::open(path, libc::O_RDONLY).ok()?;
+        let file = system::open_in_proc(source.memory.pid, "maps")?;
         // A small module's later segments may begin at offset 0 too, so one guess is not enough.
         let (mut headers, mut kept) = ([0; 3], 0);
         loop {
@@ -166,7 +159,7 @@ impl CodeMap {
     }
 }
 
-impl<Memory: Peek> MapSource<'_, Memory> {
+impl MapSource<'_, '_> {
     fn describe(&mut self, line: &MapLine, headers: [usize; 3], written: &mut [(u64, u32)]) -> Mapping {
         let plain = Mapping { start: line.start, end: line.end, ..Mapping::default() };
         let mut candidates = headers.into_iter().rev().filter(|_| !line.path.is_empty());

@@ -10,10 +10,10 @@ use super::rules::RuleCache;
 use super::scripts::ScriptReader;
 use super::signal::PERIOD_NS;
 use super::tree::{FrameRef, SampleTree};
-use super::unwind::{Stopped, Unwinder};
+use super::unwind::{FoundCallers, Searcher, Stopped, Unwinder};
 use crate::beacon::Beacon;
 use crate::format::Place;
-use crate::peek::Peek;
+use crate::peek::{Copying, Peek};
 use crate::system;
 
 const MAX_DEPTH: usize = 256;
@@ -21,12 +21,12 @@ const MAX_DEPTH: usize = 256;
 const INTERPRETER_FRAMES: usize = 8;
 
 /// The thread that is sampled.
-pub(super) struct Subject<'a, Memory> {
+pub(super) struct Subject<'a, 'copies, Memory> {
     pub process: &'a SampledProcess,
     pub memory: &'a Memory,
     pub beacon: Beacon,
-    /// `None` for this process.
-    pub pid: Option<u32>,
+    /// The same memory, for reads that may stray.
+    pub copied: &'a Copying<'copies>,
     pub now_ns: u64,
     /// The id of the node that it is in, or 0.
     pub scope: u32,
@@ -37,7 +37,7 @@ pub(super) struct Subject<'a, Memory> {
     pub routine: Option<usize>,
 }
 
-impl<Memory> Subject<'_, Memory> {
+impl<Memory> Subject<'_, '_, Memory> {
     fn root(&self) -> Place {
         let module = if self.is_lead { Place::LEAD_SCOPE } else { Place::SCOPE };
         Place { module, offset: self.scope.into() }
@@ -46,6 +46,7 @@ impl<Memory> Subject<'_, Memory> {
 
 pub(super) struct Taker {
     rules: RuleCache,
+    found: &'static mut FoundCallers,
     /// With the process that it is in, which a `fork` changes.
     tree: Option<(SampleTree, *const SampledProcess)>,
     natives: PlaceList,
@@ -77,7 +78,7 @@ impl PlaceList {
 impl Taker {
     pub fn new() -> Option<&'static mut Taker> {
         let (natives, levels) = (PlaceList::new()?, PlaceList::new()?);
-        system::leak(Taker { rules: RuleCache::new()?, tree: None, natives, levels })
+        system::leak(Taker { rules: RuleCache::new()?, found: system::zeroed()?, tree: None, natives, levels })
     }
 
     fn tree(&mut self, process: &SampledProcess) -> Option<&mut SampleTree> {
@@ -129,8 +130,7 @@ impl Taker {
         if let Some((tree, _)) = self.tree.as_mut().filter(|_| map.readings == readings) {
             map.unloads = subject.beacon.unloads;
             map.read(MapSource {
-                pid: subject.pid,
-                memory: subject.memory,
+                memory: subject.copied,
                 program: subject.beacon.program as usize,
                 recording: &subject.process.recording,
                 writer: &mut tree.writer,
@@ -142,9 +142,10 @@ impl Taker {
     fn unwind(&mut self, subject: &Subject<impl Peek>, map: &CodeMap, start: Stopped) -> bool {
         let has_julia = subject.beacon.julia_file != 0;
         let mut unwinder = Unwinder { map, memory: subject.memory, rules: &mut self.rules, has_julia };
+        let mut searcher = Searcher { memory: subject.copied, found: self.found };
         let (natives, mut inner_function) = (&mut self.natives, 0);
         natives.count = 0;
-        unwinder.unwind(start, |frame| {
+        unwinder.unwind(start, &mut searcher, |frame| {
             let Mapping { module, bias, is_julia_package, is_kernels, .. } = frame.code.mapping;
             let function = frame.code.function;
             // Recursion would make stacks without end, and only the innermost call has the time.

@@ -18,7 +18,7 @@ use crate::fork::ForkSafe;
 use crate::format::Place;
 use crate::guest::Unnoticed;
 use crate::memory::address_space_left;
-use crate::peek::{Peek, Probing};
+use crate::peek::{Copying, PageCopies, Peek, Probing};
 use crate::process::Process;
 use crate::{arch, file, pause, system};
 
@@ -46,6 +46,7 @@ struct ThreadSampler {
     /// What the main thread used before it was sampled.
     loading_ns: u64,
     taker: Option<&'static mut Taker>,
+    copies: &'static mut PageCopies,
     next_idle: Option<NonNull<ThreadSampler>>,
 }
 
@@ -111,6 +112,7 @@ fn take_idle() -> Option<NonNull<ThreadSampler>> {
             carried_ns: 0,
             loading_ns: 0,
             taker: None,
+            copies: system::zeroed()?,
             next_idle: None,
         })
     };
@@ -226,7 +228,7 @@ impl ThreadSampler {
             process,
             memory: &memory,
             beacon,
-            pid: None,
+            copied: &Copying::new(None, self.copies),
             now_ns,
             scope: match place.innermost() {
                 0 => Process::started().map_or(0, |it| it.lead_region.load(Relaxed)),

@@ -8,7 +8,7 @@
 use super::code_map::CodeMap;
 use super::rules::{CodeFacts, RuleCache};
 use crate::arch::{self, CallKind};
-use crate::peek::Peek;
+use crate::peek::{Copying, Peek};
 use crate::stack::step::{FramePosition, Top, UnwindStep};
 
 const MOST_STEPS: usize = 1024;
@@ -45,6 +45,24 @@ enum End {
     NoRule,
 }
 
+/// The results of the latest searches. A hot kernel is found at the same place again and again.
+#[derive(bytemuck::Zeroable)]
+pub(super) struct FoundCallers([FoundCaller; 8]);
+
+#[derive(Clone, Copy, bytemuck::Zeroable)]
+struct FoundCaller {
+    /// Of the frame that had no rule.
+    sp: usize,
+    /// The slots of the return addresses from there outwards, and what they held; then zeros.
+    slots: [[usize; 2]; 24],
+}
+
+/// What a search needs. It reads wherever old words lead, and past the end of the stack.
+pub(super) struct Searcher<'a, 'copies> {
+    pub memory: &'a Copying<'copies>,
+    pub found: &'a mut FoundCallers,
+}
+
 pub(super) struct Unwinder<'a, Memory> {
     pub map: &'a CodeMap,
     pub memory: &'a Memory,
@@ -56,7 +74,7 @@ pub(super) struct Unwinder<'a, Memory> {
 impl<Memory: Peek> Unwinder<'_, Memory> {
     /// Gives `visit` each frame, innermost first. Returns whether it met an address that may be in
     /// a library that the map does not have yet.
-    pub fn unwind(&mut self, start: Stopped, mut visit: impl FnMut(&NativeFrame)) -> bool {
+    pub fn unwind(&mut self, start: Stopped, searcher: &mut Searcher, mut visit: impl FnMut(&NativeFrame)) -> bool {
         let position = FramePosition { sp: start.sp, fp_at: start.fp_at };
         let Some(mut frame) = self.frame(start.address, position) else { return true };
         let mut searches = 0..MOST_SEARCHES;
@@ -65,7 +83,7 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
             frame = match self.caller(&frame) {
                 Ok(caller) => caller,
                 Err(End::Outermost) => break,
-                Err(end) => match searches.next().and_then(|_| self.search(&frame, end)) {
+                Err(end) => match searches.next().and_then(|_| self.find_caller(&frame, end, searcher)) {
                     Some(caller) => caller,
                     None => return end == End::Unmapped,
                 },
@@ -96,6 +114,32 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
         self.frame(address, position).ok_or(End::Unmapped)
     }
 
+    fn find_caller(&mut self, frame: &NativeFrame, end: End, searcher: &mut Searcher) -> Option<NativeFrame> {
+        let sp = frame.position.sp;
+        let known = &mut searcher.found.0[(sp >> 4 ^ sp >> 12) % 8];
+        let holds = |&[slot, address]: &[usize; 2]| {
+            slot == 0 || self.memory.field(slot, 0).map(arch::code_address) == Some(address)
+        };
+        if known.sp == sp && known.slots.iter().all(holds) {
+            let [slot, address] = known.slots[0];
+            return (slot != 0).then(|| self.caller_at(frame, slot, address))?;
+        }
+        let Unwinder { map, has_julia, .. } = *self;
+        let mut careful = Unwinder { map, memory: searcher.memory, rules: self.rules, has_julia };
+        let caller = careful.search(frame, end);
+        // Code with no rule and no caller to find, as at the start of a fiber, is not searched again.
+        let is_kept = caller.is_some() || frame.code.step.is_none() && frame.code.mapping.module != 0;
+        *known = FoundCaller { sp: if is_kept { sp } else { 0 }, slots: [[0; 2]; _] };
+        let chain = std::iter::successors(caller, |frame| careful.caller(frame).ok());
+        known.slots.iter_mut().zip(chain).for_each(|(slot, it)| *slot = [it.position.sp - WORD, it.address]);
+        caller
+    }
+
+    fn caller_at(&mut self, frame: &NativeFrame, slot: usize, address: usize) -> Option<NativeFrame> {
+        let position = FramePosition { sp: slot + WORD, fp_at: self.fp_beside(frame, slot) };
+        self.frame(address, position)
+    }
+
     /// The best guess at the caller of `frame`: that with the fewest calls that lead elsewhere than
     /// to the next frame in. A true stack has one for each tail call, and a stale one has more.
     fn search(&mut self, frame: &NativeFrame, end: End) -> Option<NativeFrame> {
@@ -113,8 +157,7 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
             if !is_code || self.may_call(address, frame) != Some(true) {
                 continue;
             }
-            let position = FramePosition { sp: slot + WORD, fp_at: self.fp_beside(frame, slot) };
-            let caller = self.frame(address, position)?;
+            let caller = self.caller_at(frame, slot, address)?;
             if let Some(strays) = self.strays_from(caller)
                 && best.is_none_or(|(fewest, _)| strays < fewest)
             {

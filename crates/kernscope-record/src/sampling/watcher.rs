@@ -3,8 +3,7 @@
 //! The kernel tells a parent where a sleeping thread stands, and lets it read that thread's memory.
 //! Where the system forbids this, blocked time has a total and no lines.
 
-use std::cell::RefCell;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::ffi::{CStr, CString, OsString};
 use std::fs::{self, File};
 use std::os::unix::ffi::OsStrExt;
@@ -20,7 +19,7 @@ use crate::clock::monotonic_ns;
 use crate::file::FileName;
 use crate::format::{self, BLOCK, Header};
 use crate::pause::leaves_out_sample;
-use crate::peek::{PAGE, Peek};
+use crate::peek::{Copying, PageCopies, Peek};
 use crate::recording::LiveRecording;
 use crate::settings::{EXTENSION, Start};
 use crate::system::thread_cpu_ns;
@@ -47,6 +46,7 @@ pub struct Watcher {
     watched: Vec<Watched>,
     joined: usize,
     looks_in_vain: u32,
+    copies: Box<PageCopies>,
 }
 
 struct Watched {
@@ -75,6 +75,7 @@ impl Watcher {
             watched: Vec::new(),
             joined: 0,
             looks_in_vain: 0,
+            copies: Box::new([[0; _]; _]),
         }
     }
 
@@ -88,7 +89,7 @@ impl Watcher {
             self.add_new_processes(now_ns);
         }
         let start = self.start.as_ref();
-        let sleepers = self.watched.iter_mut().filter_map(|it| it.look(start, now_ns)).count();
+        let sleepers = self.watched.iter_mut().filter_map(|it| it.look(start, now_ns, &mut self.copies)).count();
         self.looks_in_vain = if sleepers > 0 { 0 } else { self.looks_in_vain.saturating_add(1) };
         let usual_ns = BETWEEN_LOOKS_NS[usize::from(self.looks_in_vain > LOOKS_BEFORE_SLOWING)];
         // With many processes, looking still takes only a little of the cores that sleepers leave.
@@ -160,10 +161,10 @@ impl Watched {
     }
 
     /// `None` unless the thread sleeps.
-    fn look(&mut self, start: Option<&Start>, now_ns: u64) -> Option<()> {
+    fn look(&mut self, start: Option<&Start>, now_ns: u64, copies: &mut PageCopies) -> Option<()> {
         let since_ns = now_ns - std::mem::replace(&mut self.looked_ns, now_ns).min(now_ns);
         let ((pc, sp), beacon) = (self.position()?, self.beacon()?);
-        let memory = RemotePages { file: &self.memory, pages: RefCell::default() };
+        let memory = Copying::new(Some(self.name.pid), copies);
         let place: ThreadPlace = memory.field(beacon.lead_place as usize, 0)?;
         memory.field::<usize>(sp, 0)?;
         // What has been read by now is of one moment, unless the thread has moved on.
@@ -182,7 +183,7 @@ impl Watched {
             process,
             memory: &memory,
             beacon,
-            pid: Some(self.name.pid),
+            copied: &memory,
             now_ns,
             scope: place.innermost(),
             is_lead: true,
@@ -190,29 +191,6 @@ impl Watched {
             routine: None,
         };
         taker.take(&subject, Stopped { address: pc, sp, fp_at: None })?.add(1, 0, since_ns);
-        Some(())
-    }
-}
-
-/// Another process's memory, for the length of one look.
-struct RemotePages<'a> {
-    file: &'a File,
-    pages: RefCell<HashMap<usize, Option<Box<[u8; PAGE]>>>>,
-}
-
-impl Peek for RemotePages<'_> {
-    fn copy(&self, mut address: usize, mut into: &mut [u8]) -> Option<()> {
-        let mut pages = self.pages.borrow_mut();
-        while !into.is_empty() {
-            let page = pages.entry(address / PAGE).or_insert_with_key(|page| {
-                let mut bytes = Box::new([0; PAGE]);
-                self.file.read_exact_at(&mut *bytes, (page * PAGE) as u64).ok().map(|()| bytes)
-            });
-            let bytes = &page.as_ref()?[address % PAGE..];
-            let part = into.split_off_mut(..bytes.len().min(into.len()))?;
-            part.copy_from_slice(&bytes[..part.len()]);
-            address = address.checked_add(part.len())?;
-        }
         Some(())
     }
 }

@@ -88,10 +88,14 @@ impl<'files> Symbolizer<'files> {
     fn shared_loop(&self, frames: &[Frame]) -> Option<Frame> {
         let in_openmp = |frame: &Frame| frame.module.as_deref().is_some_and(activity::is_openmp_runtime);
         let in_region = &frames[..frames.iter().position(in_openmp)?];
-        in_region.iter().filter(|frame| !frame.foreign).find_map(|frame| {
-            let (line, source) = (frame.line?, self.source_as_built(frame)?);
-            let found = source.shared_loops().iter().rfind(|lines| lines.contains(&line))?;
-            Some(Frame { line: Some(*found.start()), ..frame.clone() })
-        })
+        in_region.iter().find_map(|frame| self.directive_of_loop(frame))
+    }
+
+    /// The frame on the line of its worksharing loop's directive, if it is in one. gcc puts the calls
+    /// that begin and end such a loop on any of its lines.
+    pub fn directive_of_loop(&self, frame: &Frame) -> Option<Frame> {
+        let (line, source) = (frame.line.filter(|_| !frame.foreign)?, self.source_as_built(frame)?);
+        let found = source.shared_loops().iter().rfind(|lines| lines.contains(&line))?;
+        Some(Frame { line: Some(*found.start()), ..frame.clone() })
     }
 }

@@ -7,13 +7,13 @@ use super::c_family::without_comments;
 use super::fortran::constructs::directives;
 use super::fortran::{StatementRole, Statements};
 
-/// From each `#pragma omp for` to the end of its loop.
+/// From each `#pragma omp for` or `parallel for` to the end of its loop.
 pub(super) fn in_c_family(text: &str) -> Vec<RangeInclusive<u32>> {
     let (mut code, mut pragmas, mut is_directive) = (String::new(), Vec::new(), false);
     for (line, number) in without_comments(text).lines().zip(1..) {
         let directive = line.trim_start().strip_prefix('#');
         let words = directive.unwrap_or_default().split(|c: char| !c.is_ascii_alphanumeric());
-        if words.filter(|word| !word.is_empty()).take(3).eq(["pragma", "omp", "for"]) {
+        if words.filter(|&word| !word.is_empty() && word != "parallel").take(3).eq(["pragma", "omp", "for"]) {
             pragmas.push((number, code.len()));
         }
         is_directive |= directive.is_some();
@@ -60,9 +60,10 @@ fn after_closing(code: &str, closing: char) -> Option<&str> {
     Some(&code[at + 1..])
 }
 
-/// From each `!$omp do` to the end of its loop.
+/// From each `!$omp do` or `parallel do` to the end of its loop.
 pub(super) fn in_fortran(text: &str, statements: &Statements) -> Vec<RangeInclusive<u32>> {
     let mut all = directives(text);
+    all.iter_mut().for_each(|(_, words)| *words = words.replacen("paralleldo", "do", 1));
     all.retain(|(_, words)| ["do", "enddo", "parallel"].iter().any(|it| words.starts_with(it)));
     let by_blocks = |start: u32| {
         let mut depth = 0;
@@ -95,7 +96,7 @@ mod tests {
         let text = "#pragma omp parallel for\nfor (;;) a();\n\
             # pragma omp for \\\n  nowait\nfor (i = 0; i < n; i++)\n  if (x) b(\"}\"); /* ; */\n  else {\n c();\n }\nd();\n\
             #pragma omp for\nfor (;;) {\n#if A\n  e();\n#endif\n}\nforget();\n";
-        assert_eq!(in_c_family(text), [3..=9, 11..=16]);
+        assert_eq!(in_c_family(text), [1..=2, 3..=9, 11..=16]);
     }
 
     #[test]

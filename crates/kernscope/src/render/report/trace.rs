@@ -19,7 +19,7 @@ pub fn launches(profile: &Profile) -> impl Iterator<Item = Launch> {
         .trace
         .iter()
         .flat_map(Trace::iter)
-        .filter(move |launch| matches!(kind(launch), Kind::Kernel | Kind::Copy))
+        .filter(move |launch| matches!(kind(launch), Kind::Kernel | Kind::Copy | Kind::Work))
 }
 
 pub fn table(names: &ShownNames, layout: ReportLayout) -> String {

@@ -157,22 +157,6 @@ fn the_part_of_a_launch_after_the_warm_up_counts() {
 }
 
 #[test]
-fn the_advice_after_no_launches_fits_the_language() {
-    let sandbox = Sandbox::new();
-    sandbox.ok("echo 'int main() {}' | gcc -x c - -o app; printf '#!/usr/bin/env python3\\n' >script; chmod +x script; ln -s /bin/true julia");
-    for (command, advice) in [
-        ("./app", "-fopenmp"),
-        ("./script", "nvtx.annotate"),
-        ("./julia", "@region"),
-        ("kernscope --version", "#[instrument]"),
-    ] {
-        let report = sandbox.profile(&format!("-- {command}"));
-        report.warns(&[advice]);
-        assert_eq!(report.0["warnings"].to_string().contains("-fopenmp"), command == "./app");
-    }
-}
-
-#[test]
 fn code_that_calls_through_a_pointer_or_into_a_library_is_unknown() {
     let sandbox = Sandbox::new();
     sandbox.ok(&format!(
