@@ -27,7 +27,12 @@ impl DeviceTimes {
         self.timelines.book.note_call(call);
     }
 
-    pub fn note_run(&mut self, recording: &LiveRecording, launch: (HostCall, Lane), run: DeviceRun) {
+    pub fn note_run(
+        &mut self,
+        recording: &LiveRecording,
+        launch: (HostCall, Lane),
+        run: DeviceRun,
+    ) {
         self.timelines.add(recording, &mut self.writer, launch, run);
     }
 

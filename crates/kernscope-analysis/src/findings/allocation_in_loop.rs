@@ -13,7 +13,9 @@ pub fn find(evidence: &Evidence) -> Vec<Finding> {
     let repeats = |row: &&IdleRow| row.cause == IdleCause::Allocation && gaps(row) >= LEAST_GAPS;
     let rows: Vec<&IdleRow> = evidence.idle.iter().filter(repeats).collect();
     let frees = |row: &&IdleRow| {
-        ["Free", "_free", "Release", "Unregister", "Unmap"].iter().any(|word| row.name.contains(word))
+        ["Free", "_free", "Release", "Unregister", "Unmap"]
+            .iter()
+            .any(|word| row.name.contains(word))
     };
     // Allocations that are not freed in between are a program setting itself up.
     let most = rows.iter().find(|row| !frees(row)).filter(|_| rows.iter().any(frees));

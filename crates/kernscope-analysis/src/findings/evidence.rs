@@ -39,7 +39,8 @@ impl<'a> Evidence<'a> {
         let work_ns = || named.total_ns(&[Kind::Kernel, Kind::Copy], Clock::Device);
         // The work that a region launches can outlast it.
         let spans = profile.devices.iter().map(|it| it.span_ns).fold(0, u64::saturating_add);
-        let run_ns = (profile.summed_wall_ns().unwrap_or_else(work_ns) / ranks).max(spans / devices);
+        let run_ns =
+            (profile.summed_wall_ns().unwrap_or_else(work_ns) / ranks).max(spans / devices);
         Evidence { named, idle, kernels, copies, run_ns, devices }
     }
 
@@ -63,7 +64,8 @@ impl<'a> Evidence<'a> {
     /// The idle time that the work of `rows` ended, in the pieces that `counts`.
     pub fn idle_before(&self, rows: &[&Row], counts: impl Fn(&IdlePiece) -> bool) -> u64 {
         let nodes: FxHashSet<usize> = rows.iter().flat_map(|row| &row.nodes).copied().collect();
-        let is_before = |it: &IdlePiece| it.blame.before.is_some_and(|at| nodes.contains(&(at as usize)));
+        let is_before =
+            |it: &IdlePiece| it.blame.before.is_some_and(|at| nodes.contains(&(at as usize)));
         let pieces = self.idle.iter().flat_map(|row| &row.pieces);
         self.per_device(pieces.filter(|it| is_before(it) && counts(it)).map(|it| it.total_ns))
     }

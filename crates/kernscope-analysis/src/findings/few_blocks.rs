@@ -9,12 +9,13 @@ use super::finding::{Detail, Finding};
 
 /// A shorter kernel is bound by latency, however it is spread.
 const LEAST_NS: f64 = 20_000.0;
+/// A device with fewer is a few cores, which the host needs too.
+const LEAST_UNITS: u32 = 8;
 
 pub fn find(evidence: &Evidence) -> Vec<Finding> {
     let devices = &evidence.named.profile.devices;
-    let Some(units) = devices.iter().map(|it| it.multiprocessors).min().flatten() else {
-        return Vec::new();
-    };
+    let units = devices.iter().map(|it| it.multiprocessors).min().flatten();
+    let Some(units) = units.filter(|&units| units >= LEAST_UNITS) else { return Vec::new() };
     // Where queues overlap, other kernels may be using the rest of the device.
     let rows: Vec<&Row> = evidence.kernels.iter().collect();
     let busy_ns = evidence.per_device(devices.iter().map(|it| it.busy_ns));
@@ -34,7 +35,12 @@ fn of_row(evidence: &Evidence, row: &Row, units: u64, overlapped_ns: u64) -> Opt
         gain_ns: alone_ns / units * (units - blocks),
         site: row.site.clone(),
         sentence: "{}{} has blocks for only {} of the GPU's {} multiprocessors.",
-        details: vec![evidence.name(row), Detail::AtSite, Detail::Count(blocks), Detail::Count(units)],
+        details: vec![
+            evidence.name(row),
+            Detail::AtSite,
+            Detail::Count(blocks),
+            Detail::Count(units),
+        ],
         advice: "Split its work into more blocks, or run other work beside it.",
     })
 }

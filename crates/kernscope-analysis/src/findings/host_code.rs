@@ -19,6 +19,8 @@ struct Culprit<'a> {
     ns: u64,
     /// The largest of its rows.
     row: &'a IdleRow,
+    /// That row's part.
+    row_ns: u64,
 }
 
 pub fn find(evidence: &Evidence) -> Vec<Finding> {
@@ -28,13 +30,23 @@ pub fn find(evidence: &Evidence) -> Vec<Finding> {
     let (large, small) = culprits.split_at(culprits.partition_point(stands_out));
     let of_many = small.first().map(|most| {
         let gain_ns = small.iter().map(|it| it.ns).fold(0, u64::saturating_add);
-        let places = Detail::Count(small.len() as u64);
+        let (places, most_ns) = (Detail::Count(small.len() as u64), Detail::Time(most.ns));
+        let (sentence, details) = match most.row.site.is_unknown() {
+            true => (
+                "The GPU is idle behind host code in {} places, most of all in {} ({}).",
+                vec![places, name(most), most_ns],
+            ),
+            false => (
+                "The GPU is idle behind host code in {} places, most of all{} ({}).",
+                vec![places, Detail::AtSite, most_ns],
+            ),
+        };
         Finding {
             rule: RULE,
             gain_ns,
             site: site(most),
-            sentence: "The GPU is idle behind host code in {} places. The largest, {}, is {}{}.",
-            details: vec![places, Detail::Time(most.ns), name(most), Detail::AtSite],
+            sentence,
+            details,
             advice: "Give each launch more work, or capture the launches in a graph.",
         }
     });
@@ -43,15 +55,22 @@ pub fn find(evidence: &Evidence) -> Vec<Finding> {
 
 fn of_one(culprit: &Culprit) -> Finding {
     let is_seen = culprit.row.pieces.iter().any(|it| it.blame.node.or(it.blame.stack).is_some());
+    let IdleRow { name: called, site: Site { function, .. }, .. } = culprit.row;
+    let is_the_sites_own = function.as_ref().is_some_and(|function| called.ends_with(function));
+    let (sentence, details) = if !is_seen {
+        ("The GPU is idle while the host runs the code {}{}.", vec![name(culprit), Detail::AtSite])
+    } else if culprit.row.site.is_unknown() || culprit.row_ns > culprit.ns / 2 && !is_the_sites_own
+    {
+        ("The GPU is idle while the host runs {}{}.", vec![name(culprit), Detail::AtSite])
+    } else {
+        ("The GPU is idle while the host runs the code{}.", vec![Detail::AtSite])
+    };
     Finding {
         rule: RULE,
         gain_ns: culprit.ns,
         site: site(culprit),
-        sentence: match is_seen {
-            true => "The GPU is idle while the host runs {}{}.",
-            false => "The GPU is idle while the host runs the code {}{}.",
-        },
-        details: vec![name(culprit), Detail::AtSite],
+        sentence,
+        details,
         advice: "Shorten that code, move it to the GPU, or queue work before it starts.",
     }
 }
@@ -76,7 +95,7 @@ fn culprits<'a>(evidence: &Evidence<'a>) -> Vec<Culprit<'a>> {
             let at = *indices.entry(place).or_insert(culprits.len());
             match culprits.get_mut(at) {
                 Some(known) => known.ns = known.ns.saturating_add(ns),
-                None => culprits.push(Culprit { ns, row }),
+                None => culprits.push(Culprit { ns, row, row_ns: ns }),
             }
         }
     }

@@ -1,5 +1,6 @@
 //! Large copies use pageable memory, which the driver must stage, and which holds the host up.
 
+use kernscope_profile::Measured;
 use kernscope_profile::devices::IdleCause;
 use kernscope_profile::named::Row;
 
@@ -17,7 +18,8 @@ pub fn find(evidence: &Evidence) -> Vec<Finding> {
 fn of_row(evidence: &Evidence, row: &Row) -> Option<Finding> {
     let nodes = row.nodes.iter().map(|&at| (at, &evidence.named.profile.nodes[at]));
     let mut pageable = row.clone();
-    (pageable.nodes, pageable.measured) = Default::default();
+    pageable.nodes.clear();
+    pageable.measured = Measured { calls: Some(0), ..Measured::default() };
     for (at, node) in nodes {
         let operation = node.identity.operation.as_deref().unwrap_or_default();
         if node.identity.name.contains("Pageable") || operation.contains("pageable") {
@@ -33,7 +35,12 @@ fn of_row(evidence: &Evidence, row: &Row) -> Option<Finding> {
         gain_ns: time_ns.saturating_add(staging_ns),
         site: row.site.clone(),
         sentence: "{}{} moves {} of pageable memory, {} times.",
-        details: vec![evidence.name(row), Detail::AtSite, Detail::Bytes(bytes), Detail::Count(copies)],
+        details: vec![
+            evidence.name(row),
+            Detail::AtSite,
+            Detail::Bytes(bytes),
+            Detail::Count(copies),
+        ],
         advice: "Pin that memory, and copy on a stream of its own while kernels run.",
     })
 }

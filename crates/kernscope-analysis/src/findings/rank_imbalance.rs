@@ -22,10 +22,12 @@ fn of_balance(evidence: &Evidence, balance: &Balance) -> Option<Finding> {
         details: vec![rank, Detail::Time(slowest_ns), Detail::Time(mean_ns)],
         advice: "Share the work out more evenly; see `--view ranks`.",
     };
-    let explains_it = |cause: &&views::Excess| cause.ns as f64 - cause.mean_ns >= gain_ns as f64 / 4.0;
+    let explains_it =
+        |cause: &&views::Excess| cause.ns as f64 - cause.mean_ns >= gain_ns as f64 / 4.0;
     if let Some(cause) = balance.causes.first().filter(explains_it) {
         finding.site = evidence.named.site(cause.node).clone();
-        finding.sentence = "Rank {} works for {}, and the mean rank for {}. They differ most in {}{}.";
+        finding.sentence =
+            "Rank {} works for {}, and the mean rank for {}. They differ most in {}{}.";
         let name = Detail::Name(evidence.named.short_name(cause.node).to_owned());
         finding.details.extend([name, Detail::AtSite]);
     }

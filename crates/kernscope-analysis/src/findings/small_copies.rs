@@ -26,7 +26,8 @@ fn of_row(evidence: &Evidence, row: &Row) -> Option<Finding> {
         return None;
     }
     // A blocking copy also holds up the work after it, until the host has come back from it.
-    let in_copies = evidence.idle.iter().filter(|it| it.cause == IdleCause::Copy && it.site == *row.site);
+    let in_copies =
+        evidence.idle.iter().filter(|it| it.cause == IdleCause::Copy && it.site == *row.site);
     let is_of_row = |node: Option<u32>| node.is_some_and(|at| row.nodes.contains(&(at as usize)));
     let is_its_own = |it: &&IdlePiece| {
         !row.site.is_unknown() || is_of_row(it.blame.before) || is_of_row(it.blame.node)
@@ -42,7 +43,12 @@ fn of_row(evidence: &Evidence, row: &Row) -> Option<Finding> {
         gain_ns: costs.into_iter().fold(0, u64::saturating_add),
         site: row.site.clone(),
         sentence: "{}{} moves only {} at a time, {} times.",
-        details: vec![evidence.name(row), Detail::AtSite, Detail::Bytes(bytes), Detail::Count(copies)],
+        details: vec![
+            evidence.name(row),
+            Detail::AtSite,
+            Detail::Bytes(bytes),
+            Detail::Count(copies),
+        ],
         advice: "Gather the data into one copy, or keep it on the GPU.",
     })
 }

@@ -42,11 +42,12 @@ fn of_function(evidence: &Evidence, waits: &[&Row]) -> Option<Finding> {
     }
     let is_price = |it: &IdlePiece| is_overhead(it) || it.blame.cause == IdleCause::Synchronisation;
     let is_host_code = |it: &IdlePiece| !is_price(it) && it.blame.cause == IdleCause::HostCode;
+    let price_ns = evidence.idle_before(&kernels, is_price);
     // Without the waits, the host's code would run while the kernels do.
     let hidden_ns = evidence.idle_before(&kernels, is_host_code).min(evidence.time_ns(&kernels));
-    Some(Finding {
+    evidence.is_worth_saying(price_ns).then(|| Finding {
         rule: "sync_after_each_launch",
-        gain_ns: evidence.idle_before(&kernels, is_price).saturating_add(hidden_ns),
+        gain_ns: price_ns.saturating_add(hidden_ns),
         site: most.site.clone(),
         sentence: "The host waits {} times for {} launches, in {}{}.",
         details: vec![

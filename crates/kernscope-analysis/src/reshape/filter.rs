@@ -146,16 +146,34 @@ fn with_relatives(nodes: &[Node], chosen: Vec<bool>) -> Vec<bool> {
     below.into_iter().zip(above).map(|(below, above)| below || above).collect()
 }
 
+/// The nodes called [`FILTERED`], by their parent.
+#[derive(Default)]
+struct StandIns(HashMap<Option<u32>, u32>);
+
+impl StandIns {
+    fn below(&mut self, parent: Option<u32>, is_adopted: bool, nodes: &mut Vec<Node>) -> u32 {
+        *self.0.entry(parent).or_insert_with(|| {
+            let identity =
+                Identity { parent, name: FILTERED.into(), is_adopted, ..Identity::default() };
+            let host = Some(Stats { count: None, ..Stats::EMPTY });
+            push(nodes, Node::new(identity, Measured { host, ..Measured::default() }))
+        })
+    }
+}
+
 fn fold(profile: &mut Profile, is_excluded: &[bool], self_ns: &[Option<u64>]) {
     let old = std::mem::take(&mut profile.nodes);
     let (mut nodes, mut moved) = (Vec::new(), Vec::new());
     // For each old node: the parent of its children, and whether they are off that one's thread.
     let mut holders: Vec<(Option<u32>, bool)> = Vec::new();
-    let mut stand_ins = HashMap::new();
+    let mut stand_ins = StandIns::default();
     for (index, mut node) in old.into_iter().enumerate() {
         let (parent, is_off_thread) =
             node.identity.parent.map_or((None, false), |parent| holders[parent as usize]);
-        let is_adopted = parent.is_some() && (is_off_thread || node.identity.is_adopted);
+        let is_adopted = is_off_thread || node.identity.is_adopted;
+        // As a root, another thread's time would be added to the lead thread's.
+        let parent =
+            parent.or_else(|| is_adopted.then(|| stand_ins.below(None, false, &mut nodes)));
         if !is_excluded[index] {
             (node.identity.parent, node.identity.is_adopted) = (parent, is_adopted);
             moved.push(Some(push(&mut nodes, node)));
@@ -175,26 +193,16 @@ fn fold(profile: &mut Profile, is_excluded: &[bool], self_ns: &[Option<u64>]) {
         let heir = match parent {
             Some(parent) if host_ns.is_none() => parent,
             None if host_ns.or(device_ns).is_none() => continue,
-            _ => *stand_ins.entry(parent).or_insert_with(|| {
-                let identity =
-                    Identity { parent, name: FILTERED.into(), is_adopted, ..Identity::default() };
-                push(
-                    &mut nodes,
-                    Node::new(
-                        identity,
-                        Measured {
-                            host: Some(Stats { count: None, ..Stats::EMPTY }),
-                            ..Measured::default()
-                        },
-                    ),
-                )
-            }),
+            _ => stand_ins.below(parent, is_adopted, &mut nodes),
         };
         let heir: &mut Node = &mut nodes[heir as usize];
         heir.measured.filtered_device_ns =
             either(heir.measured.filtered_device_ns, device_ns, u64::saturating_add);
         if let Some((host, ns)) = heir.measured.host.as_mut().zip(host_ns) {
             host.total_ns = host.total_ns.saturating_add(ns);
+            let others_ns = node.measured.other_threads_ns.map(|others_ns| others_ns.min(ns));
+            heir.measured.other_threads_ns =
+                either(heir.measured.other_threads_ns, others_ns, u64::saturating_add);
         }
     }
     replace_nodes(profile, nodes, &moved, &[]);

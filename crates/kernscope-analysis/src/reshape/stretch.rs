@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use kernscope_profile::devices::{DeviceSpan, HostSpan, HostTrack, LaunchCall, Selection, TracedRank};
+use kernscope_profile::devices::{
+    DeviceSpan, HostSpan, HostTrack, LaunchCall, Selection, TracedRank,
+};
 use kernscope_profile::reshape::{push, replace_nodes};
 use kernscope_profile::{Gaps, Kind, Launch, Measured, Profile, Share, Span, Stats};
 use rustc_hash::FxHashMap;
@@ -64,7 +66,8 @@ fn instants(span: Span) -> Range<u64> {
 
 /// The part of `span` that is in `stretch`.
 fn clip(span: Span, stretch: &Range<u64>) -> Option<Span> {
-    let (start_ns, end_ns) = (span.start_ns.max(stretch.start), instants(span).end.min(stretch.end));
+    let (start_ns, end_ns) =
+        (span.start_ns.max(stretch.start), instants(span).end.min(stretch.end));
     (start_ns < end_ns || stretch.contains(&span.start_ns))
         .then(|| Span { start_ns, ns: end_ns - start_ns })
 }
@@ -132,14 +135,16 @@ fn keep_counted(profile: &mut Profile, mut counted: Vec<Option<Measured>>) {
     let old = std::mem::take(&mut profile.nodes);
     for (at, node) in old.iter().enumerate().rev() {
         if let Some(parent) = node.identity.parent.filter(|_| counted[at].is_some()) {
-            counted[parent as usize].get_or_insert(Measured { calls: Some(0), ..Measured::default() });
+            counted[parent as usize]
+                .get_or_insert(Measured { calls: Some(0), ..Measured::default() });
         }
     }
     let (mut nodes, mut moved) = (Vec::new(), Vec::<Option<u32>>::new());
     for (mut node, measured) in old.into_iter().zip(counted) {
         node.identity.parent = node.identity.parent.and_then(|parent| moved[parent as usize]);
         moved.push(measured.map(|measured| {
-            node.measured = Measured { shapes: std::mem::take(&mut node.measured.shapes), ..measured };
+            node.measured =
+                Measured { shapes: std::mem::take(&mut node.measured.shapes), ..measured };
             push(&mut nodes, node)
         }));
     }

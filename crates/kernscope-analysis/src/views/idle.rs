@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use kernscope_profile::devices::{Blame, IdleCause, IdlePiece};
+use kernscope_profile::devices::{Blame, IdleCause, IdlePiece, LongGap};
 use kernscope_profile::named::Named;
 use kernscope_site::{Doubt, Frame, Rules, Site, base_name};
 use rustc_hash::FxHashMap;
@@ -62,8 +62,11 @@ pub fn device_use(named: &Named) -> Option<DeviceUse> {
         all.devices += 1;
         all.busy_ns = all.busy_ns.saturating_add(device.busy_ns);
         all.idle_ns = all.idle_ns.saturating_add(device.idle_ns());
-        all.exposed_ns =
-            kernscope_profile::stats::either(all.exposed_ns, device.exposed_ns, u64::saturating_add);
+        all.exposed_ns = kernscope_profile::stats::either(
+            all.exposed_ns,
+            device.exposed_ns,
+            u64::saturating_add,
+        );
         for piece in &device.idle {
             let total_ns = causes.entry(piece.blame.cause).or_default();
             *total_ns = total_ns.saturating_add(piece.total_ns);
@@ -87,13 +90,14 @@ pub fn longest_gaps(named: &Named) -> Vec<NamedGap> {
     gaps.sort_by_key(|(_, gap)| Reverse(gap.ns));
     gaps.truncate(MOST_LONG_GAPS);
     let mut namer = BlameNamer::new(named);
-    let name = |(device, gap): (usize, &kernscope_profile::devices::LongGap)| NamedGap {
-        device,
-        start_ns: gap.start_ns,
-        ns: gap.ns,
-        parts: namer.rows([&gap.pieces[..]]),
-    };
-    gaps.into_iter().map(name).collect()
+    gaps.into_iter().map(|(device, gap)| namer.gap(device, gap)).collect()
+}
+
+/// The time from the start of a trace until any device had work.
+pub fn lead_in(named: &Named) -> Option<NamedGap> {
+    let gaps = named.profile.devices.iter().map(|device| device.lead_in.as_ref()).enumerate();
+    let (device, gap) = gaps.min_by_key(|(_, gap)| gap.map(|gap| gap.ns))?;
+    Some(BlameNamer::new(named).gap(device, gap?))
 }
 
 struct BlameNamer<'a> {
@@ -110,6 +114,10 @@ impl<'a> BlameNamer<'a> {
         BlameNamer { named, rules, stacks: FxHashMap::default() }
     }
 
+    fn gap(&mut self, device: usize, gap: &LongGap) -> NamedGap {
+        NamedGap { device, start_ns: gap.start_ns, ns: gap.ns, parts: self.rows([&gap.pieces[..]]) }
+    }
+
     /// `lists` has the pieces of each device.
     fn rows<'p>(&mut self, lists: impl IntoIterator<Item = &'p [IdlePiece]>) -> Vec<IdleRow> {
         let mut rows: Vec<IdleRow> = Vec::new();
@@ -121,7 +129,14 @@ impl<'a> BlameNamer<'a> {
                 let at = *by_blame.entry(piece.blame).or_insert_with(|| {
                     let (cause, (name, site)) = (piece.blame.cause, self.name(piece.blame));
                     *by_name.entry((cause, name.clone(), site.clone())).or_insert_with(|| {
-                        rows.push(IdleRow { cause, name, site, gaps: 0, total_ns: 0, pieces: vec![] });
+                        rows.push(IdleRow {
+                            cause,
+                            name,
+                            site,
+                            gaps: 0,
+                            total_ns: 0,
+                            pieces: vec![],
+                        });
                         rows.len() - 1
                     })
                 });
@@ -168,7 +183,9 @@ impl<'a> BlameNamer<'a> {
             let users = self.rules.users_frames(&frames).first().copied();
             let users_at = frames.iter().position(|&frame| Some(frame) == users);
             let called = match users_at {
-                Some(at) => frames[..at].iter().rev().chain(&users).find_map(|it| function_name(it)),
+                Some(at) => {
+                    frames[..at].iter().rev().chain(&users).find_map(|it| function_name(it))
+                }
                 None => frames.iter().find_map(|it| function_name(it)),
             };
             (self.rules.site("", &frames), called.unwrap_or_default())

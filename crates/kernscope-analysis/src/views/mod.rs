@@ -15,7 +15,7 @@ pub use accounting::{Accounting, accounting};
 pub use callers::{CallStep, Caller, callers};
 pub use doubts::doubts;
 pub use functions::{FunctionEntry, FunctionTimes, functions};
-pub use idle::{DeviceUse, IdleRow, NamedGap, device_use, idle_rows, longest_gaps};
+pub use idle::{DeviceUse, IdleRow, NamedGap, device_use, idle_rows, lead_in, longest_gaps};
 pub use ranks::{Balance, Basis, Excess, Load, balance};
 pub use selector::{NoSuchKernel, Selector};
 pub use spread::{Figure, Spread, has_ranks, spreads, times_by_rank};

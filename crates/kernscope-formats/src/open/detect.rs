@@ -134,10 +134,7 @@ fn on_disk(
     read(&copy)
 }
 
-fn read_database(
-    path: &Path,
-    options: Options,
-) -> Result<Profile, Cause> {
+fn read_database(path: &Path, options: Options) -> Result<Profile, Cause> {
     let database = Database::open(path, options.host)?;
     if nsys::sqlite::is_in(&database)? {
         nsys::sqlite::read(&database, options)

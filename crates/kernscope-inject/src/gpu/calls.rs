@@ -9,7 +9,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use kernscope_record::code::CodeHash;
 use kernscope_record::device_timeline::{ClockPair, DeviceRun, WorkSort, is_collective};
 use kernscope_record::hooks::{
-    self as record, Awaited, Category, DeviceSlot, ForkSafe, Kind, Lane, Launch, LaunchShape, Loss, Ticket, Token,
+    self as record, Awaited, Category, DeviceSlot, ForkSafe, Kind, Lane, Launch, LaunchShape, Loss,
+    Ticket, Token,
 };
 use kernscope_record::{host_calls, settings};
 

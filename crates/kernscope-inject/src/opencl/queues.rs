@@ -66,7 +66,13 @@ pub unsafe fn create(arguments: &mut [usize]) -> usize {
     let is_forced = arguments[2] & PROFILING_ENABLE == 0;
     arguments[2] |= PROFILING_ENABLE;
     // SAFETY: the caller's promise; every device must support profiling.
-    unsafe { register(below(index::clCreateCommandQueue, arguments), arguments[1], is_forced.then(Vec::new)) }
+    unsafe {
+        register(
+            below(index::clCreateCommandQueue, arguments),
+            arguments[1],
+            is_forced.then(Vec::new),
+        )
+    }
 }
 
 /// # Safety

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::IdleCause;
+
 /// A stretch that a thread spent in a call, a region or a function.
 #[derive(Debug, Clone, Copy)]
 pub struct HostSpan {
@@ -15,22 +17,33 @@ pub struct HostSpan {
     pub stack: Option<u32>,
 }
 
+/// Where a thread was found at one instant.
+#[derive(Debug, Clone, Copy)]
+pub struct HostSample {
+    /// From the start of the trace.
+    pub at_ns: u64,
+    /// As in [`HostSpan`].
+    pub stack: u32,
+    /// What that stack says that the thread was doing.
+    pub cause: IdleCause,
+}
+
 /// All that a trace says of one thread.
 #[derive(Debug, Default)]
 pub struct HostTrack {
     /// In order of their start, each before those inside it.
     pub spans: Vec<HostSpan>,
-    /// The instants at which its stack was sampled, in order, each with that stack.
-    pub samples: Vec<(u64, u32)>,
+    /// In order.
+    pub samples: Vec<HostSample>,
 }
 
 impl HostTrack {
-    /// The stacks that were sampled in a stretch, each with an equal part of its time.
-    pub(super) fn sampled(&self, stretch: Range<u64>) -> impl Iterator<Item = (u32, u64)> {
-        let before = |ns| self.samples.partition_point(|sample| sample.0 < ns);
+    /// The samples in a stretch, each with an equal part of its time.
+    pub(super) fn sampled(&self, stretch: Range<u64>) -> impl Iterator<Item = (HostSample, u64)> {
+        let before = |ns| self.samples.partition_point(|sample| sample.at_ns < ns);
         let inside = &self.samples[before(stretch.start)..before(stretch.end)];
         let (ns, count) = (stretch.end - stretch.start, inside.len() as u64);
-        inside.iter().zip(0..).map(move |(it, at)| (it.1, ns / count + u64::from(at < ns % count)))
+        inside.iter().zip(0..).map(move |(it, at)| (*it, ns / count + u64::from(at < ns % count)))
     }
 }
 

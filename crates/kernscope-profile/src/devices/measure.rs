@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::host::{HostTrack, TrackCursor};
+use super::host::{HostSample, HostTrack, TrackCursor};
 use super::{Blame, DeviceActivity, IdleCause, IdlePiece, LongGap, is_collective};
 use crate::call_role::CallRole;
 use crate::model::{Kind, Node};
@@ -88,8 +88,15 @@ impl TracedRank<'_> {
                 cursors: self.threads.iter().map(TrackCursor::new).collect(),
                 pieces: Vec::new(),
             };
+            let first = clipped(work, &windows).next();
+            let first = first.filter(|(_, span, _)| span.start > windows[0].start);
+            let lead_in = first.map(|(_, span, work)| {
+                let gap = windows[0].start..span.start;
+                long_gap(&gap, blamer.blame(gap.clone(), work))
+            });
             let activity = self.measure_device(work, &windows, &mut blamer)?;
-            Some(DeviceActivity { is_selected: selection != Selection::default(), ..activity })
+            let is_selected = selection != Selection::default();
+            Some(DeviceActivity { is_selected, lead_in, ..activity })
         };
         self.work.chunk_by(|a, b| a.device == b.device).filter_map(measure_device).collect()
     }
@@ -113,7 +120,8 @@ impl TracedRank<'_> {
             if span.start > covered_ns {
                 let pieces = blamer.blame(covered_ns..span.start, work);
                 for &IdlePiece { blame, total_ns, .. } in pieces {
-                    let sum = totals.entry(blame).or_insert(IdlePiece { blame, gaps: 0, total_ns: 0 });
+                    let sum =
+                        totals.entry(blame).or_insert(IdlePiece { blame, gaps: 0, total_ns: 0 });
                     (sum.gaps, sum.total_ns) = (sum.gaps + 1, sum.total_ns + total_ns);
                 }
                 keep_if_long(&mut activity.longest, covered_ns..span.start, pieces);
@@ -204,7 +212,8 @@ fn clipped<'a>(
     // Of the work that began before a window, each may reach into it.
     let mut running: Vec<&DeviceSpan> = Vec::new();
     windows.iter().enumerate().flat_map(move |(at, window)| {
-        let (earlier, rest) = coming.split_at(coming.partition_point(|it| it.start_ns < window.start));
+        let (earlier, rest) =
+            coming.split_at(coming.partition_point(|it| it.start_ns < window.start));
         running.extend(earlier);
         running.retain(|work| work.end_ns > window.start);
         coming = rest;
@@ -216,15 +225,18 @@ fn clipped<'a>(
 }
 
 fn keep_if_long(longest: &mut Vec<LongGap>, gap: Range<u64>, pieces: &[IdlePiece]) {
-    let (start_ns, ns) = (gap.start, gap.end - gap.start);
-    let at = longest.partition_point(|other| other.ns >= ns);
+    let at = longest.partition_point(|other| other.ns >= gap.end - gap.start);
     if at < MOST_LONG_GAPS {
-        let mut pieces = pieces.to_vec();
-        pieces.sort_by_key(|piece| Reverse(piece.total_ns));
-        pieces.truncate(MOST_STACKS / MOST_LONG_GAPS);
-        longest.insert(at, LongGap { start_ns, ns, pieces });
+        longest.insert(at, long_gap(&gap, pieces));
         longest.truncate(MOST_LONG_GAPS);
     }
+}
+
+fn long_gap(gap: &Range<u64>, pieces: &[IdlePiece]) -> LongGap {
+    let mut pieces = pieces.to_vec();
+    pieces.sort_by_key(|piece| Reverse(piece.total_ns));
+    pieces.truncate(MOST_STACKS / MOST_LONG_GAPS);
+    LongGap { start_ns: gap.start, ns: gap.end - gap.start, pieces }
 }
 
 /// Blames the gaps of one device, in order.
@@ -266,16 +278,13 @@ impl Blamer<'_> {
         let follows_another_queue = self.by_end[..ended].last().is_some_and(|last| {
             last.end_ns >= call.end_ns && (last.device, last.queue) != (next.device, next.queue)
         });
-        match self.causes[next.node as usize] {
-            _ if follows_another_queue => IdleCause::OtherQueue,
-            IdleCause::Copy => IdleCause::Copy,
-            _ => IdleCause::Launch,
-        }
+        if follows_another_queue { IdleCause::OtherQueue } else { IdleCause::Launch }
     }
 
     fn blame_host(&mut self, stretch: Range<u64>, thread: usize, in_no_span: Blame) {
         let causes = self.causes;
-        let cause_in = |node: Option<u32>| node.map_or(IdleCause::HostCode, |it| causes[it as usize]);
+        let cause_in =
+            |node: Option<u32>| node.map_or(IdleCause::HostCode, |it| causes[it as usize]);
         let mut at_ns = stretch.start;
         while at_ns < stretch.end {
             let (mut span, mut until_ns) = self.cursors[thread].advance(at_ns);
@@ -294,8 +303,10 @@ impl Blamer<'_> {
             until_ns = until_ns.min(stretch.end);
             let mut left_ns = until_ns - at_ns;
             if blame.cause == IdleCause::HostCode && blame.stack.is_none() {
-                for (stack, ns) in self.rank.threads[thread].sampled(at_ns..until_ns) {
-                    self.add(Blame { node: None, stack: Some(stack), ..blame }, ns);
+                for (HostSample { stack, cause, .. }, ns) in
+                    self.rank.threads[thread].sampled(at_ns..until_ns)
+                {
+                    self.add(Blame { cause, node: None, stack: Some(stack), ..blame }, ns);
                     left_ns -= ns;
                 }
             }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::call_role::CallRole;
 use crate::measured::divided;
 use crate::stats::either;
-pub use host::{HostSpan, HostTrack};
+pub use host::{HostSample, HostSpan, HostTrack};
 pub use kernscope_record::device_timeline::is_collective;
 pub use measure::{DeviceSpan, LaunchCall, Selection, TracedRank};
 
@@ -36,6 +36,9 @@ pub struct DeviceActivity {
     pub idle: Vec<IdlePiece>,
     /// Its longest gaps, longest first, if it comes from a trace.
     pub longest: Vec<LongGap>,
+    /// The time from the start of a trace to its first work, which is no part of the span.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lead_in: Option<LongGap>,
     /// In a recording: when its process ended, after which another may carry on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub process_end_ns: Option<u64>,
@@ -140,19 +143,21 @@ impl DeviceActivity {
 
     /// Every blame that it holds.
     pub fn blames(&self) -> impl Iterator<Item = &Blame> {
-        let in_gaps = self.longest.iter().flat_map(|gap| &gap.pieces);
+        let in_gaps = self.longest.iter().chain(&self.lead_in).flat_map(|gap| &gap.pieces);
         self.idle.iter().chain(in_gaps).map(|piece| &piece.blame)
     }
 
     fn blames_mut(&mut self) -> impl Iterator<Item = &mut Blame> {
-        let in_gaps = self.longest.iter_mut().flat_map(|gap| &mut gap.pieces);
+        let in_gaps =
+            self.longest.iter_mut().chain(&mut self.lead_in).flat_map(|gap| &mut gap.pieces);
         self.idle.iter_mut().chain(in_gaps).map(|piece| &mut piece.blame)
     }
 
     /// Points it at other nodes. `moved` gives each one's new index, if it is still there.
     pub(crate) fn renumber_nodes(&mut self, moved: impl Fn(u32) -> Option<u32>) {
         for blame in self.blames_mut() {
-            (blame.node, blame.before) = (blame.node.and_then(&moved), blame.before.and_then(&moved));
+            (blame.node, blame.before) =
+                (blame.node.and_then(&moved), blame.before.and_then(&moved));
         }
     }
 
@@ -165,7 +170,8 @@ impl DeviceActivity {
     /// Whether it refers only to the first so many nodes and stacks.
     pub(crate) fn is_within(&self, nodes: usize, stacks: usize) -> bool {
         let fits = |index: Option<u32>, count| index.is_none_or(|it| (it as usize) < count);
-        self.blames().all(|it| fits(it.node, nodes) && fits(it.before, nodes) && fits(it.stack, stacks))
+        self.blames()
+            .all(|it| fits(it.node, nodes) && fits(it.before, nodes) && fits(it.stack, stacks))
     }
 
     /// Adds what the device did at another time.
@@ -174,7 +180,7 @@ impl DeviceActivity {
         self.busy_ns = self.busy_ns.saturating_add(other.busy_ns);
         self.exposed_ns = either(self.exposed_ns, other.exposed_ns, u64::saturating_add);
         self.process_end_ns = self.process_end_ns.max(other.process_end_ns);
-        self.longest.clear();
+        (self.longest, self.lead_in) = Default::default();
         self.idle.append(&mut other.idle);
         self.merge_pieces();
     }

@@ -14,9 +14,9 @@ use crate::clock::{Fix, Instant};
 use crate::format::{DeviceTotals, Lane};
 use crate::recording::LiveRecording;
 use crate::writer::RecordWriter;
-pub(crate) use blame::{HostCall, nanoseconds};
 pub use blame::Whereabouts;
 use blame::{GapEnder, IdleBook};
+pub(crate) use blame::{HostCall, nanoseconds};
 use coverage::{GapChange, WorkUnion};
 
 /// The two clocks may disagree by this much over a gap with no pause in it.

@@ -154,7 +154,12 @@ impl Thread {
         unsafe { (*tally.as_ptr()).launched += 1 };
         DeviceSlot {
             process: self.process,
-            launch: HostCall { thread: self.id, node, start_tick: ticks.start, end_tick: ticks.end },
+            launch: HostCall {
+                thread: self.id,
+                node,
+                start_tick: ticks.start,
+                end_tick: ticks.end,
+            },
             tally,
             event,
             shape: Default::default(),

@@ -2,8 +2,17 @@
 
 use std::time::Duration;
 
-const UNITS: [(&str, f64); 9] =
-    [("ns", 1e-9), ("µs", 1e-6), ("us", 1e-6), ("ms", 1e-3), ("s", 1.0), ("min", 60.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
+const UNITS: [(&str, f64); 9] = [
+    ("ns", 1e-9),
+    ("µs", 1e-6),
+    ("us", 1e-6),
+    ("ms", 1e-3),
+    ("s", 1.0),
+    ("min", 60.0),
+    ("m", 60.0),
+    ("h", 3600.0),
+    ("", 1.0),
+];
 
 /// How many seconds `90`, `1.5s`, `200ms`, `20m` or `2h` is.
 pub fn in_seconds(text: &str) -> Option<f64> {
@@ -25,7 +34,10 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
 pub fn instant_ns(text: &str) -> Result<u64, String> {
     match in_seconds(text) {
         Some(seconds) if (0.0..1e9).contains(&seconds) => Ok((seconds * 1e9).round() as u64),
-        _ => Err("expected a time from the start of the trace, such as 250us, 12.5ms or 3s".to_owned()),
+        _ => {
+            Err("expected a time from the start of the trace, such as 250us, 12.5ms or 3s"
+                .to_owned())
+        }
     }
 }
 

@@ -9,6 +9,7 @@ mod formats;
 mod gates;
 mod help;
 mod html;
+mod idle;
 mod import;
 mod run;
 mod sandbox;

@@ -11,9 +11,9 @@ mod python;
 
 use kernscope_profile::{Lack, Profile, merge};
 
-use crate::reading::{Cause, Options};
 use crate::reading::input::Input;
 use crate::reading::json::Stream;
+use crate::reading::{Cause, Options};
 use collector::Collector;
 use event::Events;
 
@@ -54,7 +54,8 @@ pub fn read(input: Input, options: Options) -> Result<Profile, Cause> {
             }
             "deviceProperties" => {
                 let devices: serde_json::Value = stream.decode()?;
-                let counts = devices.as_array().into_iter().flatten().map(|it| it["numSms"].as_u64());
+                let counts =
+                    devices.as_array().into_iter().flatten().map(|it| it["numSms"].as_u64());
                 collector.timeline.multiprocessors.extend(counts.flatten());
                 Ok(())
             }

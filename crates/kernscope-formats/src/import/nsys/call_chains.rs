@@ -29,22 +29,27 @@ impl ChainTable {
             kernels.filter_map(|name| Frame::of_symbol(name).function).collect();
         let (mut frames, mut indices) = (Vec::new(), HashMap::new());
         let mut chains: BTreeMap<i64, Vec<_>> = BTreeMap::new();
-        database.scan(table, &["id", "symbol", "module", "unresolved", "stackDepth"], |record| {
-            let id = record.integer("id").unwrap_or(0);
-            if !is_wanted(id) {
-                return Ok(());
-            }
-            let symbol =
-                record.integer::<i64>("symbol").filter(|_| record.integer("unresolved") != Some(1));
-            let key = [symbol, record.integer("module")];
-            let index = *indices.entry(key).or_insert_with(|| {
-                let [symbol, module] = key.map(|id| strings.get(&id?));
-                frames.push(frame(symbol, module, &stubs));
-                frames.len() as u32 - 1
-            });
-            chains.entry(id).or_default().push((record.integer("stackDepth"), index));
-            Ok(())
-        })?;
+        database.scan(
+            table,
+            &["id", "symbol", "module", "unresolved", "stackDepth"],
+            |record| {
+                let id = record.integer("id").unwrap_or(0);
+                if !is_wanted(id) {
+                    return Ok(());
+                }
+                let symbol = record
+                    .integer::<i64>("symbol")
+                    .filter(|_| record.integer("unresolved") != Some(1));
+                let key = [symbol, record.integer("module")];
+                let index = *indices.entry(key).or_insert_with(|| {
+                    let [symbol, module] = key.map(|id| strings.get(&id?));
+                    frames.push(frame(symbol, module, &stubs));
+                    frames.len() as u32 - 1
+                });
+                chains.entry(id).or_default().push((record.integer("stackDepth"), index));
+                Ok(())
+            },
+        )?;
         for chain in chains.values_mut() {
             chain.sort_by_key(|level| level.0);
             chain.dedup_by_key(|level| level.0);

@@ -2,10 +2,13 @@
 
 use std::collections::HashMap;
 
+use kernscope_profile::devices::IdleCause;
+use kernscope_site::{Frame, base_name};
+
 use super::call_chains::ChainTable;
 use crate::reading::Cause;
 use crate::reading::database::{Database, DatabaseRow};
-use crate::reading::timeline::{HostThread, Timeline};
+use crate::reading::timeline::{HostThread, SampledStack, Timeline};
 
 /// Adds those of the threads that `timeline` knows. `thread_of` reads a row's thread.
 pub fn read(
@@ -27,13 +30,30 @@ pub fn read(
         return Ok(());
     }
     let is_wanted = |id| samples.contains_key(&id);
-    let table = ChainTable::read(database, "SAMPLING_CALLCHAINS", strings, [].into_iter(), is_wanted)?;
+    let table =
+        ChainTable::read(database, "SAMPLING_CALLCHAINS", strings, [].into_iter(), is_wanted)?;
     let mut stacks = HashMap::new();
     for (id, chain) in &table.chains {
-        let stack = *stacks.entry(chain).or_insert_with(|| timeline.stack(table.frames(chain)));
-        if let Some(stack) = stack {
-            timeline.add_sample(samples[id].0, samples[id].1, stack);
+        let known = *stacks.entry(chain).or_insert_with(|| {
+            let mut frames = table.frames(chain);
+            frames.retain(|frame| frame.module.is_some() || frame.function.is_some());
+            let cause =
+                if frames.iter().any(is_in_mpi) { IdleCause::Mpi } else { IdleCause::HostCode };
+            Some((timeline.stack(frames)?, cause))
+        });
+        if let Some((stack, cause)) = known {
+            let (thread, at_ns) = samples[id];
+            timeline.add_sample(thread, SampledStack { at_ns, stack, cause });
         }
     }
     Ok(())
+}
+
+/// A stack often breaks off inside the library, before it gets to the `MPI_` function.
+fn is_in_mpi(frame: &Frame) -> bool {
+    frame.module.as_deref().is_some_and(|path| base_name(path).starts_with("libmpi"))
+        || frame
+            .function
+            .as_deref()
+            .is_some_and(|name| name.trim_start_matches('P').starts_with("MPI_"))
 }

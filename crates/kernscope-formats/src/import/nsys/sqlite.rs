@@ -184,7 +184,8 @@ impl<'a> NsysReader<'a> {
             let direction =
                 record.integer::<usize>("copyKind").and_then(|kind| DIRECTIONS.get(kind));
             let name = format!("[CUDA memcpy {}]", direction.unwrap_or(&DIRECTIONS[0]));
-            let is_pageable = ["srcKind", "dstKind"].iter().any(|it| record.integer(it) == Some(PAGEABLE));
+            let is_pageable =
+                ["srcKind", "dstKind"].iter().any(|it| record.integer(it) == Some(PAGEABLE));
             let operation = is_pageable.then(|| "pageable copy".into());
             Identity { operation, ..names::labelled(Kind::Copy, &name, CUDA) }
         })?;

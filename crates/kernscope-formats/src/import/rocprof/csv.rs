@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use kernscope_profile::Kind;
+use kernscope_profile::{Kind, Shape};
 
 use super::{HIP, copying_device, host_record, shape};
 use crate::reading::table::summary::{self, FigureColumns, ShareSum};
@@ -51,6 +51,7 @@ fn read_kernels(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
     let block = table.size_columns("workgroupsize", &["workgroupsize", "wgr"]);
     let registers = table.column(&["vgprcount", "archvgpr", "vgpr"]);
     let shared = table.column(&["ldsblocksize", "groupsegmentsize", "ldsperworkgroup", "lds"]);
+    let scratch = table.column(&["scratchsize", "privatesegmentsize", "scratchperworkitem", "scr"]);
     let (process, device) =
         (table.column(&["processid", "pid"]), table.column(&["agentid", "gpuid"]));
     let (queue, id) = (table.column(&["queueid"]), table.column(&["correlationid"]));
@@ -70,7 +71,10 @@ fn read_kernels(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
             process,
             device: row.id(device),
             queue: row.id(queue),
-            shape: shape(row.sizes(grid), row.sizes(block), row.id(registers), row.id(shared)),
+            shape: Shape {
+                local_bytes: row.id(scratch),
+                ..shape(row.sizes(grid), row.sizes(block), row.id(registers), row.id(shared))
+            },
             ..work
         });
     }
@@ -96,7 +100,11 @@ fn read_copies(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
         let correlation = row.id(table.column(&["correlationid"])).unwrap_or(0);
         let ends = ["sourceagentid", "destinationagentid"].map(|key| row.id(table.column(&[key])));
         let device = copying_device(&identity.name, ends);
-        run.add_work(identity, row.span(timestamps(table))?, |work| Work { correlation, device, ..work });
+        run.add_work(identity, row.span(timestamps(table))?, |work| Work {
+            correlation,
+            device,
+            ..work
+        });
     }
     Ok(())
 }

@@ -175,12 +175,15 @@ impl ProfiledProcess {
                 correlation: record.correlation_id.internal,
                 device: dispatch.agent_id.handle.try_into().ok(),
                 queue: dispatch.queue_id.handle.try_into().ok(),
-                shape: Shape { local_bytes: dispatch.private_segment_size, ..shape(
-                    [grid.x, grid.y, grid.z],
-                    [block.x, block.y, block.z],
-                    symbol.arch_vgpr_count,
-                    dispatch.group_segment_size,
-                ) },
+                shape: Shape {
+                    local_bytes: dispatch.private_segment_size,
+                    ..shape(
+                        [grid.x, grid.y, grid.z],
+                        [block.x, block.y, block.z],
+                        symbol.arch_vgpr_count,
+                        dispatch.group_segment_size,
+                    )
+                },
                 ..Work::new(label, start_ns, ns)
             });
         }
@@ -207,11 +210,7 @@ impl ProfiledProcess {
         }
         let ProcessMetadata { init_time, fini_time, command, .. } = self.metadata;
         timeline.wall_ns = fini_time.zip(init_time).and_then(|(end, start)| end.checked_sub(start));
-        Ok(Profile {
-            command,
-            source: Some("rocprofv3 JSON".into()),
-            ..timeline.finish(options)?
-        })
+        Ok(Profile { command, source: Some("rocprofv3 JSON".into()), ..timeline.finish(options)? })
     }
 
     /// The names of a record's domain and operation.

@@ -35,7 +35,11 @@ pub fn shape(
 
 /// The device that a copy of this name is work of, given its source and destination.
 fn copying_device(name: &str, [source, destination]: [Option<u32>; 2]) -> Option<u32> {
-    if name.contains("HOST_TO_DEVICE") { destination } else { source.filter(|_| name.contains("DEVICE_TO")) }
+    if name.contains("HOST_TO_DEVICE") {
+        destination
+    } else {
+        source.filter(|_| name.contains("DEVICE_TO"))
+    }
 }
 
 /// What a host record of this domain is: a ROCTx range or mark, or a call.

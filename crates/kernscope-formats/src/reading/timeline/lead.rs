@@ -15,14 +15,14 @@ pub fn choose(
     if let [(only, _)] = threads {
         return Some(*only);
     }
-    let calls = threads.iter().flat_map(|(_, slices)| slices).filter(|slice| slice.is_tagged_call());
+    let calls =
+        threads.iter().flat_map(|(_, slices)| slices).filter(|slice| slice.is_tagged_call());
     let mut calls: Vec<i64> = calls.map(|slice| slice.start_ns).collect();
     calls.sort_unstable();
     let claim = |(thread, slices): &&(HostThread, Vec<Slice>)| {
-        let (mut is_asked_for, mut has_steps, mut assists) = (false, false, false);
+        let (mut is_asked_for, mut has_steps) = (false, false);
         let (mut own, mut held, mut covered_ns, mut until_ns) = (0, 0, 0u64, i64::MIN);
         for slice in slices {
-            assists |= slice.role == StackRole::Assist;
             own += usize::from(slice.is_tagged_call());
             let StackRole::Node(label) = slice.role else { continue };
             let Identity { kind, name, .. } = &identities[label.0 as usize];
@@ -38,9 +38,23 @@ pub fn choose(
                 };
             }
         }
-        (is_asked_for, has_steps, !assists, held, own, covered_ns, std::cmp::Reverse(*thread))
+        (
+            is_asked_for,
+            has_steps,
+            !assists(slices),
+            held,
+            own,
+            covered_ns,
+            std::cmp::Reverse(*thread),
+        )
     };
     threads.iter().max_by_key(claim).map(|(thread, _)| *thread)
+}
+
+/// Whether the thread goes by other threads' stacks, as that of a backward pass does.
+pub fn assists(slices: &[Slice]) -> bool {
+    let has = |roles: [StackRole; 2]| slices.iter().any(|slice| roles.contains(&slice.role));
+    has([StackRole::Borrow, StackRole::Assist]) && !has([StackRole::Lend, StackRole::Await])
 }
 
 /// The lead thread's regions, in order of their start.
@@ -58,10 +72,16 @@ struct LeadRegion {
 impl LeadRegions {
     pub fn add(&mut self, slice: Slice, identity: &Identity, node: u32) {
         // An operator does its own work, whatever another thread happens to do meanwhile.
-        let is_operator = identity.runtime.as_deref() == Some("PyTorch") && identity.name.contains("::");
+        let is_operator =
+            identity.runtime.as_deref() == Some("PyTorch") && identity.name.contains("::");
         if identity.kind == Kind::Region && !is_operator {
             let outer = self.enclosing(slice);
-            self.0.push(LeadRegion { start_ns: slice.start_ns, end_ns: slice.end_ns(), node, outer });
+            self.0.push(LeadRegion {
+                start_ns: slice.start_ns,
+                end_ns: slice.end_ns(),
+                node,
+                outer,
+            });
         }
     }
 

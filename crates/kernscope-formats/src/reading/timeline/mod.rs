@@ -10,6 +10,7 @@ mod sweep;
 
 use std::collections::BTreeSet;
 
+use kernscope_profile::devices::IdleCause;
 use kernscope_profile::{Identity, Profile, Shape, merge};
 use kernscope_site::Frame;
 use rustc_hash::FxHashMap;
@@ -65,6 +66,14 @@ impl Slice {
     }
 }
 
+/// A thread's stack at one instant, and what that says that the thread was doing.
+#[derive(Debug, Clone, Copy)]
+pub struct SampledStack {
+    pub at_ns: i64,
+    pub stack: StackId,
+    pub cause: IdleCause,
+}
+
 /// A host thread.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct HostThread {
@@ -104,7 +113,7 @@ pub struct Timeline {
     stacks: TraceStacks,
     threads: FxHashMap<HostThread, Vec<Slice>>,
     work: Vec<Work>,
-    samples: FxHashMap<HostThread, Vec<(i64, StackId)>>,
+    samples: FxHashMap<HostThread, Vec<SampledStack>>,
     /// The counts of multiprocessors that the machine's devices have.
     pub multiprocessors: BTreeSet<u64>,
     /// How long the run took, if the file says; otherwise it lasts from first event to last.
@@ -132,9 +141,8 @@ impl Timeline {
         self.threads.contains_key(&thread)
     }
 
-    /// Notes a thread's stack at one instant.
-    pub fn add_sample(&mut self, thread: HostThread, at_ns: i64, stack: StackId) {
-        self.samples.entry(thread).or_default().push((at_ns, stack));
+    pub fn add_sample(&mut self, thread: HostThread, sample: SampledStack) {
+        self.samples.entry(thread).or_default().push(sample);
     }
 
     pub fn add_work(&mut self, work: Work) {
@@ -158,7 +166,8 @@ impl Timeline {
         let is_asked_for = |identity: &Identity| options.selection.within == Some(&identity.name);
         self.identities.iter_mut().filter(|it| !is_asked_for(it)).for_each(names::drop_step_number);
         // Tools number devices in several ways, so a count is used only if all devices have it.
-        let multiprocessors = self.multiprocessors.first().filter(|_| self.multiprocessors.len() == 1);
+        let multiprocessors =
+            self.multiprocessors.first().filter(|_| self.multiprocessors.len() == 1);
         let multiprocessors = multiprocessors.and_then(|&count| u32::try_from(count).ok());
         let ranks: BTreeSet<u32> = self.work.iter().filter_map(|work| work.process).collect();
         let ranks: Vec<u32> = ranks.into_iter().collect();

@@ -2,7 +2,9 @@
 
 use std::cmp::Reverse;
 
-use kernscope_profile::devices::{DeviceSpan, HostSpan, HostTrack, LaunchCall, Selection, TracedRank};
+use kernscope_profile::devices::{
+    DeviceSpan, HostSample, HostSpan, HostTrack, LaunchCall, Selection, TracedRank,
+};
 use kernscope_profile::{
     Builder, Histogram, Identity, Kind, Launch, MAX_DEPTH, Measured, Node, Profile, Span, Stats,
 };
@@ -10,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::lead::{self, LeadRegions};
 use super::stacks::TraceStacks;
-use super::{HostThread, Label, Slice, StackId, StackRole, Work, devices};
+use super::{HostThread, Label, SampledStack, Slice, StackId, StackRole, Work, devices};
 use crate::reading::{Cause, Options, names};
 
 /// What a call passes on to the work that it launched.
@@ -64,7 +66,7 @@ struct Sweep<'a> {
 pub struct RankEvents<'a> {
     pub threads: Vec<(HostThread, Vec<Slice>)>,
     pub work: Vec<&'a Work>,
-    pub samples: &'a FxHashMap<HostThread, Vec<(i64, StackId)>>,
+    pub samples: &'a FxHashMap<HostThread, Vec<SampledStack>>,
     pub origin_ns: i64,
 }
 
@@ -108,8 +110,9 @@ pub fn run(
     // A stack must be lent before it is borrowed, and a region known before others work for it.
     threads.sort_by_cached_key(|(thread, slices)| {
         let borrows = |it: &Slice| matches!(it.role, StackRole::Borrow | StackRole::Assist);
-        (Some(*thread) != lead, slices.iter().any(borrows), *thread)
+        (lead::assists(slices), Some(*thread) != lead, slices.iter().any(borrows), *thread)
     });
+    let lead_track = threads.iter().position(|(thread, _)| Some(*thread) == lead);
     let is_at_work = |it: &Slice| matches!(it.role, StackRole::Node(_));
     let at_work = threads.iter().filter(|(_, slices)| slices.iter().any(is_at_work)).count();
     for (thread, slices) in threads {
@@ -119,7 +122,7 @@ pub fn run(
     let mut spans: Vec<DeviceSpan> = work.iter().map(|work| sweep.place(work)).collect();
     let placed: Vec<u32> = spans.iter().map(|span| span.node).collect();
     devices::assume_the_only_one(&mut spans);
-    sweep.measure_devices(spans, options.selection);
+    sweep.measure_devices(spans, lead_track, options.selection);
     let mut profile = sweep.builder.finish();
     profile.workers = devices::workers(&work, &placed, &profile.nodes);
     profile.workers.threads = at_work as u32;
@@ -142,7 +145,7 @@ impl Sweep<'_> {
         &mut self,
         thread: HostThread,
         slices: Vec<Slice>,
-        samples: &[(i64, StackId)],
+        samples: &[SampledStack],
         has_device: bool,
     ) -> Result<(), Cause> {
         let is_colleague = |lead: HostThread| lead != thread && lead.process == thread.process;
@@ -155,11 +158,12 @@ impl Sweep<'_> {
         let step = |slice| self.step(&mut walk, slice).filter(|_| has_device);
         let mut spans: Vec<HostSpan> = slices.into_iter().filter_map(step).collect();
         spans.shrink_to_fit();
-        let since_origin = |&(at_ns, stack): &(i64, StackId)| {
-            (at_ns >= self.origin_ns).then(|| (at_ns.abs_diff(self.origin_ns), stack.0))
+        let since_origin = |&SampledStack { at_ns, stack, cause }| {
+            let at_ns = at_ns.checked_sub(self.origin_ns)?.try_into().ok()?;
+            Some(HostSample { at_ns, stack: stack.0, cause })
         };
-        let mut samples: Vec<(u64, u32)> = samples.iter().filter_map(since_origin).collect();
-        samples.sort_unstable();
+        let mut samples: Vec<HostSample> = samples.iter().filter_map(since_origin).collect();
+        samples.sort_by_key(|sample| sample.at_ns);
         self.tracks.push(HostTrack { spans, samples });
         if walk.is_too_deep { Err(Cause::TooDeep) } else { Ok(()) }
     }
@@ -173,16 +177,21 @@ impl Sweep<'_> {
         while frames.pop_if(|(until_ns, _)| *until_ns <= slice.start_ns).is_some() {}
         let is_over = |until_ns: i64| until_ns <= middle_ns;
         let stack = frames.iter().rev().find(|it| !is_over(it.0)).map(|&(_, stack)| stack);
-            if matches!(slice.role, StackRole::Node(_) | StackRole::Borrow) {
-                while open.pop_if(|top| is_over(top.end_ns)).is_some() {}
-            }
+        if matches!(slice.role, StackRole::Node(_) | StackRole::Borrow) {
+            while open.pop_if(|top| is_over(top.end_ns)).is_some() {}
+        }
         let entered = match slice.role {
             StackRole::Stack(whole) => (end_ns, whole),
             StackRole::Function(function) => (end_ns, self.stacks.enter(stack, function)),
             StackRole::Borrow => {
                 let (region, &stack) = open.last().zip(self.lent.get(&slice.tag))?;
                 frames.push((region.end_ns, stack));
-                return Some(self.host_span(slice.start_ns, region.end_ns, Some(region.node), Some(stack)));
+                return Some(self.host_span(
+                    slice.start_ns,
+                    region.end_ns,
+                    Some(region.node),
+                    Some(stack),
+                ));
             }
             StackRole::Assist if stack.is_some() => return None,
             StackRole::Assist => (end_ns, self.waiting_for(thread, middle_ns)?),
@@ -201,22 +210,38 @@ impl Sweep<'_> {
             StackRole::Node(label) => {
                 let entered = self.enter(walk, slice, label, stack)?;
                 walk.open.push(entered);
-                return Some(self.host_span(slice.start_ns, entered.end_ns, Some(entered.node), stack));
+                return Some(self.host_span(
+                    slice.start_ns,
+                    entered.end_ns,
+                    Some(entered.node),
+                    stack,
+                ));
             }
         };
         frames.push(entered);
         Some(self.host_span(slice.start_ns, end_ns, None, Some(entered.1)))
     }
 
-    fn host_span(&self, start_ns: i64, end_ns: i64, node: Option<u32>, stack: Option<StackId>) -> HostSpan {
+    fn host_span(
+        &self,
+        start_ns: i64,
+        end_ns: i64,
+        node: Option<u32>,
+        stack: Option<StackId>,
+    ) -> HostSpan {
         let [start_ns, end_ns] = [start_ns, end_ns].map(|ns| ns.abs_diff(self.origin_ns));
         HostSpan { start_ns, end_ns, node, stack: stack.map(|stack| stack.0) }
     }
 
-    fn measure_devices(&mut self, work: Vec<DeviceSpan>, selection: Selection) {
+    fn measure_devices(
+        &mut self,
+        work: Vec<DeviceSpan>,
+        lead: Option<usize>,
+        selection: Selection,
+    ) {
         self.launchers = FxHashMap::default();
         let (nodes, threads) = (&self.builder.profile.nodes, std::mem::take(&mut self.tracks));
-        let rank = TracedRank { nodes, work, threads, lead: self.lead.map(|_| 0) };
+        let rank = TracedRank { nodes, work, threads, lead };
         for mut device in rank.measure(selection) {
             device.renumber_stacks(|stack| self.stored(StackId(stack)));
             self.builder.profile.devices.push(device);
@@ -254,7 +279,8 @@ impl Sweep<'_> {
         let is_adoptable = walk.is_helper && around.is_none() && kind != Kind::Section;
         let adopter = is_adoptable.then(|| self.lead_regions.around(slice)).flatten();
         let parent = around.filter(|_| kind != Kind::Section).map(|it| it.node).or(adopter);
-        let node = self.node((parent, adopter.is_some()), label, stack.filter(|_| kind != Kind::Region));
+        let node =
+            self.node((parent, adopter.is_some()), label, stack.filter(|_| kind != Kind::Region));
         let counted = &mut self.builder.profile.nodes[node as usize];
         count(counted, ns, |node| &mut node.measured.host);
         if self.lead == Some(thread) {
@@ -333,7 +359,10 @@ impl Sweep<'_> {
             });
         }
         let since_origin = |start_ns: i64, ns| start_ns.abs_diff(self.origin_ns).saturating_add(ns);
-        let call = |it: LaunchingCall| LaunchCall { thread: it.track, end_ns: since_origin(it.start_ns, it.ns) };
+        let call = |it: LaunchingCall| LaunchCall {
+            thread: it.track,
+            end_ns: since_origin(it.start_ns, it.ns),
+        };
         DeviceSpan {
             start_ns: since_origin(work.start_ns, 0),
             end_ns: since_origin(work.start_ns, work.ns),

@@ -5,6 +5,7 @@ use kernscope_profile::devices::IdleCause;
 use kernscope_profile::named::Named;
 
 use super::ReportLayout;
+use super::findings::LONGEST_NAME;
 use crate::render::{text, units};
 
 /// A cause with less than one part in so many of the idle time is left to `--view idle`.
@@ -15,8 +16,12 @@ const MOST_CAUSES: usize = 4;
 pub fn lines(named: &Named, layout: ReportLayout) -> String {
     let Some(usage) = views::device_use(named) else { return String::new() };
     let room = layout.terminal.width.map_or(usize::MAX, |width| width.saturating_sub(2).max(20));
-    let sentences = [Some(busy_and_idle(&usage)), causes(&usage)].into_iter().flatten();
-    sentences.flat_map(|it| text::wrap(&it, room)).map(|line| format!("  {line}\n")).collect()
+    let sentences =
+        [Some(busy_and_idle(&usage)), causes(&usage), lead_in(named)].into_iter().flatten();
+    sentences
+        .flat_map(|it| text::wrap(&text::printable(&it), room))
+        .map(|line| format!("  {line}\n"))
+        .collect()
 }
 
 fn busy_and_idle(usage: &DeviceUse) -> String {
@@ -38,7 +43,23 @@ fn causes(usage: &DeviceUse) -> Option<String> {
     let part = |&(cause, ns): &(IdleCause, u64)| {
         format!("{} {:.0}%", cause_name(cause), 100.0 * ns as f64 / usage.idle_ns.max(1) as f64)
     };
-    Some(format!("It waited for: {}.", Vec::from_iter(large.take(MOST_CAUSES).map(part)).join(", ")))
+    Some(format!(
+        "It waited for: {}.",
+        Vec::from_iter(large.take(MOST_CAUSES).map(part)).join(", ")
+    ))
+}
+
+fn lead_in(named: &Named) -> Option<String> {
+    let gap = views::lead_in(named)
+        .filter(|gap| Some(gap.ns.saturating_mul(10)) >= named.profile.wall_ns)?;
+    // Work that was queued for so long was behind other work, from before the trace.
+    let is_the_hosts = |cause| !matches!(cause, IdleCause::Unknown | IdleCause::Launch);
+    let most = gap.parts.first().filter(|part| is_the_hosts(part.cause))?;
+    let is_named = most.pieces.iter().any(|it| it.blame.node.or(it.blame.stack).is_some());
+    let what =
+        if is_named { &text::crop(&most.name, LONGEST_NAME) } else { cause_name(most.cause) };
+    let [whole, part] = [gap.ns, most.total_ns].map(|ns| units::duration(ns as f64));
+    Some(format!("Its first work came after {whole}, of which {what} took {part}."))
 }
 
 pub fn cause_name(cause: IdleCause) -> &'static str {
@@ -52,6 +73,6 @@ pub fn cause_name(cause: IdleCause) -> &'static str {
         IdleCause::Mpi => "MPI",
         IdleCause::Api => "other API calls",
         IdleCause::OtherQueue => "another queue",
-        IdleCause::Unknown => "unknown",
+        IdleCause::Unknown => "not recorded",
     }
 }

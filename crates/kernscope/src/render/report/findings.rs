@@ -9,7 +9,7 @@ use crate::render::site::Paths;
 use crate::render::terminal::{FAINT, HEADING, WARM};
 use crate::render::{text, units};
 
-const LONGEST_NAME: usize = 48;
+pub const LONGEST_NAME: usize = 48;
 
 /// Empty if there is nothing to say.
 pub fn block(names: &ShownNames, layout: ReportLayout) -> String {
@@ -22,7 +22,8 @@ pub fn block(names: &ShownNames, layout: ReportLayout) -> String {
     let gain = |finding: &Finding| format!("up to {}", units::duration(finding.gain_ns as f64));
     let gain_width = found.iter().map(|it| text::width(&gain(it))).max().unwrap_or(0);
     let indent = gain_width + 4;
-    let room = layout.terminal.width.map_or(usize::MAX, |width| width.saturating_sub(indent).max(20));
+    let room =
+        layout.terminal.width.map_or(usize::MAX, |width| width.saturating_sub(indent).max(20));
     let longest_name = if layout.full_names { usize::MAX } else { LONGEST_NAME };
     let mut out = layout.paragraph(HEADING, "What to look at first");
     for finding in &found {

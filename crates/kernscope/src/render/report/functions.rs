@@ -31,7 +31,9 @@ pub fn tables(names: &ShownNames, layout: ReportLayout) -> Vec<String> {
 }
 
 fn share(part: Option<u64>, whole: Option<u64>) -> String {
+    // A sum over threads can be more than the whole, and is then no share of it.
     part.zip(whole)
+        .filter(|(part, whole)| part <= whole)
         .map(|(part, whole)| units::percent(part as f64, whole as f64))
         .unwrap_or_default()
 }

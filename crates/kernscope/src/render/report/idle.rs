@@ -18,8 +18,11 @@ pub fn tables(names: &ShownNames, layout: ReportLayout) -> Vec<String> {
     };
     let (rows, gaps) = (views::idle_rows(named), views::longest_gaps(named));
     let all_rows = rows.iter().chain(gaps.iter().flat_map(|gap| &gap.parts));
-    let paths =
-        if layout.full_names { Paths::default() } else { Paths::short(all_rows.map(|it| &it.site)) };
+    let paths = if layout.full_names {
+        Paths::default()
+    } else {
+        Paths::short(all_rows.map(|it| &it.site))
+    };
     vec![
         devices(named.profile, layout),
         blames(&rows, &usage, &paths, names, layout),
@@ -40,7 +43,8 @@ fn why_unknown(profile: &Profile) -> &'static str {
 }
 
 fn devices(profile: &Profile, layout: ReportLayout) -> String {
-    let headings = ["Rank", "Device", "First to last", "Busy", "Share", "Idle", "Exposed communication"];
+    let headings =
+        ["Rank", "Device", "First to last", "Busy", "Share", "Idle", "Exposed communication"];
     let (mut table, ranks) = (Table::new(headings.map(Column::right)), profile.rank_numbers());
     let (shown, hidden) = profile.devices.split_at(profile.devices.len().min(layout.limit(8)));
     for device in shown {
@@ -96,7 +100,8 @@ fn blames(
     let mut out = layout.paragraph(HEADING, &heading) + &table.render(layout.terminal);
     if !hidden.is_empty() {
         let rest = units::duration(hidden.iter().map(|row| row.total_ns as f64).sum());
-        out += &layout.more_rows(&format!("{} more, {rest} in all", units::count(hidden.len() as u64)));
+        out += &layout
+            .more_rows(&format!("{} more, {rest} in all", units::count(hidden.len() as u64)));
     }
     out
 }

@@ -15,6 +15,7 @@ pub struct JsonDeviceKeys {
     devices: Vec<JsonDevice>,
     idle: Vec<JsonIdle>,
     longest_gaps: Vec<JsonGap>,
+    before_first_work: Option<JsonGap>,
     findings: Vec<JsonFinding>,
 }
 
@@ -88,6 +89,7 @@ pub fn keys(named: &Named) -> JsonDeviceKeys {
         devices: devices.iter().map(device).collect(),
         findings: findings::findings(named, &rows).into_iter().map(finding).collect(),
         idle: rows.into_iter().map(idle).collect(),
+        before_first_work: views::lead_in(named).map(gap),
         longest_gaps: views::longest_gaps(named).into_iter().map(gap).collect(),
     }
 }

@@ -13,8 +13,11 @@ use crate::render::units::{self, TimeUnit};
 /// Unless `--top` says otherwise, it has at most `room` rows, or half as many if they are calls.
 pub fn table(times: &TimeTable, names: &ShownNames, layout: ReportLayout, room: usize) -> String {
     let (rows, whole) = (&times.rows, times.whole_ns as f64);
-    let (subject, most_rows) =
-        if times.work == TableKind::HostCalls { ("Call", (room / 2).min(10)) } else { ("Kernel", room) };
+    let (subject, most_rows) = if times.work == TableKind::HostCalls {
+        ("Call", (room / 2).min(10))
+    } else {
+        ("Kernel", room)
+    };
     let [per_rank, imbalance, max_on] = spread::columns("Per rank", 5);
     let mut table = Table::new([
         Column::right("  Time").droppable(5),
@@ -89,14 +92,18 @@ fn device_heading(times: &TimeTable, named: &Named) -> String {
     let (total, profile) = (units::duration(times.total_ns as f64), named.profile);
     let Some(usage) = views::device_use(named) else {
         let has_copies = times.rows.iter().any(|row| row.kind == Kind::Copy);
-        return format!("Device: kernel time {total}{}", if has_copies { ", with copies" } else { "" });
+        return format!(
+            "Device: kernel time {total}{}",
+            if has_copies { ", with copies" } else { "" }
+        );
     };
     let busy_ns = (usage.busy_ns / usage.devices) as f64;
     let mean = if usage.devices > 1 { " on average" } else { "" };
     let mut heading = format!("Device: busy for {}{mean}", units::duration(busy_ns));
     let run_ns = profile.summed_wall_ns().unwrap_or(0) as f64 / profile.rank_count() as f64;
     // The work that a region launches can outlast it.
-    if busy_ns <= run_ns && run_ns > 0.0 {
+    let span_ns = (usage.busy_ns.saturating_add(usage.idle_ns) / usage.devices) as f64;
+    if span_ns <= run_ns * 1.01 && busy_ns <= run_ns && run_ns > 0.0 {
         heading += &format!(" ({} of the run)", units::percent(busy_ns, run_ns));
     }
     if !times.is_of_run {

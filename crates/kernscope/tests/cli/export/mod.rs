@@ -169,7 +169,7 @@ fn folded_stacks_hold_one_clock() {
     let exports = Exports::new();
     let folded =
         |more| fs::read_to_string(exports.write(&fixture("pytorch.json"), "folded", more)).unwrap();
-    assert!(folded(&[]).starts_with("ProfilerStep;aten::mm;gemm [~model.py:21 forward] 10001\n"));
+    assert!(folded(&[]).contains("\nProfilerStep;aten::mm;gemm [~model.py:21 forward] 10001\n"));
     assert!(
         folded(&["--clock", "host"])
             .starts_with("ProfilerStep 360000\nProfilerStep;aten::mm 35000\n")

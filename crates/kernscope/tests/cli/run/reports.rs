@@ -29,8 +29,9 @@ fn a_narrow_terminal_loses_columns_but_no_site() {
     let report = sandbox.report("p.ksp");
     for view in ["kernels", "tree", "trace"] {
         for width in [100, 80, 72] {
-            let text =
-                sandbox.ok(&format!("COLUMNS={width} kernscope report p.ksp --view {view}")).out;
+            let text = sandbox
+                .ok(&format!("COLUMNS={width} kernscope report p.ksp --view {view} --top 0"))
+                .out;
             assert!(text.lines().all(|line| line.chars().count() <= width), "{text}");
             for row in report.list("kernels") {
                 assert!(

@@ -1,0 +1,74 @@
+use serde_json::json;
+
+use super::{adding_up, sum};
+use crate::sandbox::{Report, Sandbox, line, number};
+
+fn built() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.ok("gcc -O2 -g $PROGRAMS/idle.c -lOpenCL -o app");
+    sandbox
+}
+
+fn recorded(sandbox: &Sandbox, command: &str) -> Report {
+    sandbox.ok(&format!("kernscope run -o p.ksp {command}"));
+    adding_up(sandbox.report("p.ksp"))
+}
+
+#[test]
+fn a_run_with_no_trace_blames_its_gaps_at_their_lines() {
+    let sandbox = built();
+    let report = recorded(&sandbox, "./app host_code");
+    let device = report.row("devices", json!({ "device": 0 }));
+    assert_eq!(device["busy_ns"], report.kernel("spin")["total_ns"]);
+    let own = report.row("idle", json!({ "cause": "host_code", "gaps": 24 }));
+    assert!(own["function"] == "host_code" && number(&own["total_ns"]) > 24 * 19_000_000, "{own}");
+    report.row("idle", json!({ "cause": "synchronisation", "line": line("idle.c", "step_wait") }));
+    report.row("findings", json!({ "rule": "idle_behind_host_code", "function": "host_code" }));
+
+    let copies = recorded(&sandbox, "--repeat 2 ./app small_copies");
+    copies.row("findings", json!({ "rule": "small_copies", "line": line("idle.c", "small_copy") }));
+}
+
+#[test]
+fn the_union_of_two_queues_is_that_of_their_trace() {
+    let sandbox = built();
+    let report = recorded(&sandbox, "--trace ./app two_queues");
+    let busy_ns = sum(report.list("devices"), "busy_ns");
+    assert!(busy_ns <= sum(report.list("kernels"), "total_ns").min(number(&report.0["wall_ns"])));
+    let traced_ns = sum(adding_up(sandbox.report("p.ksp --from 0")).list("devices"), "busy_ns");
+    assert!(traced_ns.abs_diff(busy_ns) < busy_ns / 4, "{traced_ns} against {busy_ns}");
+}
+
+#[test]
+fn processes_that_take_turns_share_a_device() {
+    let report = recorded(&built(), "sh -c './app tiny_kernels fixed; ./app tiny_kernels fixed'");
+    report.row("devices", json!({ "busy_ns": sum(report.list("kernels"), "total_ns") }));
+}
+
+fn on_stand_in(library: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&format!(
+        "gcc -w -shared -fPIC {library} && gcc -g $PROGRAMS/gpu_idle.c lib*.so* -Wl,-rpath,$PWD -o app"
+    ));
+    sandbox
+}
+
+#[test]
+fn cudas_gaps_are_set_against_the_hosts_calls() {
+    let sandbox =
+        on_stand_in("$PROGRAMS/fake_cuda.c -I$PACKAGES/nvidia/cu13/include -o libcupti.so.13");
+    let report = recorded(&sandbox, "./app real");
+    report.row("devices", json!({ "busy_ns": 13_000_000, "exposed_communication_ns": 3_000_000 }));
+    let own =
+        report.row("idle", json!({ "name": "before flux", "line": line("gpu_idle.c", "flux") }));
+    assert!(own["gaps"] == 9 && number(&own["total_ns"]) > 9 * 4_900_000, "{own}");
+    report.row("idle", json!({ "cause": "synchronisation", "line": line("gpu_idle.c", "wait") }));
+}
+
+#[test]
+fn hips_work_counts_once_where_it_overlaps() {
+    // This stand-in starts all its kernels at one instant.
+    let sandbox = on_stand_in("$PROGRAMS/fake_rocprofiler.c -DMAJOR=1 -o librocprofiler-sdk.so.1");
+    let report = recorded(&sandbox, "./app");
+    report.row("devices", json!({ "busy_ns": 3_000_000, "span_ns": 3_000_000 }));
+}
