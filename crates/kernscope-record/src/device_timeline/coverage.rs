@@ -1,10 +1,10 @@
 //! The union of a device's work, which is reported out of order, in bounded memory.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
 /// Work that is reported later than this many gaps cannot be set against those before them.
-const MOST_GAPS: usize = 1 << 14;
+const MOST_GAPS: usize = (1 << 14) - 1;
 
 /// What new work does to the gaps. Each comes with the work that ends it.
 pub(super) enum GapChange<Ender> {
@@ -16,8 +16,10 @@ pub(super) enum GapChange<Ender> {
 pub(super) struct WorkUnion<Ender> {
     /// From the first work to the last, with the first.
     whole: Option<(Range<u64>, Ender)>,
-    /// The latest gaps by their end, each with its start.
+    /// Recent gaps by their end, each with its start.
     gaps: BTreeMap<u64, (u64, Ender)>,
+    /// Those after them. Work that comes in order never needs the map, which is slower.
+    newest: VecDeque<(u64, (u64, Ender))>,
     forgotten_until_ns: u64,
     idle_ns: u64,
     /// Whether some work began among the gaps that were forgotten.
@@ -45,31 +47,48 @@ impl<Ender: Copy> WorkUnion<Ender> {
         may_grow: bool,
         mut tell: impl FnMut(GapChange<Ender>),
     ) {
-        let room = if may_grow { MOST_GAPS } else { self.gaps.len() };
-        let (whole, first) = self.whole.take().unwrap_or((work.clone(), ender));
-        self.has_late_work |= work.start < self.forgotten_until_ns;
-        while work.start < whole.end
-            && let Some((&end_ns, &(start_ns, old))) = self.gaps.range(work.start + 1..).next()
-            && start_ns < work.end
-            && !work.is_empty()
-        {
-            self.gaps.remove(&end_ns);
-            self.idle_ns -= end_ns - start_ns;
-            tell(GapChange::Withdrawn(start_ns..end_ns, old));
-            self.open(start_ns..work.start, ender, &mut tell);
-            self.open(work.end..end_ns, old, &mut tell);
+        let room = if may_grow { MOST_GAPS } else { self.gaps.len() + self.newest.len() };
+        let (whole, first) = self.whole.get_or_insert_with(|| (work.clone(), ender));
+        let (before, gap) = (work.end..whole.start, whole.end..work.start);
+        whole.end = whole.end.max(work.end);
+        if work.start < whole.start {
+            whole.start = work.start;
+            let first = std::mem::replace(first, ender);
+            self.open(before, first, &mut tell);
         }
-        self.open(whole.end..work.start, ender, &mut tell);
-        self.open(work.end..whole.start, first, &mut tell);
-        let first = if work.start < whole.start { ender } else { first };
-        self.whole = Some((whole.start.min(work.start)..whole.end.max(work.end), first));
-        while self.gaps.len() > room
-            && let Some((end_ns, _)) = self.gaps.pop_first()
+        if !gap.is_empty() {
+            self.idle_ns += gap.end - gap.start;
+            self.newest.push_back((gap.end, (gap.start, ender)));
+            tell(GapChange::Opened(gap, ender));
+        } else if work.start < gap.start && !work.is_empty() {
+            self.fill(work, ender, &mut tell);
+        }
+        while self.gaps.len() + self.newest.len() > room
+            && let Some((end_ns, _)) = self.gaps.pop_first().or_else(|| self.newest.pop_front())
         {
             self.forgotten_until_ns = self.forgotten_until_ns.max(end_ns);
         }
     }
 
+    /// Takes work that began before other work ended out of the gaps that it covers.
+    #[inline(never)]
+    fn fill(&mut self, work: Range<u64>, ender: Ender, tell: &mut impl FnMut(GapChange<Ender>)) {
+        self.has_late_work |= work.start < self.forgotten_until_ns;
+        if self.newest.back().is_some_and(|&(end_ns, _)| end_ns > work.start) {
+            self.gaps.extend(self.newest.drain(..));
+        }
+        while let Some((&end_ns, &(start_ns, old))) = self.gaps.range(work.start + 1..).next()
+            && start_ns < work.end
+        {
+            self.gaps.remove(&end_ns);
+            self.idle_ns -= end_ns - start_ns;
+            tell(GapChange::Withdrawn(start_ns..end_ns, old));
+            self.open(start_ns..work.start, ender, tell);
+            self.open(work.end..end_ns, old, tell);
+        }
+    }
+
+    /// Adds a gap that is not the latest.
     fn open(&mut self, gap: Range<u64>, ender: Ender, tell: &mut impl FnMut(GapChange<Ender>)) {
         if !gap.is_empty() {
             self.gaps.insert(gap.end, (gap.start, ender));
@@ -105,7 +124,7 @@ mod tests {
     fn old_gaps_are_forgotten_and_work_among_them_is_noticed() {
         let mut union = WorkUnion::default();
         (0..2 * MOST_GAPS as u64).for_each(|at| union.add(2 * at..2 * at + 1, (), true, drop));
-        assert_eq!((union.gaps.len(), union.has_late_work), (MOST_GAPS, false));
+        assert_eq!((union.newest.len(), union.has_late_work), (MOST_GAPS, false));
         union.add(1..2, (), true, drop);
         assert!(union.has_late_work);
     }

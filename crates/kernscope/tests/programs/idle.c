@@ -14,6 +14,9 @@ static cl_mem data;
 static float host[20000];
 static const size_t one = 1;
 
+__attribute__((weak)) void kernscope_pause(void);
+__attribute__((weak)) void kernscope_resume(void);
+
 static double now(void) {
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
@@ -70,6 +73,17 @@ __attribute__((noinline)) static void two_queues(void) {
   clFinish(other);
 }
 
+static void paused(void) {
+  set_turns(100);
+  for (int step = 0; step < 2; step++) {
+    clEnqueueNDRangeKernel(queue, spin, 1, 0, &one, &one, 0, 0, 0);
+    clFinish(queue);
+    kernscope_pause();
+    for (int turn = 0; turn < 20 && step == 0; turn++) prepare();
+    kernscope_resume();
+  }
+}
+
 int main(int count, char **arguments) {
   const char *source = "kernel void spin(global float *a, int turns) { float x = a[0];"
                        " for (int i = 0; i < turns; i++) x = x * 0.999f + 1; a[0] = x; }";
@@ -91,6 +105,7 @@ int main(int count, char **arguments) {
   if (!strcmp(fault, "small_copies")) small_copies(count > 2);
   if (!strcmp(fault, "tiny_kernels")) tiny_kernels(count > 2);
   if (!strcmp(fault, "two_queues")) two_queues();
+  if (!strcmp(fault, "paused")) paused();
   clFinish(queue);
   printf("%.0f ms\n", 1e3 * (now() - start));
 }

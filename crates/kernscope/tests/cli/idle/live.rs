@@ -45,6 +45,13 @@ fn processes_that_take_turns_share_a_device() {
     report.row("devices", json!({ "busy_ns": sum(report.list("kernels"), "total_ns") }));
 }
 
+#[test]
+fn a_pause_is_not_idle_time() {
+    let report = recorded(&built(), "./app paused");
+    assert_eq!(report.calls("spin"), 2);
+    assert!(sum(report.list("idle"), "total_ns") < number(&report.0["paused_ns"]) / 2);
+}
+
 fn on_stand_in(library: &str) -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.ok(&format!(
