@@ -1,6 +1,7 @@
 //! The [`Profile`] that every source of measurements becomes, what it has [`Measured`], and
 //! kernscope's own files: the profile's [`mod@file`], a [`job`]'s, and a program's [`recording`].
 
+mod activity;
 mod builder;
 mod call_role;
 mod checked;

@@ -7,8 +7,8 @@ use kernscope_env::Environment;
 use kernscope_site::{Frame, Patterns};
 use serde::{Deserialize, Serialize};
 
+use crate::activity::{DeviceActivity, Selection};
 use crate::code::{Code, KeptModule};
-use crate::devices::{DeviceActivity, Selection};
 use crate::measured::{Measured, StoredNode};
 use crate::omissions::Omissions;
 use crate::shares::Shares;

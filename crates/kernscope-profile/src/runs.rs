@@ -85,7 +85,7 @@ pub fn mean(mut runs: Vec<Profile>) -> Profile {
         },
         ranks: ranks.into_iter().map(of_rank).collect(),
         code: runs.iter_mut().flat_map(|run| take(&mut run.code)).collect(),
-        devices: crate::devices::mean(runs.iter_mut().map(|run| take(&mut run.devices)).collect()),
+        devices: crate::activity::mean(runs.iter_mut().map(|run| take(&mut run.devices)).collect()),
         mean_of: Some(count),
         workers: runs[0].workers.counts(),
         frames,

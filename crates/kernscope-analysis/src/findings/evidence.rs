@@ -5,6 +5,7 @@
 use kernscope_profile::devices::{IdleCause, IdlePiece};
 use kernscope_profile::named::{Clock, Named, Row};
 use kernscope_profile::{Identity, Kind};
+use kernscope_site::Site;
 use rustc_hash::FxHashSet;
 
 use super::finding::Detail;
@@ -21,7 +22,7 @@ pub struct Evidence<'a> {
     /// The rows that a device timed, largest first.
     pub kernels: Vec<Row<'a>>,
     pub copies: Vec<Row<'a>>,
-    /// Of a rank. Where the source does not say, that of its device's work.
+    /// Of a rank. Where the source does not say, the time of all that it timed.
     pub run_ns: u64,
     devices: u64,
 }
@@ -36,7 +37,10 @@ impl<'a> Evidence<'a> {
         });
         let ranks = profile.rank_count() as u64;
         let devices = if profile.devices.is_empty() { ranks } else { profile.devices.len() as u64 };
-        let work_ns = || named.total_ns(&[Kind::Kernel, Kind::Copy], Clock::Device);
+        let work_ns = || {
+            let host_ns = named.total_ns(&[Kind::Region, Kind::Kernel, Kind::Api], Clock::Host);
+            host_ns.max(named.total_ns(&[Kind::Kernel, Kind::Copy], Clock::Device))
+        };
         // The work that a region launches can outlast it.
         let spans = profile.devices.iter().map(|it| it.span_ns).fold(0, u64::saturating_add);
         let run_ns =
@@ -75,7 +79,16 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn name(&self, row: &Row) -> Detail {
-        Detail::Name(self.named.short_name(row.node).to_owned())
+        self.name_of_node(row.node)
+    }
+
+    /// A label that only repeats the site gives way to what sort of launch it is.
+    pub fn name_of_node(&self, node: usize) -> Detail {
+        let Identity { name, operation, kind, .. } = &self.named.profile.nodes[node].identity;
+        Detail::Name(match Site::from_label(name) {
+            Some(_) => operation.clone().unwrap_or_else(|| kind.name().into()),
+            None => self.named.short_name(node).into(),
+        })
     }
 }
 

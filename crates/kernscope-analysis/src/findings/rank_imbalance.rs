@@ -28,8 +28,7 @@ fn of_balance(evidence: &Evidence, balance: &Balance) -> Option<Finding> {
         finding.site = evidence.named.site(cause.node).clone();
         finding.sentence =
             "Rank {} works for {}, and the mean rank for {}. They differ most in {}{}.";
-        let name = Detail::Name(evidence.named.short_name(cause.node).to_owned());
-        finding.details.extend([name, Detail::AtSite]);
+        finding.details.extend([evidence.name_of_node(cause.node), Detail::AtSite]);
     }
     Some(finding)
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::IdleCause;
+use crate::activity::IdleCause;
 
 /// A stretch that a thread spent in a call, a region or a function.
 #[derive(Debug, Clone, Copy)]

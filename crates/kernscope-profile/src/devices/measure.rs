@@ -6,10 +6,13 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
+use kernscope_record::device_timeline::is_collective;
 use rustc_hash::FxHashMap;
 
 use super::host::{HostSample, HostTrack, TrackCursor};
-use super::{Blame, DeviceActivity, IdleCause, IdlePiece, LongGap, is_collective};
+use crate::activity::{
+    Blame, DeviceActivity, IdleCause, IdlePiece, LongGap, Selection, add_up_by_blame,
+};
 use crate::call_role::CallRole;
 use crate::model::{Kind, Node};
 
@@ -17,21 +20,19 @@ const MOST_LONG_GAPS: usize = 5;
 /// Smaller pieces than the first so many lose their stacks, so that those do not fill the profile.
 const MOST_STACKS: usize = 20_000;
 
-/// The part of a run that a report is about. Instants count from the start of the trace.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Selection<'a> {
-    /// Where it begins.
-    pub from_ns: Option<u64>,
-    /// Where it ends.
-    pub to_ns: Option<u64>,
-    /// The name of the regions whose work it is.
-    pub within: Option<&'a str>,
-}
-
-impl Selection<'_> {
-    /// From its beginning to its end.
-    pub fn stretch(&self) -> Range<u64> {
-        self.from_ns.unwrap_or(0)..self.to_ns.unwrap_or(u64::MAX)
+impl IdleCause {
+    /// The cause while the host is in a call of this role, or in none.
+    pub fn of(role: Option<CallRole>) -> IdleCause {
+        match role {
+            None => IdleCause::HostCode,
+            Some(CallRole::Wait) => IdleCause::Synchronisation,
+            Some(CallRole::BlockingCopy | CallRole::QueuedCopy) => IdleCause::Copy,
+            Some(CallRole::Allocation) => IdleCause::Allocation,
+            Some(CallRole::Compilation) => IdleCause::Compilation,
+            Some(CallRole::Launch) => IdleCause::Launch,
+            Some(CallRole::Mpi) => IdleCause::Mpi,
+            Some(CallRole::Other) => IdleCause::Api,
+        }
     }
 }
 
@@ -268,7 +269,7 @@ impl Blamer<'_> {
             (None, Some(lead)) if !self.has_launches => self.blame_host(gap, lead, unknown),
             (None, _) => self.add(unknown, gap.end - gap.start),
         }
-        super::add_up_by_blame(&mut self.pieces);
+        add_up_by_blame(&mut self.pieces);
         self.pieces.iter_mut().for_each(|piece| piece.gaps = 1);
         &self.pieces
     }

@@ -172,7 +172,7 @@ fn folded_stacks_hold_one_clock() {
     assert!(folded(&[]).contains("\nProfilerStep;aten::mm;gemm [~model.py:21 forward] 10001\n"));
     assert!(
         folded(&["--clock", "host"])
-            .starts_with("ProfilerStep 360000\nProfilerStep;aten::mm 35000\n")
+            .starts_with("ProfilerStep 360000\nProfilerStep;MmBackward0 45000\n")
     );
     let seen = read_back("gprof2dot", &exports.write(&exports.trace(LABELS), "folded", &[]));
     assert_eq!(seen.as_object().unwrap().len(), LABELS.len());
