@@ -13,7 +13,7 @@ use crate::stats::either;
 
 /// The part of a run that a report is about. Instants count from the start of the trace.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Selection<'a> {
+pub struct RunSelection<'a> {
     /// Where it begins.
     pub from_ns: Option<u64>,
     /// Where it ends.
@@ -22,7 +22,7 @@ pub struct Selection<'a> {
     pub within: Option<&'a str>,
 }
 
-impl Selection<'_> {
+impl RunSelection<'_> {
     /// From its beginning to its end.
     pub fn stretch(&self) -> Range<u64> {
         self.from_ns.unwrap_or(0)..self.to_ns.unwrap_or(u64::MAX)

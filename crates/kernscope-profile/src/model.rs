@@ -7,7 +7,7 @@ use kernscope_env::Environment;
 use kernscope_site::{Frame, Patterns};
 use serde::{Deserialize, Serialize};
 
-use crate::activity::{DeviceActivity, Selection};
+use crate::activity::{DeviceActivity, RunSelection};
 use crate::code::{Code, KeptModule};
 use crate::measured::{Measured, StoredNode};
 use crate::omissions::Omissions;
@@ -135,8 +135,8 @@ pub struct Filter {
 
 impl Filter {
     /// The part of the run that it selects.
-    pub fn selection(&self) -> Selection<'_> {
-        Selection { from_ns: self.from_ns, to_ns: self.to_ns, within: self.within.as_deref() }
+    pub fn selection(&self) -> RunSelection<'_> {
+        RunSelection { from_ns: self.from_ns, to_ns: self.to_ns, within: self.within.as_deref() }
     }
 
     /// Whether it takes nodes out of that part.

@@ -261,7 +261,7 @@ pub struct DeviceTotals {
 pub struct IdleTally {
     /// The id of the [`DeviceTotals`].
     pub totals: u32,
-    /// A [`Whereabouts`](crate::device_timeline::Whereabouts).
+    /// A [`HostWhereabouts`](crate::device_timeline::HostWhereabouts).
     pub whereabouts: u32,
     /// The node of those.
     pub node: u32,

@@ -2,13 +2,13 @@
 
 use kernscope_profile::devices::IdleCause;
 
-use super::evidence::Evidence;
-use super::finding::{Detail, Finding};
+use super::evidence::RunEvidence;
+use super::finding::{Finding, FindingPart};
 use crate::views::IdleRow;
 
 const LEAST_GAPS: u64 = 8;
 
-pub fn find(evidence: &Evidence) -> Vec<Finding> {
+pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     let gaps = |row: &IdleRow| evidence.per_device([row.gaps]);
     let repeats = |row: &&IdleRow| row.cause == IdleCause::Allocation && gaps(row) >= LEAST_GAPS;
     let rows: Vec<&IdleRow> = evidence.idle.iter().filter(repeats).collect();
@@ -24,7 +24,11 @@ pub fn find(evidence: &Evidence) -> Vec<Finding> {
         gain_ns: evidence.per_device(rows.iter().map(|row| row.total_ns)),
         site: most.site.clone(),
         sentence: "The GPU waits {} times for {}{}, and for the memory to be freed again.",
-        details: vec![Detail::Count(gaps(most)), Detail::Name(most.name.clone()), Detail::AtSite],
+        details: vec![
+            FindingPart::Count(gaps(most)),
+            FindingPart::Name(most.name.clone()),
+            FindingPart::AtSite,
+        ],
         advice: "Allocate once outside the loop, or use a pool.",
     });
     Vec::from_iter(finding)

@@ -8,7 +8,7 @@ use kernscope_profile::{Identity, Kind};
 use kernscope_site::Site;
 use rustc_hash::FxHashSet;
 
-use super::finding::Detail;
+use super::finding::FindingPart;
 use crate::views::IdleRow;
 
 /// A fix must be able to save one part in so many of the run.
@@ -16,7 +16,7 @@ const LEAST_PART_OF_RUN: u64 = 20;
 /// Host code that is in no region or known function, and is over this soon, only makes the calls.
 const BETWEEN_CALLS_NS: u64 = 20_000;
 
-pub struct Evidence<'a> {
+pub struct RunEvidence<'a> {
     pub named: &'a Named<'a>,
     pub idle: &'a [IdleRow],
     /// The rows that a device timed, largest first.
@@ -27,7 +27,7 @@ pub struct Evidence<'a> {
     devices: u64,
 }
 
-impl<'a> Evidence<'a> {
+impl<'a> RunEvidence<'a> {
     pub fn new(named: &'a Named, idle: &'a [IdleRow]) -> Self {
         let profile = named.profile;
         let [kernels, copies] = [Kind::Kernel, Kind::Copy].map(|kind| {
@@ -45,7 +45,7 @@ impl<'a> Evidence<'a> {
         let spans = profile.devices.iter().map(|it| it.span_ns).fold(0, u64::saturating_add);
         let run_ns =
             (profile.summed_wall_ns().unwrap_or_else(work_ns) / ranks).max(spans / devices);
-        Evidence { named, idle, kernels, copies, run_ns, devices }
+        RunEvidence { named, idle, kernels, copies, run_ns, devices }
     }
 
     pub fn is_worth_saying(&self, gain_ns: u64) -> bool {
@@ -78,14 +78,14 @@ impl<'a> Evidence<'a> {
         &self.named.profile.nodes[row.node].identity
     }
 
-    pub fn name(&self, row: &Row) -> Detail {
+    pub fn name(&self, row: &Row) -> FindingPart {
         self.name_of_node(row.node)
     }
 
     /// A label that only repeats the site gives way to what sort of launch it is.
-    pub fn name_of_node(&self, node: usize) -> Detail {
+    pub fn name_of_node(&self, node: usize) -> FindingPart {
         let Identity { name, operation, kind, .. } = &self.named.profile.nodes[node].identity;
-        Detail::Name(match Site::from_label(name) {
+        FindingPart::Name(match Site::from_label(name) {
             Some(_) => operation.clone().unwrap_or_else(|| kind.name().into()),
             None => self.named.short_name(node).into(),
         })

@@ -3,16 +3,16 @@
 use kernscope_profile::devices::{IdleCause, is_collective};
 use kernscope_profile::named::Row;
 
-use super::evidence::Evidence;
-use super::finding::{Detail, Finding};
+use super::evidence::RunEvidence;
+use super::finding::{Finding, FindingPart};
 
 const RULE: &str = "exposed_communication";
 
-pub fn find(evidence: &Evidence) -> Vec<Finding> {
+pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     [in_collectives(evidence), in_mpi(evidence)].into_iter().flatten().collect()
 }
 
-fn in_collectives(evidence: &Evidence) -> Option<Finding> {
+fn in_collectives(evidence: &RunEvidence) -> Option<Finding> {
     let communicates = |row: &&Row| is_collective(evidence.identity(row).name.as_bytes());
     let rows: Vec<&Row> = evidence.kernels.iter().filter(communicates).collect();
     let most = rows.first()?;
@@ -23,12 +23,12 @@ fn in_collectives(evidence: &Evidence) -> Option<Finding> {
         gain_ns,
         site: most.site.clone(),
         sentence: "Collectives run for {} with no compute beside them. The longest is {}{}.",
-        details: vec![Detail::Time(gain_ns), evidence.name(most), Detail::AtSite],
+        details: vec![FindingPart::Time(gain_ns), evidence.name(most), FindingPart::AtSite],
         advice: "Overlap them with compute, or look for a rank that comes late.",
     })
 }
 
-fn in_mpi(evidence: &Evidence) -> Option<Finding> {
+fn in_mpi(evidence: &RunEvidence) -> Option<Finding> {
     let rows = || evidence.idle.iter().filter(|row| row.cause == IdleCause::Mpi);
     let most = rows().next()?;
     Some(Finding {
@@ -36,7 +36,7 @@ fn in_mpi(evidence: &Evidence) -> Option<Finding> {
         gain_ns: evidence.per_device(rows().map(|row| row.total_ns)),
         site: most.site.clone(),
         sentence: "The GPU is idle while the host is in MPI, mostly in {}{}.",
-        details: vec![Detail::Name(most.name.clone()), Detail::AtSite],
+        details: vec![FindingPart::Name(most.name.clone()), FindingPart::AtSite],
         advice: "Launch the work that needs no messages before waiting for them.",
     })
 }

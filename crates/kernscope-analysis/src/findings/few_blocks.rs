@@ -4,15 +4,15 @@ use kernscope_profile::MAX_SHAPES;
 use kernscope_profile::devices::is_collective;
 use kernscope_profile::named::Row;
 
-use super::evidence::Evidence;
-use super::finding::{Detail, Finding};
+use super::evidence::RunEvidence;
+use super::finding::{Finding, FindingPart};
 
 /// A shorter kernel is bound by latency, however it is spread.
 const LEAST_NS: f64 = 20_000.0;
 /// A device with fewer is a few cores, which the host needs too.
 const LEAST_UNITS: u32 = 8;
 
-pub fn find(evidence: &Evidence) -> Vec<Finding> {
+pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     let devices = &evidence.named.profile.devices;
     let units = devices.iter().map(|it| it.multiprocessors).min().flatten();
     let Some(units) = units.filter(|&units| units >= LEAST_UNITS) else { return Vec::new() };
@@ -23,7 +23,7 @@ pub fn find(evidence: &Evidence) -> Vec<Finding> {
     rows.iter().filter_map(|row| of_row(evidence, row, units.into(), overlapped_ns)).collect()
 }
 
-fn of_row(evidence: &Evidence, row: &Row, units: u64, overlapped_ns: u64) -> Option<Finding> {
+fn of_row(evidence: &RunEvidence, row: &Row, units: u64, overlapped_ns: u64) -> Option<Finding> {
     let shapes = &row.measured.shapes;
     let blocks_of = |grid: [u64; 3]| grid.iter().fold(1, |all, &it| it.max(1).saturating_mul(all));
     let blocks = shapes.iter().map(|shape| blocks_of(shape.grid)).max()?;
@@ -37,9 +37,9 @@ fn of_row(evidence: &Evidence, row: &Row, units: u64, overlapped_ns: u64) -> Opt
         sentence: "{}{} has blocks for only {} of the GPU's {} multiprocessors.",
         details: vec![
             evidence.name(row),
-            Detail::AtSite,
-            Detail::Count(blocks),
-            Detail::Count(units),
+            FindingPart::AtSite,
+            FindingPart::Count(blocks),
+            FindingPart::Count(units),
         ],
         advice: "Split its work into more blocks, or run other work beside it.",
     })

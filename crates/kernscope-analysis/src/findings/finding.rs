@@ -14,14 +14,14 @@ pub struct Finding {
     /// The evidence, with a `{}` for each of `details`.
     pub sentence: &'static str,
     /// What goes into the sentence.
-    pub details: Vec<Detail>,
+    pub details: Vec<FindingPart>,
     /// What to try.
     pub advice: &'static str,
 }
 
 /// A figure or a name in a finding's sentence.
 #[derive(Debug, Clone)]
-pub enum Detail {
+pub enum FindingPart {
     /// Nanoseconds.
     Time(u64),
     /// A whole number.

@@ -6,8 +6,8 @@ use kernscope_profile::devices::IdleCause;
 use kernscope_site::Site;
 use rustc_hash::FxHashMap;
 
-use super::evidence::{Evidence, is_overhead};
-use super::finding::{Detail, Finding};
+use super::evidence::{RunEvidence, is_overhead};
+use super::finding::{Finding, FindingPart};
 use crate::views::IdleRow;
 
 const RULE: &str = "idle_behind_host_code";
@@ -15,7 +15,7 @@ const RULE: &str = "idle_behind_host_code";
 const LEAST_PART: u64 = 4;
 
 /// The idle time at one line.
-struct Culprit<'a> {
+struct IdlePlace<'a> {
     ns: u64,
     /// The largest of its rows.
     row: &'a IdleRow,
@@ -23,14 +23,16 @@ struct Culprit<'a> {
     row_ns: u64,
 }
 
-pub fn find(evidence: &Evidence) -> Vec<Finding> {
+pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     let culprits = culprits(evidence);
     let all_ns = culprits.iter().map(|it| it.ns).fold(0, u64::saturating_add);
-    let stands_out = |it: &Culprit| it.ns >= all_ns / LEAST_PART && evidence.is_worth_saying(it.ns);
+    let stands_out =
+        |it: &IdlePlace| it.ns >= all_ns / LEAST_PART && evidence.is_worth_saying(it.ns);
     let (large, small) = culprits.split_at(culprits.partition_point(stands_out));
     let of_many = small.first().map(|most| {
         let gain_ns = small.iter().map(|it| it.ns).fold(0, u64::saturating_add);
-        let (places, most_ns) = (Detail::Count(small.len() as u64), Detail::Time(most.ns));
+        let (places, most_ns) =
+            (FindingPart::Count(small.len() as u64), FindingPart::Time(most.ns));
         let (sentence, details) = match most.row.site.is_unknown() {
             true => (
                 "The GPU is idle behind host code in {} places, most of all in {} ({}).",
@@ -38,7 +40,7 @@ pub fn find(evidence: &Evidence) -> Vec<Finding> {
             ),
             false => (
                 "The GPU is idle behind host code in {} places, most of all{} ({}).",
-                vec![places, Detail::AtSite, most_ns],
+                vec![places, FindingPart::AtSite, most_ns],
             ),
         };
         Finding {
@@ -53,17 +55,20 @@ pub fn find(evidence: &Evidence) -> Vec<Finding> {
     large.iter().map(of_one).chain(of_many).collect()
 }
 
-fn of_one(culprit: &Culprit) -> Finding {
+fn of_one(culprit: &IdlePlace) -> Finding {
     let is_seen = culprit.row.pieces.iter().any(|it| it.blame.node.or(it.blame.stack).is_some());
     let IdleRow { name: called, site: Site { function, .. }, .. } = culprit.row;
     let is_the_sites_own = function.as_ref().is_some_and(|function| called.ends_with(function));
     let (sentence, details) = if !is_seen {
-        ("The GPU is idle while the host runs the code {}{}.", vec![name(culprit), Detail::AtSite])
+        (
+            "The GPU is idle while the host runs the code {}{}.",
+            vec![name(culprit), FindingPart::AtSite],
+        )
     } else if culprit.row.site.is_unknown() || culprit.row_ns > culprit.ns / 2 && !is_the_sites_own
     {
-        ("The GPU is idle while the host runs {}{}.", vec![name(culprit), Detail::AtSite])
+        ("The GPU is idle while the host runs {}{}.", vec![name(culprit), FindingPart::AtSite])
     } else {
-        ("The GPU is idle while the host runs the code{}.", vec![Detail::AtSite])
+        ("The GPU is idle while the host runs the code{}.", vec![FindingPart::AtSite])
     };
     Finding {
         rule: RULE,
@@ -75,17 +80,17 @@ fn of_one(culprit: &Culprit) -> Finding {
     }
 }
 
-fn site(culprit: &Culprit) -> Site {
+fn site(culprit: &IdlePlace) -> Site {
     Site { via: None, ..culprit.row.site.clone() }
 }
 
-fn name(culprit: &Culprit) -> Detail {
-    Detail::Name(culprit.row.name.clone())
+fn name(culprit: &IdlePlace) -> FindingPart {
+    FindingPart::Name(culprit.row.name.clone())
 }
 
 /// Largest first. Rows that have no site are told apart by name.
-fn culprits<'a>(evidence: &Evidence<'a>) -> Vec<Culprit<'a>> {
-    let (mut culprits, mut indices) = (Vec::<Culprit>::new(), FxHashMap::default());
+fn culprits<'a>(evidence: &RunEvidence<'a>) -> Vec<IdlePlace<'a>> {
+    let (mut culprits, mut indices) = (Vec::<IdlePlace>::new(), FxHashMap::default());
     for row in evidence.idle.iter().filter(|row| row.cause == IdleCause::HostCode) {
         let pieces = row.pieces.iter().filter(|piece| !is_overhead(piece));
         let ns = evidence.per_device(pieces.map(|piece| piece.total_ns));
@@ -95,7 +100,7 @@ fn culprits<'a>(evidence: &Evidence<'a>) -> Vec<Culprit<'a>> {
             let at = *indices.entry(place).or_insert(culprits.len());
             match culprits.get_mut(at) {
                 Some(known) => known.ns = known.ns.saturating_add(ns),
-                None => culprits.push(Culprit { ns, row, row_ns: ns }),
+                None => culprits.push(IdlePlace { ns, row, row_ns: ns }),
             }
         }
     }

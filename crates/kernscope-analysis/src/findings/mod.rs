@@ -16,14 +16,14 @@ mod tiny_kernels;
 use kernscope_profile::named::Named;
 
 use crate::views::IdleRow;
-use evidence::Evidence;
-pub use finding::{Detail, Finding};
+use evidence::RunEvidence;
+pub use finding::{Finding, FindingPart};
 
 const MOST_FINDINGS: usize = 5;
 /// So that one fault at many sites does not hide the others.
 const MOST_OF_ONE_RULE: usize = 2;
 
-const RULES: [fn(&Evidence) -> Vec<Finding>; 10] = [
+const RULES: [fn(&RunEvidence) -> Vec<Finding>; 10] = [
     host_code::find,
     sync_after_launch::find,
     tiny_kernels::find,
@@ -38,7 +38,7 @@ const RULES: [fn(&Evidence) -> Vec<Finding>; 10] = [
 
 /// Those that could save most, largest first. `idle` is from [`crate::views::idle_rows`].
 pub fn findings(named: &Named, idle: &[IdleRow]) -> Vec<Finding> {
-    let evidence = Evidence::new(named, idle);
+    let evidence = RunEvidence::new(named, idle);
     let largest = |mut found: Vec<Finding>, most: usize| {
         found.retain(|finding| evidence.is_worth_saying(finding.gain_ns));
         found.sort_by_key(|finding| std::cmp::Reverse(finding.gain_ns));

@@ -4,18 +4,18 @@ use kernscope_profile::Measured;
 use kernscope_profile::devices::IdleCause;
 use kernscope_profile::named::Row;
 
-use super::evidence::Evidence;
-use super::finding::{Detail, Finding};
+use super::evidence::RunEvidence;
+use super::finding::{Finding, FindingPart};
 use super::small_copies::{SMALL_BYTES, mean_bytes};
 
 /// Pinning memory costs about as much as copying it, so it pays only for memory that is used again.
 const LEAST_COPIES: u64 = 4;
 
-pub fn find(evidence: &Evidence) -> Vec<Finding> {
+pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     evidence.copies.iter().filter_map(|row| of_row(evidence, row)).collect()
 }
 
-fn of_row(evidence: &Evidence, row: &Row) -> Option<Finding> {
+fn of_row(evidence: &RunEvidence, row: &Row) -> Option<Finding> {
     let nodes = row.nodes.iter().map(|&at| (at, &evidence.named.profile.nodes[at]));
     let mut pageable = row.clone();
     pageable.nodes.clear();
@@ -37,9 +37,9 @@ fn of_row(evidence: &Evidence, row: &Row) -> Option<Finding> {
         sentence: "{}{} moves {} of pageable memory, {} times.",
         details: vec![
             evidence.name(row),
-            Detail::AtSite,
-            Detail::Bytes(bytes),
-            Detail::Count(copies),
+            FindingPart::AtSite,
+            FindingPart::Bytes(bytes),
+            FindingPart::Count(copies),
         ],
         advice: "Pin that memory, and copy on a stream of its own while kernels run.",
     })

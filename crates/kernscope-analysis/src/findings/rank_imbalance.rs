@@ -1,25 +1,25 @@
 //! One rank has more to do than the others, which then wait for it.
 
-use super::evidence::Evidence;
-use super::finding::{Detail, Finding};
+use super::evidence::RunEvidence;
+use super::finding::{Finding, FindingPart};
 use crate::views::{self, Balance};
 
-pub fn find(evidence: &Evidence) -> Vec<Finding> {
+pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     Vec::from_iter(views::balance(evidence.named).and_then(|it| of_balance(evidence, &it)))
 }
 
-fn of_balance(evidence: &Evidence, balance: &Balance) -> Option<Finding> {
+fn of_balance(evidence: &RunEvidence, balance: &Balance) -> Option<Finding> {
     let (slowest_ns, mean_ns) = (balance.slowest.working_ns, balance.working.mean_ns as u64);
     // Ranks that exchange data lose no more than they wait. Others end when the slowest does.
     let waiting_ns = balance.waiting.as_ref().map_or(u64::MAX, |waiting| waiting.mean_ns as u64);
     let gain_ns = slowest_ns.checked_sub(mean_ns)?.min(waiting_ns);
-    let rank = Detail::Count(balance.slowest.rank.into());
+    let rank = FindingPart::Count(balance.slowest.rank.into());
     let mut finding = Finding {
         rule: "rank_imbalance",
         gain_ns,
         site: Default::default(),
         sentence: "Rank {} works for {}, and the mean rank for {}.",
-        details: vec![rank, Detail::Time(slowest_ns), Detail::Time(mean_ns)],
+        details: vec![rank, FindingPart::Time(slowest_ns), FindingPart::Time(mean_ns)],
         advice: "Share the work out more evenly; see `--view ranks`.",
     };
     let explains_it =
@@ -28,7 +28,7 @@ fn of_balance(evidence: &Evidence, balance: &Balance) -> Option<Finding> {
         finding.site = evidence.named.site(cause.node).clone();
         finding.sentence =
             "Rank {} works for {}, and the mean rank for {}. They differ most in {}{}.";
-        finding.details.extend([evidence.name_of_node(cause.node), Detail::AtSite]);
+        finding.details.extend([evidence.name_of_node(cause.node), FindingPart::AtSite]);
     }
     Some(finding)
 }

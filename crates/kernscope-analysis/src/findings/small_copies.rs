@@ -3,14 +3,14 @@
 use kernscope_profile::devices::{IdleCause, IdlePiece};
 use kernscope_profile::named::Row;
 
-use super::evidence::{Evidence, is_overhead};
-use super::finding::{Detail, Finding};
+use super::evidence::{RunEvidence, is_overhead};
+use super::finding::{Finding, FindingPart};
 
 /// Below this, a transfer over PCIe takes longer to set up than to make.
 pub const SMALL_BYTES: u64 = 64 << 10;
 const LEAST_COPIES: u64 = 32;
 
-pub fn find(evidence: &Evidence) -> Vec<Finding> {
+pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     evidence.copies.iter().filter_map(|row| of_row(evidence, row)).collect()
 }
 
@@ -18,7 +18,7 @@ pub fn mean_bytes(row: &Row) -> Option<u64> {
     row.measured.bytes?.checked_div(row.measured.calls?)
 }
 
-fn of_row(evidence: &Evidence, row: &Row) -> Option<Finding> {
+fn of_row(evidence: &RunEvidence, row: &Row) -> Option<Finding> {
     let (copies, bytes) = (evidence.calls(&[row]), mean_bytes(row)?);
     let name = evidence.identity(row).name.to_lowercase();
     let is_fill = ["set", "fill"].iter().any(|word| name.contains(word));
@@ -45,9 +45,9 @@ fn of_row(evidence: &Evidence, row: &Row) -> Option<Finding> {
         sentence: "{}{} moves only {} at a time, {} times.",
         details: vec![
             evidence.name(row),
-            Detail::AtSite,
-            Detail::Bytes(bytes),
-            Detail::Count(copies),
+            FindingPart::AtSite,
+            FindingPart::Bytes(bytes),
+            FindingPart::Count(copies),
         ],
         advice: "Gather the data into one copy, or keep it on the GPU.",
     })

@@ -6,12 +6,12 @@ use kernscope_profile::devices::{IdleCause, IdlePiece};
 use kernscope_profile::named::Row;
 use kernscope_profile::{CallRole, Kind};
 
-use super::evidence::{Evidence, is_overhead};
-use super::finding::{Detail, Finding};
+use super::evidence::{RunEvidence, is_overhead};
+use super::finding::{Finding, FindingPart};
 
 const LEAST_WAITS: u64 = 16;
 
-pub fn find(evidence: &Evidence) -> Vec<Finding> {
+pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     let calls = evidence.named.rows(&[Kind::Api]);
     let mut by_function: BTreeMap<_, Vec<&Row>> = BTreeMap::new();
     for row in &calls {
@@ -28,7 +28,7 @@ fn function<'a>(row: &Row<'a>) -> (&'a Option<String>, &'a Option<String>) {
     (&row.site.file, &row.site.function)
 }
 
-fn of_function(evidence: &Evidence, waits: &[&Row]) -> Option<Finding> {
+fn of_function(evidence: &RunEvidence, waits: &[&Row]) -> Option<Finding> {
     let most = waits.iter().max_by_key(|row| row.measured.calls)?;
     let is_beside = |row: &&Row| !most.site.is_unknown() && function(row) == function(most);
     let mut kernels: Vec<&Row> = evidence.kernels.iter().filter(is_beside).collect();
@@ -51,10 +51,10 @@ fn of_function(evidence: &Evidence, waits: &[&Row]) -> Option<Finding> {
         site: most.site.clone(),
         sentence: "The host waits {} times for {} launches, in {}{}.",
         details: vec![
-            Detail::Count(wait_count),
-            Detail::Count(launches),
+            FindingPart::Count(wait_count),
+            FindingPart::Count(launches),
             evidence.name(most),
-            Detail::AtSite,
+            FindingPart::AtSite,
         ],
         advice: "A queue keeps its order, so wait only where the host needs a result.",
     })

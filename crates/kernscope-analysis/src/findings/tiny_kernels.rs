@@ -2,13 +2,13 @@
 
 use kernscope_profile::named::Row;
 
-use super::evidence::{Evidence, is_overhead};
-use super::finding::{Detail, Finding};
+use super::evidence::{RunEvidence, is_overhead};
+use super::finding::{Finding, FindingPart};
 
 const TINY_NS: f64 = 10_000.0;
 const LEAST_LAUNCHES: u64 = 100;
 
-pub fn find(evidence: &Evidence) -> Vec<Finding> {
+pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     let is_tiny = |row: &&Row| row.time.mean_ns().is_some_and(|ns| ns < TINY_NS);
     let tiny: Vec<&Row> = evidence.kernels.iter().filter(is_tiny).collect();
     let (launches, time_ns) = (evidence.calls(&tiny), evidence.time_ns(&tiny));
@@ -19,10 +19,10 @@ pub fn find(evidence: &Evidence) -> Vec<Finding> {
         site: most.site.clone(),
         sentence: "{} launches take only {} each, most often of {}{}.",
         details: vec![
-            Detail::Count(launches),
-            Detail::Time(time_ns / launches),
+            FindingPart::Count(launches),
+            FindingPart::Time(time_ns / launches),
             evidence.name(most),
-            Detail::AtSite,
+            FindingPart::AtSite,
         ],
         advice: "Fuse them, or do more in each.",
     });

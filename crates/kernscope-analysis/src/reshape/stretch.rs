@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use kernscope_profile::devices::{
-    DeviceSpan, HostSpan, HostTrack, LaunchCall, Selection, TracedRank,
+    DeviceSpan, HostSpan, HostTrack, LaunchCall, RunSelection, TracedRank,
 };
 use kernscope_profile::reshape::{push, replace_nodes};
 use kernscope_profile::{Gaps, Kind, Launch, Measured, Profile, Share, Span, Stats};
@@ -13,8 +13,8 @@ use rustc_hash::FxHashMap;
 
 /// Makes the devices' time that of the selection, or unknown if no trace can tell it. An importer
 /// has done so already, with the stacks that a profile's trace lacks.
-pub fn select_devices(profile: &mut Profile, selection: Selection) {
-    if selection == Selection::default() || profile.devices.iter().all(|it| it.is_selected) {
+pub fn select_devices(profile: &mut Profile, selection: RunSelection) {
+    if selection == RunSelection::default() || profile.devices.iter().all(|it| it.is_selected) {
         return;
     }
     let whole = std::mem::take(&mut profile.devices);

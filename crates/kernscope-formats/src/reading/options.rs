@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use kernscope_profile::devices::Selection;
+use kernscope_profile::devices::RunSelection;
 use kernscope_profile::job::read::{self, RankProgress};
 
 /// The path that stands for standard input.
@@ -37,14 +37,14 @@ pub struct Options<'a> {
     /// The one rank to give, by its number.
     pub rank: Option<u32>,
     /// The part of a trace whose devices' time is wanted. The nodes are of the whole trace.
-    pub selection: Selection<'a>,
+    pub selection: RunSelection<'a>,
     /// See [`Host`].
     pub host: &'a dyn Host,
 }
 
 impl Default for Options<'_> {
     fn default() -> Self {
-        let selection = Selection::default();
+        let selection = RunSelection::default();
         Options { keeps_trace: false, keeps_runs: false, rank: None, selection, host: &() }
     }
 }

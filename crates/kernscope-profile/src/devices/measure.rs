@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::host::{HostSample, HostTrack, TrackCursor};
 use crate::activity::{
-    Blame, DeviceActivity, IdleCause, IdlePiece, LongGap, Selection, add_up_by_blame,
+    Blame, DeviceActivity, IdleCause, IdlePiece, LongGap, RunSelection, add_up_by_blame,
 };
 use crate::call_role::CallRole;
 use crate::model::{Kind, Node};
@@ -71,7 +71,7 @@ pub struct TracedRank<'a> {
 
 impl TracedRank<'_> {
     /// What each device did in the selected part. Stacks keep the numbers that the spans gave them.
-    pub fn measure(mut self, selection: Selection) -> Vec<DeviceActivity> {
+    pub fn measure(mut self, selection: RunSelection) -> Vec<DeviceActivity> {
         self.work.sort_unstable_by_key(|work| (work.device, work.start_ns, work.end_ns, work.node));
         let causes: Vec<IdleCause> =
             self.nodes.iter().map(|node| IdleCause::of(CallRole::of(&node.identity))).collect();
@@ -96,7 +96,7 @@ impl TracedRank<'_> {
                 long_gap(&gap, blamer.blame(gap.clone(), work))
             });
             let activity = self.measure_device(work, &windows, &mut blamer)?;
-            let is_selected = selection != Selection::default();
+            let is_selected = selection != RunSelection::default();
             Some(DeviceActivity { is_selected, lead_in, ..activity })
         };
         self.work.chunk_by(|a, b| a.device == b.device).filter_map(measure_device).collect()

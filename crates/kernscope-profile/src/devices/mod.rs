@@ -5,6 +5,6 @@ mod measure;
 
 pub use kernscope_record::device_timeline::is_collective;
 
-pub use crate::activity::{Blame, DeviceActivity, IdleCause, IdlePiece, LongGap, Selection};
+pub use crate::activity::{Blame, DeviceActivity, IdleCause, IdlePiece, LongGap, RunSelection};
 pub use host::{HostSample, HostSpan, HostTrack};
 pub use measure::{DeviceSpan, LaunchCall, TracedRank};

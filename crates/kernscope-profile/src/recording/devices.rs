@@ -1,6 +1,6 @@
 //! Adds what a process recorded of its devices' busy and idle time.
 
-use kernscope_record::device_timeline::Whereabouts;
+use kernscope_record::device_timeline::HostWhereabouts;
 use kernscope_record::format::{DeviceTotals, IdleTally};
 use kernscope_record::read::Recording;
 
@@ -54,12 +54,12 @@ pub(super) fn add(
 fn blame(tally: &IdleTally, nodes: &[Node], index_of: impl Fn(u32) -> Option<u32>) -> Blame {
     let (node, before) = (index_of(tally.node), index_of(tally.before));
     let role = node.and_then(|node| CallRole::of(&nodes[node as usize].identity));
-    let cause = match Whereabouts::from_code(tally.whereabouts) {
-        Whereabouts::OwnCode => return in_host_code(before),
-        Whereabouts::Call => IdleCause::of(role.or(Some(CallRole::Other))),
-        Whereabouts::Launch => IdleCause::of(role.or(Some(CallRole::Launch))),
-        Whereabouts::OtherQueue => IdleCause::OtherQueue,
-        Whereabouts::Unknown => IdleCause::Unknown,
+    let cause = match HostWhereabouts::from_code(tally.whereabouts) {
+        HostWhereabouts::OwnCode => return in_host_code(before),
+        HostWhereabouts::Call => IdleCause::of(role.or(Some(CallRole::Other))),
+        HostWhereabouts::Launch => IdleCause::of(role.or(Some(CallRole::Launch))),
+        HostWhereabouts::OtherQueue => IdleCause::OtherQueue,
+        HostWhereabouts::Unknown => IdleCause::Unknown,
     };
     Blame { cause, node, stack: None, before }
 }

@@ -18,7 +18,7 @@ const MOST_TALLIES: usize = 1 << 16;
 
 /// Where the launching thread was during part of a gap.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Whereabouts {
+pub enum HostWhereabouts {
     /// In no call that the hooks see.
     OwnCode,
     /// In the tally's node.
@@ -31,10 +31,10 @@ pub enum Whereabouts {
     Unknown,
 }
 
-impl Whereabouts {
+impl HostWhereabouts {
     /// That of [`IdleTally::whereabouts`].
-    pub fn from_code(code: u32) -> Whereabouts {
-        use Whereabouts::*;
+    pub fn from_code(code: u32) -> HostWhereabouts {
+        use HostWhereabouts::*;
         let known = [OwnCode, Call, Launch, OtherQueue].into_iter().find(|&it| it as u32 == code);
         known.unwrap_or(Unknown)
     }
@@ -61,7 +61,7 @@ pub(super) struct GapEnder {
 }
 
 /// The device, the whereabouts, their node, and the node of the work that ended the gap.
-type TallyKey = (u32, Whereabouts, u32, u32);
+type TallyKey = (u32, HostWhereabouts, u32, u32);
 
 #[derive(Default)]
 pub(crate) struct IdleBook {
@@ -129,15 +129,15 @@ fn cut(
     calls: &VecDeque<HostCall>,
     gap: Range<u64>,
     ender: GapEnder,
-    mut piece: impl FnMut(Whereabouts, u32, u64),
+    mut piece: impl FnMut(HostWhereabouts, u32, u64),
 ) {
     let GapEnder { launch, launched_ns, previous, follows_another_queue } = ender;
     if launch.thread == 0 {
-        return piece(Whereabouts::Unknown, 0, gap.end - gap.start);
+        return piece(HostWhereabouts::Unknown, 0, gap.end - gap.start);
     }
     let queued_ns = launched_ns.clamp(gap.start, gap.end);
     let was_held = follows_another_queue && launched_ns < gap.start;
-    let on_its_way = if was_held { Whereabouts::OtherQueue } else { Whereabouts::Launch };
+    let on_its_way = if was_held { HostWhereabouts::OtherQueue } else { HostWhereabouts::Launch };
     piece(on_its_way, launch.node, gap.end - queued_ns);
     if queued_ns == gap.start {
         return;
@@ -148,8 +148,8 @@ fn cut(
     };
     let first = calls.partition_point(|call| on_device_clock(call.end_tick) <= gap.start);
     let in_gap = calls.range(first..).take_while(|call| call.end_tick <= launch.start_tick);
-    let seen = [(Whereabouts::Launch, &previous)].into_iter();
-    let seen = seen.chain(in_gap.map(|call| (Whereabouts::Call, call)));
+    let seen = [(HostWhereabouts::Launch, &previous)].into_iter();
+    let seen = seen.chain(in_gap.map(|call| (HostWhereabouts::Call, call)));
     let (mut at_ns, mut own_ns) = (gap.start, queued_ns - gap.start);
     for (whereabouts, call) in seen.filter(|(_, call)| call.thread == launch.thread) {
         let start_ns = on_device_clock(call.start_tick).max(at_ns);
@@ -157,5 +157,5 @@ fn cut(
         piece(whereabouts, call.node, at_ns - start_ns);
         own_ns -= at_ns - start_ns;
     }
-    piece(Whereabouts::OwnCode, 0, own_ns);
+    piece(HostWhereabouts::OwnCode, 0, own_ns);
 }

@@ -14,7 +14,7 @@ use crate::clock::{Fix, Instant};
 use crate::format::{DeviceTotals, Lane};
 use crate::recording::LiveRecording;
 use crate::writer::RecordWriter;
-pub use blame::Whereabouts;
+pub use blame::HostWhereabouts;
 use blame::{GapEnder, IdleBook};
 pub(crate) use blame::{HostCall, nanoseconds};
 use coverage::{GapChange, WorkUnion};

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use kernscope_profile::devices::{
-    DeviceSpan, HostSample, HostSpan, HostTrack, LaunchCall, Selection, TracedRank,
+    DeviceSpan, HostSample, HostSpan, HostTrack, LaunchCall, RunSelection, TracedRank,
 };
 use kernscope_profile::{
     Builder, Histogram, Identity, Kind, Launch, MAX_DEPTH, Measured, Node, Profile, Span, Stats,
@@ -237,7 +237,7 @@ impl Sweep<'_> {
         &mut self,
         work: Vec<DeviceSpan>,
         lead: Option<usize>,
-        selection: Selection,
+        selection: RunSelection,
     ) {
         self.launchers = FxHashMap::default();
         let (nodes, threads) = (&self.builder.profile.nodes, std::mem::take(&mut self.tracks));

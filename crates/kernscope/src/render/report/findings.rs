@@ -1,6 +1,6 @@
 //! The block that says what to look at first.
 
-use kernscope_analysis::findings::{self, Detail, Finding};
+use kernscope_analysis::findings::{self, Finding, FindingPart};
 use kernscope_analysis::views;
 
 use super::ReportLayout;
@@ -42,11 +42,11 @@ pub fn block(names: &ShownNames, layout: ReportLayout) -> String {
 /// The evidence, with its figures filled in.
 pub fn sentence(finding: &Finding, paths: &Paths, longest_name: usize) -> String {
     let details = finding.details.iter().map(|detail| match detail {
-        Detail::Time(ns) => units::duration(*ns as f64),
-        Detail::Count(count) => units::count(*count),
-        Detail::Bytes(bytes) => units::bytes(*bytes),
-        Detail::Name(name) => text::crop(name, longest_name).into_owned(),
-        Detail::AtSite => match paths.text(&finding.site) {
+        FindingPart::Time(ns) => units::duration(*ns as f64),
+        FindingPart::Count(count) => units::count(*count),
+        FindingPart::Bytes(bytes) => units::bytes(*bytes),
+        FindingPart::Name(name) => text::crop(name, longest_name).into_owned(),
+        FindingPart::AtSite => match paths.text(&finding.site) {
             site if site.is_empty() => site,
             site => format!(" at {site}"),
         },
