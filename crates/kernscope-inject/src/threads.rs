@@ -14,7 +14,8 @@ use crate::languages;
 /// Starts the sampler. Another library's constructor may start threads before ours has run.
 pub fn start_sampling() -> bool {
     // These keep books on every `memcpy`, which a handler that they do not know of would corrupt.
-    let is_sanitized = || [c"__tsan_init", c"__msan_init"].into_iter().any(|it| exported(it).is_some());
+    let is_sanitized =
+        || [c"__tsan_init", c"__msan_init"].into_iter().any(|it| exported(it).is_some());
     // A library that a runtime has opened would see only some threads, and late.
     shielded(|| children::is_preloaded() && sampling::start(is_sanitized)) == Some(true)
 }
@@ -48,17 +49,26 @@ unsafe extern "C" fn pthread_create(
     routine: ThreadRoutine,
     argument: *mut c_void,
 ) -> c_int {
-    type Create = unsafe extern "C" fn(*mut c_void, *const c_void, ThreadRoutine, *mut c_void) -> c_int;
+    type Create =
+        unsafe extern "C" fn(*mut c_void, *const c_void, ThreadRoutine, *mut c_void) -> c_int;
     static NEXT: Next = Next::new(c"pthread_create");
     // SAFETY: that is the function's type.
-    let Some(real) = (unsafe { function_at::<Create>(NEXT.address()) }) else { return libc::EAGAIN };
+    let Some(real) = (unsafe { function_at::<Create>(NEXT.address()) }) else {
+        return libc::EAGAIN;
+    };
     // SAFETY: the arguments are our caller's, or stand in for them.
-    with_sampler(routine, argument, |it, argument| unsafe { real(thread, attributes, it, argument) })
+    with_sampler(routine, argument, |it, argument| unsafe {
+        real(thread, attributes, it, argument)
+    })
 }
 
 /// C11's routine returns an `int`, which comes back in the same register as a pointer.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn thrd_create(thread: *mut c_void, routine: ThreadRoutine, argument: *mut c_void) -> c_int {
+unsafe extern "C" fn thrd_create(
+    thread: *mut c_void,
+    routine: ThreadRoutine,
+    argument: *mut c_void,
+) -> c_int {
     type Create = unsafe extern "C" fn(*mut c_void, ThreadRoutine, *mut c_void) -> c_int;
     const THRD_ERROR: c_int = 2;
     static NEXT: Next = Next::new(c"thrd_create");

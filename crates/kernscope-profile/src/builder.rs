@@ -80,7 +80,13 @@ impl Builder {
         let mut frames = vec![None; part.frames.len()];
         let mut intern = |stack: &Vec<u32>| {
             let mut frame = |&at: &u32| {
-                let add = || index_of(part.frames[at as usize].clone(), &mut self.frames, &mut self.profile.frames);
+                let add = || {
+                    index_of(
+                        part.frames[at as usize].clone(),
+                        &mut self.frames,
+                        &mut self.profile.frames,
+                    )
+                };
                 *frames[at as usize].get_or_insert_with(add)
             };
             let stack: Vec<u32> = stack.iter().map(&mut frame).collect();
@@ -91,7 +97,12 @@ impl Builder {
 
     /// Moves the samples of `part` in, given where its stacks and nodes are here. Its ranks then
     /// refer to these.
-    pub(crate) fn take_samples(&mut self, part: &mut Profile, stacks: &[Option<u32>], nodes: &[u32]) {
+    pub(crate) fn take_samples(
+        &mut self,
+        part: &mut Profile,
+        stacks: &[Option<u32>],
+        nodes: &[u32],
+    ) {
         let add = |StackSamples { place, time }| {
             let node = place.node.map(|node: u32| nodes[node as usize]);
             let stack = place.stack.and_then(|stack: u32| stacks[stack as usize]);
@@ -99,7 +110,8 @@ impl Builder {
         };
         let moved: Vec<u32> = part.samples.drain(..).map(add).collect();
         for rank in &mut part.ranks {
-            rank.samples = rank.samples.iter().map(|(at, time)| (moved[at as usize], time)).collect();
+            rank.samples =
+                rank.samples.iter().map(|(at, time)| (moved[at as usize], time)).collect();
         }
     }
 

@@ -65,7 +65,8 @@ pub fn mean(mut runs: Vec<Profile>) -> Profile {
         builder.profile.omissions.absorb(take(&mut run.omissions));
     }
     warnings.into_iter().for_each(|warning| builder.warn(warning));
-    let Profile { frames, stacks, mut nodes, mut samples, warnings, omissions, .. } = builder.profile;
+    let Profile { frames, stacks, mut nodes, mut samples, warnings, omissions, .. } =
+        builder.profile;
     samples.iter_mut().for_each(|sample| sample.time = sample.time.divided(count));
     nodes.iter_mut().for_each(|node| node.measured.divide(count));
     let part = |total: Option<u64>| total.map(|total| divided(total, count));
@@ -90,7 +91,7 @@ pub fn mean(mut runs: Vec<Profile>) -> Profile {
         },
         ranks: ranks.into_iter().map(of_rank).collect(),
         code: runs.iter_mut().flat_map(|run| take(&mut run.code)).collect(),
-        devices: crate::devices::mean(runs.iter_mut().map(|run| take(&mut run.devices)).collect()),
+        devices: crate::activity::mean(runs.iter_mut().map(|run| take(&mut run.devices)).collect()),
         mean_of: Some(count),
         workers: runs[0].workers.counts(),
         frames,
@@ -137,7 +138,10 @@ impl Census {
     /// Makes the sum of the inputs a sum of runs, if it is one. No rank of it waited for another.
     pub fn apply(self, summed: &mut Profile) {
         if self.runs.len() > 1 {
-            summed.ranks.iter_mut().for_each(|rank| (rank.shares, rank.samples) = Default::default());
+            summed
+                .ranks
+                .iter_mut()
+                .for_each(|rank| (rank.shares, rank.samples) = Default::default());
             summed.wall_ns = self.runs.iter().map(|run| run.1).fold(Some(0), sum);
             summed.sum_of = self.runs.iter().map(|run| run.0).collect();
         }

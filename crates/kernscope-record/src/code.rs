@@ -9,9 +9,9 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{fs, io};
 
+use crate::file;
 use crate::guest::Unnoticed;
 use crate::settings::{self, variable};
-use crate::file;
 
 /// A program that loads all of a large library at once must not fill the disk.
 const MOST_BYTES: u64 = 256 << 20;

@@ -58,6 +58,7 @@ pub mod peek;
 mod process;
 pub mod python;
 pub mod read;
+mod recent_samples;
 mod recording;
 pub mod sampling;
 mod scopes;

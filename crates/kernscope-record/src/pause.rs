@@ -88,7 +88,11 @@ pub(crate) fn leaves_out(process: &Process) -> bool {
 }
 
 /// Whether a sample at `now_ns` is left out. `start` is the setting, which no hook may have read yet.
-pub(crate) fn leaves_out_sample(start: Option<&Start>, is_paused: Option<bool>, now_ns: u64) -> bool {
+pub(crate) fn leaves_out_sample(
+    start: Option<&Start>,
+    is_paused: Option<bool>,
+    now_ns: u64,
+) -> bool {
     let is_warming_up = matches!(start, Some(&Start::At(ns)) if now_ns < ns);
     let waits_for_program = matches!(start, Some(Start::Paused | Start::After { .. }));
     is_paused.unwrap_or(is_warming_up || waits_for_program)

@@ -126,7 +126,12 @@ impl PythonLayout {
     }
 
     /// The characters of such a string.
-    pub fn text(&self, memory: &impl Peek, code: usize, offset: usize) -> impl Iterator<Item = char> {
+    pub fn text(
+        &self,
+        memory: &impl Peek,
+        code: usize,
+        offset: usize,
+    ) -> impl Iterator<Item = char> {
         let [start, length, width] = self.string(memory, code, offset).unwrap_or_default();
         (0..length).map_while(move |at| {
             let mut unit = [0; 4];

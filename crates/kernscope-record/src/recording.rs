@@ -16,6 +16,7 @@ use crate::file::{self, Destination, FileName};
 use crate::format::{self, Header};
 use crate::guest::{KeptErrno, Unnoticed, lock};
 use crate::memory;
+use crate::recent_samples::{self, RecentSamples};
 use crate::settings::{self, Start, variable};
 use crate::storage::{Room, Storage};
 
@@ -24,6 +25,8 @@ pub(crate) struct LiveRecording {
     /// `None` if the file could not be made. No other lock is taken under this one.
     storage: Mutex<Option<Storage>>,
     is_short: AtomicBool,
+    /// `None` if there is no file.
+    pub recent: Option<&'static RecentSamples>,
     /// `None` for a writer of samples, which has no use for ticks.
     start: Option<Fix>,
     /// The length of a tick, as it was known when the recording began.
@@ -68,6 +71,10 @@ impl LiveRecording {
         LiveRecording {
             header,
             is_short: AtomicBool::new(storage.is_none()),
+            // SAFETY: a file's header begins a block that is mapped for good, and any bits are atomics.
+            recent: storage
+                .is_some()
+                .then(|| unsafe { header.byte_add(recent_samples::OFFSET).cast().as_ref() }),
             storage: Mutex::new(storage),
             start: None,
             rate: Rate::new(field!(header, tick_length: AtomicU64).load(Relaxed)),

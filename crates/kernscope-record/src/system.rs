@@ -147,7 +147,8 @@ pub(crate) fn read_start<'a>(path: &CStr, buffer: &'a mut [u8]) -> Option<&'a st
 pub(crate) fn open_in_proc(pid: Option<u32>, name: &str) -> Option<Descriptor> {
     let process: &dyn std::fmt::Display = pid.as_ref().map_or(&"thread-self", |pid| pid);
     let buffer = &mut [0; _];
-    Descriptor::open(short_path(buffer, format_args!("/proc/{process}/{name}")), libc::O_RDONLY).ok()
+    Descriptor::open(short_path(buffer, format_args!("/proc/{process}/{name}")), libc::O_RDONLY)
+        .ok()
 }
 
 /// A short path, written into `buffer`.

@@ -22,7 +22,14 @@ pub enum Activity {
 const ENTRIES: [(Activity, &[&str]); 3] = [
     (
         Activity::Compiling,
-        &["jl_compile_", "jl_type_infer", "jl_generate_fptr", "jl_expand", "jl_lower", "jl_fl_lower"],
+        &[
+            "jl_compile_",
+            "jl_type_infer",
+            "jl_generate_fptr",
+            "jl_expand",
+            "jl_lower",
+            "jl_fl_lower",
+        ],
     ),
     (
         Activity::CollectingGarbage,

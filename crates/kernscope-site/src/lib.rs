@@ -23,9 +23,9 @@ mod site;
 pub mod wildcard;
 
 pub use activity::Activity;
-pub use sampled_sites::FrameOrigins;
 pub use frame::{Doubt, Frame};
 pub use functor::kokkos_functor;
 pub use paths::{base_name, short_paths};
 pub use rules::{PatternError, Patterns, Rules};
+pub use sampled_sites::FrameOrigins;
 pub use site::Site;

@@ -104,7 +104,12 @@ fn threads(measure: &Measure) -> Option<u64> {
 }
 
 /// What the verdicts cannot show.
-pub(super) fn limits(before: &[Named], after: &[Named], kernels: &[ComparedRow], has_sums: bool) -> Vec<String> {
+pub(super) fn limits(
+    before: &[Named],
+    after: &[Named],
+    kernels: &[ComparedRow],
+    has_sums: bool,
+) -> Vec<String> {
     let Some([old, new]) = firsts(before, after) else { return Vec::new() };
     let mut notes = Vec::new();
     match (before.len(), after.len()) {

@@ -68,7 +68,10 @@ impl<'a> Chosen<'a> {
     /// Its kernels or regions.
     pub fn rows(&self, comparison: &'a Comparison) -> Vec<&'a ComparedRow> {
         let kernels = self.kernels.iter().map(|&at| &comparison.kernels[at]);
-        kernels.chain(self.regions.iter().map(|it| &it.row)).chain(self.host_code.iter().copied()).collect()
+        kernels
+            .chain(self.regions.iter().map(|it| &it.row))
+            .chain(self.host_code.iter().copied())
+            .collect()
     }
 
     /// The sum of its rows on each clock on which some came or went, as those have no verdict on

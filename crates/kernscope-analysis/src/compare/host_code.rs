@@ -31,7 +31,8 @@ fn measures(runs: &[Named]) -> BTreeMap<HostKey, (Measure, u64)> {
         let functions = views::host_functions(named);
         for (function, time) in functions.iter().zip(of_slowest_rank(named, &functions)) {
             let new = || (Measure::of_host_code(function.name(), function.site, runs.len()), 0);
-            let (measure, count) = all.entry(key(function.name(), function.site)).or_insert_with(new);
+            let (measure, count) =
+                all.entry(key(function.name(), function.site)).or_insert_with(new);
             measure.samples[run].host_ns += time.elapsed_ns();
             *count += time.count();
         }
@@ -43,7 +44,10 @@ fn of_slowest_rank(named: &Named, functions: &[HostFunction]) -> Vec<SampledTime
     if named.profile.ranks.len() < 2 {
         return functions.iter().map(|function| function.time).collect();
     }
-    let members = functions.iter().enumerate().flat_map(|(at, it)| it.samples.iter().map(move |&sample| (sample, at)));
+    let members = functions
+        .iter()
+        .enumerate()
+        .flat_map(|(at, it)| it.samples.iter().map(move |&sample| (sample, at)));
     let function_of: HashMap<usize, usize> = members.collect();
     let mut most = vec![SampledTime::default(); functions.len()];
     for rank in &named.profile.ranks {
@@ -65,18 +69,19 @@ pub(super) fn rows(sides: [&[Named]; 2]) -> Vec<(ComparedRow, [u64; 2])> {
         return Vec::new();
     }
     let [mut before, after] = sides.map(measures);
-    let mut pairs: Vec<_> = after.into_iter().map(|(key, new)| [before.remove(&key), Some(new)]).collect();
+    let mut pairs: Vec<_> =
+        after.into_iter().map(|(key, new)| [before.remove(&key), Some(new)]).collect();
     // What is left may have moved to another file.
     for ((name, _), old) in before {
-        let is_its = |pair: &&mut [Option<(Measure, u64)>; 2]| {
-            matches!(pair, [None, Some((new, _))] if new.full_name == name)
-        };
+        let is_its = |pair: &&mut [Option<(Measure, u64)>; 2]| matches!(pair, [None, Some((new, _))] if new.full_name == name);
         match pairs.iter_mut().find(is_its) {
             Some(pair) => pair[0] = Some(old),
             None => pairs.push([Some(old), None]),
         }
     }
-    let counts = |pair: &[Option<(Measure, u64)>; 2]| pair.each_ref().map(|it| it.as_ref().map_or(0, |it| it.1));
+    let counts = |pair: &[Option<(Measure, u64)>; 2]| {
+        pair.each_ref().map(|it| it.as_ref().map_or(0, |it| it.1))
+    };
     pairs.retain(|pair| counts(pair).iter().any(|&count| count >= FEWEST_SAMPLES_TO_JUDGE / 2));
     let row = |(id, pair): (usize, [Option<(Measure, u64)>; 2])| {
         let counts = counts(&pair);
@@ -103,7 +108,9 @@ impl HostJudge<'_> {
     ) -> Vec<ComparedRow> {
         let (mut rows, counts): (Vec<_>, Vec<_>) = counted.into_iter().unzip();
         self.judge_rows(rows.iter_mut().zip(counts.iter().map(|&it| Some(it))).collect());
-        let sum = |row: &mut ComparedRow| sum_with_kernels(row, kernels).inspect(|_| row.overrule(Verdict::Moved));
+        let sum = |row: &mut ComparedRow| {
+            sum_with_kernels(row, kernels).inspect(|_| row.overrule(Verdict::Moved))
+        };
         let changed = rows.iter_mut().filter(|row| row.time.verdict.is_change());
         let mut new_sums: Vec<FunctionSum> = changed.filter_map(sum).collect();
         self.judge_rows(new_sums.iter_mut().map(|sum| (&mut sum.row, None)).collect());
@@ -111,8 +118,10 @@ impl HostJudge<'_> {
 
         // A function that was inlined, renamed or made parallel takes its time elsewhere.
         let on_host = |row: &&ComparedRow| row.latest().clock == Clock::Host && !row.is_matched();
-        let lone: Vec<f64> = rows.iter().chain(kernels).filter(on_host).map(|it| it.time.difference_ns()).collect();
-        let [gained, lost] = [1.0, -1.0].map(|sign| lone.iter().filter(|&ns| ns * sign > 0.0).sum::<f64>());
+        let lone: Vec<f64> =
+            rows.iter().chain(kernels).filter(on_host).map(|it| it.time.difference_ns()).collect();
+        let [gained, lost] =
+            [1.0, -1.0].map(|sign| lone.iter().filter(|&ns| ns * sign > 0.0).sum::<f64>());
         for row in rows.iter_mut().filter(|row| row.time.verdict.is_change()) {
             if [gained, lost].iter().any(|&ns| offsets(ns, row.time.difference_ns())) {
                 row.overrule(Verdict::Moved);
@@ -154,7 +163,8 @@ fn are_too_few(counts: [u64; 2], change: &Change) -> bool {
         Verdict::Unknown | Verdict::Unsure => false,
         Verdict::Same => fewer < FEWEST_SAMPLES_TO_JUDGE || change.interval.is_none(),
         _ => {
-            let is_chance = change.growth().is_some_and(|it| it.ln_1p().abs() < chance_reach(counts));
+            let is_chance =
+                change.growth().is_some_and(|it| it.ln_1p().abs() < chance_reach(counts));
             more < FEWEST_SAMPLES_TO_JUDGE || is_chance
         }
     }
@@ -167,17 +177,29 @@ fn sum_with_kernels(host: &ComparedRow, kernels: &[ComparedRow]) -> Option<Funct
     let is_its = |row: &&ComparedRow| {
         let Measure { site, clock, .. } = row.latest();
         let file = |site: &Site| key(String::new(), site);
-        *clock == Clock::Host && site.function.as_ref() == Some(&own.full_name) && file(site) == file(&own.site)
+        *clock == Clock::Host
+            && site.function.as_ref() == Some(&own.full_name)
+            && file(site) == file(&own.site)
     };
     let members: Vec<&ComparedRow> = kernels.iter().filter(is_its).collect();
-    let lone_ns = members.iter().filter(|row| !row.is_matched()).map(|row| row.time.difference_ns()).sum::<f64>();
-    if lone_ns * host.time.difference_ns() >= 0.0 || lone_ns.abs() < SHARE_THAT_MATTERS * own.total_ns() {
+    let lone_ns = members
+        .iter()
+        .filter(|row| !row.is_matched())
+        .map(|row| row.time.difference_ns())
+        .sum::<f64>();
+    if lone_ns * host.time.difference_ns() >= 0.0
+        || lone_ns.abs() < SHARE_THAT_MATTERS * own.total_ns()
+    {
         return None;
     }
     let side = |of: fn(&ComparedRow) -> &Option<Measure>| {
         let parts = members.iter().copied().chain([host]).filter_map(|row| of(row).clone());
-        Some(Measure::union(parts.collect())?.into_sum(format!("{} with its kernels", own.full_name), &own.site))
+        Some(
+            Measure::union(parts.collect())?
+                .into_sum(format!("{} with its kernels", own.full_name), &own.site),
+        )
     };
-    let row = ComparedRow::unjudged(0, [Some(side(|row| &row.before)?), Some(side(|row| &row.after)?)]);
+    let row =
+        ComparedRow::unjudged(0, [Some(side(|row| &row.before)?), Some(side(|row| &row.after)?)]);
     Some(FunctionSum { row, members: members.iter().map(|row| row.id).collect() })
 }

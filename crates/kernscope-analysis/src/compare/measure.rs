@@ -138,8 +138,16 @@ impl Measure {
 
     /// As the sum of the function that `site` is in.
     pub(super) fn into_sum(self, name: String, site: &Site) -> Self {
-        let site = Site { file: site.file.clone(), function: site.function.clone(), ..Site::default() };
-        Measure { full_name: name.clone(), name, site, others: Vec::new(), is_function_sum: true, ..self }
+        let site =
+            Site { file: site.file.clone(), function: site.function.clone(), ..Site::default() };
+        Measure {
+            full_name: name.clone(),
+            name,
+            site,
+            others: Vec::new(),
+            is_function_sum: true,
+            ..self
+        }
     }
 
     fn count_in(

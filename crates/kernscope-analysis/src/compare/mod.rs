@@ -212,8 +212,11 @@ impl Comparison {
         regrouping::mark_regrouped(&mut kernels, &functions);
         regrouping::mark_moved(&mut kernels, &mut functions, &mut totals, outside);
         let run = totals.iter().find(|it| it.of == Whole::Run).map(|it| &it.time);
-        let mut host_code =
-            HostJudge { coverage: &coverage, standard, run }.judge(host_code, &kernels, &mut functions);
+        let mut host_code = HostJudge { coverage: &coverage, standard, run }.judge(
+            host_code,
+            &kernels,
+            &mut functions,
+        );
         functions.iter_mut().enumerate().for_each(|(id, sum)| sum.row.id = id);
         let tree =
             places.judged(&Vec::from_iter(kernels.iter().chain(&calls)), &coverage, standard);

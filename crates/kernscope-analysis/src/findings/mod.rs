@@ -8,28 +8,32 @@ mod finding;
 mod host_code;
 mod pageable_copies;
 mod rank_imbalance;
+mod serial_stretch;
 mod small_copies;
 mod spills;
 mod sync_after_launch;
+mod thread_imbalance;
 mod tiny_kernels;
 
 use kernscope_profile::named::Named;
 
 use crate::views::IdleRow;
-use evidence::Evidence;
-pub use finding::{Detail, Finding};
+use evidence::RunEvidence;
+pub use finding::{Finding, FindingPart};
 
 const MOST_FINDINGS: usize = 5;
 /// So that one fault at many sites does not hide the others.
 const MOST_OF_ONE_RULE: usize = 2;
 
-const RULES: [fn(&Evidence) -> Vec<Finding>; 10] = [
+const RULES: [fn(&RunEvidence) -> Vec<Finding>; 12] = [
     host_code::find,
     sync_after_launch::find,
     tiny_kernels::find,
     small_copies::find,
     pageable_copies::find,
     allocation_in_loop::find,
+    serial_stretch::find,
+    thread_imbalance::find,
     rank_imbalance::find,
     exposed_communication::find,
     few_blocks::find,
@@ -38,7 +42,7 @@ const RULES: [fn(&Evidence) -> Vec<Finding>; 10] = [
 
 /// Those that could save most, largest first. `idle` is from [`crate::views::idle_rows`].
 pub fn findings(named: &Named, idle: &[IdleRow]) -> Vec<Finding> {
-    let evidence = Evidence::new(named, idle);
+    let evidence = RunEvidence::new(named, idle);
     let largest = |mut found: Vec<Finding>, most: usize| {
         found.retain(|finding| evidence.is_worth_saying(finding.gain_ns));
         found.sort_by_key(|finding| std::cmp::Reverse(finding.gain_ns));

@@ -69,10 +69,12 @@ pub fn breakdown(named: &Named) -> Option<Breakdown> {
     parts.extend(own_parts(named, own_ns, span_ns));
 
     let runs_ranks: usize = profile.sum_of.iter().sum();
-    let ranks = if runs_ranks > 0 { runs_ranks / profile.sum_of.len() } else { profile.rank_count() };
+    let ranks =
+        if runs_ranks > 0 { runs_ranks / profile.sum_of.len() } else { profile.rank_count() };
     let total_ns = summed_ns / ranks as u64;
     let all_ns: u128 = parts.values().map(|&ns| u128::from(ns)).sum();
-    let scaled = |(category, ns)| (category, (u128::from(ns) * u128::from(total_ns) / all_ns) as u64);
+    let scaled =
+        |(category, ns)| (category, (u128::from(ns) * u128::from(total_ns) / all_ns) as u64);
     let mut parts: Vec<(TimeCategory, u64)> = parts.into_iter().map(scaled).collect();
     parts.sort_by_key(|&(category, ns)| (Reverse(ns), category));
     parts[0].1 += total_ns - parts.iter().map(|it| it.1).sum::<u64>();
@@ -104,7 +106,9 @@ fn category(node: &Node, has_device: bool) -> TimeCategory {
     match CallRole::of(&node.identity) {
         Some(CallRole::Mpi) => TimeCategory::Mpi,
         // With no device, Kokkos' fences and copies wait for none.
-        Some(role) if role.waits_for_device() && (has_device || node.identity.kind == Kind::Api) => {
+        Some(role)
+            if role.waits_for_device() && (has_device || node.identity.kind == Kind::Api) =>
+        {
             TimeCategory::DeviceWait
         }
         None if Clock::of(node).0 == Clock::Host => TimeCategory::Kernels,

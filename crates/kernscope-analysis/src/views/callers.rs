@@ -44,7 +44,12 @@ struct CallTree<'a> {
 
 impl<'a> CallTree<'a> {
     /// Adds times at the end of the way through `frames`, innermost first, and then through `last`.
-    fn add(&mut self, frames: Vec<&'a Frame>, last: Option<CallStep<'a>>, [host_ns, device_ns]: [u64; 2]) {
+    fn add(
+        &mut self,
+        frames: Vec<&'a Frame>,
+        last: Option<CallStep<'a>>,
+        [host_ns, device_ns]: [u64; 2],
+    ) {
         let functions = (frames.into_iter().rev())
             .filter_map(|frame| Some((step(frame)?, frame.line.filter(|_| frame.doubt.is_none()))));
         let mut steps: Vec<_> = functions.chain(last.map(|step| (step, None))).collect();
@@ -84,7 +89,8 @@ pub fn callers<'a>(named: &'a Named) -> Vec<Caller<'a>> {
     for sample in named.samples().filter(|sample| sample.is_host_code) {
         let (frames, site) = (named.users_frames(&sample), sample.site);
         let outside = site.function.as_deref().filter(|_| frames.is_empty());
-        let library = site.via.as_deref().or(outside).map(|name| CallStep::Function { name, file: None });
+        let library =
+            site.via.as_deref().or(outside).map(|name| CallStep::Function { name, file: None });
         tree.add(frames, library, [sample.time.elapsed_ns(), 0]);
     }
     let is_users = |place: &Caller| {

@@ -111,7 +111,8 @@ pub fn functions<'a>(named: &'a Named) -> Vec<FunctionTimes<'a>> {
     let mut positions = HashMap::new();
     for (index, node) in nodes.iter().enumerate().filter(|&(index, _)| is_entry(named, index)) {
         let (file, name) = key(index);
-        let function = functions.entry((file, name)).or_insert_with(|| FunctionTimes::new((file, name)));
+        let function =
+            functions.entry((file, name)).or_insert_with(|| FunctionTimes::new((file, name)));
         let around = || {
             let parent = |at: &usize| nodes[*at].identity.parent.map(|parent| parent as usize);
             std::iter::successors(parent(&index), parent).filter(|&outer| is_entry(named, outer))
@@ -165,16 +166,23 @@ pub fn functions<'a>(named: &'a Named) -> Vec<FunctionTimes<'a>> {
 /// A function with no kernel or region of its own is listed if it has this part of the run.
 const LEAST_PART_OF_RUN: u64 = 200;
 
-fn add_real_times<'a>(named: &Named<'a>, functions: &mut HashMap<FunctionName<'a>, FunctionTimes<'a>>) {
+fn add_real_times<'a>(
+    named: &Named<'a>,
+    functions: &mut HashMap<FunctionName<'a>, FunctionTimes<'a>>,
+) {
     let run_ns = named.profile.summed_wall_ns().unwrap_or(u64::MAX);
     for (name, real) in inclusive_times(named) {
-        let is_seen = real.sampled.count() != 1 && real.total_ns.max(real.cpu_ns) >= run_ns / LEAST_PART_OF_RUN;
+        let is_seen = real.sampled.count() != 1
+            && real.total_ns.max(real.cpu_ns) >= run_ns / LEAST_PART_OF_RUN;
         // A macro spells its file as the compiler was given it.
         let is_spelt = |(file, function): &FunctionName| {
-            *function == name.1 && file.zip(name.0).is_some_and(|(short, whole)| whole.ends_with(short))
+            *function == name.1
+                && file.zip(name.0).is_some_and(|(short, whole)| whole.ends_with(short))
         };
         let known = functions.contains_key(&name).then_some(name);
-        let Some(key) = known.or_else(|| functions.keys().copied().find(is_spelt)).or(is_seen.then_some(name)) else {
+        let Some(key) =
+            known.or_else(|| functions.keys().copied().find(is_spelt)).or(is_seen.then_some(name))
+        else {
             continue;
         };
         let function = functions.entry(key).or_insert_with(|| FunctionTimes::new(name));

@@ -30,7 +30,10 @@ pub(super) struct InclusiveTime {
 }
 
 fn names_of(frames: Vec<&Frame>) -> HashSet<FunctionName<'_>> {
-    frames.into_iter().filter_map(|it| Some((it.file.as_deref(), Some(it.function.as_deref()?)))).collect()
+    frames
+        .into_iter()
+        .filter_map(|it| Some((it.file.as_deref(), Some(it.function.as_deref()?))))
+        .collect()
 }
 
 pub(super) fn inclusive_times<'a>(named: &Named<'a>) -> HashMap<FunctionName<'a>, InclusiveTime> {
@@ -51,7 +54,8 @@ pub(super) fn inclusive_times<'a>(named: &Named<'a>) -> HashMap<FunctionName<'a>
             }
             if known.insert(name) && ns > 0 {
                 time.total_ns = time.total_ns.saturating_add(ns);
-                time.kernel_ns = time.kernel_ns.saturating_add(if is_kernel || is_inside { ns } else { 0 });
+                time.kernel_ns =
+                    time.kernel_ns.saturating_add(if is_kernel || is_inside { ns } else { 0 });
                 time.terms.push(index);
             }
         }
@@ -64,7 +68,8 @@ pub(super) fn inclusive_times<'a>(named: &Named<'a>) -> HashMap<FunctionName<'a>
             time.cpu_ns = time.cpu_ns.saturating_add(sample.time.cpu_ns);
             if sample.place.is_lead && known.is_none_or(|known| !known.contains(&name)) {
                 time.total_ns = time.total_ns.saturating_add(ns);
-                time.kernel_ns = time.kernel_ns.saturating_add(if sample.in_kernel { ns } else { 0 });
+                time.kernel_ns =
+                    time.kernel_ns.saturating_add(if sample.in_kernel { ns } else { 0 });
                 time.sampled.add(sample.time);
                 time.terms.push(profile.nodes.len() + sample.index);
             }

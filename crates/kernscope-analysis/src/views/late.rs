@@ -13,7 +13,8 @@ const MEETINGS: [&str; 5] =
 /// At each call the last rank to come has only the transfer. So the transfers take at most the time
 /// of the rank that spent least there, and whatever another spent beyond that was waiting.
 pub fn late_partner_ns(named: &Named, row: &Row, over_ranks: Option<Spread>) -> Option<u64> {
-    let (name, ranks) = (&named.profile.nodes[row.node].identity.name, named.profile.rank_count() as u64);
+    let (name, ranks) =
+        (&named.profile.nodes[row.node].identity.name, named.profile.rank_count() as u64);
     let do_all_take_part = row.measured.calls?.is_multiple_of(ranks);
     let least_ns = over_ranks?.min_ns.filter(|&ns| ns > 0 && do_all_take_part)?;
     let is_meeting = MEETINGS.iter().any(|start| name.starts_with(start));

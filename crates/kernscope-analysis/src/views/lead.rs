@@ -9,7 +9,7 @@ pub(super) fn is_launch(node: &Node) -> bool {
 
 /// For each node, whether it is an MPI call for which a whole team of threads waits, as in
 /// `omp single`. Which of them makes the call is then chance.
-pub(super) fn hold_up_teams(profile: &Profile) -> Vec<bool> {
+pub(crate) fn hold_up_teams(profile: &Profile) -> Vec<bool> {
     const LEAST_PART_WAITED: f64 = 0.8;
     let nodes = &profile.nodes;
     let (mut teams, mut mpi_ns) = (Vec::<Option<usize>>::new(), vec![0.0; nodes.len()]);

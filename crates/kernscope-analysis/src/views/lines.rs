@@ -70,7 +70,8 @@ impl HostFunction<'_> {
 pub fn host_functions<'a>(named: &'a Named) -> Vec<HostFunction<'a>> {
     let (mut functions, mut by_line) = (HashMap::new(), HashMap::<&Site, u64>::new());
     for sample in named.samples().filter(|it| it.is_host_code && it.time.count() > 0) {
-        let alone = HostFunction { site: sample.site, time: SampledTime::default(), samples: Vec::new() };
+        let alone =
+            HostFunction { site: sample.site, time: SampledTime::default(), samples: Vec::new() };
         let function = functions.entry((&sample.site.file, alone.name())).or_insert(alone);
         function.time.add(sample.time);
         function.samples.push(sample.index);

@@ -221,7 +221,9 @@ fn causes(named: &Named, slowest: usize, basis: Basis, sorts: &Sorts) -> Vec<Exc
     let times = times.load(&ranks[slowest]);
     let total = |of: &[usize], clock| -> f64 {
         let ns = |&at: &usize| match nodes.get(at).map(|node| &node.measured) {
-            Some(it) => if clock == Clock::Host { it.host } else { it.device }.map(|it| it.total_ns),
+            Some(it) => {
+                if clock == Clock::Host { it.host } else { it.device }.map(|it| it.total_ns)
+            }
             None => Some(named.profile.samples[at - nodes.len()].time.elapsed_ns()),
         };
         of.iter().filter_map(ns).map(|ns| ns as f64).sum()
@@ -280,7 +282,8 @@ fn suspects(named: &Named, basis: Basis, sorts: &Sorts) -> Vec<Suspect> {
 fn host_suspects(named: &Named) -> Vec<Suspect> {
     let first_sample = named.profile.nodes.len();
     let suspect = |function: HostFunction| {
-        let at_its_line = function.samples.iter().find(|&&at| named.sample_site(at) == function.site);
+        let at_its_line =
+            function.samples.iter().find(|&&at| named.sample_site(at) == function.site);
         Some(Suspect {
             subject: ExcessIn::HostCode(*at_its_line?),
             clock: Clock::Host,

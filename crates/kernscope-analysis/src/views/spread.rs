@@ -153,7 +153,9 @@ pub(super) fn map_ranks<T: Send>(named: &Named, map: impl Fn(&RankTimes) -> T + 
     if !has_ranks(named) {
         return Vec::new();
     }
-    named.profile.ranks
+    named
+        .profile
+        .ranks
         .par_iter()
         .map_init(|| RankTimes::new(named.profile), |times, rank| map(times.load(rank)))
         .collect()

@@ -36,7 +36,8 @@ pub fn team_parts<'a>(named: &'a Named) -> Vec<TeamPart<'a>> {
         return Vec::new();
     }
     let regions = named.rows(&[Kind::Kernel, Kind::Nested]);
-    let members = regions.iter().enumerate().flat_map(|(at, row)| row.nodes.iter().map(move |&it| (it, at)));
+    let members =
+        regions.iter().enumerate().flat_map(|(at, row)| row.nodes.iter().map(move |&it| (it, at)));
     let region_of: HashMap<usize, usize> = members.collect();
     let part = |region: usize, node: Option<usize>| {
         let row = &regions[region];
@@ -47,22 +48,31 @@ pub fn team_parts<'a>(named: &'a Named) -> Vec<TeamPart<'a>> {
             site: node.map_or(row.site, |node| named.site(node)),
             calls: node.map(|_| 0),
             total_ns: 0,
-            region_ns: row.measured.thread_ns.or(row.measured.host.map(|it| it.total_ns)).unwrap_or(0),
+            region_ns: row
+                .measured
+                .thread_ns
+                .or(row.measured.host.map(|it| it.total_ns))
+                .unwrap_or(0),
             samples: None,
         }
     };
-    let mut unplaced_ns: Vec<u64> = regions.iter().map(|it| it.measured.waiting_ns.unwrap_or(0)).collect();
+    let mut unplaced_ns: Vec<u64> =
+        regions.iter().map(|it| it.measured.waiting_ns.unwrap_or(0)).collect();
     let mut parts = HashMap::new();
     // A trace's row for each worker has no stack, and is no part.
-    let is_part = |&at: &usize| nodes[at].identity.kind.is_team_part() && nodes[at].identity.stack.is_some();
+    let is_part =
+        |&at: &usize| nodes[at].identity.kind.is_team_part() && nodes[at].identity.stack.is_some();
     for index in (0..nodes.len()).filter(is_part) {
         let (identity, measured) = (&nodes[index].identity, &nodes[index].measured);
-        let Some(&region) = identity.parent.and_then(|it| region_of.get(&(it as usize))) else { continue };
+        let Some(&region) = identity.parent.and_then(|it| region_of.get(&(it as usize))) else {
+            continue;
+        };
         let key = (region, &identity.name, named.site(index));
         let known = parts.entry(key).or_insert_with(|| part(region, Some(index)));
         let ns = measured.host.map_or(0, |host| host.total_ns);
         known.calls = kernscope_profile::stats::sum(known.calls, measured.calls);
-        known.samples = kernscope_profile::stats::either(known.samples, measured.samples, u64::saturating_add);
+        known.samples =
+            kernscope_profile::stats::either(known.samples, measured.samples, u64::saturating_add);
         known.total_ns = known.total_ns.saturating_add(ns);
         if identity.kind == Kind::Wait {
             unplaced_ns[region] = unplaced_ns[region].saturating_sub(ns);

@@ -26,7 +26,9 @@ pub fn hook_deeply_bound(loads: u64) {
 
 fn hook_all() {
     let is_entry = |name: &CStr| {
-        [&b"GOMP_"[..], b"__kmpc_", b"__tgt_", b"pthread_create"].iter().any(|it| name.to_bytes().starts_with(it))
+        [&b"GOMP_"[..], b"__kmpc_", b"__tgt_", b"pthread_create"]
+            .iter()
+            .any(|it| name.to_bytes().starts_with(it))
     };
     let hook = |name: &CStr| {
         loaded::at((&raw const BINDS_DEEPLY).addr(), |ours| Dynamic::of(ours)?.function(name))?

@@ -13,8 +13,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{ptr, slice};
 
 use kernscope_record::beacon::BEACON;
-use kernscope_record::hooks::{ForkSafe, shielded};
 use kernscope_record::hooks::language::{FrameReader, Return, ScriptFrame};
+use kernscope_record::hooks::{ForkSafe, shielded};
 use kernscope_record::{loaded, sampling};
 
 use super::{field, mix};

@@ -12,8 +12,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use foldhash::fast::FixedState;
-use kernscope_record::hooks::language::{FrameReader, Return, ScriptFrame};
 use kernscope_record::beacon::BEACON;
+use kernscope_record::hooks::language::{FrameReader, Return, ScriptFrame};
 use kernscope_record::loaded;
 use kernscope_record::peek::Peek;
 use kernscope_record::python::{BYTES_DATA, OBJECT_LENGTH, PythonLayout};
@@ -262,7 +262,8 @@ mod tests {
     #[test]
     fn layouts_agree_with_each_versions_headers() {
         for minor in 10..=15 {
-            let layout = PythonLayout::of(known_minor(&format!("3.{minor}.1 (main)")).unwrap()).unwrap();
+            let layout =
+                PythonLayout::of(known_minor(&format!("3.{minor}.1 (main)")).unwrap()).unwrap();
             let (thread, frame, code, instruction) = match minor {
                 10 => (&["PyThreadState, frame"][..], "PyFrameObject", "f_code", "f_lasti"),
                 11 | 12 => (

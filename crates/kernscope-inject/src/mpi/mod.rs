@@ -56,6 +56,7 @@ struct OwnCall(Token);
 impl Drop for OwnCall {
     #[inline(always)]
     fn drop(&mut self) {
+        kernscope_record::host_calls::note_beside_device(self.0);
         record::end(self.0);
         IS_INSIDE.set(false);
     }
@@ -75,12 +76,14 @@ impl Hook {
         };
         let [a, b, c, d, e, f, g, h, i, j, k, l, m, n] = *arguments;
         // SAFETY: the arguments are the program's for this very function; see `Function`.
-        let result =
-            unsafe { transmute::<usize, MpiFunction>(real)(a, b, c, d, e, f, g, h, i, j, k, l, m, n) };
+        let result = unsafe {
+            transmute::<usize, MpiFunction>(real)(a, b, c, d, e, f, g, h, i, j, k, l, m, n)
+        };
         if let Some(payload) = self.payload.filter(|_| outermost.is_some()) {
             // SAFETY: the status is null, which `use mpi_f08` allows, or an integer. 0 is success.
             let bytes = unsafe {
-                let in_fortran = |at: usize| (arguments[at] as *const c_int).as_ref().map_or(0, |it| *it);
+                let in_fortran =
+                    |at: usize| (arguments[at] as *const c_int).as_ref().map_or(0, |it| *it);
                 let status = self.status.map_or(result as c_int, in_fortran);
                 (status == 0).then(|| payload.bytes(arguments, self.status.is_some()))
             };

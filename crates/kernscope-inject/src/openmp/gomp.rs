@@ -64,7 +64,8 @@ impl Team {
         ANNOUNCED.set(Announced::Nothing);
         let count = real!(omp_get_num_threads).for_caller(self.body as usize);
         // SAFETY: see the module's rule.
-        let threads = unsafe { transmute::<usize, unsafe extern "C" fn() -> c_int>(count)() } as u32;
+        let threads =
+            unsafe { transmute::<usize, unsafe extern "C" fn() -> c_int>(count)() } as u32;
         if record::is_traced() {
             record::reshape(|shape| shape.block[0] = threads);
         }

@@ -40,7 +40,14 @@ fn mark(part: &'static Part, endpoint: c_int, call: Code) {
     }
 }
 
-extern "C" fn work(kind: c_int, endpoint: c_int, _: ToolData, _: ToolData, _count: u64, call: Code) {
+extern "C" fn work(
+    kind: c_int,
+    endpoint: c_int,
+    _: ToolData,
+    _: ToolData,
+    _count: u64,
+    call: Code,
+) {
     match kind {
         1 | 10..=13 => mark(&LOOP, endpoint, call),
         2 => mark(&SECTIONS, endpoint, call),
@@ -70,7 +77,14 @@ unsafe fn explicit_task<'a>(task: ToolData) -> Option<&'a mut u64> {
     unsafe { task.as_mut() }.filter(|word| **word >> 62 == EXPLICIT >> 62)
 }
 
-unsafe extern "C" fn task_create(_: ToolData, _: Code, task: ToolData, flags: c_int, _: c_int, call: Code) {
+unsafe extern "C" fn task_create(
+    _: ToolData,
+    _: Code,
+    task: ToolData,
+    flags: c_int,
+    _: c_int,
+    call: Code,
+) {
     const IS_EXPLICIT: c_int = 4;
     // SAFETY: see the module's rule.
     if let Some(word) = unsafe { task.as_mut() }.filter(|_| flags & IS_EXPLICIT != 0) {
@@ -107,7 +121,13 @@ fn lock_of(kind: c_int) -> Option<&'static Part> {
     }
 }
 
-extern "C" fn mutex_acquire(kind: c_int, _hint: c_uint, _implementation: c_uint, _id: u64, _: Code) {
+extern "C" fn mutex_acquire(
+    kind: c_int,
+    _hint: c_uint,
+    _implementation: c_uint,
+    _id: u64,
+    _: Code,
+) {
     ASKED_FOR_LOCK.set(lock_of(kind).filter(|_| IS_IN_TEAM.get()).map(|_| Instant::now()));
 }
 

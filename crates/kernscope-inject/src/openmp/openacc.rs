@@ -28,6 +28,8 @@ unsafe extern "C-unwind" fn GOACC_parallel_keyed(
     let launch = Launch { hint: Hint::outlined(body), ..Launch::new(&COMPUTE, b"acc parallel") };
     let token = record::begin(launch).token;
     // SAFETY: every argument is an integer or a pointer, and stays in its place.
-    unsafe { transmute::<usize, Function>(real)(flags, body, count, addresses, sizes, kinds, clauses) };
+    unsafe {
+        transmute::<usize, Function>(real)(flags, body, count, addresses, sizes, kinds, clauses)
+    };
     record::end(token);
 }

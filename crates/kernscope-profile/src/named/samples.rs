@@ -53,7 +53,8 @@ impl<'a> Named<'a> {
             let origins = FrameOrigins::new(frames, &self.rules);
             let mut names = SampleNames { origins, sites: Vec::new(), launches: Vec::new() };
             for (index, identity) in (0..).zip(profile.nodes.iter().map(|node| &node.identity)) {
-                let around = identity.parent.map_or((None, false), |it| names.launches[it as usize]);
+                let around =
+                    identity.parent.map_or((None, false), |it| names.launches[it as usize]);
                 let kernel = (identity.kind == Kind::Kernel).then_some(index).or(around.0);
                 let is_call = around.1 || CallRole::of(identity).is_some();
                 names.launches.push((kernel, kernel.is_some() || is_call));
@@ -61,7 +62,9 @@ impl<'a> Named<'a> {
             let site = |place: SampledPlace| {
                 let site = names.origins.site(frames, &names.stack(profile, place));
                 match place.activity.filter(|&it| it != Activity::Waiting) {
-                    Some(activity) if site.file.is_some() => Site { via: Some(activity.name().into()), ..site },
+                    Some(activity) if site.file.is_some() => {
+                        Site { via: Some(activity.name().into()), ..site }
+                    }
                     Some(activity) => Site { via: Some(activity.name().into()), ..Site::default() },
                     None => site,
                 }
@@ -78,7 +81,14 @@ impl<'a> Named<'a> {
         all.map(|(index, sample)| {
             let (place, (kernel, in_launch)) = (sample.place, names.launches_at(sample.place));
             let (in_kernel, is_host_code) = (kernel.is_some(), place.is_lead && !in_launch);
-            NamedSample { index, place, time: sample.time, site: &names.sites[index], in_kernel, is_host_code }
+            NamedSample {
+                index,
+                place,
+                time: sample.time,
+                site: &names.sites[index],
+                in_kernel,
+                is_host_code,
+            }
         })
     }
 

@@ -6,8 +6,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use kernscope_record::format::Place;
 use kernscope_record::read::{self, Recording};
+use kernscope_site::debuginfo::{
+    Address, Level, LoadedModule, ModuleId, Pragma, SampledFrames, Symbolizer,
+};
 use kernscope_site::{Activity, Doubt, Frame};
-use kernscope_site::debuginfo::{Address, Level, LoadedModule, ModuleId, Pragma, SampledFrames, Symbolizer};
 
 use crate::builder::Builder;
 use crate::digest::fingerprint;
@@ -95,7 +97,12 @@ impl<'a> Namer<'a> {
 
     /// The frames of one of its stacks, innermost first. `is_of_loop` says that the call may be
     /// one that a compiler wrote for a worksharing loop.
-    pub(super) fn frames(&mut self, recording: &Recording, stack: &read::Stack, is_of_loop: bool) -> Vec<Frame> {
+    pub(super) fn frames(
+        &mut self,
+        recording: &Recording,
+        stack: &read::Stack,
+        is_of_loop: bool,
+    ) -> Vec<Frame> {
         let key = self.key(recording, stack);
         if let Some(frames) = self.names.get(key) {
             return frames;
@@ -122,13 +129,17 @@ impl<'a> Namer<'a> {
         let stack = &read::Stack { levels, body: None, location: Some("sampled") };
         let key = self.key(recording, stack);
         if let Some(frames) = self.names.get(key) {
-            let (activity, shared_loop) = self.names.lock().sampled.get(&key).cloned().unwrap_or_default();
+            let (activity, shared_loop) =
+                self.names.lock().sampled.get(&key).cloned().unwrap_or_default();
             return SampledFrames { frames, activity, shared_loop };
         }
         let levels = self.levels(recording, stack);
         let Some(symbolizer) = &mut self.symbolizer else {
             self.has_left_unnamed = true;
-            return SampledFrames { frames: self.unnamed(recording, stack), ..SampledFrames::default() };
+            return SampledFrames {
+                frames: self.unnamed(recording, stack),
+                ..SampledFrames::default()
+            };
         };
         let named = symbolizer.sampled_stack(levels);
         if named.activity.is_some() || named.shared_loop.is_some() {

@@ -50,11 +50,13 @@ pub(super) fn add<'a>(
     namer.turn_to(recording);
     recording.nodes.iter().for_each(|node| process.add_node(node, namer));
     process.add_facts();
-    super::devices::add(recording, end_ns, process.builder, |id| process.placed.get(&id)?.index);
     let RecordedProcess { builder, shares, placed, .. } = &mut process;
     let in_teams = teams::add(recording, builder, shares, |id| placed.get(&id)?.index);
     let sampled = samples::add(recording, builder, namer, shares, |id| placed.get(&id)?.holder);
-    process.threads = in_teams.max(sampled).max(1);
+    super::devices::add(recording, end_ns, builder, &sampled.leads_places, |id| {
+        placed.get(&id)?.index
+    });
+    process.threads = in_teams.max(sampled.threads).max(1);
     process
 }
 
@@ -89,7 +91,8 @@ impl<'a> RecordedProcess<'a> {
         // Work that only a device timed is recorded by whichever thread hears of it.
         let took_time = recorded.host.total_ns > 0 || recorded.device.is_empty();
         let kind = self.kind(recorded, above.holder);
-        let is_elsewhere = took_time && (recorded.is_adopted || above.adopts) || kind.is_team_part();
+        let is_elsewhere =
+            took_time && (recorded.is_adopted || above.adopts) || kind.is_team_part();
         let is_adopted = above.holder.is_some() && is_elsewhere;
         let (name, is_symbol) = labels::name(recorded);
         if str::from_utf8(recorded.label).is_err() {
@@ -235,7 +238,8 @@ impl<'a> RecordedProcess<'a> {
     }
 
     fn stack(&mut self, recorded: &read::RecordedNode, namer: &mut Namer) -> Option<u32> {
-        let is_of_loop = recorded.runtime == "OpenMP" && matches!(recorded.operation, "for" | "barrier");
+        let is_of_loop =
+            recorded.runtime == "OpenMP" && matches!(recorded.operation, "for" | "barrier");
         *self.stacks.entry(recorded.stack).or_insert_with(|| {
             let stack = self.recording.stacks.get(&recorded.stack)?;
             self.builder.stack(namer.frames(self.recording, stack, is_of_loop))

@@ -74,7 +74,13 @@ impl ProcessFacts {
                 from_start_ns: started_paused.then_some(start_ns),
             });
         let mut facts = ProcessFacts {
-            first: Some(First { has_no_hooks: !recording.is_hooked, start_unix_ns, start_ns, resumed_unix_ns, command }),
+            first: Some(First {
+                has_no_hooks: !recording.is_hooked,
+                start_unix_ns,
+                start_ns,
+                resumed_unix_ns,
+                command,
+            }),
             pauses: Vec::from_iter(pauses),
             untimed: Untimed::of(recording),
             lost_calls: recording.lost_calls,
@@ -163,7 +169,10 @@ impl ProcessSum {
         }
         let (shares, threads) = (process.shares.into_iter().collect(), process.threads);
         self.facts.lives.add(recording, end_ns, shares, threads);
-        self.facts.absorb(ProcessFacts { last: (recording.is_hooked, end_ns), ..ProcessFacts::of(recording) });
+        self.facts.absorb(ProcessFacts {
+            last: (recording.is_hooked, end_ns),
+            ..ProcessFacts::of(recording)
+        });
     }
 
     pub fn absorb(&mut self, other: ProcessSum) {
@@ -197,7 +206,8 @@ impl ProcessSum {
             pauses.over_ns.saturating_add(last).saturating_add(before)
         };
         // A process whose first hook comes after the warm-up does not know that there was one.
-        let warm_up_ns = run.and_then(|run| Some(run.warm_until_ns?.min(end_ns).saturating_sub(start_ns)));
+        let warm_up_ns =
+            run.and_then(|run| Some(run.warm_until_ns?.min(end_ns).saturating_sub(start_ns)));
         let paused_ns = facts.pauses.iter().map(left_out).chain(warm_up_ns).max().unwrap_or(0);
         // A recording's own end leaves its pauses out already.
         let wall_ns = end_ns.saturating_sub(start_ns).saturating_sub(run.map_or(0, |_| paused_ns));

@@ -47,5 +47,6 @@ pub(super) fn add(
 /// own line, and one in a library has no line of the user's.
 pub(super) fn deserves_row(part: &[&Frame], region: &[&Frame]) -> bool {
     let Some(own) = Rules::default().users_frames(part).first().copied() else { return false };
-    own.line.is_none() || region.first().is_none_or(|it| (&it.file, it.line) != (&own.file, own.line))
+    own.line.is_none()
+        || region.first().is_none_or(|it| (&it.file, it.line) != (&own.file, own.line))
 }

@@ -76,7 +76,9 @@ pub(crate) const KERNEL_WITH_QUIET_TIMERS: (u32, u32) = (5, 16);
 /// What the eight bytes before a return address are.
 pub(crate) fn call_before([.., a, b, c, d]: [u8; 8]) -> Option<CallKind> {
     match u32::from_le_bytes([a, b, c, d]) {
-        word if word >> 26 == 0x25 => Some(CallKind::Direct(((word as i32) << 6 >> 4) as isize - 4)),
+        word if word >> 26 == 0x25 => {
+            Some(CallKind::Direct(((word as i32) << 6 >> 4) as isize - 4))
+        }
         word => (word & 0xfeff_f000 == 0xd63f_0000).then_some(CallKind::Indirect),
     }
 }

@@ -270,7 +270,8 @@ impl<'a> RecordingReader<'a> {
                 let (function, file) =
                     str::from_utf8(text).ok()?.split_at_checked(frame.function_size as usize)?;
                 let (is_plumbing, is_enclosing) = (frame.is_plumbing != 0, frame.is_enclosing != 0);
-                let read = ReadScriptFrame { function, file, line: frame.line, is_plumbing, is_enclosing };
+                let read =
+                    ReadScriptFrame { function, file, line: frame.line, is_plumbing, is_enclosing };
                 self.recording.script_frames.insert(frame.id.into(), read);
             }
             format::SampledFrame::TAG => {

@@ -15,6 +15,8 @@ pub struct RecordedSamples {
 /// The samples that one thread took with one stack, in one scope.
 #[derive(Debug)]
 pub struct SampledStack {
+    /// The id of its innermost frame.
+    pub id: u32,
     /// The id of the node that the thread was in, or 0.
     pub scope: u32,
     /// Whether it is the lead thread.
@@ -42,7 +44,7 @@ impl RecordedSamples {
 
     /// `None` if a running process wrote one of its callers too late for this reading.
     fn stack(&self, end: &SampledFrame) -> Option<SampledStack> {
-        let SampledFrame { samples, cpu_ns, blocked_ns, .. } = *end;
+        let SampledFrame { id, samples, cpu_ns, blocked_ns, .. } = *end;
         let (mut frame, mut levels, mut own_thread) = (end, Vec::new(), None);
         loop {
             let (Place { module, offset }, mut next) = (frame.place, frame.parent);
@@ -50,7 +52,16 @@ impl RecordedSamples {
                 (Place::LEAD_SCOPE | Place::SCOPE, _) => {
                     let is_lead = module == Place::LEAD_SCOPE && own_thread.is_none();
                     let (scope, thread) = (offset as u32, own_thread.unwrap_or(frame.parent));
-                    return Some(SampledStack { scope, is_lead, thread, levels, samples, cpu_ns, blocked_ns });
+                    return Some(SampledStack {
+                        id,
+                        scope,
+                        is_lead,
+                        thread,
+                        levels,
+                        samples,
+                        cpu_ns,
+                        blocked_ns,
+                    });
                 }
                 (Place::ON_BEHALF, _) => {
                     own_thread.get_or_insert(frame.parent);

@@ -143,7 +143,8 @@ impl CodeMap {
         let (mut headers, mut kept) = ([0; 3], 0);
         loop {
             let length = kept + file.read(&mut text[kept..]).ok().filter(|&read| read > 0)?;
-            let whole = text[..length].iter().rposition(|&byte| byte == b'\n').map_or(0, |it| it + 1);
+            let whole =
+                text[..length].iter().rposition(|&byte| byte == b'\n').map_or(0, |it| it + 1);
             for line in text[..whole].split(|&byte| byte == b'\n').filter_map(MapLine::parse) {
                 if line.offset == 0 && !line.path.is_empty() {
                     headers = [line.start, headers[0], headers[1]];
@@ -160,14 +161,20 @@ impl CodeMap {
 }
 
 impl MapSource<'_, '_> {
-    fn describe(&mut self, line: &MapLine, headers: [usize; 3], written: &mut [(u64, u32)]) -> Mapping {
+    fn describe(
+        &mut self,
+        line: &MapLine,
+        headers: [usize; 3],
+        written: &mut [(u64, u32)],
+    ) -> Mapping {
         let plain = Mapping { start: line.start, end: line.end, ..Mapping::default() };
         let mut candidates = headers.into_iter().rev().filter(|_| !line.path.is_empty());
         let found = candidates.find_map(|it| Some((it, bias(self.memory, it, line)?)));
         let Some((header, bias)) = found else { return plain };
         let index = segments(self.memory, header).find(|it| it.kind == libc::PT_GNU_EH_FRAME);
         let has = |part: &[u8]| line.path.windows(part.len()).any(|window| window == part);
-        let (is_kernels, is_program) = (line.path == b"[vdso]", header == self.program & !(PAGE - 1));
+        let (is_kernels, is_program) =
+            (line.path == b"[vdso]", header == self.program & !(PAGE - 1));
         let module = (!is_kernels).then(|| self.module_id(line, header, bias, is_program, written));
         Mapping {
             bias,

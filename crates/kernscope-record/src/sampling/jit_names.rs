@@ -27,7 +27,11 @@ pub fn name_jit_code(frames_at: impl Fn(usize) -> Vec<ScriptFrame>) -> Option<()
         let mut id_of = |frame: ScriptFrame| {
             *ids.entry(frame).or_insert_with_key(|frame| {
                 let record = ScriptRecord::of(frame, recording.new_id());
-                writer.write(&recording, record, &[frame.function.as_bytes(), frame.file.as_bytes()]);
+                writer.write(
+                    &recording,
+                    record,
+                    &[frame.function.as_bytes(), frame.file.as_bytes()],
+                );
                 record.id
             })
         };

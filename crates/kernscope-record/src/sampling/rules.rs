@@ -51,7 +51,8 @@ impl RuleCache {
         let slot = &mut self.known[(address >> 6 ^ address >> 14) % CACHED];
         if !(slot.first..slot.end).contains(&address) {
             let mapping = *map.find(address)?;
-            let unknown = CodeFacts { first: address, end: address + 1, mapping, ..Default::default() };
+            let unknown =
+                CodeFacts { first: address, end: address + 1, mapping, ..Default::default() };
             let entry = find_entry(memory, mapping.frame_index, address);
             *slot = match entry.and_then(|it| read_row(memory, it, address, &mut self.buffer.0)) {
                 Some((function, UnwindRow { addresses, step, is_outermost })) => {

@@ -46,10 +46,16 @@ pub fn reclaim_signal() {
     let mut present = [0usize; 4];
     // SAFETY: both are the kernel's `struct sigaction`, and the library is never unloaded.
     unsafe {
-        let _ = system::call(libc::SYS_rt_sigaction, [SIGNAL, 0, present.as_mut_ptr().expose_provenance(), 8]);
+        let _ = system::call(
+            libc::SYS_rt_sigaction,
+            [SIGNAL, 0, present.as_mut_ptr().expose_provenance(), 8],
+        );
         if present[0] != ours[0] {
             GLIBCS_HANDLER.store(present[0], Relaxed);
-            let _ = system::call(libc::SYS_rt_sigaction, [SIGNAL, ours.as_ptr().expose_provenance(), 0, 8]);
+            let _ = system::call(
+                libc::SYS_rt_sigaction,
+                [SIGNAL, ours.as_ptr().expose_provenance(), 0, 8],
+            );
         }
     }
 }
@@ -85,9 +91,17 @@ impl Timer {
             event.sigev_notify_thread_id = system::thread_id() as c_int;
             let unblock = [libc::SIG_UNBLOCK as usize, (&raw const mask).expose_provenance(), 0, 8];
             system::call(libc::SYS_rt_sigprocmask, unblock).ok()?;
-            let create = [clock(), (&raw const event).expose_provenance(), (&raw mut id).expose_provenance()];
+            let create = [
+                clock(),
+                (&raw const event).expose_provenance(),
+                (&raw mut id).expose_provenance(),
+            ];
             system::call(libc::SYS_timer_create, create).ok()?;
-            system::call(libc::SYS_timer_settime, [id as usize, 0, times.as_ptr().expose_provenance()]).ok()?;
+            system::call(
+                libc::SYS_timer_settime,
+                [id as usize, 0, times.as_ptr().expose_provenance()],
+            )
+            .ok()?;
         }
         Some(Timer(id as usize))
     }

@@ -54,7 +54,8 @@ impl SignalStack {
 fn exchange(new: Option<stack_t>) -> io::Result<stack_t> {
     let (new, mut old) = (new.as_ref().map_or(0, |it| ptr::from_ref(it).expose_provenance()), NONE);
     // SAFETY: both are null or a `stack_t`. Whoever sets a stack vouches for its memory.
-    unsafe { system::call(libc::SYS_sigaltstack, [new, (&raw mut old).expose_provenance()]) }.map(|_| old)
+    unsafe { system::call(libc::SYS_sigaltstack, [new, (&raw mut old).expose_provenance()]) }
+        .map(|_| old)
 }
 
 /// Does what `sigaltstack` does, as the program would see it with no sampler, and returns the old

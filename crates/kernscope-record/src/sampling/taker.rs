@@ -78,7 +78,13 @@ impl PlaceList {
 impl Taker {
     pub fn new() -> Option<&'static mut Taker> {
         let (natives, levels) = (PlaceList::new()?, PlaceList::new()?);
-        system::leak(Taker { rules: RuleCache::new()?, found: system::zeroed()?, tree: None, natives, levels })
+        system::leak(Taker {
+            rules: RuleCache::new()?,
+            found: system::zeroed()?,
+            tree: None,
+            natives,
+            levels,
+        })
     }
 
     fn tree(&mut self, process: &SampledProcess) -> Option<&mut SampleTree> {
@@ -96,7 +102,9 @@ impl Taker {
         stand_in: Option<u64>,
     ) -> Option<FrameRef> {
         let path = match stand_in {
-            Some(module) => [Some(Place { offset: 0, ..subject.root() }), Some(Place { module, offset: 0 })],
+            Some(module) => {
+                [Some(Place { offset: 0, ..subject.root() }), Some(Place { module, offset: 0 })]
+            }
             None => [Some(subject.root()), None],
         };
         self.tree(subject.process)?.frame_of(subject.process, path.into_iter().flatten())
@@ -141,7 +149,8 @@ impl Taker {
     /// Returns whether the map may lack some of the code.
     fn unwind(&mut self, subject: &Subject<impl Peek>, map: &CodeMap, start: Stopped) -> bool {
         let has_julia = subject.beacon.julia_file != 0;
-        let mut unwinder = Unwinder { map, memory: subject.memory, rules: &mut self.rules, has_julia };
+        let mut unwinder =
+            Unwinder { map, memory: subject.memory, rules: &mut self.rules, has_julia };
         let mut searcher = Searcher { memory: subject.copied, found: self.found };
         let (natives, mut inner_function) = (&mut self.natives, 0);
         natives.count = 0;
@@ -149,11 +158,17 @@ impl Taker {
             let Mapping { module, bias, is_julia_package, is_kernels, .. } = frame.code.mapping;
             let function = frame.code.function;
             // Recursion would make stacks without end, and only the innermost call has the time.
-            let recurs = std::mem::replace(&mut inner_function, function) == function && function != 0;
+            let recurs =
+                std::mem::replace(&mut inner_function, function) == function && function != 0;
             let place = match module == 0 || is_julia_package {
                 // Only Julia names such code. Any other's addresses would be so many empty frames.
-                true => Place { module: Place::JIT, offset: if has_julia { frame.address as u64 } else { 0 } },
-                false => Place { module: module.into(), offset: frame.address.wrapping_sub(bias) as u64 },
+                true => Place {
+                    module: Place::JIT,
+                    offset: if has_julia { frame.address as u64 } else { 0 },
+                },
+                false => {
+                    Place { module: module.into(), offset: frame.address.wrapping_sub(bias) as u64 }
+                }
             };
             if !is_kernels && !recurs && natives.all().last() != Some(&place) {
                 natives.push(place);
@@ -169,7 +184,8 @@ impl Taker {
         let interpreter = map.find(beacon.python_this_thread as usize).map(|it| it.module.into());
         let is_interpreter = |place: &&Place| Some(place.module) == interpreter;
         let natives = self.natives.all();
-        let (inner, outer) = natives.split_at(natives.iter().take_while(|it| !is_interpreter(it)).count());
+        let (inner, outer) =
+            natives.split_at(natives.iter().take_while(|it| !is_interpreter(it)).count());
         levels.count = 0;
         let first_few = outer.iter().take_while(is_interpreter).take(INTERPRETER_FRAMES);
         inner.iter().chain(first_few).for_each(|&place| levels.push(place));

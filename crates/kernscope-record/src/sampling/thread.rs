@@ -243,7 +243,8 @@ impl ThreadSampler {
         }
         let taker = self.taker.as_mut()?;
         if self.loading_ns > 0 {
-            let before_exec = file::existing()?.name.earlier_header().map_or(0, |it| it.lead_cpu_ns);
+            let before_exec =
+                file::existing()?.name.earlier_header().map_or(0, |it| it.lead_cpu_ns);
             let loading = taker.without_stack(&subject, Some(Place::LOADING))?;
             loading.add(0, std::mem::take(&mut self.loading_ns).saturating_sub(before_exec), 0);
         }
@@ -261,6 +262,7 @@ impl ThreadSampler {
             process.lead_frame.store(frame.as_ptr(), Release);
             process.lead_sampled_ns.store(now_ns, Relaxed);
             process.recording.note_lead_cpu(cpu_ns);
+            process.recording.recent?.running.push(now_ns, frame.id(), used_ns);
         }
         process.recording.note_life(now_ns);
         Some(())

@@ -134,7 +134,12 @@ impl SampleTree {
         Some(Place { module: 0, offset: entry.id().into() })
     }
 
-    fn add(&mut self, process: &SampledProcess, caller: FrameRef, place: Place) -> Option<FrameRef> {
+    fn add(
+        &mut self,
+        process: &SampledProcess,
+        caller: FrameRef,
+        place: Place,
+    ) -> Option<FrameRef> {
         let link = caller.find(place).err()?;
         let frame = SampledFrame {
             id: process.recording.new_id(),

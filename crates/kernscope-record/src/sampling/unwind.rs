@@ -74,7 +74,12 @@ pub(super) struct Unwinder<'a, Memory> {
 impl<Memory: Peek> Unwinder<'_, Memory> {
     /// Gives `visit` each frame, innermost first. Returns whether it met an address that may be in
     /// a library that the map does not have yet.
-    pub fn unwind(&mut self, start: Stopped, searcher: &mut Searcher, mut visit: impl FnMut(&NativeFrame)) -> bool {
+    pub fn unwind(
+        &mut self,
+        start: Stopped,
+        searcher: &mut Searcher,
+        mut visit: impl FnMut(&NativeFrame),
+    ) -> bool {
         let position = FramePosition { sp: start.sp, fp_at: start.fp_at };
         let Some(mut frame) = self.frame(start.address, position) else { return true };
         let mut searches = 0..MOST_SEARCHES;
@@ -83,10 +88,12 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
             frame = match self.caller(&frame) {
                 Ok(caller) => caller,
                 Err(End::Outermost) => break,
-                Err(end) => match searches.next().and_then(|_| self.find_caller(&frame, end, searcher)) {
-                    Some(caller) => caller,
-                    None => return end == End::Unmapped,
-                },
+                Err(end) => {
+                    match searches.next().and_then(|_| self.find_caller(&frame, end, searcher)) {
+                        Some(caller) => caller,
+                        None => return end == End::Unmapped,
+                    }
+                }
             };
         }
         false
@@ -114,7 +121,12 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
         self.frame(address, position).ok_or(End::Unmapped)
     }
 
-    fn find_caller(&mut self, frame: &NativeFrame, end: End, searcher: &mut Searcher) -> Option<NativeFrame> {
+    fn find_caller(
+        &mut self,
+        frame: &NativeFrame,
+        end: End,
+        searcher: &mut Searcher,
+    ) -> Option<NativeFrame> {
         let sp = frame.position.sp;
         let known = &mut searcher.found.0[(sp >> 4 ^ sp >> 12) % 8];
         let holds = |&[slot, address]: &[usize; 2]| {
@@ -128,14 +140,24 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
         let mut careful = Unwinder { map, memory: searcher.memory, rules: self.rules, has_julia };
         let caller = careful.search(frame, end);
         // Code with no rule and no caller to find, as at the start of a fiber, is not searched again.
-        let is_kept = caller.is_some() || frame.code.step.is_none() && frame.code.mapping.module != 0;
+        let is_kept =
+            caller.is_some() || frame.code.step.is_none() && frame.code.mapping.module != 0;
         *known = FoundCaller { sp: if is_kept { sp } else { 0 }, slots: [[0; 2]; _] };
         let chain = std::iter::successors(caller, |frame| careful.caller(frame).ok());
-        known.slots.iter_mut().zip(chain).for_each(|(slot, it)| *slot = [it.position.sp - WORD, it.address]);
+        known
+            .slots
+            .iter_mut()
+            .zip(chain)
+            .for_each(|(slot, it)| *slot = [it.position.sp - WORD, it.address]);
         caller
     }
 
-    fn caller_at(&mut self, frame: &NativeFrame, slot: usize, address: usize) -> Option<NativeFrame> {
+    fn caller_at(
+        &mut self,
+        frame: &NativeFrame,
+        slot: usize,
+        address: usize,
+    ) -> Option<NativeFrame> {
         let position = FramePosition { sp: slot + WORD, fp_at: self.fp_beside(frame, slot) };
         self.frame(address, position)
     }

@@ -89,7 +89,11 @@ impl Watcher {
             self.add_new_processes(now_ns);
         }
         let start = self.start.as_ref();
-        let sleepers = self.watched.iter_mut().filter_map(|it| it.look(start, now_ns, &mut self.copies)).count();
+        let sleepers = self
+            .watched
+            .iter_mut()
+            .filter_map(|it| it.look(start, now_ns, &mut self.copies))
+            .count();
         self.looks_in_vain = if sleepers > 0 { 0 } else { self.looks_in_vain.saturating_add(1) };
         let usual_ns = BETWEEN_LOOKS_NS[usize::from(self.looks_in_vain > LOOKS_BEFORE_SLOWING)];
         // With many processes, looking still takes only a little of the cores that sleepers leave.
@@ -122,7 +126,8 @@ impl Watcher {
         let (pid, serial) = (pid.parse().ok()?, serial.parse().ok()?);
         let name = FileName { folder: self.folder_text, pid, serial };
         let header = name.read_header()?;
-        (header.magic == format::MAGIC && header.version == format::VERSION).then_some((name, header))
+        (header.magic == format::MAGIC && header.version == format::VERSION)
+            .then_some((name, header))
     }
 }
 
@@ -140,7 +145,8 @@ impl Watched {
     fn beacon(&self) -> Option<Beacon> {
         let mut beacon = Beacon::default();
         self.memory.read_exact_at(bytemuck::bytes_of_mut(&mut beacon), self.header.beacon).ok()?;
-        (beacon.start_ns == self.header.start_monotonic_ns && beacon.lead_thread != 0).then_some(beacon)
+        (beacon.start_ns == self.header.start_monotonic_ns && beacon.lead_thread != 0)
+            .then_some(beacon)
     }
 
     fn follow_lead(&mut self) -> Option<()> {
@@ -156,7 +162,8 @@ impl Watched {
         let mut text = [0; 256];
         let length = self.state.1.read_at(&mut text, 0).ok()?;
         let words = str::from_utf8(&text[..length]).ok()?.split_whitespace().rev();
-        let mut numbers = words.map(|word| usize::from_str_radix(word.strip_prefix("0x")?, 16).ok());
+        let mut numbers =
+            words.map(|word| usize::from_str_radix(word.strip_prefix("0x")?, 16).ok());
         Some((numbers.next()??, numbers.next()??))
     }
 
@@ -190,7 +197,9 @@ impl Watched {
             python_thread: beacon.lead_python_thread as usize,
             routine: None,
         };
-        taker.take(&subject, Stopped { address: pc, sp, fp_at: None })?.add(1, 0, since_ns);
+        let frame = taker.take(&subject, Stopped { address: pc, sp, fp_at: None })?;
+        frame.add(1, 0, since_ns);
+        process.recording.recent?.asleep.push(now_ns, frame.id(), since_ns);
         Some(())
     }
 }

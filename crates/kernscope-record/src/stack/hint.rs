@@ -96,7 +96,9 @@ impl Hint {
     pub(super) fn levels(&self) -> Vec<WalkedLevel> {
         match self.body {
             // SAFETY: the contract of `declared`.
-            DECLARED => vec![WalkedLevel::Script(unsafe { &*(self.location as *const WrittenSite) }.frame())],
+            DECLARED => vec![WalkedLevel::Script(
+                unsafe { &*(self.location as *const WrittenSite) }.frame(),
+            )],
             CALLED_FROM => vec![WalkedLevel::Return(self.location)],
             _ => Vec::new(),
         }

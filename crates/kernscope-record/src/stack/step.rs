@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
-use gimli::{FrameDescriptionEntry, UnwindTableRow,
-    BaseAddresses, CfaRule, EhFrame, EhFrameHdr, EndianSlice, NativeEndian, Operation, Register,
-    RegisterRule, UnwindContext, UnwindExpression, UnwindSection,
+use gimli::{
+    BaseAddresses, CfaRule, EhFrame, EhFrameHdr, EndianSlice, FrameDescriptionEntry, NativeEndian,
+    Operation, Register, RegisterRule, UnwindContext, UnwindExpression, UnwindSection,
+    UnwindTableRow,
 };
 
 use crate::arch;
@@ -62,7 +63,8 @@ impl UnwindRow {
         address: usize,
     ) -> Option<UnwindRow> {
         let mut context = UnwindContext::<usize, Small>::new_in();
-        let row = entry.unwind_info_for_address(section, bases, &mut context, address as u64).ok()?;
+        let row =
+            entry.unwind_info_for_address(section, bases, &mut context, address as u64).ok()?;
         Some(UnwindRow {
             addresses: row.start_address() as usize..row.end_address() as usize,
             step: UnwindStep::of(row, |it| operations(section, it, entry.cie().encoding())),

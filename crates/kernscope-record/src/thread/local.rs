@@ -9,9 +9,9 @@ use std::sync::atomic::{AtomicU32, compiler_fence};
 use super::{OpenScope, Thread, ThreadContext};
 use crate::fork::{self, ForkSafe};
 use crate::guest::Unnoticed;
-use crate::{beacon, file, lifecycle, sampling, system};
 use crate::process::Process;
 use crate::shield::shielded;
+use crate::{beacon, file, lifecycle, sampling, system};
 
 /// Marks a thread that is inside the recorder, or that panicked there. A hook reached from a
 /// signal handler or an allocator is then ignored instead of corrupting the state.

@@ -26,7 +26,8 @@ impl<'files> Symbolizer<'files> {
             let symbol = self.symbol_at(address);
             Some((at, Activity::inside(&self.path_of(address), symbol)?))
         });
-        let activity = entry.map(|it| it.1).or_else(|| self.is_waiting(&levels).then_some(Activity::Waiting));
+        let activity =
+            entry.map(|it| it.1).or_else(|| self.is_waiting(&levels).then_some(Activity::Waiting));
         levels.drain(..entry.map_or(0, |it| it.0));
         // Of a runtime, only the function that was called and the one that calls back tell anything.
         let module = |at: usize| Some(levels.get(at)?.address()?.module);
@@ -38,9 +39,14 @@ impl<'files> Symbolizer<'files> {
         let mut kept: Vec<Level> =
             (0..levels.len()).filter(|&at| !is_deep(at)).map(|at| levels[at].clone()).collect();
         // What a script calls is a library's function, and the interpreter's frames only lead there.
-        if let Some(script) = kept.iter().position(|it| matches!(it, Level::Named(frame) if frame.is_script())) {
-            let is_interpreters = |level: &&Level| level.address().is_some_and(|it| self.is_in_runtime(it));
-            kept.drain(script - kept[..script].iter().rev().take_while(is_interpreters).count()..script);
+        if let Some(script) =
+            kept.iter().position(|it| matches!(it, Level::Named(frame) if frame.is_script()))
+        {
+            let is_interpreters =
+                |level: &&Level| level.address().is_some_and(|it| self.is_in_runtime(it));
+            kept.drain(
+                script - kept[..script].iter().rev().take_while(is_interpreters).count()..script,
+            );
         }
         if let Some(&mut Level::Return(address)) = kept.first_mut() {
             kept[0] = Level::Running(address);
@@ -73,20 +79,25 @@ impl<'files> Symbolizer<'files> {
         let is_libc = |(_, path): &&(Address, String)| {
             matches!(base_name(path).split(['.', '-']).next(), Some("libc" | "libpthread"))
         };
-        let in_openmp = natives.iter().skip_while(is_libc).take_while(|it| activity::is_openmp_runtime(&it.1));
-        in_openmp.last().is_some_and(|it| !self.symbol_at(it.0).is_some_and(activity::shares_out_work))
+        let in_openmp =
+            natives.iter().skip_while(is_libc).take_while(|it| activity::is_openmp_runtime(&it.1));
+        in_openmp
+            .last()
+            .is_some_and(|it| !self.symbol_at(it.0).is_some_and(activity::shares_out_work))
     }
 
     /// Leaves an address only where it must stand in for the function's name.
     fn forget_instruction(&self, frame: &mut Frame) {
-        let offset = frame.offset.take().filter(|_| frame.function.is_none() && frame.line.is_none());
+        let offset =
+            frame.offset.take().filter(|_| frame.function.is_none() && frame.line.is_none());
         let binary = || self.binary_of(frame);
         frame.offset = offset.and_then(|offset| Some(binary()?.function_at(offset)?.start));
     }
 
     /// The innermost frame decides that lies in such a loop, up to the start of the parallel region.
     fn shared_loop(&self, frames: &[Frame]) -> Option<Frame> {
-        let in_openmp = |frame: &Frame| frame.module.as_deref().is_some_and(activity::is_openmp_runtime);
+        let in_openmp =
+            |frame: &Frame| frame.module.as_deref().is_some_and(activity::is_openmp_runtime);
         let in_region = &frames[..frames.iter().position(in_openmp)?];
         in_region.iter().find_map(|frame| self.directive_of_loop(frame))
     }

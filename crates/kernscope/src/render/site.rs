@@ -22,8 +22,13 @@ impl<'a> Paths<'a> {
     }
 
     /// Likewise, with some more files.
-    pub fn short_with(sites: impl IntoIterator<Item = &'a Site>, files: impl IntoIterator<Item = &'a str>) -> Self {
-        Paths(Some(short_paths(sites.into_iter().filter_map(|site| site.file.as_deref()).chain(files))))
+    pub fn short_with(
+        sites: impl IntoIterator<Item = &'a Site>,
+        files: impl IntoIterator<Item = &'a str>,
+    ) -> Self {
+        Paths(Some(short_paths(
+            sites.into_iter().filter_map(|site| site.file.as_deref()).chain(files),
+        )))
     }
 
     /// One file.

@@ -13,7 +13,11 @@ pub(super) fn in_c_family(text: &str) -> Vec<RangeInclusive<u32>> {
     for (line, number) in without_comments(text).lines().zip(1..) {
         let directive = line.trim_start().strip_prefix('#');
         let words = directive.unwrap_or_default().split(|c: char| !c.is_ascii_alphanumeric());
-        if words.filter(|&word| !word.is_empty() && word != "parallel").take(3).eq(["pragma", "omp", "for"]) {
+        if words
+            .filter(|&word| !word.is_empty() && word != "parallel")
+            .take(3)
+            .eq(["pragma", "omp", "for"])
+        {
             pragmas.push((number, code.len()));
         }
         is_directive |= directive.is_some();
@@ -36,7 +40,9 @@ fn after_statement(code: &str) -> Option<&str> {
     }
     let (mut rest, mut open_ifs) = (code, 0);
     loop {
-        let head = ["for", "while", "switch", "if"].into_iter().find_map(|it| Some((it, after_word(rest, it)?)));
+        let head = ["for", "while", "switch", "if"]
+            .into_iter()
+            .find_map(|it| Some((it, after_word(rest, it)?)));
         if let Some((word, after)) = head {
             open_ifs += usize::from(word == "if");
             rest = after_closing(after, ')')?;
@@ -68,7 +74,8 @@ pub(super) fn in_fortran(text: &str, statements: &Statements) -> Vec<RangeInclus
     let by_blocks = |start: u32| {
         let mut depth = 0;
         let after = statements.all.iter().skip_while(|it| *it.lines.start() <= start);
-        let mut known = after.take_while(|it| !statements.procedures[it.procedure].has_unknown_order);
+        let mut known =
+            after.take_while(|it| !statements.procedures[it.procedure].has_unknown_order);
         let last = known.find(|statement| {
             depth += match statement.role {
                 StatementRole::Loop | StatementRole::Choice => 1,

@@ -14,14 +14,18 @@ const LEAST_SHARE: f64 = 0.005;
 /// Empty unless the profile knows which time was the lead thread's.
 pub fn bars(named: &Named, layout: ReportLayout) -> String {
     let Some(breakdown) = views::breakdown(named) else { return String::new() };
-    let shares = breakdown.parts.iter().map(|&(it, ns)| (title(it, named), ns, ns as f64 / breakdown.total_ns as f64));
+    let shares = breakdown
+        .parts
+        .iter()
+        .map(|&(it, ns)| (title(it, named), ns, ns as f64 / breakdown.total_ns as f64));
     let shown: Vec<_> = shares.filter(|&(.., share)| share >= LEAST_SHARE).collect();
     let width = shown.iter().map(|(title, ..)| title.len()).max().unwrap_or(0);
     let room = layout.terminal.width.map_or(LONGEST_BAR, |it| it.saturating_sub(width + 20) as f64);
     let line = |&(title, ns, share): &(&str, u64, f64)| {
         let bar = "█".repeat((share * room.min(LONGEST_BAR)).round() as usize);
         let time = layout.terminal.paint(FAINT, &format!("{:>7}", units::duration(ns as f64)));
-        format!("  {title:width$}  {:>3.0}%  {time}  {bar}", 100.0 * share).trim_end().to_owned() + "\n"
+        format!("  {title:width$}  {:>3.0}%  {time}  {bar}", 100.0 * share).trim_end().to_owned()
+            + "\n"
     };
     shown.iter().map(line).collect()
 }

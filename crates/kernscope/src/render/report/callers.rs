@@ -18,7 +18,10 @@ const LONGEST_NAME: usize = 60;
 pub fn table(names: &ShownNames, layout: ReportLayout) -> String {
     let callers = views::callers(names.named);
     if callers.is_empty() {
-        return layout.paragraph(anstyle::Style::new(), "No launch or sample has a stack with a function of yours.");
+        return layout.paragraph(
+            anstyle::Style::new(),
+            "No launch or sample has a stack with a function of yours.",
+        );
     }
     let mut totals: Vec<[u64; 2]> = callers.iter().map(|it| [it.host_ns, it.device_ns]).collect();
     let (mut children, mut roots) = (vec![Vec::new(); callers.len()], Vec::new());
@@ -27,7 +30,8 @@ pub fn table(names: &ShownNames, layout: ReportLayout) -> String {
             roots.push(at);
             continue;
         };
-        totals[parent] = [0, 1].map(|clock| totals[parent][clock].saturating_add(totals[at][clock]));
+        totals[parent] =
+            [0, 1].map(|clock| totals[parent][clock].saturating_add(totals[at][clock]));
         children[parent].push(at);
     }
     let on_host: u64 = roots.iter().map(|&at| totals[at][0]).sum();
@@ -76,16 +80,27 @@ impl CallerPrinter<'_> {
     fn add_row(&mut self, at: usize, indent: &str) {
         let (Caller { step, line, host_ns, .. }, names) = (&self.callers[at], self.names);
         let (name, site) = match *step {
-            CallStep::Launch { node } => (names.kernel(node).text().to_owned(), names.site(names.named.site(node))),
+            CallStep::Launch { node } => {
+                (names.kernel(node).text().to_owned(), names.site(names.named.site(node)))
+            }
             CallStep::Function { name, file } => {
                 let line = line.map(|line| format!(":{line}")).unwrap_or_default();
                 let place = file.map(|file| format!("{}{line}", names.path(file)));
                 (text::printable(name).into_owned(), Cell::styled(place.unwrap_or_default(), FAINT))
             }
         };
-        let name = text::crop(&name, if self.layout.full_names { usize::MAX } else { LONGEST_NAME });
-        let ([total_ns, device_ns], some) = (self.totals[at], |ns: u64| time((ns > 0).then_some(ns)).into());
+        let name =
+            text::crop(&name, if self.layout.full_names { usize::MAX } else { LONGEST_NAME });
+        let ([total_ns, device_ns], some) =
+            (self.totals[at], |ns: u64| time((ns > 0).then_some(ns)).into());
         let share = share(total_ns as f64, self.whole_ns as f64);
-        self.table.push([share, some(total_ns), some(*host_ns), some(device_ns), format!("{indent}{name}").into(), site]);
+        self.table.push([
+            share,
+            some(total_ns),
+            some(*host_ns),
+            some(device_ns),
+            format!("{indent}{name}").into(),
+            site,
+        ]);
     }
 }

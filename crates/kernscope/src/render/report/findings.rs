@@ -1,6 +1,6 @@
 //! The block that says what to look at first.
 
-use kernscope_analysis::findings::{self, Detail, Finding};
+use kernscope_analysis::findings::{self, Finding, FindingPart};
 use kernscope_analysis::views;
 
 use super::ReportLayout;
@@ -9,7 +9,7 @@ use crate::render::site::Paths;
 use crate::render::terminal::{FAINT, HEADING, WARM};
 use crate::render::{text, units};
 
-const LONGEST_NAME: usize = 48;
+pub const LONGEST_NAME: usize = 48;
 
 /// Empty if there is nothing to say.
 pub fn block(names: &ShownNames, layout: ReportLayout) -> String {
@@ -22,7 +22,8 @@ pub fn block(names: &ShownNames, layout: ReportLayout) -> String {
     let gain = |finding: &Finding| format!("up to {}", units::duration(finding.gain_ns as f64));
     let gain_width = found.iter().map(|it| text::width(&gain(it))).max().unwrap_or(0);
     let indent = gain_width + 4;
-    let room = layout.terminal.width.map_or(usize::MAX, |width| width.saturating_sub(indent).max(20));
+    let room =
+        layout.terminal.width.map_or(usize::MAX, |width| width.saturating_sub(indent).max(20));
     let longest_name = if layout.full_names { usize::MAX } else { LONGEST_NAME };
     let mut out = layout.paragraph(HEADING, "What to look at first");
     for finding in &found {
@@ -41,11 +42,11 @@ pub fn block(names: &ShownNames, layout: ReportLayout) -> String {
 /// The evidence, with its figures filled in.
 pub fn sentence(finding: &Finding, paths: &Paths, longest_name: usize) -> String {
     let details = finding.details.iter().map(|detail| match detail {
-        Detail::Time(ns) => units::duration(*ns as f64),
-        Detail::Count(count) => units::count(*count),
-        Detail::Bytes(bytes) => units::bytes(*bytes),
-        Detail::Name(name) => text::crop(name, longest_name).into_owned(),
-        Detail::AtSite => match paths.text(&finding.site) {
+        FindingPart::Time(ns) => units::duration(*ns as f64),
+        FindingPart::Count(count) => units::count(*count),
+        FindingPart::Bytes(bytes) => units::bytes(*bytes),
+        FindingPart::Name(name) => text::crop(name, longest_name).into_owned(),
+        FindingPart::AtSite => match paths.text(&finding.site) {
             site if site.is_empty() => site,
             site => format!(" at {site}"),
         },

@@ -12,8 +12,8 @@ use serde::Serialize;
 
 use super::json_idle::{self, JsonDeviceKeys};
 use super::json_ranks::{self, JsonBalance, JsonSpread, Spreads};
-use super::json_time::{self, JsonTimes};
 use super::json_subject::{JsonSubject, subject};
+use super::json_time::{self, JsonTimes};
 use super::{View, trace};
 
 #[derive(Serialize)]
@@ -301,7 +301,8 @@ fn function<'a>(
             device_ns,
             per_rank: spreads.take(),
         };
-    let FunctionTimes { file, name, total_ns, samples, cpu_ns, kernel_ns, device_ns, .. } = *function;
+    let FunctionTimes { file, name, total_ns, samples, cpu_ns, kernel_ns, device_ns, .. } =
+        *function;
     JsonFunction {
         file,
         function: name,

@@ -43,7 +43,14 @@ pub fn subject<'a>(named: &'a Named, node: usize, place: Option<&'a Site>) -> Js
 /// For a function's own code, which has no node.
 pub fn host_code(place: &Site) -> JsonSubject<'_> {
     let (name, kind) = (place.function.as_deref().unwrap_or_default(), Kind::HostCode.name());
-    JsonSubject { name, full_name: name, kind, runtime: None, operation: None, site: site(Some(place)) }
+    JsonSubject {
+        name,
+        full_name: name,
+        kind,
+        runtime: None,
+        operation: None,
+        site: site(Some(place)),
+    }
 }
 
 pub fn site(site: Option<&Site>) -> JsonSite<'_> {

@@ -45,7 +45,8 @@ struct JsonPart<'a> {
 }
 
 pub fn times<'a>(named: &'a Named) -> JsonTimes<'a> {
-    let category = |(it, total_ns): (views::TimeCategory, u64)| JsonCategory { category: it.name(), total_ns };
+    let category =
+        |(it, total_ns): (views::TimeCategory, u64)| JsonCategory { category: it.name(), total_ns };
     let line = |row: &SampledLine<'a>| JsonLine {
         site: site(Some(row.site)),
         cpu_ns: row.time.cpu_ns,

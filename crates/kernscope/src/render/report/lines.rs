@@ -27,30 +27,51 @@ pub fn tables(names: &ShownNames, layout: ReportLayout) -> Vec<String> {
     let mut first = processor_table(&lines, shown, names, layout);
     if !hidden.is_empty() {
         let rest = time(Some(hidden.iter().map(|row| row.time.cpu_ns).sum()));
-        first += &layout.more_rows(&format!("{} more, {rest} in all", units::count(hidden.len() as u64)));
+        first += &layout
+            .more_rows(&format!("{} more, {rest} in all", units::count(hidden.len() as u64)));
     }
     if lines.spinning_ns > 0 {
         let spinning = time(Some(lines.spinning_ns));
-        first += &layout.paragraph(FAINT, &format!("Threads spent {spinning} more spinning while they waited."));
+        first += &layout.paragraph(
+            FAINT,
+            &format!("Threads spent {spinning} more spinning while they waited."),
+        );
     }
     vec![first, asleep_table(lines.rows.iter().collect(), layout.limit(10), names, layout)]
 }
 
 /// The busiest lines, for the default view. Empty if there are too few samples to rank them.
-pub fn first_lines(lines: &SampledLines, rows: usize, names: &ShownNames, layout: ReportLayout) -> Vec<String> {
+pub fn first_lines(
+    lines: &SampledLines,
+    rows: usize,
+    names: &ShownNames,
+    layout: ReportLayout,
+) -> Vec<String> {
     let run_ns = names.named.profile.summed_wall_ns().unwrap_or(0);
     let least_ns = lines.total.cpu_ns.max(run_ns) / LEAST_PART;
     let is_large = |row: &&SampledLine| row.time.cpu_ns >= least_ns;
-    let shown: Vec<&SampledLine> = lines.rows.iter().filter(is_large).take(layout.limit(rows)).collect();
+    let shown: Vec<&SampledLine> =
+        lines.rows.iter().filter(is_large).take(layout.limit(rows)).collect();
     let has_enough = lines.total.samples >= FEWEST_SAMPLES_TO_JUDGE && !shown.is_empty();
     let sleeps_long = |row: &&SampledLine| {
-        !row.in_kernel && row.time.blocked_ns > 5 * run_ns / LEAST_PART && row.time.count() >= FEWEST_SAMPLES_TO_JUDGE
+        !row.in_kernel
+            && row.time.blocked_ns > 5 * run_ns / LEAST_PART
+            && row.time.count() >= FEWEST_SAMPLES_TO_JUDGE
     };
     let asleep = asleep_table(lines.rows.iter().filter(sleeps_long).collect(), 3, names, layout);
-    has_enough.then(|| processor_table(lines, &shown, names, layout)).into_iter().chain([asleep]).collect()
+    has_enough
+        .then(|| processor_table(lines, &shown, names, layout))
+        .into_iter()
+        .chain([asleep])
+        .collect()
 }
 
-fn processor_table(lines: &SampledLines, shown: &[&SampledLine], names: &ShownNames, layout: ReportLayout) -> String {
+fn processor_table(
+    lines: &SampledLines,
+    shown: &[&SampledLine],
+    names: &ShownNames,
+    layout: ReportLayout,
+) -> String {
     let heading = format!(
         "Lines: {} of processor time, estimated from {}",
         time(Some(lines.total.cpu_ns)),
@@ -60,7 +81,12 @@ fn processor_table(lines: &SampledLines, shown: &[&SampledLine], names: &ShownNa
     layout.paragraph(HEADING, &heading) + &table(shown, figures, lines.total.cpu_ns, names, layout)
 }
 
-fn asleep_table(mut rows: Vec<&SampledLine>, most: usize, names: &ShownNames, layout: ReportLayout) -> String {
+fn asleep_table(
+    mut rows: Vec<&SampledLine>,
+    most: usize,
+    names: &ShownNames,
+    layout: ReportLayout,
+) -> String {
     rows.retain(|row| row.time.blocked_ns > 0);
     rows.sort_by_key(|row| Reverse(row.time.blocked_ns));
     rows.truncate(most);

@@ -15,10 +15,14 @@ const LEAST_PART: u64 = 50;
 /// Empty if no part is worth a row.
 pub fn table(parts: &[TeamPart], rows: usize, names: &ShownNames, layout: ReportLayout) -> String {
     let profile = names.named.profile;
-    let all_ns = profile.summed_wall_ns().unwrap_or(0).saturating_mul(profile.workers.threads.into());
+    let all_ns =
+        profile.summed_wall_ns().unwrap_or(0).saturating_mul(profile.workers.threads.into());
     // The table of kernels says how long each region waited, which is all that one with no parts has.
-    let has_others = |part: &TeamPart| parts.iter().any(|it| it.region == part.region && it.node.is_some());
-    let is_shown = |part: &&TeamPart| (layout.top.is_some() || part.total_ns >= all_ns / LEAST_PART) && has_others(part);
+    let has_others =
+        |part: &TeamPart| parts.iter().any(|it| it.region == part.region && it.node.is_some());
+    let is_shown = |part: &&TeamPart| {
+        (layout.top.is_some() || part.total_ns >= all_ns / LEAST_PART) && has_others(part)
+    };
     let mut table = Table::new([
         Column::right(" Share"),
         Column::right("Time"),
@@ -30,7 +34,12 @@ pub fn table(parts: &[TeamPart], rows: usize, names: &ShownNames, layout: Report
     for part in parts.iter().filter(is_shown).take(layout.limit(rows)) {
         table.push([
             share(part.total_ns as f64, part.region_ns.max(part.total_ns) as f64),
-            if part.samples.is_some() { estimate(part.total_ns) } else { time(Some(part.total_ns)) }.into(),
+            if part.samples.is_some() {
+                estimate(part.total_ns)
+            } else {
+                time(Some(part.total_ns))
+            }
+            .into(),
             part.calls.map(units::count).unwrap_or_default().into(),
             names.site(part.site),
             name(part, names.named).into(),

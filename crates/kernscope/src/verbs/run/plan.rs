@@ -5,8 +5,8 @@ use std::io;
 use std::path::Path;
 use std::process::Command;
 
-use kernscope_record::settings::Start;
 use kernscope_profile::{Ending, Profile};
+use kernscope_record::settings::Start;
 
 use super::child::{Child, Inherited};
 use super::closing::say;
@@ -16,8 +16,8 @@ use super::recording_options::RecordingOptions;
 use super::scratch::RunFolder;
 use super::scribe::RunFacts;
 use super::supervisor::supervise;
-use super::watch::Watch;
 use super::variables;
+use super::watch::Watch;
 use crate::library;
 
 /// What to run, and how to record it.
@@ -79,7 +79,8 @@ impl Plan<'_> {
                     child.warm_until_ns = Some(ns);
                 }
                 let watches = !self.recording.no_sampling;
-                let _watch = watches.then(|| Watch::start(scratch.path(), child.supervised().pid, start));
+                let _watch =
+                    watches.then(|| Watch::start(scratch.path(), child.supervised().pid, start));
                 let (ending, profile) = supervise(&mut child, &mut scratch, subject, drafts);
                 (ending, Some((profile, scratch)))
             }

@@ -20,7 +20,13 @@ fn a_lost_pragma_is_time_that_moved_and_grew_and_slower_host_code_fails_the_gate
     assert!(unchanged.into_iter().all(|row| row["verdict"] == "unsure"));
 
     record(&sandbox, "slow.ksp", "-DPARALLEL -DHOST_MS=500");
-    let gate = sandbox.shell("kernscope compare parallel.ksp slow.ksp --kernel assemble --fail-over 50");
-    assert!(gate.code == Some(1) && gate.out.contains("estimated from samples"), "{}{}", gate.out, gate.err);
+    let gate =
+        sandbox.shell("kernscope compare parallel.ksp slow.ksp --kernel assemble --fail-over 50");
+    assert!(
+        gate.code == Some(1) && gate.out.contains("estimated from samples"),
+        "{}{}",
+        gate.out,
+        gate.err
+    );
     sandbox.ok("kernscope compare slow.ksp parallel.ksp --kernel assemble --fail-over 50");
 }

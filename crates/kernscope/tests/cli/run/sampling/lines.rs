@@ -32,7 +32,10 @@ fn each_phase_has_its_line_and_the_parts_add_up() {
         let callers = sandbox.ok("kernscope report p.ksp --view callers").out;
         assert!(callers.contains("│ ├ serial") || callers.contains("│ └ serial"), "{callers}");
         let first = sandbox.ok("kernscope report p.ksp").out;
-        assert!(["Blocked", "█", "estimated from", "threads"].iter().all(|it| first.contains(it)), "{first}");
+        assert!(
+            ["Blocked", "█", "estimated from", "threads"].iter().all(|it| first.contains(it)),
+            "{first}"
+        );
         report.warns(&[]);
     }
 }
@@ -64,7 +67,8 @@ fn a_kernel_with_wrong_unwind_rules_keeps_its_caller() {
 #[test]
 fn every_python_has_its_lines_running_and_asleep() {
     for minor in 10..=15 {
-        let report = Sandbox::new().profile(&format!("$TOOLS/python3{minor}/bin/python $PROGRAMS/sampled/script.py"));
+        let report = Sandbox::new()
+            .profile(&format!("$TOOLS/python3{minor}/bin/python $PROGRAMS/sampled/script.py"));
         assert_cpu(&report, "script.py", "sum", 120);
         assert_eq!(at(&report, "lines", "script.py", "sum")[0]["function"], "step");
         let asleep_ms = ms(&at(&report, "lines", "script.py", "sleep"), "blocked_ns");
@@ -76,11 +80,14 @@ fn every_python_has_its_lines_running_and_asleep() {
 #[test]
 fn julia_has_its_lines_and_names_its_compiler_and_collector() {
     for julia in ["julia110", "julia112"] {
-        let report = Sandbox::new().profile(&format!("$TOOLS/{julia}/bin/julia -t 2 $PROGRAMS/sampled/script.jl"));
+        let report = Sandbox::new()
+            .profile(&format!("$TOOLS/{julia}/bin/julia -t 2 $PROGRAMS/sampled/script.jl"));
         let work = at(&report, "lines", "script.jl", "work");
         assert!(ms(&work, "cpu_ns") > 50 && work[0]["function"] == "work", "{}", report.0["lines"]);
         let statement = at(&report, "lines", "script.jl", "statement");
-        assert!(statement.iter().any(|row| row["via"] == "compiling" && row["approximate"] == true));
+        assert!(
+            statement.iter().any(|row| row["via"] == "compiling" && row["approximate"] == true)
+        );
         assert!(part_ms(&report, "compiling") > 0 && part_ms(&report, "garbage_collection") > 0);
     }
 }
@@ -89,7 +96,8 @@ fn julia_has_its_lines_and_names_its_compiler_and_collector() {
 fn a_live_report_counts_the_time_since_the_last_launch() {
     let sandbox = Sandbox::new();
     let script = "sleep 0.5; kernscope report --json live.ksp";
-    let ran = sandbox.ok(&format!("kernscope run -o live.ksp --no-sampling -- sh -c '{script}; true'"));
+    let ran =
+        sandbox.ok(&format!("kernscope run -o live.ksp --no-sampling -- sh -c '{script}; true'"));
     let live: serde_json::Value = serde_json::from_str(&ran.out).unwrap();
     assert!(number(&live["wall_ns"]) >= 500 * MS, "{live}");
 }

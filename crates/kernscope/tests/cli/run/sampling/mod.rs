@@ -1,6 +1,7 @@
 //! Sampling. The programs use known amounts of processor time, so a busy machine changes no figure.
 
 mod comparing;
+mod findings;
 mod guest;
 mod lines;
 mod ranks;
@@ -28,7 +29,11 @@ fn ms(rows: &[&Value], key: &str) -> u64 {
 #[track_caller]
 fn assert_cpu(report: &Report, program: &str, mark: &str, expected_ms: u64) {
     let found = ms(&at(report, "lines", program, mark), "cpu_ns");
-    assert!(found.abs_diff(expected_ms) <= expected_ms / 4 + 12, "{mark}: {found} in {}", report.0["lines"]);
+    assert!(
+        found.abs_diff(expected_ms) <= expected_ms / 4 + 12,
+        "{mark}: {found} in {}",
+        report.0["lines"]
+    );
 }
 
 /// A part of the breakdown, once that has been checked to add up to the run.
@@ -36,7 +41,10 @@ fn assert_cpu(report: &Report, program: &str, mark: &str, expected_ms: u64) {
 fn part_ms(report: &Report, category: &str) -> u64 {
     let parts = report.list("breakdown");
     if report.0["ranks"] == 1 {
-        assert_eq!(parts.iter().map(|it| number(&it["total_ns"])).sum::<u64>(), report.0["wall_ns"]);
+        assert_eq!(
+            parts.iter().map(|it| number(&it["total_ns"])).sum::<u64>(),
+            report.0["wall_ns"]
+        );
     }
     ms(&Vec::from_iter(parts.iter().filter(|it| it["category"] == category)), "total_ns")
 }

@@ -15,7 +15,10 @@ fn a_rank_with_no_kernels_is_slow_for_a_sampled_reason() {
     let report = job(&sandbox, "");
     let (balance, slow_line) = (&report.0["balance"], line("sampled/ranks.c", "chemistry"));
     let cause = &balance["causes"][0];
-    assert!(balance["slowest_rank"] == 1 && cause["kind"] == "host_code" && cause["line"] == slow_line, "{balance}");
+    assert!(
+        balance["slowest_rank"] == 1 && cause["kind"] == "host_code" && cause["line"] == slow_line,
+        "{balance}"
+    );
     assert_cpu(&report, "ranks.c", "chemistry", 325);
     assert_cpu(&sandbox.report("job --rank 1"), "ranks.c", "chemistry", 300);
 
@@ -30,6 +33,13 @@ fn a_rank_with_no_kernels_is_slow_for_a_sampled_reason() {
 fn a_call_for_which_the_team_waits_is_the_ranks_whichever_thread_makes_it() {
     let report = job(&Sandbox::new(), "single");
     let balance = &report.0["balance"];
-    assert!(balance["slowest_rank"] == 1 && number(&balance["ranks"][0]["waiting_ns"]) > 700 * MS, "{balance}");
-    assert!(part_ms(&report, "mpi") > 350 && part_ms(&report, "kernels") > 450, "{}", report.0["breakdown"]);
+    assert!(
+        balance["slowest_rank"] == 1 && number(&balance["ranks"][0]["waiting_ns"]) > 700 * MS,
+        "{balance}"
+    );
+    assert!(
+        part_ms(&report, "mpi") > 350 && part_ms(&report, "kernels") > 450,
+        "{}",
+        report.0["breakdown"]
+    );
 }

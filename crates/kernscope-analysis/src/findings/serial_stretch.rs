@@ -1,0 +1,48 @@
+//! A program with a team of threads runs some of its own code on one of them.
+
+use kernscope_profile::{FEWEST_SAMPLES_TO_JUDGE, SampledTime};
+use kernscope_site::Site;
+
+use super::evidence::RunEvidence;
+use super::finding::{Finding, FindingPart};
+use crate::views::{self, HostFunction};
+
+pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
+    let (named, profile) = (evidence.named, evidence.named.profile);
+    let teams = profile.nodes.iter().filter_map(|it| it.measured.thread_ns.zip(it.measured.host));
+    let (thread_ns, region_ns) = teams
+        .fold((0.0, 0.0), |sums, (ns, host)| (sums.0 + ns as f64, sums.1 + host.total_ns as f64));
+    // With a GPU, host code matters as far as that waits for it, which is another rule's business.
+    if thread_ns == 0.0 || !evidence.kernels.is_empty() {
+        return Vec::new();
+    }
+    let threads = (thread_ns / region_ns).round().max(2.0) as u64;
+    let helped: Vec<&Site> =
+        named.samples().filter(|it| !it.place.is_lead && !it.in_kernel).map(|it| it.site).collect();
+    let finding = |function: &HostFunction| {
+        // Neither sleep nor a compiler gains from threads, and a library may have used its own.
+        let samples =
+            function.samples.iter().map(|&at| (&profile.samples[at], named.sample_site(at)));
+        let alone =
+            samples.filter(|(it, site)| it.place.activity.is_none() && !helped.contains(site));
+        let time: SampledTime = alone.map(|(sample, _)| sample.time).sum();
+        let cpu_ns = time.cpu_ns / profile.rank_count() as u64;
+        (time.samples >= FEWEST_SAMPLES_TO_JUDGE).then(|| Finding {
+            rule: "serial_stretch",
+            gain_ns: cpu_ns - cpu_ns / threads,
+            site: Site { via: None, ..function.site.clone() },
+            sentence: "{} runs on one of {} threads for about {}, most of all{}.",
+            details: vec![
+                FindingPart::Name(function.name()),
+                FindingPart::Count(threads),
+                FindingPart::Time(cpu_ns),
+                FindingPart::AtSite,
+            ],
+            advice: "Make its loops parallel, or shorten it.",
+        })
+    };
+    let functions = views::host_functions(named);
+    let is_large =
+        |it: &&HostFunction| evidence.is_worth_saying(it.time.cpu_ns / profile.rank_count() as u64);
+    functions.iter().filter(is_large).filter_map(finding).collect()
+}
