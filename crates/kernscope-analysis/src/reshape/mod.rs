@@ -1,7 +1,7 @@
 //! Changes to the tree that are made for a report, and never saved.
 
 mod filter;
-mod stretch;
+pub(crate) mod stretch;
 mod subkernels;
 
 use kernscope_profile::Profile;

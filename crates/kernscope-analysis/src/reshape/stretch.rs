@@ -38,14 +38,14 @@ pub fn select_devices(profile: &mut Profile, selection: RunSelection) {
 }
 
 #[derive(Default)]
-struct ProcessTrace {
-    work: Vec<DeviceSpan>,
-    threads: Vec<HostTrack>,
+pub(crate) struct ProcessTrace {
+    pub work: Vec<DeviceSpan>,
+    pub threads: Vec<HostTrack>,
     indices: FxHashMap<Option<u64>, usize>,
 }
 
 impl ProcessTrace {
-    fn add(&mut self, launch: &Launch, kind: Kind) {
+    pub fn add(&mut self, launch: &Launch, kind: Kind) {
         let thread = *self.indices.entry(launch.thread).or_insert(self.threads.len());
         self.threads.resize_with(self.indices.len(), HostTrack::default);
         let (node, host) = (launch.node, launch.host.map(instants));

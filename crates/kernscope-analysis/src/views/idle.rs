@@ -100,7 +100,7 @@ pub fn lead_in(named: &Named) -> Option<NamedGap> {
     Some(BlameNamer::new(named).gap(device, gap?))
 }
 
-struct BlameNamer<'a> {
+pub(super) struct BlameNamer<'a> {
     named: &'a Named<'a>,
     rules: Rules,
     /// Each stack's site, and the function that it has called.
@@ -108,13 +108,13 @@ struct BlameNamer<'a> {
 }
 
 impl<'a> BlameNamer<'a> {
-    fn new(named: &'a Named) -> Self {
+    pub fn new(named: &'a Named) -> Self {
         // A report has checked the patterns before it names anything.
         let rules = Rules::new(&named.profile.patterns).unwrap_or_default();
         BlameNamer { named, rules, stacks: FxHashMap::default() }
     }
 
-    fn gap(&mut self, device: usize, gap: &LongGap) -> NamedGap {
+    pub fn gap(&mut self, device: usize, gap: &LongGap) -> NamedGap {
         NamedGap { device, start_ns: gap.start_ns, ns: gap.ns, parts: self.rows([&gap.pieces[..]]) }
     }
 

@@ -233,7 +233,7 @@ fn keep_if_long(longest: &mut Vec<LongGap>, gap: Range<u64>, pieces: &[IdlePiece
     }
 }
 
-fn long_gap(gap: &Range<u64>, pieces: &[IdlePiece]) -> LongGap {
+pub(super) fn long_gap(gap: &Range<u64>, pieces: &[IdlePiece]) -> LongGap {
     let mut pieces = pieces.to_vec();
     pieces.sort_by_key(|piece| Reverse(piece.total_ns));
     pieces.truncate(MOST_STACKS / MOST_LONG_GAPS);
@@ -241,20 +241,20 @@ fn long_gap(gap: &Range<u64>, pieces: &[IdlePiece]) -> LongGap {
 }
 
 /// Blames the gaps of one device, in order.
-struct Blamer<'a> {
-    rank: &'a TracedRank<'a>,
+pub(super) struct Blamer<'a> {
+    pub rank: &'a TracedRank<'a>,
     /// For each node, the cause while the host is in it.
-    causes: &'a [IdleCause],
+    pub causes: &'a [IdleCause],
     /// The work of all devices.
-    by_end: &'a [&'a DeviceSpan],
-    has_launches: bool,
-    cursors: Vec<TrackCursor<'a>>,
-    pieces: Vec<IdlePiece>,
+    pub by_end: &'a [&'a DeviceSpan],
+    pub has_launches: bool,
+    pub cursors: Vec<TrackCursor<'a>>,
+    pub pieces: Vec<IdlePiece>,
 }
 
 impl Blamer<'_> {
     /// The pieces of a gap that `next` ended, one for each blame.
-    fn blame(&mut self, gap: Range<u64>, next: &DeviceSpan) -> &[IdlePiece] {
+    pub fn blame(&mut self, gap: Range<u64>, next: &DeviceSpan) -> &[IdlePiece] {
         self.pieces.clear();
         let unknown = Blame { before: Some(next.node), ..Blame::default() };
         match (next.launch, self.rank.lead) {

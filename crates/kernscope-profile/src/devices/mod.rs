@@ -1,5 +1,6 @@
 //! The devices' busy and idle time, and how a trace gives it.
 
+mod every_gap;
 mod host;
 mod measure;
 

@@ -9,17 +9,19 @@ macro_rules! files {
 
 const STYLES: &[&str] =
     files!("style": "theme.css", "shell.css", "table.css", "charts.css", "code.css", "cards.css");
-const SHELL: &[&str] =
-    files!("script": "dom.js", "units.js", "data.js", "theme.js", "shell.js", "table.js");
+const SHELL: &[&str] = files!("script":
+    "dom.js", "units.js", "data.js", "address.js", "theme.js", "keys.js", "shell.js", "table.js");
 const PROFILE: &[&str] = files!("script":
-    "subjects.js", "distribution.js", "source.js", "inspector.js", "tooltip.js",
-    "surface.js", "flame.js");
+    "cropping.js", "subjects.js", "distribution.js", "source.js", "inspector.js", "tooltip.js",
+    "listing.js", "surface.js", "flame.js");
 
 /// The scripts of `report --html`.
 pub const REPORT: &[&[&str]] = &[
     SHELL,
     PROFILE,
-    files!("script": "about.js", "lanes.js", "timeline.js", "heatmap.js", "tables.js", "report.js"),
+    files!("script":
+        "about.js", "lanes.js", "slices.js", "timeline.js", "heatmap.js", "tables.js", "idle.js",
+        "sampled.js", "margins.js", "overview.js", "report.js"),
 ];
 /// The scripts of `code diff --html`.
 pub const CODE: &[&[&str]] = &[SHELL, files!("script": "hunks.js", "code.js")];

@@ -1,6 +1,6 @@
 //! The page of `kernscope compare`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -32,6 +32,8 @@ struct ComparePage<'a> {
     catalogue: Catalogue<'a>,
     kernels: Vec<ChangeRow>,
     calls: Vec<ChangeRow>,
+    /// Estimated from samples.
+    host_code: Vec<ChangeRow>,
     tree: Vec<ComparedBranch>,
     reasons: Vec<PageReason<'a>>,
     environment: Option<&'a Diff>,
@@ -80,8 +82,12 @@ struct ComparedBranch {
     calls: String,
     host: Option<Shift>,
     device: Option<Shift>,
-    /// Whether its time is in the other roots too.
+    /// Whether its time is in other places too.
     overlaps: bool,
+    /// For a launch or a call: the subject of the flat row that counts it, perhaps with others.
+    counted_in: Option<u32>,
+    /// For those, its own times at this place.
+    sides: Option<[Option<PageSide>; 2]>,
 }
 
 #[derive(Serialize)]
@@ -97,6 +103,8 @@ struct Maker<'a> {
     conclusions: &'a Conclusions<'a>,
     runs: &'a [Vec<Named<'a>>; 2],
     subjects: Subjects<'a>,
+    /// The subject of the flat row that counts a node, by whether it is after, its run and itself.
+    flat_rows: HashMap<(bool, (usize, usize)), u32>,
 }
 
 /// Writes the page, and returns how many source files it quotes. `runs` are those that were compared.
@@ -107,7 +115,7 @@ pub fn write<'a>(
     sources: Quoting,
 ) -> io::Result<usize> {
     let comparison = conclusions.comparison;
-    let mut maker = Maker { conclusions, runs, subjects: Subjects::default() };
+    let mut maker = Maker { conclusions, runs, subjects: Subjects::default(), flat_rows: HashMap::new() };
     let kernels = conclusions
         .kernels()
         .into_iter()
@@ -115,6 +123,13 @@ pub fn write<'a>(
         .map(|row| maker.line(row))
         .collect();
     let calls = comparison.calls.iter().map(|row| maker.line(row)).collect();
+    let chosen = &conclusions.chosen;
+    let is_all = chosen.kernels.len() == comparison.kernels.len() && chosen.regions.is_empty();
+    let host_code = match chosen.host_code.is_empty() {
+        true => comparison.host_code.iter().filter(|_| is_all).collect(),
+        false => chosen.host_code.clone(),
+    };
+    let host_code = host_code.into_iter().map(|row| maker.line(row)).collect();
     let mut tree = Vec::new();
     maker.flatten(&comparison.tree, None, &mut tree);
     let sides = super::short_names(conclusions.sides.each_ref().map(Path::new));
@@ -124,6 +139,7 @@ pub fn write<'a>(
         catalogue: maker.subjects.catalogue(sources),
         kernels,
         calls,
+        host_code,
         tree,
         reasons: reasons(conclusions),
         environment: conclusions.environment.as_ref(),
@@ -201,9 +217,18 @@ impl Shift {
 
 impl Maker<'_> {
     fn subject(&mut self, row: &ComparedRow) -> u32 {
-        let ((run, node), site) = (row.latest().nodes[0], wording::site(row));
+        let site = wording::site(row);
+        let is_current = row.after.as_ref().is_some_and(|after| after.site == *site);
+        // Host code is no node.
+        let Some(&(run, node)) = row.latest().nodes.first() else {
+            let (kind, name) = (row.latest().kind.name(), wording::name(row.latest(), false));
+            return match is_current {
+                true => self.subjects.other(kind, name, site),
+                false => self.subjects.former_other(kind, name, site),
+            };
+        };
         let named = &self.runs[usize::from(row.after.is_some())][run];
-        let subject = match row.after.as_ref().is_some_and(|after| after.site == *site) {
+        let subject = match is_current {
             true => self.subjects.node_at(named, node, Some(site)),
             false => self.subjects.former(named, node, site),
         };
@@ -220,18 +245,28 @@ impl Maker<'_> {
         };
         let both = row.before.as_ref().zip(row.after.as_ref());
         let titles = both.map(|(before, after)| (title(before), title(after)));
-
+        let subject = self.subject(row);
+        if !row.latest().is_function_sum {
+            for (is_after, measure) in [(false, &row.before), (true, &row.after)] {
+                let nodes = measure.iter().flat_map(|it| &it.nodes);
+                self.flat_rows.extend(nodes.map(|&node| ((is_after, node), subject)));
+            }
+        }
         ChangeRow {
-            subject: self.subject(row),
+            subject,
             clock: row.latest().clock.name(),
             time: Shift::of(&row.time),
             verdict: wording::verdict(row),
             calls: wording::calls(row),
             part: self.conclusions.comparison.part(row).filter(|_| !row.latest().is_function_sum),
             was: titles.filter(|(before, after)| before != after).map(|(before, _)| before),
-            sides: [(&row.before, &self.runs[0]), (&row.after, &self.runs[1])]
-                .map(|(measure, runs)| measure.as_ref().map(|it| side(it, runs))),
+            sides: self.sides(row),
         }
+    }
+
+    fn sides(&self, row: &ComparedRow) -> [Option<PageSide>; 2] {
+        [(&row.before, &self.runs[0]), (&row.after, &self.runs[1])]
+            .map(|(measure, runs)| measure.as_ref().map(|it| side(it, runs)))
     }
 
     fn flatten(
@@ -244,13 +279,18 @@ impl Maker<'_> {
         for PairedBranch { row, device, children } in level {
             let Measure { clock, kind, .. } = *row.latest();
             let on = |wanted| Some(&row.time).filter(|_| clock == wanted);
+            let flat_row = |&node| self.flat_rows.get(&(row.after.is_some(), node)).copied();
+            let counted_in = row.latest().nodes.first().and_then(flat_row);
             places.push(ComparedBranch {
+                counted_in,
+                sides: counted_in.map(|_| self.sides(row)),
                 parent,
                 subject: self.subject(row),
                 calls: wording::calls(row),
                 host: on(Clock::Host).map(Shift::of),
                 device: on(Clock::Device).or(device.as_ref()).map(Shift::of),
                 overlaps: kind == Kind::Section
+                    || kind.is_team_part()
                     || is_flat && kind == Kind::Region && children.is_empty(),
             });
             self.flatten(children, Some(places.len() - 1), places);

@@ -8,10 +8,14 @@ mod bundle;
 pub mod code;
 pub mod compare;
 mod document;
+mod idle;
+mod overview;
 mod ranks;
 pub mod report;
 mod rows;
+mod sampled;
 mod sources;
+mod stack_spans;
 mod subjects;
 mod timeline;
 

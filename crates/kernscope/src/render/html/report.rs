@@ -9,8 +9,11 @@ use serde::Serialize;
 
 use super::about::{self, FactList};
 use super::document::{self, KeyFigure, PageHeader};
+use super::idle::{self, PageIdle};
+use super::overview::{self, PageOverview};
 use super::ranks::{self, HeatMap};
 use super::rows::PageFigures;
+use super::sampled::{self, PageLines, PageTeamPart};
 use super::subjects::{Catalogue, Subjects};
 use super::timeline::{self, PageTimeline};
 use super::{Quoting, bundle};
@@ -21,6 +24,12 @@ struct ReportPage<'a> {
     header: PageHeader,
     #[serde(flatten)]
     catalogue: Catalogue<'a>,
+    overview: PageOverview,
+    idle: Option<PageIdle>,
+    lines: Option<PageLines>,
+    team_parts: Vec<PageTeamPart>,
+    /// The time of the run, summed over its ranks.
+    run_ns: Option<u64>,
     sections: Vec<PageTable>,
     /// For their distributions alone: they overlap, so a table of them would mislead.
     spans: Vec<TimeRow>,
@@ -65,6 +74,9 @@ struct TreeRow {
     device_ns: Option<u64>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_adopted: bool,
+    /// Whether its host time comes from samples.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_estimate: bool,
 }
 
 /// A frame of the flame graph by callers.
@@ -89,8 +101,14 @@ pub fn write(
     flatten(named, &named.tree(), None, &mut subjects, &mut tree);
     let mut spans = named.rows(&[Kind::Region, Kind::Section, Kind::Nested]);
     spans.retain(|row| row.clock == Clock::Host);
+    let idle_rows = views::idle_rows(named);
     let page = ReportPage {
         header: header(named, &sections, warnings),
+        overview: overview::overview(named, &idle_rows, &mut subjects),
+        idle: idle::idle_time(named, &idle_rows, &mut subjects),
+        lines: sampled::lines(named, &mut subjects),
+        team_parts: sampled::team_parts(named, &mut subjects),
+        run_ns: named.profile.summed_wall_ns(),
         sections,
         spans: lines(named, &spans, &mut subjects),
         tree,
@@ -165,7 +183,8 @@ fn flatten<'a>(
     for branch in level {
         let Branch { node, site, calls, total_ns, self_ns, device_ns, is_adopted, .. } = *branch;
         let subject = subjects.node_at(named, node, site);
-        places.push(TreeRow { parent, subject, calls, total_ns, self_ns, device_ns, is_adopted });
+        let is_estimate = named.profile.nodes[node].measured.samples.is_some();
+        places.push(TreeRow { parent, subject, calls, total_ns, self_ns, device_ns, is_adopted, is_estimate });
         flatten(named, &branch.children, Some(places.len() - 1), subjects, places);
     }
 }
@@ -178,6 +197,7 @@ fn functions<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Vec<TreeRow> 
             subject: subjects.function(function.name.unwrap_or("(no site)"), function.file, None),
             total_ns: function.total_ns,
             device_ns: function.device_ns,
+            is_estimate: function.samples.is_some(),
             ..TreeRow::default()
         });
         places.extend(function.entries.iter().map(|entry| TreeRow {
@@ -187,7 +207,7 @@ fn functions<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Vec<TreeRow> 
             total_ns: entry.total_ns,
             self_ns: entry.self_ns,
             device_ns: entry.device_ns,
-            is_adopted: false,
+            ..TreeRow::default()
         }));
     }
     places

@@ -3,17 +3,23 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
+use kernscope_analysis::views::IdleRow;
+use kernscope_profile::devices::IdleCause;
 use kernscope_profile::named::Named;
 use kernscope_site::{Site, short_paths};
 use serde::Serialize;
 
 use super::sources::{Quotation, Quoting};
+use crate::render::report::devices::cause_name;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
 struct SubjectKey<'a> {
     name: Cow<'a, str>,
-    full_name: &'a str,
+    /// `None` if that is its name.
+    full_name: Option<&'a str>,
     kind: &'static str,
+    /// For idle time, what it is put down to.
+    cause: Option<IdleCause>,
     site: Site,
     /// Whether its line is that of an earlier version of the file.
     is_former: bool,
@@ -32,6 +38,8 @@ struct PageSubject<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     full_name: Option<&'a str>,
     kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<IdleCause>,
     /// Its runtime, and that one's word for it.
     tags: &'a [&'a str],
     /// An index of the files.
@@ -105,8 +113,9 @@ impl<'a> Subjects<'a> {
         let site = site.cloned().unwrap_or_default();
         let key = SubjectKey {
             name: name.into(),
-            full_name: &identity.name,
+            full_name: Some(&identity.name),
             kind: identity.kind.name(),
+            cause: None,
             site,
             is_former,
         };
@@ -123,16 +132,33 @@ impl<'a> Subjects<'a> {
     /// The subject of one of the user's functions.
     pub fn function(&mut self, name: &'a str, file: Option<&str>, line: Option<u32>) -> u32 {
         let site = Site { file: file.map(String::from), line, ..Site::default() };
-        self.add(
-            SubjectKey {
-                name: name.into(),
-                full_name: name,
-                kind: FUNCTION,
-                site,
-                is_former: false,
-            },
-            Vec::new(),
-        )
+        self.other(FUNCTION, name, &site)
+    }
+
+    /// The subject of something that is no node, such as a sampled line.
+    pub fn other(&mut self, kind: &'static str, name: impl Into<Cow<'a, str>>, site: &Site) -> u32 {
+        let key = SubjectKey { name: name.into(), kind, site: site.clone(), ..Default::default() };
+        self.add(key, Vec::new())
+    }
+
+    /// The same, for a site from before a change.
+    pub fn former_other(&mut self, kind: &'static str, name: String, site: &Site) -> u32 {
+        let (name, site) = (name.into(), site.clone());
+        self.add(SubjectKey { name, kind, site, is_former: true, ..Default::default() }, Vec::new())
+    }
+
+    /// The subject of what a device waited for.
+    pub fn idle(&mut self, row: &IdleRow) -> u32 {
+        let cause = cause_name(row.cause);
+        let name = if row.name.is_empty() { cause } else { &row.name };
+        let key = SubjectKey {
+            name: name.to_owned().into(),
+            kind: "idle",
+            cause: Some(row.cause),
+            site: row.site.clone(),
+            ..Default::default()
+        };
+        self.add(key, vec![cause])
     }
 
     fn add(&mut self, key: SubjectKey<'a>, tags: Vec<&'a str>) -> u32 {
@@ -160,10 +186,11 @@ impl<'a> Subjects<'a> {
             .collect();
         let index = |path: &str| files.binary_search_by_key(&path, |file| file.path).ok();
         let subjects = self.list.iter().map(
-            |(SubjectKey { name, full_name, kind, site, is_former }, tags)| PageSubject {
+            |(SubjectKey { name, full_name, kind, cause, site, is_former }, tags)| PageSubject {
                 name,
-                full_name: Some(*full_name).filter(|full| full != name),
+                full_name: full_name.filter(|full| full != name),
                 kind,
+                cause: *cause,
                 tags,
                 file: site.file.as_deref().and_then(index),
                 line: site.line,

@@ -3,16 +3,21 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use kernscope_analysis::views;
 use kernscope_profile::named::Named;
 use kernscope_profile::{Kind, Launch, Span};
 use serde::Serialize;
 
+use super::idle::{self, PageGap};
+use super::stack_spans::StackSpans;
 use super::subjects::Subjects;
 use crate::render::units;
 
 /// A page of this many slices is about 7 MB, and a browser draws all of them in one frame.
 const MAX_SLICES: usize = 500_000;
 const MAX_LANES: usize = 64;
+/// Each has its parts, so this many are about 1 MB.
+const MAX_GAPS: usize = 20_000;
 
 #[derive(Serialize)]
 pub struct PageTimeline {
@@ -24,8 +29,22 @@ pub struct PageTimeline {
 struct Track {
     group: String,
     name: String,
-    is_device: bool,
+    holds: TrackContent,
     lanes: Vec<PageLane>,
+    /// Those of an idle track, which has no lanes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    gaps: Vec<PageGap>,
+    /// Whether the first of those is the wait for the device's first work.
+    has_lead_in: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+enum TrackContent {
+    Stack,
+    Host,
+    Idle,
+    Device,
 }
 
 /// In columns, which keeps the page small.
@@ -56,15 +75,23 @@ impl DrawnSlice {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum TrackGroup {
     Rank(u32),
-    Device(u32),
     Process(Option<u32>),
+    Device(u32),
+}
+
+/// In order from the top, so that a gap has what the host did above it.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum TrackOwner {
+    Sections,
+    Thread { process: Option<u32>, thread: Option<u64>, part: ThreadPart },
+    Idle { device: Option<u32> },
+    Queue { device: Option<u32>, queue: Option<u32> },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum TrackOwner {
-    Queue { device: Option<u32>, queue: Option<u32> },
-    Thread { process: Option<u32>, thread: Option<u64> },
-    Sections,
+enum ThreadPart {
+    Stack,
+    Calls,
 }
 
 /// `None` if the profile has no trace.
@@ -72,6 +99,8 @@ pub fn timeline<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Option<Pag
     let (nodes, ranks) = (&named.profile.nodes, named.profile.rank_numbers());
     let mut known = vec![None; nodes.len()];
     let mut slices: BTreeMap<(TrackGroup, TrackOwner), Vec<DrawnSlice>> = BTreeMap::new();
+    let mut stacks: BTreeMap<(TrackGroup, TrackOwner), StackSpans> = BTreeMap::new();
+    let mut device_groups = BTreeMap::new();
     for ref launch in named.profile.trace.as_ref().filter(|trace| !trace.is_empty())?.iter() {
         let index = launch.node as usize;
         let rank = launch.rank.filter(|_| ranks.len() > 1).map(|at| ranks[at as usize]);
@@ -84,9 +113,27 @@ pub fn timeline<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Option<Pag
         let is_own =
             launch.device.is_none() || nodes[index].measured.host.is_some_and(|it| it.total_ns > 0);
         if let Some(span) = launch.host.filter(|_| is_own) {
-            add(host_track(launch, rank, nodes[index].identity.kind), span);
+            let identity = &nodes[index].identity;
+            add(host_track(launch, rank, identity.kind, ThreadPart::Calls), span);
+            if identity.stack.is_some() && !named.profile.devices.is_empty() {
+                let track = host_track(launch, rank, identity.kind, ThreadPart::Stack);
+                stacks.entry(track).or_default().add(index, span);
+            }
         }
-        launch.device.into_iter().for_each(|span| add(device_track(launch, rank), span));
+        if let Some(span) = launch.device {
+            let track = device_track(launch, rank);
+            add(track, span);
+            device_groups.entry(launch.rank.unwrap_or(0)).or_insert(track.0);
+        }
+    }
+    for (track, stack) in stacks.into_iter().filter(|it| it.0.1 != TrackOwner::Sections) {
+        let slice = |(subject, span): (u32, std::ops::Range<u64>)| DrawnSlice {
+            start_ns: span.start,
+            end_ns: span.end,
+            subject,
+        };
+        let spans = stack.spans(named, subjects);
+        slices.extend((!spans.is_empty()).then(|| (track, spans.into_iter().map(slice).collect())));
     }
     let mut hidden = 0;
     let tracks: Vec<_> =
@@ -103,22 +150,51 @@ pub fn timeline<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Option<Pag
     notes.extend((hidden > 0).then(|| {
         format!("{} spans that lie over {MAX_LANES} deep are left out.", units::count(hidden))
     }));
-    let track = |((group, place), lanes): ((TrackGroup, TrackOwner), Vec<Vec<DrawnSlice>>)| Track {
-        group: group.name(),
-        name: place.name(),
-        is_device: matches!(place, TrackOwner::Queue { .. }),
-        lanes: lanes.iter().map(|lane| columns(lane, grain_ns)).collect(),
+    let track = |(at, lanes): ((TrackGroup, TrackOwner), Vec<Vec<DrawnSlice>>)| {
+        let lanes = lanes.iter().map(|lane| columns(lane, grain_ns)).collect();
+        (at, Track { lanes, ..Track::empty(at) })
     };
-    let tracks: Vec<Track> = tracks.into_iter().map(track).collect();
+    let mut tracks: Vec<_> = tracks.into_iter().map(track).collect();
+    let views::TracedGaps { gaps, is_complete } = views::traced_gaps(named, MAX_GAPS);
+    notes.extend((!is_complete).then(|| {
+        format!("Only the {} longest gaps are marked.", units::count(gaps.len() as u64))
+    }));
+    for gaps in gaps.chunk_by(|a, b| a.device == b.device) {
+        let activity = &named.profile.devices[gaps[0].device];
+        let at = match (device_groups.get(&activity.rank), activity.device) {
+            (None, _) => continue,
+            (Some(&rank @ TrackGroup::Rank(_)), device) => (rank, TrackOwner::Idle { device }),
+            (Some(&group), id) => {
+                (id.map_or(group, TrackGroup::Device), TrackOwner::Idle { device: None })
+            }
+        };
+        let has_lead_in = activity.lead_in.is_some();
+        let gaps = gaps.iter().filter(|gap| !gap.parts.is_empty()).map(|gap| idle::gap(named, gap, subjects)).collect();
+        tracks.push((at, Track { gaps, has_lead_in, ..Track::empty(at) }));
+    }
+    tracks.sort_by_key(|(at, _)| *at);
+    let tracks: Vec<Track> = tracks.into_iter().map(|(_, track)| track).collect();
     (!tracks.is_empty()).then_some(PageTimeline { tracks, notes })
 }
 
-fn host_track(launch: &Launch, rank: Option<u32>, kind: Kind) -> (TrackGroup, TrackOwner) {
+impl Track {
+    fn empty((group, owner): (TrackGroup, TrackOwner)) -> Track {
+        let holds = match owner {
+            TrackOwner::Thread { part: ThreadPart::Stack, .. } => TrackContent::Stack,
+            TrackOwner::Thread { .. } | TrackOwner::Sections => TrackContent::Host,
+            TrackOwner::Idle { .. } => TrackContent::Idle,
+            TrackOwner::Queue { .. } => TrackContent::Device,
+        };
+        Track { group: group.name(), name: owner.name(), holds, lanes: Vec::new(), gaps: Vec::new(), has_lead_in: false }
+    }
+}
+
+fn host_track(launch: &Launch, rank: Option<u32>, kind: Kind, part: ThreadPart) -> (TrackGroup, TrackOwner) {
     let Launch { process, thread, .. } = *launch;
     let place = if kind == Kind::Section {
         TrackOwner::Sections
     } else {
-        TrackOwner::Thread { process, thread }
+        TrackOwner::Thread { process, thread, part }
     };
     (rank.map_or(TrackGroup::Process(process), TrackGroup::Rank), place)
 }
@@ -155,6 +231,11 @@ impl TrackOwner {
             TrackOwner::Queue { device: None, queue } => numbered("Queue", queue),
             TrackOwner::Queue { device: Some(id), queue } => {
                 format!("GPU {id}, {}", numbered("queue", queue))
+            }
+            TrackOwner::Idle { device: None } => "Idle".into(),
+            TrackOwner::Idle { device: Some(id) } => format!("GPU {id}, idle"),
+            TrackOwner::Thread { thread, part: ThreadPart::Stack, .. } => {
+                numbered("Stack of", thread)
             }
             TrackOwner::Thread { thread, .. } => numbered("Thread", thread),
             TrackOwner::Sections => "Sections".into(),

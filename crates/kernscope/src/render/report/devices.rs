@@ -24,7 +24,7 @@ pub fn lines(named: &Named, layout: ReportLayout) -> String {
         .collect()
 }
 
-fn busy_and_idle(usage: &DeviceUse) -> String {
+pub fn busy_and_idle(usage: &DeviceUse) -> String {
     let [busy, idle] =
         [usage.busy_ns, usage.idle_ns].map(|ns| units::duration((ns / usage.devices) as f64));
     let subject = match usage.devices {
@@ -34,7 +34,7 @@ fn busy_and_idle(usage: &DeviceUse) -> String {
     format!("{subject} was busy for {busy}, and idle for {idle} between its first and last work.")
 }
 
-fn causes(usage: &DeviceUse) -> Option<String> {
+pub fn causes(usage: &DeviceUse) -> Option<String> {
     if let [] | [(IdleCause::Unknown, _)] = usage.causes[..] {
         let advice = "The file has no launch calls to say why; trace the API too.";
         return (usage.idle_ns > usage.busy_ns / LEAST_PART).then(|| advice.into());
@@ -49,7 +49,7 @@ fn causes(usage: &DeviceUse) -> Option<String> {
     ))
 }
 
-fn lead_in(named: &Named) -> Option<String> {
+pub fn lead_in(named: &Named) -> Option<String> {
     let gap = views::lead_in(named)
         .filter(|gap| Some(gap.ns.saturating_mul(10)) >= named.profile.wall_ns)?;
     // Work that was queued for so long was behind other work, from before the trace.

@@ -5,7 +5,8 @@ import { clamp, el } from "./dom.js";
 import { flameView } from "./flame.js";
 import { inspector } from "./inspector.js";
 import { start } from "./shell.js";
-import { changeView, clocks, ratioOf, shiftPane, shiftTreeView, treePairs } from "./shifts.js";
+import { changeView, clocks, placePane, ratioOf, shiftTreeView, treePairs } from "./shifts.js";
+import { addMargin } from "./source.js";
 import { duration } from "./units.js";
 import { whyView } from "./why.js";
 
@@ -18,11 +19,10 @@ function shiftTint(shift) {
 }
 
 function differentialGraphs(clock) {
-  const lines = new Map([...data.kernels, ...data.calls].map((line) => [line.subject, line]));
   const graph = (title, key, remark) => {
     const totalNs = (place) => place[clock]?.[key] ?? 0;
     const belowNs = (place) =>
-      place.children.reduce((ns, child) => ns + (child[clock] ? totalNs(child) : belowNs(child)), 0);
+      place.children.reduce((ns, child) => ns + (child[clock] && !child.overlaps ? totalNs(child) : belowNs(child)), 0);
     return {
       title,
       remark,
@@ -31,7 +31,7 @@ function differentialGraphs(clock) {
       ownNs: (place) => (place.overlaps ? 0 : Math.max(0, totalNs(place) - belowNs(place))),
       tint: ({ place }) => shiftTint(place?.[clock]),
       pairs: ({ place, ns }) => (place ? treePairs(place, clock) : [[title, duration(ns)]]),
-      panes: ({ place }) => lines.get(place?.subject)?.clock === clock && shiftPane(lines.get(place.subject)),
+      panes: ({ place }) => placePane(place, clock),
     };
   };
   const both = [
@@ -51,12 +51,20 @@ const shiftLegend = el(
   el("i.ramp"),
   "twice the time",
 );
-const changes = data.kernels.length + data.calls.length > 0 && { title: "Changes", make: changeView };
-const regions = { title: "Tree", make: shiftTreeView };
+const changes = data.kernels.length + data.calls.length + data.host_code.length > 0 && {
+  title: "Changes",
+  make: changeView,
+};
+const regions = (data.tree.length > 0 || !changes) && { title: "Tree", make: shiftTreeView };
+const opensOnChanges = data.kernels.length + data.host_code.length > 0;
 const compareTabs = [
-  data.kernels.length > 0 ? changes : regions,
+  opensOnChanges ? changes : regions,
   (data.reasons.length > 0 || data.environment || data.passed) && { title: "Why", make: whyView },
   differentials.length > 0 && { title: "Flame graph", make: () => flameView(differentials, shiftLegend) },
-  data.kernels.length > 0 ? regions : changes,
+  opensOnChanges ? regions : changes,
 ];
+// A function's sum would count its kernels twice.
+const atLines = data.kernels.filter((line) => line.part != null);
+addMargin("Before", atLines, (line) => line.time.before_ns);
+addMargin("After", atLines, (line) => line.time.after_ns);
 start(compareTabs.filter(Boolean), inspector);

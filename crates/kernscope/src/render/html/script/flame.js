@@ -1,10 +1,11 @@
 // A flame graph of one clock, with its root on top and the widest frames first.
 
+import { keptChoice, recallNumbers, remember } from "./address.js";
 import { link } from "./data.js";
-import { choice, el, onKeys, replace } from "./dom.js";
+import { el, onKeys, replace } from "./dom.js";
 import { inspect } from "./inspector.js";
 import { framed } from "./shell.js";
-import { subjects } from "./subjects.js";
+import { likest, subjects } from "./subjects.js";
 import { Surface } from "./surface.js";
 import { percent } from "./units.js";
 
@@ -34,14 +35,22 @@ function layOut(places, ownNs) {
   return levels;
 }
 
+function lastUnder(frame) {
+  let last = frame;
+  while (last.children.length > 0) last = last.children.at(-1);
+  return last;
+}
+
 /**
- * A graph has a `title`, `places` with a `parent` and a `subject`, `ownNs(place)`, `pairs(frame,
+ * A graph has a `title`, `places` with a `parent` and a `subject` or a `name`, `ownNs(place)`, `pairs(frame,
  * whole)` and `panes(frame)` for the details, and perhaps `tint(frame)` for a hue and its strength.
  */
 class Flame {
   surface = new Surface("Flame graph", this);
   status = el("span.status", { role: "status" });
   #matches = null;
+  /** The frames that the search finds, widest first. */
+  #found = [];
 
   constructor() {
     const beside = (by) => {
@@ -53,30 +62,63 @@ class Flame {
       ArrowDown: () => this.select(this.selected.children[0]),
       ArrowLeft: () => this.select(beside(-1)),
       ArrowRight: () => this.select(beside(1)),
+      Home: () => this.select(this.root),
+      End: () => this.select(lastUnder(this.root)),
       Enter: () => this.pick(this.selected),
+      n: () => this.#seek(1),
+      p: () => this.#seek(-1),
     });
   }
 
   show(graph) {
+    const [kept] = this.graph ? [] : recallNumbers("frame");
     this.graph = graph;
     this.levels = layOut(graph.places, graph.ownNs);
-    this.root = this.levels[0][0];
+    this.frames = this.levels.flat();
+    [this.root] = this.frames;
     this.surface.setHeight(2 * FLAME_TOP + this.levels.length * FRAME_HEIGHT);
     this.surface.setExtent(0, this.root.ns, 1);
     this.search(this.#matches);
     let heaviest = this.root;
     while (heaviest.children.length > 0 && heaviest.depth < 8) [heaviest] = heaviest.children;
-    this.select(heaviest);
+    this.selected = this.frames[kept] ?? heaviest;
+  }
+
+  /** Shows the selection again, and leaves the zoom as it is. */
+  enter() {
+    const top = this.selected.depth * FRAME_HEIGHT;
+    this.surface.scrollTo(top, top + FRAME_HEIGHT + 2 * FLAME_TOP);
+    remember("frame", this.frames.indexOf(this.selected));
+    inspect(...this.describe(this.selected), this.graph.panes(this.selected));
+  }
+
+  /** Selects the widest frame that is like `subject`. */
+  follow(subject) {
+    const frames = [this.selected, ...this.frames.toSorted((a, b) => b.ns - a.ns)];
+    this.select(likest(frames, subject, (it) => this.#subject(it)));
+  }
+
+  goToResult() {
+    if (!this.#found.includes(this.selected)) this.#seek(1);
+  }
+
+  #seek(by) {
+    const at = this.#found.indexOf(this.selected);
+    const frame = this.#found.at((at < 0 ? Math.min(by, 0) : at + by) % this.#found.length);
+    if (frame && frame.ns * this.surface.scale < 4)
+      this.surface.zoomTo(frame.start - 4 * frame.ns, frame.start + 5 * frame.ns);
+    this.select(frame);
   }
 
   search(matches) {
     this.#matches = matches;
     let ns = 0;
-    for (const frame of this.levels.flat().slice(1)) {
+    for (const frame of this.frames.slice(1)) {
       frame.isFound = matches?.(this.#subject(frame).text) ?? true;
       frame.isCounted = frame.isFound || frame.above.isCounted;
       if (frame.isFound && !frame.above.isCounted) ns += frame.ns;
     }
+    this.#found = matches ? this.frames.filter((it) => it.isFound).sort((a, b) => b.ns - a.ns) : [];
     this.status.textContent = matches ? `${percent(ns, this.root.ns)} matches` : "";
     this.surface.redraw();
   }
@@ -84,9 +126,12 @@ class Flame {
   select(frame) {
     if (!frame) return;
     this.selected = frame;
-    const top = frame.depth * FRAME_HEIGHT;
-    this.surface.reveal(frame.start, frame.start + frame.ns, top, top + FRAME_HEIGHT + 2 * FLAME_TOP);
-    inspect(...this.describe(frame), this.graph.panes(frame));
+    this.surface.reveal(...this.selectedSpan());
+    this.enter();
+  }
+
+  selectedSpan() {
+    return [this.selected.start, this.selected.start + this.selected.ns];
   }
 
   pick(frame) {
@@ -95,7 +140,8 @@ class Flame {
   }
 
   #subject({ place }) {
-    return place ? subjects[place.subject] : { name: this.graph.total, hue: "frame", tags: [] };
+    const name = place?.name ?? this.graph.total;
+    return subjects[place?.subject] ?? { name, text: name.toLowerCase(), hue: "frame", tags: [] };
   }
 
   describe(frame) {
@@ -140,20 +186,31 @@ class Flame {
 export function flameView(families, legend) {
   const flame = new Flame();
   const [second, remark] = [el("div"), el("span")];
+  let [graphs, widths] = [];
   const showGraph = (graph) => {
     remark.textContent = graph.remark;
     flame.show(graph);
+    flame.enter();
   };
-  const showFamily = ({ graphs }) => {
-    replace(second, choice("Width", graphs, showGraph));
-    showGraph(graphs[0]);
+  const showFamily = (family) => {
+    ({ graphs } = family);
+    widths = keptChoice("Width", graphs, showGraph);
+    replace(second, widths.element);
   };
-  const controls = [choice("Graph", families, showFamily), second];
-  const element = framed(controls, [remark, legend, flame.status, flame.surface.tools], flame.surface.element);
+  const controls = [keptChoice("Graph", families, showFamily).element, second];
+  // A kernel may have time on only the other clock.
+  const follow = (subject) => {
+    const hasIt = (graph) => graph.places.some((it) => subjects[it.subject] === subject && graph.ownNs(it) > 0);
+    if (!hasIt(flame.graph) && graphs.some(hasIt)) widths.choose(graphs.find(hasIt));
+    flame.follow(subject);
+  };
   return {
-    element,
+    element: framed(controls, [remark, legend, flame.status, flame.surface.tools], flame.surface.element),
     search: (matches) => flame.search(matches),
+    goToResult: () => flame.goToResult(),
     focus: () => flame.surface.element.focus(),
-    enter: () => (flame.graph ? flame.select(flame.selected) : showFamily(families[0])),
+    enter: () => flame.enter(),
+    subject: () => subjects[flame.selected.place?.subject],
+    follow,
   };
 }

@@ -1,10 +1,11 @@
 // Ranks across and kernels down, red where a rank took longer than the row's mean.
 
+import { keptChoice, recallNumbers, remember } from "./address.js";
 import { data, largest } from "./data.js";
-import { choice, clamp, el, onKeys, svg } from "./dom.js";
+import { clamp, el, onKeys, svg } from "./dom.js";
 import { inspect } from "./inspector.js";
 import { framed } from "./shell.js";
-import { subjects } from "./subjects.js";
+import { likest, subjects } from "./subjects.js";
 import { Surface } from "./surface.js";
 import { count, counted, duration, percent, signed } from "./units.js";
 
@@ -56,6 +57,9 @@ class HeatMap {
     const excess = (strip) => (strip.sum ? 0 : strip.cells[column][0] - strip.mean_ns);
     const kernels = this.strips.filter((strip) => strip.subject.kind === "kernel");
     this.selected = { strip: kernels.reduce((a, b) => (excess(b) > excess(a) ? b : a), working), column };
+    const [keptStrip, keptColumn] = recallNumbers("cell");
+    if (this.strips[keptStrip] && columns[keptColumn])
+      this.selected = { strip: this.strips[keptStrip], column: keptColumn };
     const move = (down, right) => {
       const strip = this.strips[clamp(this.strips.indexOf(this.selected.strip) + down, 0, this.strips.length - 1)];
       this.pick({ strip, column: clamp(this.selected.column + right, 0, columns.length - 1) });
@@ -68,6 +72,8 @@ class HeatMap {
       Home: () => move(0, -Infinity),
       End: () => move(0, Infinity),
       Enter: () => this.pick(this.selected, 2),
+      n: () => this.#seek(1),
+      p: () => this.#seek(-1),
     });
   }
 
@@ -76,12 +82,38 @@ class HeatMap {
     this.surface.redraw();
   }
 
+  goToResult() {
+    if (!this.#matches?.(this.selected.strip.subject.text)) this.#seek(1);
+  }
+
+  #seek(by) {
+    const at = this.strips.indexOf(this.selected.strip);
+    const others = [...this.strips.slice(at + 1), ...this.strips.slice(0, at)];
+    const strip = (by > 0 ? others : others.reverse()).find((it) => this.#matches?.(it.subject.text));
+    if (strip) this.pick({ ...this.selected, strip });
+  }
+
+  follow(subject) {
+    const strip = likest([this.selected.strip, ...this.strips], subject, (it) => it.subject);
+    if (strip) this.pick({ ...this.selected, strip });
+  }
+
+  selectedSpan() {
+    return [this.selected.column, this.selected.column + 1];
+  }
+
   pick(cell, clicks) {
-    const { strip, column } = cell;
     this.selected = cell;
-    if (clicks > 1) this.surface.zoomTo(column - 8, column + 9);
-    this.surface.reveal(column, column + 1, strip.top - RANKS_HEIGHT - TITLE_HEIGHT, strip.top + 2 * STRIP_HEIGHT);
-    inspect(...this.describe(cell), this.#profile(cell));
+    if (clicks > 1) this.surface.zoomTo(cell.column - 8, cell.column + 9);
+    this.surface.reveal(...this.selectedSpan());
+    this.enter();
+  }
+
+  enter() {
+    const { strip, column } = this.selected;
+    remember("cell", `${this.strips.indexOf(strip)}_${column}`);
+    this.surface.scrollTo(strip.top - RANKS_HEIGHT - TITLE_HEIGHT, strip.top + 2 * STRIP_HEIGHT);
+    inspect(...this.describe(this.selected), this.#profile(this.selected));
   }
 
   describe({ strip, column }) {
@@ -189,14 +221,16 @@ export function heatMapView() {
     [low.textContent, high.textContent] = scale.legend;
     map.surface.redraw();
   };
-  useScale(map.scale);
   const shared = columns[0][0] !== columns[0][1] && `In ${counted(columns.length, "column")}`;
   const remark = [el("span.legend", {}, low, el("i.ramp"), high), el("span.status", {}, shared), map.surface.tools];
   const body = [el("p.lead", {}, verdict), map.surface.element];
   return {
-    element: framed(choice("Colour", HEAT_SCALES, useScale), remark, body),
+    element: framed(keptChoice("Colour", HEAT_SCALES, useScale).element, remark, body),
     search: (matches) => map.search(matches),
     focus: () => map.surface.element.focus(),
-    enter: () => map.pick(map.selected),
+    goToResult: () => map.goToResult(),
+    enter: () => map.enter(),
+    subject: () => map.selected.strip.subject,
+    follow: (subject) => map.follow(subject),
   };
 }

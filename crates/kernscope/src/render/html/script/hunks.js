@@ -4,6 +4,8 @@ import { el, replace } from "./dom.js";
 import { count, counted, signed } from "./units.js";
 
 const ROWS_AT_ONCE = 300;
+/** The pixels above a change that are shown with it. */
+const LEAD_IN = 84;
 
 function codeCell(line, side) {
   if (!line) return el("code.absent");
@@ -18,15 +20,22 @@ function codeCell(line, side) {
   return el(`code.${side}`, {}, Array.from(spans.matchAll(/(\d+)(\D)/g), token));
 }
 
+/** Whether a row is the first of a change, which is a run of rows that differ. */
+function startsChange(sides, at, rows) {
+  return sides.length > 1 && !(rows[at - 1]?.length > 1);
+}
+
 function* diffRows({ hunks, left_out }) {
+  let change = -1;
   for (const { heading, folded, rows } of hunks) {
     const skipped = folded > 0 && el("span", {}, `after ${counted(folded, "unchanged line")}`);
     yield el("div.hunk", {}, el("b", {}, heading), skipped);
-    for (const sides of rows) {
+    for (const [at, sides] of rows.entries()) {
       const [before, after] = sides;
+      change += startsChange(sides, at, rows);
       yield sides.length === 1
         ? el("div.sides", {}, codeCell(before, ""), codeCell(before, ""))
-        : el("div.sides", {}, codeCell(before, "removed"), codeCell(after, "added"));
+        : el("div.sides", { "data-change": change }, codeCell(before, "removed"), codeCell(after, "added"));
     }
   }
   if (left_out > 0) {
@@ -61,6 +70,9 @@ export class Diff {
   #end = el("div.end");
   #list = el("div.rows");
   #about = el("div.about");
+  #position = el("span", { role: "status" });
+  #changes = 0;
+  #current = 0;
 
   /** `sides` name the two builds. */
   constructor(sides) {
@@ -76,7 +88,9 @@ export class Diff {
       this.#list,
       this.#end,
     );
-    this.element = el("div.diff", {}, this.#about, this.scroller);
+    const step = (title, by) => el("button.plain", { onclick: () => this.jump(by) }, title);
+    this.stepper = el("div.stepper", {}, this.#position, step("Previous", -1), step("Next", 1));
+    this.element = el("div.diff", {}, this.#about, this.stepper, this.scroller);
     const onSight = (entries) => entries.some((entry) => entry.isIntersecting) && this.#extend();
     new IntersectionObserver(onSight, { root: this.scroller, rootMargin: "1500px" }).observe(this.#end);
   }
@@ -93,28 +107,41 @@ export class Diff {
     this.titles.hidden = !hasLines;
     replace(this.#list, !hasLines && el("p.empty", {}, WITHOUT_HUNKS[verdict] ?? "Nothing is selected."));
     this.#rows = hasLines ? diffRows(difference) : [].values();
+    this.#changes = hunks.reduce((sum, { rows }) => sum + rows.filter(startsChange).length, 0);
+    this.#current = 0;
+    this.stepper.hidden = this.#changes === 0;
     this.scroller.scrollTop = 0;
     this.#extend();
   }
 
   /** Returns whether there may be more. */
   #extend() {
-    for (let made = 0; made < ROWS_AT_ONCE; made++) {
-      const { done, value } = this.#rows.next();
-      if (done) return false;
-      this.#list.append(value);
+    let done = false;
+    for (let made = 0; made < ROWS_AT_ONCE && !done; made++) {
+      const next = this.#rows.next();
+      ({ done } = next);
+      if (!done) this.#list.append(next.value);
     }
-    return true;
+    this.#markCurrent();
+    return !done;
   }
 
-  /** Scrolls to the next hunk, or with -1 the one before. */
+  #rowsOfCurrent() {
+    return this.#list.querySelectorAll(`[data-change="${this.#current}"]`);
+  }
+
+  #markCurrent() {
+    for (const row of this.#list.querySelectorAll(".current")) row.classList.remove("current");
+    for (const row of this.#rowsOfCurrent()) row.classList.add("current");
+    this.#position.textContent = `Change ${count(this.#current + 1)} of ${count(this.#changes)}`;
+  }
+
+  /** Goes to the next change, or with -1 the one before. After the last comes the first. */
   jump(by) {
-    const top = this.scroller.scrollTop + this.titles.offsetHeight;
-    const hunks = () => [...this.#list.querySelectorAll(".hunk")];
-    const find = () =>
-      by > 0 ? hunks().find((it) => it.offsetTop > top + 1) : hunks().findLast((it) => it.offsetTop < top - 1);
-    while (by > 0 && !find() && this.#extend());
-    const hunk = find();
-    if (hunk) this.scroller.scrollTop = hunk.offsetTop - this.titles.offsetHeight;
+    if (this.#changes === 0) return;
+    this.#current = (this.#current + by + this.#changes) % this.#changes;
+    while (this.#rowsOfCurrent().length === 0 && this.#extend());
+    this.#markCurrent();
+    this.scroller.scrollTop = this.#rowsOfCurrent()[0].offsetTop - this.titles.offsetHeight - LEAD_IN;
   }
 }

@@ -3,7 +3,7 @@
 import { distribution, quantile } from "./distribution.js";
 import { clamp, el, onKeys, replace } from "./dom.js";
 import { sourceOf } from "./source.js";
-import { siteCell, swatch } from "./subjects.js";
+import { doubtOf, nameCell, siteCell, swatch } from "./subjects.js";
 import { bytes, count, counted, duration } from "./units.js";
 
 const panes = el("div.panes");
@@ -40,15 +40,17 @@ export function inspect(subject, pairs, ...more) {
     return;
   }
   const source = sourceOf(subject);
-  const tags = [subject.kind, ...subject.tags.filter((tag) => !subject.name.endsWith(tag))]
+  const tags = [subject.kind?.replace("_", " "), ...subject.tags.filter((tag) => !subject.name.endsWith(tag))]
     .filter(Boolean)
     .map((tag) => el("span.tag", {}, tag));
+  const fullName = subject.full_name ?? (subject.name.length > 40 && subject.name);
   const identity = el(
     "div.pane.identity",
     { tabindex: 0 },
-    el("h2", {}, swatch(subject.hue), el("span", { title: subject.name }, subject.name), tags),
+    el("h2", {}, nameCell(subject), tags),
     subject.site && el("p.site", {}, siteCell(subject)),
-    pairList([...pairs, ["Full name", subject.full_name && el("code", {}, subject.full_name)]]),
+    pairList([...pairs, ["Full name", fullName && el("code", {}, fullName)]]),
+    doubtOf(subject) && el("p.aside", {}, doubtOf(subject)),
   );
   replace(panes, identity, more, source?.element);
   source?.reveal();
@@ -106,15 +108,16 @@ function landmarks(series) {
   return el("table.landmarks", {}, head, series.map(line));
 }
 
-/** The pane for the times of one or more series: each a `row`, a `hue` and perhaps a `title`. */
-export function distributionPane(series, clock) {
+/** The pane for the times of one or more series: each a `row`, a `hue` and perhaps a `title`. `scope` says whose they are. */
+export function distributionPane(series, clock, scope) {
   const timed = series.filter(({ row }) => row?.spread.mean_ns != null);
   if (timed.length === 0) return null;
   const { calls, spread } = timed.at(-1).row;
   const isSplit = calls != null && spread.count > calls;
   // A mean of several runs has one run's count, and the times of all.
   const times = spread.histogram?.counts.reduce((sum, some) => sum + some) ?? spread.count;
-  const all = times > 1 && timed.length === 1 ? `, over all ${count(times)} from this site` : "";
+  const ofSite = times > 1 && timed.length === 1 ? `, over all ${count(times)} from this site` : "";
+  const all = scope ? `, ${scope}` : ofSite;
   const what = isSplit ? `Time of each of its ${count(times)} device kernels` : `Time per call on the ${clock}${all}`;
   const isWhole = timed.every(({ row }) => row.spread.histogram || row.spread.count === 1);
   const hasChart = timed.length > 1 || (times > 1 && (spread.sd_ns ?? spread.max_ns ?? spread.histogram) != null);

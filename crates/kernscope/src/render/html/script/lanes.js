@@ -43,6 +43,14 @@ export class Lane {
   }
 }
 
+/** A device's gaps as the slices of a lane, each with the subject of its largest part. */
+function gapLane(track, top) {
+  const { gaps } = track;
+  const since = ([start], at) => start - (at > 0 ? gaps[at - 1][0] + gaps[at - 1][1] : 0);
+  const columns = { gaps: gaps.map(since), lengths: gaps.map((it) => it[1]), subjects: gaps.map((it) => it[2][0][0]) };
+  return Object.assign(new Lane(track, top, columns), { parts: gaps.map((it) => it[2]) });
+}
+
 /** The lanes and headings of `tracks`, each with its `top`, and the height of all. */
 export function placeTracks(tracks) {
   const [lanes, headings] = [[], []];
@@ -55,9 +63,9 @@ export function placeTracks(tracks) {
       headings.push({ top, height: GROUP_HEIGHT, words: track.group, isGroup: true });
       top += isAlone ? 5 : GROUP_HEIGHT;
     }
-    if (!isAlone) headings.push({ top, height: LANE_HEIGHT, words: track.name });
-    for (const columns of track.lanes) {
-      lanes.push(new Lane(track, top, columns));
+    if (!isAlone) headings.push({ top, height: LANE_HEIGHT, words: track.name, lanes: track.lanes.length });
+    for (const columns of track.gaps ? [null] : track.lanes) {
+      lanes.push(columns ? new Lane(track, top, columns) : gapLane(track, top));
       top += LANE_HEIGHT;
     }
     top += 3;

@@ -1,14 +1,17 @@
 // The tables of a comparison: kernels and calls, and the tree.
 
 import { data, largest, link } from "./data.js";
-import { choice, el } from "./dom.js";
+import { el } from "./dom.js";
 import { distributionPane, inspect } from "./inspector.js";
-import { framed } from "./shell.js";
+import { listView } from "./listing.js";
+import { tabLink } from "./shell.js";
 import { subjectColumns, subjects } from "./subjects.js";
-import { figureColumn, Table } from "./table.js";
-import { count, duration, signed } from "./units.js";
+import { figureColumn } from "./table.js";
+import { count, duration, estimated, signed } from "./units.js";
 
 const RUNS_LISTED = 10;
+const PLACES_LISTED = 6;
+const flatRows = new Map([...data.kernels, ...data.calls].map((line) => [line.subject, line]));
 
 function shiftNs(shift) {
   return shift && (shift.after_ns ?? 0) - (shift.before_ns ?? 0);
@@ -22,8 +25,8 @@ export function shiftBadge(shift, words = shift.verdict) {
   return el(`span.verdict.${shift.verdict}`, {}, words);
 }
 
-export function shiftPairs(shift, clock) {
-  const times = [shift.before_ns, shift.after_ns].map((ns) => duration(ns) || "none");
+export function shiftPairs(shift, clock, isEstimate = false) {
+  const times = [shift.before_ns, shift.after_ns].map((ns) => estimated(ns, isEstimate) || "none");
   return [
     [`On the ${clock}`, times.join(" → ")],
     ["Change", [signed(shiftNs(shift), duration), shift.growth].filter(Boolean).join(", ")],
@@ -31,14 +34,18 @@ export function shiftPairs(shift, clock) {
   ];
 }
 
-/** The overlaid distributions of a row of the flat tables. */
-export function shiftPane(line) {
-  const [before, after] = line.sides;
+/** The overlaid distributions of a row that has `sides`. */
+function sidesPane({ sides, subject }, clock, scope) {
   const series = [
-    { row: before, hue: "before", title: "Before" },
-    { row: after, hue: subjects[line.subject].hue, title: "After" },
+    { row: sides[0], hue: "before", title: "Before" },
+    { row: sides[1], hue: subjects[subject].hue, title: "After" },
   ];
-  return distributionPane(series, line.clock);
+  return distributionPane(series, clock, scope);
+}
+
+/** Those of one place in the tree, which has only its own launches. */
+export function placePane(place, clock) {
+  return place?.sides && flatRows.get(place.counted_in).clock === clock && sidesPane(place, clock, "at this place");
 }
 
 /** A bar from the middle: right for more time and left for less, and pale unless that is sure. */
@@ -53,7 +60,8 @@ function shiftBar(shift, most) {
   return el("span.balance", {}, el("i", { style }));
 }
 
-function shiftColumns(rows, of, words) {
+function shiftColumns(rows, of, words, isEstimate = false) {
+  const time = (ns) => estimated(ns, isEstimate);
   const size = (row) => of(row) && Math.abs(shiftNs(of(row)));
   const most = largest(rows, size);
   const letters = (text) => largest(rows, (row) => text(row)?.length);
@@ -61,8 +69,8 @@ function shiftColumns(rows, of, words) {
   const interval = (row) => of(row)?.interval.slice(1, -1) || null;
   return [
     { title: "Impact", width: 104, isChart: true, drop: 3, value: size, cell: (row) => shiftBar(of(row), most) },
-    figureColumn("Before", (row) => of(row)?.before_ns, duration, { width: 84, drop: 4 }),
-    figureColumn("After", (row) => of(row)?.after_ns, duration, { width: 84, drop: 5 }),
+    figureColumn("Before", (row) => of(row)?.before_ns, time, { width: 92, drop: 4 }),
+    figureColumn("After", (row) => of(row)?.after_ns, time, { width: 92, drop: 5 }),
     {
       title: "Change",
       width: 92,
@@ -95,7 +103,22 @@ function shiftColumns(rows, of, words) {
   ];
 }
 
+/** The places in the tree that a flat row is the sum of, if there are several. Each is judged apart. */
+function placesOf(line) {
+  const places = data.tree.filter((place) => place.counted_in === line.subject && place[line.clock]);
+  const item = (place) => {
+    const { name, brief } = subjects[place.subject];
+    const link = tabLink("Tree", (view) => view.select(place), brief ?? name);
+    return el("div.part", {}, link, el("span", {}, `${place.calls} calls`), shiftBadge(place[line.clock]));
+  };
+  const more = places.length > PLACES_LISTED && el("div", {}, `and ${count(places.length - PLACES_LISTED)} more`);
+  return places.length > 1 && [places.slice(0, PLACES_LISTED).map(item), more];
+}
+
 function inspectLine(line) {
+  const subject = subjects[line.subject];
+  const isSampled = subject.kind === "host_code";
+  const isGroup = line.sides.some((side) => side?.others.length > 0);
   const runs = (side) =>
     side?.runs_ns.length > 1 &&
     side.runs_ns.slice(0, RUNS_LISTED).map(duration).join(", ") + (side.runs_ns.length > RUNS_LISTED ? ", …" : "");
@@ -105,53 +128,44 @@ function inspectLine(line) {
   );
   const pairs = [
     ["Verdict", shiftBadge(line.time, line.verdict)],
-    ...shiftPairs(line.time, line.clock),
+    ...shiftPairs(line.time, line.clock, isSampled),
     ["Calls", line.calls],
+    ["Sum of", placesOf(line)],
     ["Part of the change", line.part != null && `${(100 * line.part).toFixed(0)}%`],
     ["It was", line.was],
     ["Counted in it", line.sides.flatMap((side) => side?.others ?? []).join(", ")],
-    ["Code", reason?.diff && el("a", { href: "#why" }, "differs")],
+    ["Code", reason?.diff && tabLink("Why", (view) => view.follow(subject), "differs")],
     ["Differences", differences?.length > 0 && differences],
     ["Runs before", runs(line.sides[0])],
     ["Runs after", runs(line.sides[1])],
   ];
-  inspect(subjects[line.subject], pairs, shiftPane(line));
+  inspect(subject, pairs, !isSampled && sidesPane(line, line.clock, isGroup && "of all the kernels counted in it"));
+}
+
+function changeColumns(rows, heading, isEstimate) {
+  const { site, name } = subjectColumns(rows, heading);
+  const hasTwoClocks = rows.some((row) => row.clock !== rows[0].clock);
+  const clock = { title: "Clock", width: 72, isText: true, drop: 1, value: (row) => (hasTwoClocks ? row.clock : null) };
+  const [time, verdict] = [(row) => row.time, (row) => row.verdict];
+  return [...shiftColumns(rows, time, verdict, isEstimate), clock, site, name];
 }
 
 export function changeView() {
   const text = (line) => `${subjects[line.subject].text} ${line.verdict} ${line.was?.toLowerCase() ?? ""}`;
-  const table = new Table({ label: "Changes", text, onSelect: (line) => (line ? inspectLine(line) : inspect()) });
-  const show = ({ rows, heading }) => {
-    const { site, name } = subjectColumns(rows, heading);
-    const hasTwoClocks = rows.some((row) => row.clock !== rows[0].clock);
-    const clock = {
-      title: "Clock",
-      width: 72,
-      isText: true,
-      drop: 1,
-      value: (row) => (hasTwoClocks ? row.clock : null),
-    };
-    table.show(
-      [
-        ...shiftColumns(
-          rows,
-          (row) => row.time,
-          (row) => row.verdict,
-        ),
-        clock,
-        site,
-        name,
-      ],
-      rows,
-    );
+  const list = (title, heading, rows, remark) => {
+    const columns = () => changeColumns(rows, heading, rows === data.host_code);
+    return { title, rows, remark, columns, inspect: inspectLine };
   };
   const lists = [
-    { title: "Kernels", heading: "Kernel", rows: data.kernels },
-    { title: "Copies, fences and API calls", heading: "Call", rows: data.calls },
+    list("Kernels", "Kernel", data.kernels),
+    list("Host code", "Function", data.host_code, "Outside kernels and calls, as estimated from samples."),
+    list("Copies, fences and API calls", "Call", data.calls),
   ];
-  const options = lists.filter(({ rows }) => rows.length > 0).map((it) => ({ ...it, count: count(it.rows.length) }));
-  show(options[0]);
-  return table.asView(framed(choice("Table", options, show), table.status, table.element));
+  const shown = lists.filter(({ rows }) => rows.length > 0);
+  const view = listView("Changes", shown, text);
+  // A place in the tree may be counted under another kernel's name.
+  const counted = (subject) => subjects[data.tree.find((it) => subjects[it.subject] === subject)?.counted_in];
+  return { ...view, follow: (subject) => view.follow(counted(subject) ?? subject) };
 }
 
 const CLOCKS = [
@@ -162,26 +176,39 @@ const CLOCKS = [
 export const clocks = CLOCKS.filter(({ clock }) => data.tree.some((place) => place[clock]));
 export const treeRoots = link(data.tree);
 
+/** The flat row that counts a place, if that has more in it. */
+function wholeOf(place) {
+  const line = flatRows.get(place.counted_in);
+  if (!line || (line.subject === place.subject && line.calls === place.calls)) return null;
+  const link = tabLink(
+    "Changes",
+    (view) => view.select(line),
+    subjects[line.subject].brief ?? subjects[line.subject].name,
+  );
+  return el("div.part", {}, link, el("span", {}, `${line.calls} calls`), shiftBadge(line.time, line.verdict));
+}
+
 export function treePairs(place, clock) {
-  const shift = place[clock];
-  return [shift && ["Verdict", shiftBadge(shift)], ...(shift ? shiftPairs(shift, clock) : []), ["Calls", place.calls]];
+  const [shift, whole] = [place[clock], wholeOf(place)];
+  return [
+    shift && [whole ? "Verdict here" : "Verdict", shiftBadge(shift)],
+    ...(shift ? shiftPairs(shift, clock) : []),
+    [whole ? "Calls here" : "Calls", place.calls],
+    ["Part of", whole],
+  ];
 }
 
 export function shiftTreeView() {
-  let clock = clocks[0]?.clock;
-  const text = (place) => `${subjects[place.subject].text} ${place[clock]?.verdict ?? ""}`;
-  const onSelect = (place) => (place ? inspect(subjects[place.subject], treePairs(place, clock)) : inspect());
-  const table = new Table({ label: "Tree", text, onSelect });
-  const show = (chosen) => {
-    clock = chosen?.clock;
-    const { site, branch } = subjectColumns(data.tree, "Name");
-    const columns = shiftColumns(
-      data.tree,
-      (place) => place[clock],
-      (place) => place[clock]?.verdict,
-    );
-    table.show([branch, ...columns, site], treeRoots);
+  const list = ({ title, clock }) => {
+    const columns = () => {
+      const { site, branch } = subjectColumns(data.tree, "Name");
+      const [shift, verdict] = [(place) => place[clock], (place) => place[clock]?.verdict];
+      return [branch, ...shiftColumns(data.tree, shift, verdict), site];
+    };
+    const show = (place) => inspect(subjects[place.subject], treePairs(place, clock), placePane(place, clock));
+    const remark = "Each place is judged on its own launches.";
+    return { title, clock, rows: data.tree, roots: treeRoots, remark, columns, inspect: show };
   };
-  show(clocks[0]);
-  return table.asView(framed(clocks.length > 0 && choice("Clock", clocks, show), table.status, table.element));
+  const text = (place, { clock }) => `${subjects[place.subject].text} ${place[clock]?.verdict ?? ""}`;
+  return listView("Tree", (clocks.length > 0 ? clocks : [{}]).map(list), text);
 }

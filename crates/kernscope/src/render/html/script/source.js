@@ -2,6 +2,8 @@
 
 import { data } from "./data.js";
 import { el } from "./dom.js";
+import { subjects } from "./subjects.js";
+import { estimated } from "./units.js";
 
 /** The last takes every other file. What spans lines is left plain. */
 const LANGUAGES = [
@@ -47,6 +49,30 @@ function coloured(line, pattern) {
   });
 }
 
+/** The columns beside the line numbers. Each has times by file and line. */
+const margins = [];
+
+/** Gives each line the sum of `ns(row)` over the `rows` whose subjects are at it. */
+export function addMargin(title, rows, ns, isEstimate = () => false) {
+  const files = new Map();
+  let allNs = 0;
+  for (const row of rows.filter((it) => ns(it) > 0)) {
+    const { file, line, is_former } = subjects[row.subject];
+    allNs += ns(row);
+    if (line == null || is_former) continue;
+    if (!files.has(file)) files.set(file, new Map());
+    const known = files.get(file).get(line);
+    files.get(file).set(line, { ns: (known?.ns ?? 0) + ns(row), isEstimate: known?.isEstimate || isEstimate(row) });
+  }
+  margins.push({ title, files, allNs });
+}
+
+/** The more of the column's time a line has, the warmer its cell. */
+function marginCell(time, allNs) {
+  const warmth = time && `color-mix(in srgb, var(--hot) ${8 + (50 * time.ns) / allNs}%, transparent)`;
+  return el("span.margin", { style: { background: warmth ?? "" } }, time && estimated(time.ns, time.isEstimate));
+}
+
 /** The lines around `subject`'s own, or null if the page has none. */
 export function sourceOf(subject) {
   const file = data.files[subject.file];
@@ -60,10 +86,13 @@ export function sourceOf(subject) {
   const isEdited = file.excerpt.is_newer;
   const pattern = tokenPattern(file.path);
   const numbers = Array.from({ length: 21 }, (_, at) => subject.line - 6 + at).filter((it) => it in lines);
+  const timesOfFile = ({ files }) => files.get(subject.file);
+  const shown = isEdited ? [] : margins.filter((margin) => numbers.some((number) => timesOfFile(margin)?.has(number)));
   const row = (number) =>
     el(
       number === subject.line && !isEdited ? "div.marked" : "div",
       {},
+      shown.map((margin) => marginCell(timesOfFile(margin).get(number), margin.allNs)),
       el("b", {}, number),
       el("code", {}, coloured(lines[number], pattern)),
     );
@@ -74,10 +103,11 @@ export function sourceOf(subject) {
   );
   const doubt = isEdited
     ? "Newer than the program or its profile, so the lines may have moved"
-    : subject.is_approximate && "The launch is near this line";
+    : subject.is_approximate && "Near this line";
   const reveal = () => {
     listing.scrollTop = listing.firstChild.children[numbers.indexOf(subject.line)].offsetTop - 57;
   };
-  const title = el("h3", {}, name, doubt && el("em", {}, doubt));
+  const headings = shown.map((margin) => el("span.margin", {}, margin.title));
+  const title = el(shown.length > 0 ? "h3.margined" : "h3", {}, headings, name, doubt && el("em", {}, doubt));
   return { element: el("div.pane.source", {}, title, listing), reveal };
 }

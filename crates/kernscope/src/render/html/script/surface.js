@@ -1,5 +1,6 @@
 // A canvas that zooms and pans along x, and scrolls along y. It is only ever the size of its window.
 
+import { recallNumbers, remember } from "./address.js";
 import { clamp, el, icon, onKeys } from "./dom.js";
 import { paint } from "./theme.js";
 import { hideTooltip, showTooltip } from "./tooltip.js";
@@ -8,7 +9,8 @@ const MARGIN = 20;
 
 /**
  * `chart` has `draw(pen)`, `find(x, y)` for the item at a point, `describe(item)` for its subject
- * and figures, and `pick(item, clicks)`. Its y counts from the top of all that scrolls.
+ * and figures, `pick(item, clicks)`, and `selectedSpan()` for where on the axis the selection is.
+ * Its y counts from the top of all that scrolls.
  */
 export class Surface {
   /** The room at each side of the axis, in pixels. */
@@ -19,6 +21,8 @@ export class Surface {
   #whole = [0, 1];
   #finest = 1;
   #frame = 0;
+  /** The zoom that the address had, until it is applied. */
+  #kept = recallNumbers("zoom");
   #canvas = el("canvas");
   #content = el("div", {}, this.#canvas);
 
@@ -31,7 +35,7 @@ export class Surface {
     new ResizeObserver(() => this.redraw()).observe(this.element);
     this.#followPointer();
     const reset = () => this.zoomTo(...this.#whole);
-    const [closer, further] = [() => this.zoomBy(0.5), () => this.zoomBy(2)];
+    const [closer, further] = [() => this.#zoomOnSelection(0.5), () => this.#zoomOnSelection(2)];
     onKeys(this.element, {
       "+": closer,
       "=": closer,
@@ -55,7 +59,8 @@ export class Surface {
   setExtent(from, to, finest) {
     this.#whole = [from, Math.max(to, from + finest)];
     this.#finest = finest;
-    this.zoomTo(...this.#whole);
+    this.zoomTo(...(this.#kept.length === 2 ? this.#kept : this.#whole));
+    this.#kept = [];
   }
 
   setHeight(height) {
@@ -80,6 +85,7 @@ export class Surface {
     const span = clamp(to - from, this.#finest, most - least);
     this.from = clamp((from + to - span) / 2, least, most - span);
     this.to = this.from + span;
+    remember("zoom", span < most - least ? [this.from, this.to].map((it) => +it.toFixed(2)).join("_") : null);
     this.redraw();
   }
 
@@ -88,10 +94,14 @@ export class Surface {
     this.zoomTo(around - (around - this.from) * allowed, around + (this.to - around) * allowed);
   }
 
-  /** Pans and scrolls, if some of this box is not already in sight. */
-  reveal(from, to, top, bottom) {
+  /** Pans, if none of this stretch is in sight. */
+  reveal(from, to) {
     const span = this.to - this.from;
     if (to <= this.from || from >= this.to) this.zoomTo(from - span / 2, from + span / 2);
+  }
+
+  /** Scrolls, if not all of these heights are in sight. */
+  scrollTo(top, bottom) {
     const { scrollTop, clientHeight } = this.element;
     this.element.scrollTop = Math.min(top, Math.max(scrollTop, bottom - clientHeight));
     this.redraw();
@@ -109,6 +119,15 @@ export class Surface {
       context.translate(0, -top);
       this.chart.draw(new Pen(context, top, top + height));
     });
+  }
+
+  /** Centres what is in sight of the selection. If the reader has panned away from it, the middle stays. */
+  #zoomOnSelection(factor) {
+    const [start, end] = this.chart.selectedSpan();
+    const [from, to] = end < this.from || start > this.to ? [this.from, this.to] : [start, end];
+    const middle = (Math.max(from, this.from) + Math.min(to, this.to)) / 2;
+    const half = (factor * (this.to - this.from)) / 2;
+    this.zoomTo(middle - half, middle + half);
   }
 
   #pan(pixels) {
@@ -201,7 +220,8 @@ class Pen {
 
   /** A subject's name on its box, and its site if there is room. */
   label(subject, x, y, room, hue = "on-hue", alpha = 1) {
-    const [name, site] = subject.caption ?? [subject.name, subject.site];
+    const isCropped = subject.brief && this.context.measureText(subject.name).width > room - 10;
+    const [name, site] = subject.caption ?? [isCropped ? subject.brief : subject.name, subject.site];
     const used = this.text(hue, name, x + 6, y, room - 10, { alpha }) + 8;
     if (site && room - used > 70) this.text(hue, site, x + 6 + used, y, room - 10 - used, { alpha: 0.68 * alpha });
   }

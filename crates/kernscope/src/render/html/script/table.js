@@ -1,5 +1,6 @@
 // A sortable, searchable table or tree. Only the rows in sight are elements, so its size is free.
 
+import { recall, recallNumbers, remember } from "./address.js";
 import { clamp, el, icon, onKeys, replace } from "./dom.js";
 import { counted, percent } from "./units.js";
 
@@ -10,13 +11,16 @@ const collator = new Intl.Collator("en", { numeric: true });
 
 /**
  * A column has a `title`, a `width` in pixels and a `value(row)` to sort by; and perhaps
- * `cell(row, value)`, `isText`, `widest` (what it may grow to), `holdsTree`, and `drop` (on a
+ * `cell(row, value)`, `isText`, `widest` (what it may grow to), `share` (its part of the room that is
+ * left, in place of that), `holdsTree`, and `drop` (on a
  * narrow screen the lowest goes first). A column with no values is left out.
  */
 export class Table {
   #columns = [];
   #shown = [];
   #roots = [];
+  /** Every row, level by level. The address has the selection as an index of this. */
+  #all = [];
   #lines = [];
   #open = new Set();
   #matches = null;
@@ -51,7 +55,11 @@ export class Table {
     while (levels.at(-1).length > 0) levels.push(levels.at(-1).flatMap((row) => row.children ?? []));
     const all = levels.flat();
     this.#columns = columns.filter((column) => all.some((row) => column.value(row) != null));
-    [this.#roots, this.#order, this.#open] = [rows, null, new Set()];
+    const kept = this.#all.length === 0 && all[recallNumbers("row")[0]];
+    const [, minus, title] = recall("sort")?.match(/^(-?)(.*)/) ?? [];
+    const column = this.#columns.find((it) => it.title === title);
+    this.#order = column ? { column, sign: minus ? -1 : 1 } : null;
+    [this.#roots, this.#all, this.#open] = [rows, all, new Set()];
     let seen = rows.length;
     for (const [depth, level] of levels.slice(0, -1).entries()) {
       seen += levels[depth + 1].length;
@@ -66,10 +74,24 @@ export class Table {
     this.#list();
     this.#fit();
     this.#select(0);
+    if (kept) this.select(kept);
+  }
+
+  get selected() {
+    return this.#lines[this.#cursor]?.row;
+  }
+
+  /** Selects `row` and unfolds the way to it, unless a search hides it. */
+  select(row) {
+    this.#unfoldTo(row);
+    this.#list();
+    const at = this.#lines.findIndex((line) => line.row === row);
+    if (at >= 0) this.#select(at);
   }
 
   search(matches) {
-    const before = this.#lines[this.#cursor]?.row;
+    const before = this.selected;
+    if (this.#matches && !matches) this.#unfoldTo(before);
     this.#matches = matches;
     this.#list();
     const isWanted = ({ row }) => !matches || matches(this.text(row));
@@ -80,6 +102,15 @@ export class Table {
   /** What the shell needs of a view whose body this is. */
   asView(element) {
     return { element, search: (matches) => this.search(matches), focus: () => this.element.focus() };
+  }
+
+  #unfoldTo(wanted) {
+    const holds = (row) => {
+      const isAbove = row.children?.some(holds);
+      if (isAbove) this.#open.add(row);
+      return isAbove || row === wanted;
+    };
+    this.#roots.some(holds);
   }
 
   #sorted(rows) {
@@ -119,7 +150,8 @@ export class Table {
     for (const column of shown.filter((it) => it.drop != null).sort((a, b) => a.drop - b.drop)) {
       if (width() > this.element.clientWidth) shown = shown.filter((it) => it !== column);
     }
-    const most = ({ width, widest = width }) => (widest === Infinity ? "1fr" : `${widest}px`);
+    const most = ({ width, widest = width, share }) =>
+      share || widest === Infinity ? `${share || 1}fr` : `${widest}px`;
     const track = (column) => `minmax(${column.width}px, ${most(column)})`;
     this.element.style.setProperty("--columns", shown.map(track).join(" "));
     this.element.style.setProperty("--width", `${width()}px`);
@@ -130,6 +162,7 @@ export class Table {
         shown.map((it) => this.#heading(it)),
       );
     this.#shown = shown;
+    this.#markOrder();
     this.#draw();
   }
 
@@ -137,14 +170,22 @@ export class Table {
     const sort = () => {
       const first = column.isText ? 1 : -1;
       this.#order = { column, sign: this.#order?.column === column ? -this.#order.sign : first };
-      for (const other of this.#head.children) other.removeAttribute("aria-sort");
-      cell.setAttribute("aria-sort", this.#order.sign > 0 ? "ascending" : "descending");
-      this.#list();
-      this.#select(0);
+      remember("sort", (this.#order.sign < 0 ? "-" : "") + column.title);
+      this.#markOrder();
+      // The selection stays, but the table shows the top of its new order.
+      this.select(this.selected);
+      this.element.scrollTop = 0;
     };
     const button = el("button", { onclick: sort, title: column.hint }, column.title, icon("M4 6l4 4 4-4"));
-    const cell = el(column.isText || column.isChart ? "div" : "div.number", { role: "columnheader" }, button);
-    return cell;
+    return el(column.isText || column.isChart ? "div" : "div.number", { role: "columnheader" }, button);
+  }
+
+  #markOrder() {
+    for (const [at, column] of this.#shown.entries()) {
+      const heading = this.#head.children[at];
+      if (column !== this.#order?.column) heading.removeAttribute("aria-sort");
+      else heading.setAttribute("aria-sort", this.#order.sign > 0 ? "ascending" : "descending");
+    }
   }
 
   #select(at) {
@@ -153,7 +194,9 @@ export class Table {
     const top = this.#cursor * ROW_HEIGHT;
     this.element.scrollTop = Math.min(top, Math.max(scrollTop, top + 2 * ROW_HEIGHT - clientHeight));
     this.#draw();
-    this.onSelect(this.#lines[this.#cursor]?.row);
+    const index = this.#all.indexOf(this.selected);
+    remember("row", index > 0 || this.#order ? index : null);
+    this.onSelect(this.selected);
   }
 
   #toggle(at) {

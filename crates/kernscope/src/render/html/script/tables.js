@@ -2,12 +2,12 @@
 
 import { data, largest, link } from "./data.js";
 import { sparkline } from "./distribution.js";
-import { choice, el } from "./dom.js";
+import { el } from "./dom.js";
 import { distributionPane, inspect, perCall, shapeList } from "./inspector.js";
-import { framed } from "./shell.js";
+import { listView, timeColumn } from "./listing.js";
 import { nameCell, subjectColumns, subjects } from "./subjects.js";
-import { figureColumn, shareCell, Table } from "./table.js";
-import { bytes, count, duration, percent } from "./units.js";
+import { figureColumn, shareCell } from "./table.js";
+import { bytes, count, duration, estimated, percent } from "./units.js";
 
 const rowsByClock = { device: new Map(), host: new Map() };
 for (const { clock, rows } of [...data.sections, { clock: "host", rows: data.spans }]) {
@@ -16,11 +16,7 @@ for (const { clock, rows } of [...data.sections, { clock: "host", rows: data.spa
 
 /** The distribution of all calls of a subject, wherever in the tree they ran. */
 export function timesOf(subject, clock = rowsByClock.device.has(subject) ? "device" : "host") {
-  return distributionPane([{ row: rowsByClock[clock].get(subject), hue: subjects[subject].hue }], clock);
-}
-
-function searchText(row) {
-  return subjects[row.subject].text;
+  return distributionPane([{ row: rowsByClock[clock]?.get(subject), hue: subjects[subject].hue }], clock);
 }
 
 /** By what part of the mean the slowest rank exceeds it. */
@@ -68,37 +64,32 @@ function kernelColumns({ rows, whole_ns, title }) {
 }
 
 export function kernelView() {
-  let [section] = data.sections;
-  const pairs = (row) => [
-    [
-      `Total on the ${section.clock}`,
-      row.total_ns != null && `${duration(row.total_ns)} (${percent(row.total_ns, section.whole_ns)})`,
-    ],
-    ["Per rank", perRank(row)],
-    ["Calls", count(row.calls)],
-    ["Per call", perCall(row)],
-    ["Bytes", bytes(row.bytes)],
-    ["Launched as", shapeList(row.shapes)],
-  ];
-  const onSelect = (row) =>
-    row ? inspect(subjects[row.subject], pairs(row), timesOf(row.subject, section.clock)) : inspect();
-  const table = new Table({ label: "Kernels", text: searchText, onSelect });
-  const show = (chosen) => {
-    section = chosen;
-    table.show(kernelColumns(section), section.rows);
+  const list = (section) => {
+    const pairs = (row) => [
+      [
+        `Total on the ${section.clock}`,
+        row.total_ns != null && `${duration(row.total_ns)} (${percent(row.total_ns, section.whole_ns)})`,
+      ],
+      ["Per rank", perRank(row)],
+      ["Calls", count(row.calls)],
+      ["Per call", perCall(row)],
+      ["Bytes", bytes(row.bytes)],
+      ["Launched as", shapeList(row.shapes)],
+    ];
+    return {
+      title: section.title,
+      rows: section.rows,
+      columns: () => kernelColumns(section),
+      inspect: (row) => inspect(subjects[row.subject], pairs(row), timesOf(row.subject, section.clock)),
+    };
   };
-  show(section);
-  const options = data.sections.map((it) => ({
-    ...it,
-    count: data.sections.length > 1 ? count(it.rows.length) : null,
-  }));
-  return table.asView(framed(choice("Table", options, show), table.status, table.element));
+  return listView("Kernels", data.sections.map(list));
 }
 
-export function placePairs({ total_ns, self_ns, device_ns, calls, is_adopted }) {
+export function placePairs({ total_ns, self_ns, device_ns, calls, is_adopted, is_estimate }) {
   return [
-    ["Host total", total_ns != null && duration(total_ns) + (is_adopted ? ", summed over threads" : "")],
-    ["Host self", duration(self_ns)],
+    ["Host total", total_ns != null && estimated(total_ns, is_estimate) + (is_adopted ? ", summed over threads" : "")],
+    ["Host self", estimated(self_ns, is_estimate)],
     ["Device", device_ns > 0 && duration(device_ns)],
     ["Calls", count(calls)],
   ];
@@ -109,7 +100,7 @@ export function placeView(label, places, remark) {
   const roots = link(places);
   const clock = places.some((place) => place.device_ns > 0) ? "device_ns" : "total_ns";
   const most = largest(places, (place) => place[clock]);
-  const whole = data.sections[0]?.whole_ns ?? roots.reduce((sum, root) => sum + (root[clock] ?? 0), 0);
+  const whole = data.sections[0]?.whole_ns ?? data.run_ns ?? roots.reduce((sum, root) => sum + (root[clock] ?? 0), 0);
   const { site, branch } = subjectColumns(places, "Name");
   const parallel = () => el("span.tag", { title: "On other threads than its parent, and summed over them" }, "∥");
   const columns = [
@@ -126,14 +117,11 @@ export function placeView(label, places, remark) {
       cell: (place, ns) => shareCell(ns, most, whole, subjects[place.subject].hue),
     },
     figureColumn("Device", (place) => place.device_ns || null, duration),
-    figureColumn("Host total", (place) => place.total_ns, duration, { width: 104 }),
-    figureColumn("Host self", (place) => place.self_ns, duration, { width: 100, drop: 0 }),
+    timeColumn("Host total", (place) => place.total_ns, { width: 104 }),
+    timeColumn("Host self", (place) => place.self_ns, { width: 100, drop: 0 }),
     figureColumn("Calls", (place) => place.calls, count, { drop: 2 }),
     site,
   ];
-  const onSelect = (place) =>
-    place ? inspect(subjects[place.subject], placePairs(place), timesOf(place.subject)) : inspect();
-  const table = new Table({ label, text: searchText, onSelect });
-  table.show(columns, roots);
-  return table.asView(framed(null, [el("span", {}, remark), table.status], table.element));
+  const show = (place) => inspect(subjects[place.subject], placePairs(place), timesOf(place.subject));
+  return listView(label, [{ rows: places, roots, remark, columns: () => columns, inspect: show }]);
 }

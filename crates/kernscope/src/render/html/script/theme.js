@@ -1,16 +1,21 @@
 // Light and dark. The system's choice holds until the reader makes one.
 
+import { address } from "./address.js";
+
 const systemIsDark = matchMedia("(prefers-color-scheme: dark)");
 const paints = new Map();
 
-function setTheme(isDark) {
-  document.documentElement.dataset.theme = isDark ? "dark" : "light";
+/** Applies the address's theme, or else the system's. */
+export function restoreTheme() {
+  const chosen = address.get("theme");
+  document.documentElement.dataset.theme = (chosen ? chosen === "dark" : systemIsDark.matches) ? "dark" : "light";
   paints.clear();
   dispatchEvent(new Event("themechange"));
 }
 
 export function toggleTheme() {
-  setTheme(document.documentElement.dataset.theme !== "dark");
+  address.set("theme", document.documentElement.dataset.theme === "dark" ? "light" : "dark");
+  restoreTheme();
 }
 
 /** The value of a variable of theme.css, for a canvas. */
@@ -21,5 +26,5 @@ export function paint(name) {
   return paints.get(name);
 }
 
-setTheme(systemIsDark.matches);
-systemIsDark.addEventListener("change", () => setTheme(systemIsDark.matches));
+restoreTheme();
+systemIsDark.addEventListener("change", restoreTheme);

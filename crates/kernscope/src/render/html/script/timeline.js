@@ -1,15 +1,25 @@
 // A trace against time: a track for each thread and each queue.
 
+import { recallNumbers, remember } from "./address.js";
 import { data, largest } from "./data.js";
 import { clamp, el, onKeys } from "./dom.js";
 import { inspect } from "./inspector.js";
 import { LANE_HEIGHT, placeTracks, RULER_HEIGHT } from "./lanes.js";
 import { framed } from "./shell.js";
-import { subjects } from "./subjects.js";
+import { describeSlice, gapCaption, gapPane, idleNs, partNs } from "./slices.js";
+import { likest, subjects } from "./subjects.js";
 import { Surface } from "./surface.js";
-import { count, duration, instant, ticks } from "./units.js";
+import { count, ticks } from "./units.js";
 
 const GUTTER = 150;
+
+function isSameSlice(a, b) {
+  return a.lane === b.lane && a.at === b.at;
+}
+
+function byStart(a, b) {
+  return a.lane.starts[a.at] - b.lane.starts[b.at] || a.lane.top - b.lane.top || a.at - b.at;
+}
 
 /** A slice is a `lane` and an index `at` in it. */
 class Timeline {
@@ -17,6 +27,8 @@ class Timeline {
   status = el("span.status", { role: "status" });
   /** For each subject, whether the search finds it; null with no search. */
   #found = null;
+  /** The slices that it finds, in order of time, once they are asked for. */
+  #results = null;
 
   constructor(tracks, panes) {
     Object.assign(this, placeTracks(tracks), { panes });
@@ -25,7 +37,11 @@ class Timeline {
     this.surface.left = GUTTER;
     this.surface.setHeight(this.height);
     this.surface.setExtent(start, end, Math.max(50, end / 1e12));
-    this.selected = { lane: this.lanes[0], at: 0 };
+    // Longest first. The wait for a device's first work is no idle time, and comes last.
+    this.gaps = this.#slices((lane) => lane.parts).sort((a, b) => idleNs(b) - idleNs(a));
+    const [lane, at] = recallNumbers("slice");
+    const kept = this.lanes[lane]?.starts[at] != null && { lane: this.lanes[lane], at };
+    this.selected = kept || (this.gaps[0] ?? { lane: this.lanes[0], at: 0 });
     const along = (by) => {
       const { lane, at } = this.selected;
       this.select({ lane, at: clamp(at + by, 0, lane.size - 1) });
@@ -48,54 +64,113 @@ class Timeline {
     });
   }
 
+  /** Those for which `isWanted(lane, at)` holds, in order of time. */
+  #slices(isWanted) {
+    const slices = [];
+    for (const lane of this.lanes) {
+      for (let at = 0; at < lane.size; at++) if (isWanted(lane, at)) slices.push({ lane, at });
+    }
+    return slices.sort(byStart);
+  }
+
   search(matches) {
     this.#found = matches && subjects.map((subject) => matches(subject.text));
+    this.#results = null;
     let found = 0;
     for (const lane of matches ? this.lanes : []) {
-      for (let at = 0; at < lane.size; at++) found += this.#found[lane.subjects[at]];
+      for (let at = 0; at < lane.size; at++) found += this.#isFound(lane, at);
     }
     this.status.textContent = matches ? `${count(found)} found` : "";
     this.surface.redraw();
   }
 
-  /** Goes to the next slice in time that the search finds, or with none, of the same subject. */
+  #isFound(lane, at) {
+    return this.#found?.[lane.subjects[at]] ?? true;
+  }
+
+  goToResult() {
+    if (this.#found) this.#seek(0);
+  }
+
+  /**
+   * Goes round the slices that the search finds. With no search, it goes round the gaps by length, or
+   * the slices of the selection's subject. With 0, it goes to the first.
+   */
   #seek(by) {
-    const { lane: own, at: index } = this.selected;
-    const isWanted = (subject) => this.#found?.[subject] ?? subject === own.subjects[index];
-    let best = null;
-    for (const lane of this.lanes) {
-      const ahead = (at) => by * (lane.starts[at] - own.starts[index] || lane.top - own.top || at - index);
-      let at = lane === own ? index : lane.nearest(own.starts[index]);
-      while (at >= 0 && at < lane.size && !(ahead(at) > 0 && isWanted(lane.subjects[at]))) at += by;
-      const isNearer = at >= 0 && at < lane.size && !(best && by * (lane.starts[at] - best.lane.starts[best.at]) >= 0);
-      if (isNearer) best = { lane, at };
-    }
-    if (best) this.select(best);
+    const own = this.selected;
+    const isAlike = (lane, at) => lane.subjects[at] === own.lane.subjects[own.at];
+    if (this.#found) this.#results ??= this.#slices((lane, at) => this.#isFound(lane, at));
+    const round = this.#results ?? (own.lane.parts ? this.gaps : this.#slices(isAlike));
+    if (round.length === 0) return;
+    const place = round.findIndex((slice) => isSameSlice(slice, own));
+    const earlier = () => round.filter((slice) => byStart(slice, own) < 0).length;
+    const next = by === 0 ? 0 : place >= 0 ? place + by : earlier() + Math.min(by, 0);
+    const at = (next + round.length) % round.length;
+    this.show(round[at]);
+    const what = this.#found ? "found" : own.lane.parts ? "gaps, by length" : "like it";
+    this.status.textContent = `${count(at + 1)} of ${count(round.length)} ${what}`;
   }
 
-  select(slice) {
-    const { lane, at } = slice;
-    this.selected = slice;
-    this.surface.reveal(lane.starts[at], lane.end(at), lane.top - 2 * RULER_HEIGHT, lane.top + 2 * LANE_HEIGHT);
-    inspect(...this.describe(slice), this.panes(lane.subjects[at], lane.track.is_device ? "device" : "host"));
+  /** Selects the longest slice that is like `subject`. */
+  follow(subject) {
+    const own = subjects[this.selected.lane.subjects[this.selected.at]];
+    if (subject.cause && subject !== own && this.gaps.some((gap) => partNs(gap, subject) > 0))
+      return this.showGap(subject);
+    const present = new Set(this.lanes.flatMap((lane) => [...new Set(lane.subjects)]));
+    const wanted = likest([own, ...subjects.filter((_, at) => present.has(at))], subject, (it) => it);
+    if (!wanted || wanted === own) return;
+    // A kernel's slice on the device says more than that of its launch.
+    const weight = ({ lane, at }) => lane.lengths[at] + (lane.track.holds === "device" ? 1e15 : 0);
+    const slices = this.#slices((lane, at) => subjects[lane.subjects[at]] === wanted);
+    this.show(slices.reduce((a, b) => (weight(b) > weight(a) ? b : a)));
   }
 
-  pick(slice, clicks) {
-    const { lane, at } = slice;
-    const spare = lane.lengths[at] / 10;
-    if (clicks > 1) this.surface.zoomTo(lane.starts[at] - spare, lane.end(at) + spare);
+  /** Zooms to the gap in which `subject` has most time, or with none to the longest of all. */
+  showGap(subject) {
+    const gap = this.gaps.reduce((a, b) => (idleNs(b) > 0 && partNs(b, subject) > partNs(a, subject) ? b : a));
+    this.#zoomAround(gap, 0.6);
+    this.select(gap);
+  }
+
+  /** Selects a slice, and zooms if it is too narrow to be seen. */
+  show(slice) {
+    if (slice.lane.lengths[slice.at] * this.surface.scale < 3) this.#zoomAround(slice, 20);
     this.select(slice);
   }
 
-  describe({ lane, at }) {
-    const together = lane.counts?.[at] ?? 1;
-    const pairs = [
-      together > 1 && ["Drawn as one", `${count(together)} launches, of which this is the longest`],
-      [together > 1 ? "They span" : lane.track.is_device ? "On the device" : "On the host", duration(lane.lengths[at])],
-      ["Start", instant(lane.starts[at], 1000)],
-      ["Track", `${lane.track.group}, ${lane.track.name}`],
-    ];
-    return [subjects[lane.subjects[at]], pairs];
+  #zoomAround({ lane, at }, lengths) {
+    const spare = lengths * lane.lengths[at];
+    this.surface.zoomTo(lane.starts[at] - spare, lane.end(at) + spare);
+  }
+
+  selectedSpan() {
+    const { lane, at } = this.selected;
+    return [lane.starts[at], lane.end(at)];
+  }
+
+  select(slice) {
+    this.selected = slice;
+    if (!this.#found) this.status.textContent = "";
+    this.surface.reveal(...this.selectedSpan());
+    this.enter();
+  }
+
+  /** Shows the selection again, and leaves the zoom as it is. */
+  enter() {
+    const { lane, at } = this.selected;
+    remember("slice", `${this.lanes.indexOf(lane)}_${at}`);
+    this.surface.scrollTo(lane.top - 2 * RULER_HEIGHT, lane.top + 2.5 * LANE_HEIGHT);
+    const pane = lane.parts ? gapPane(this.selected) : this.panes(lane.subjects[at], lane.track.holds);
+    inspect(...describeSlice(this.selected), pane);
+  }
+
+  pick(slice, clicks) {
+    if (clicks > 1) this.#zoomAround(slice, 0.1);
+    this.select(slice);
+  }
+
+  describe(slice) {
+    return describeSlice(slice);
   }
 
   find(x, y) {
@@ -116,14 +191,15 @@ class Timeline {
   #drawLane(pen, lane) {
     const { from, to, scale } = this.surface;
     const { starts, lengths, top } = lane;
-    const isFound = (at) => this.#found?.[lane.subjects[at]] ?? true;
+    const isFound = (at) => this.#isFound(lane, at);
     for (let at = lane.firstFrom(from); at < lane.size && starts[at] <= to; ) {
       const [x, width] = this.#box(lane, at);
       if (lengths[at] * scale >= 1) {
         const subject = subjects[lane.subjects[at]];
-        const strength = !isFound(at) ? 0.16 : lane.counts?.[at] > 1 ? 0.6 : 1;
+        const strength = !isFound(at) ? 0.16 : lane.counts?.[at] > 1 || lane.parts ? 0.6 : 1;
         pen.box(subject.hue, x, top, width > 3 ? width - 1 : width, LANE_HEIGHT - 2, strength);
-        if (width > 32) pen.label(subject, x, top + LANE_HEIGHT / 2 - 1, width, isFound(at) ? "on-hue" : "faint");
+        const [named, ink] = lane.parts ? [{ caption: gapCaption({ lane, at }) }, "ink"] : [subject, "on-hue"];
+        if (width > 32) pen.label(named, x, top + LANE_HEIGHT / 2 - 1, width, isFound(at) ? ink : "faint");
         at += 1;
         continue;
       }
@@ -139,12 +215,24 @@ class Timeline {
     }
   }
 
+  /** Marks a gap's stretch on every track, so that what the host did in it stands out. */
+  #frameGap(pen, x, length) {
+    const height = pen.bottom - pen.top;
+    for (const edge of [x, x + length]) pen.box("ink", edge - 0.5, pen.top, 1, height, 0.55);
+    pen.box("accent", x, pen.top - 4, length, height + 8, 0.1);
+  }
+
   draw(pen) {
     const { from, to, scale, width } = this.surface;
     const isInSight = ({ top }) => top > pen.top - RULER_HEIGHT && top < pen.bottom;
     const marks = ticks(from, to, width / 130).map(([ns, words]) => [Math.round(GUTTER + (ns - from) * scale), words]);
     for (const [x] of marks) pen.box("grid", x, pen.top, 1, pen.bottom - pen.top);
-    for (const { top, height, words, isGroup } of this.headings.filter(isInSight)) {
+    // A track's name stays in sight for as long as one of its lanes does.
+    const held = ({ top, lanes = 1, ...rest }) => ({
+      ...rest,
+      top: rest.isGroup ? top : clamp(pen.top + RULER_HEIGHT + 1, top, top + (lanes - 1) * LANE_HEIGHT),
+    });
+    for (const { top, height, words, isGroup } of this.headings.map(held).filter(isInSight)) {
       if (isGroup) pen.box("line", 0, top, GUTTER + width + 20, 1);
       pen.setFont(isGroup ? 600 : 400);
       pen.text(isGroup ? "ink" : "faint", words, isGroup ? 20 : 30, top + height / 2 + (isGroup ? 2 : -1), GUTTER - 36);
@@ -152,6 +240,7 @@ class Timeline {
     pen.setFont(400);
     for (const lane of this.lanes.filter(isInSight)) this.#drawLane(pen, lane);
     const [x, length] = this.#box(this.selected.lane, this.selected.at);
+    if (length >= 0 && this.selected.lane.parts) this.#frameGap(pen, x, length);
     if (length >= 0) pen.outline(x, this.selected.lane.top, length - 1, LANE_HEIGHT - 2);
     pen.box("paper", -4, pen.top - 4, GUTTER + width + 28, RULER_HEIGHT + 4);
     pen.box("line", 0, pen.top + RULER_HEIGHT, GUTTER + width + 20, 1);
@@ -169,10 +258,15 @@ export function timelineView(panes) {
   const timeline = new Timeline(tracks, panes);
   const hint = notes.join(" ") || "Drag to pan. Ctrl and the wheel zoom, and a double click fits a slice.";
   const remark = [el("span", { title: hint }, hint), timeline.status, timeline.surface.tools];
+  const longest = timeline.gaps.length > 0 && el("button.plain", { onclick: () => timeline.showGap() }, "Longest gap");
   return {
-    element: framed(null, remark, timeline.surface.element),
+    element: framed(longest, remark, timeline.surface.element),
     search: (matches) => timeline.search(matches),
+    goToResult: () => timeline.goToResult(),
     focus: () => timeline.surface.element.focus(),
-    enter: () => timeline.select(timeline.selected),
+    enter: () => timeline.enter(),
+    subject: () => subjects[timeline.selected.lane.subjects[timeline.selected.at]],
+    follow: (subject) => timeline.follow(subject),
+    showGap: (subject) => timeline.showGap(subject),
   };
 }

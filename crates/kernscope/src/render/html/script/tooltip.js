@@ -2,12 +2,12 @@
 
 import { clamp, el, replace } from "./dom.js";
 import { pairList } from "./inspector.js";
-import { siteCell, swatch } from "./subjects.js";
+import { nameCell, siteCell } from "./subjects.js";
 
 const tooltip = el("div.tooltip", { role: "tooltip" });
 
 export function showTooltip(event, subject, pairs) {
-  const title = el("h2", {}, swatch(subject.hue), el("span", {}, subject.name));
+  const title = el("h2", {}, nameCell(subject));
   replace(tooltip, title, subject.site && el("p.site", {}, siteCell(subject)), pairList(pairs));
   document.body.append(tooltip);
   const { offsetWidth, offsetHeight } = tooltip;

@@ -23,6 +23,11 @@ export function duration(ns) {
   return `${size === 1 ? ns.toFixed(0) : threeDigits(ns / size)} ${symbol}`;
 }
 
+/** A duration, marked if it comes from samples. */
+export function estimated(ns, isEstimate = true) {
+  return isEstimate && ns != null ? `≈ ${duration(ns)}` : duration(ns);
+}
+
 /** A point on an axis, with as many digits as tell it from one that is `step` away. */
 export function instant(ns, step) {
   const [size, symbol] = timeUnit(Math.max(ns, step));

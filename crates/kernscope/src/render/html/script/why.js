@@ -1,10 +1,11 @@
 // What changed along with the times: launches, code and the environment. It claims no cause.
 
+import { recallNumbers, remember } from "./address.js";
 import { data } from "./data.js";
 import { el, onKeys } from "./dom.js";
 import { Diff } from "./hunks.js";
 import { shiftBadge } from "./shifts.js";
-import { nameCell, siteCell, subjects } from "./subjects.js";
+import { likest, nameCell, siteCell, subjects } from "./subjects.js";
 import { count, duration } from "./units.js";
 
 /** What stands between backticks is code. */
@@ -44,10 +45,11 @@ function reasonCard({ kernel, differences, code, diff }) {
       sentence(code),
       diff?.notes.map((note) => ` ${note[0].toUpperCase()}${note.slice(1)}.`),
     ),
+    view?.stepper,
     view?.scroller,
   );
   if (view) onKeys(card, { n: () => view.jump(1), p: () => view.jump(-1) });
-  return card;
+  return { card, view, subject: line.subject };
 }
 
 function environmentCard({ machine, packages, unread, same, unknown }) {
@@ -79,11 +81,12 @@ function environmentCard({ machine, packages, unread, same, unknown }) {
 
 export function whyView() {
   const { passed, reasons, environment, bisect } = data;
+  const cards = reasons.map(reasonCard);
   const element = el(
     "section.cards.wide",
     { tabindex: 0 },
     passed && el("section.card", {}, el("p.faster", {}, passed)),
-    reasons.map(reasonCard),
+    cards.map(({ card }) => card),
     environment && environmentCard(environment),
     bisect &&
       el(
@@ -93,5 +96,25 @@ export function whyView() {
         el("p.command", {}, el("code", {}, bisect)),
       ),
   );
-  return { element, isAlone: true, focus: () => element.focus() };
+  let current = cards[recallNumbers("kernel")[0]];
+  const choose = (chosen) => {
+    current = chosen;
+    remember("kernel", chosen && cards.indexOf(chosen));
+    for (const it of cards) it.card.classList.toggle("current", it === chosen);
+  };
+  const reveal = (chosen) => {
+    choose(chosen);
+    chosen?.card.scrollIntoView();
+  };
+  for (const it of cards) it.card.addEventListener("click", () => choose(it));
+  const jump = (by) => (current?.view ? current : cards.find((it) => it.view))?.view.jump(by);
+  onKeys(element, { n: () => jump(1), p: () => jump(-1) });
+  return {
+    element,
+    isAlone: true,
+    focus: () => element.focus(),
+    enter: () => reveal(current),
+    subject: () => subjects[current?.subject],
+    follow: (subject) => reveal(likest(cards, subject) ?? current),
+  };
 }
