@@ -37,14 +37,14 @@ pub enum CallStep<'a> {
 }
 
 #[derive(Default)]
-struct CallTree<'a> {
-    places: Vec<Caller<'a>>,
-    indices: HashMap<(Option<u32>, CallStep<'a>), usize>,
+pub(super) struct CallTree<'a> {
+    pub places: Vec<Caller<'a>>,
+    pub indices: HashMap<(Option<u32>, CallStep<'a>), usize>,
 }
 
 impl<'a> CallTree<'a> {
     /// Adds times at the end of the way through `frames`, innermost first, and then through `last`.
-    fn add(
+    pub fn add(
         &mut self,
         frames: Vec<&'a Frame>,
         last: Option<CallStep<'a>>,

@@ -80,7 +80,8 @@ fn traced_ranks(profile: &Profile) -> BTreeMap<u32, TracedRank<'_>> {
 /// The host's time in a device kernel is that of launching it.
 fn with_launches_named(mut gap: LongGap, profile: &Profile) -> LongGap {
     for blame in gap.pieces.iter_mut().map(|piece| &mut piece.blame) {
-        let is_work = blame.node.is_some_and(|at| profile.nodes[at as usize].measured.device.is_some());
+        let is_work =
+            blame.node.is_some_and(|at| profile.nodes[at as usize].measured.device.is_some());
         if is_work && blame.cause == IdleCause::HostCode {
             blame.cause = IdleCause::Launch;
         }

@@ -36,7 +36,8 @@ impl TracedRank<'_> {
             cursors: self.threads.iter().map(TrackCursor::new).collect(),
             pieces: Vec::new(),
         };
-        let blamed = gaps.into_iter().map(|(gap, next)| long_gap(&gap, blamer.blame(gap.clone(), next)));
+        let blamed =
+            gaps.into_iter().map(|(gap, next)| long_gap(&gap, blamer.blame(gap.clone(), next)));
         (blamed.collect(), idle_ns)
     }
 }

@@ -115,7 +115,8 @@ pub fn write<'a>(
     sources: Quoting,
 ) -> io::Result<usize> {
     let comparison = conclusions.comparison;
-    let mut maker = Maker { conclusions, runs, subjects: Subjects::default(), flat_rows: HashMap::new() };
+    let mut maker =
+        Maker { conclusions, runs, subjects: Subjects::default(), flat_rows: HashMap::new() };
     let kernels = conclusions
         .kernels()
         .into_iter()
@@ -232,10 +233,12 @@ impl Maker<'_> {
             true => self.subjects.node_at(named, node, Some(site)),
             false => self.subjects.former(named, node, site),
         };
-        match row.latest().is_function_sum || !row.latest().others.is_empty() {
-            true => self.subjects.renamed(subject, wording::name(row.latest(), false)),
-            false => subject,
-        }
+        let name = match row.latest() {
+            sum if sum.is_function_sum => wording::name(sum, false),
+            // The page crops names itself, by the room that it has.
+            group => group.with_others(self.subjects.name(subject)),
+        };
+        self.subjects.renamed(subject, name)
     }
 
     fn line(&mut self, row: &ComparedRow) -> ChangeRow {

@@ -47,7 +47,11 @@ pub fn idle_time(named: &Named, rows: &[IdleRow], subjects: &mut Subjects) -> Op
     let usage = views::device_use(named)?;
     let sentences =
         [Some(devices::busy_and_idle(&usage)), devices::causes(&usage), devices::lead_in(named)];
-    let cause = |&(cause, ns): &(IdleCause, u64)| PageCause { cause, title: devices::cause_name(cause), ns };
+    let cause = |&(cause, ns): &(IdleCause, u64)| PageCause {
+        cause,
+        title: devices::cause_name(cause),
+        ns,
+    };
     let row = |row: &IdleRow| PageIdleRow {
         subject: subjects.idle(row),
         gaps: row.gaps,

@@ -128,7 +128,14 @@ fn header(named: &Named, sections: &[PageTable], warnings: &[String]) -> PageHea
     let profile = named.profile;
     let run = profile.wall_ns.map(|ns| KeyFigure::new("Wall time", units::duration(ns as f64), ""));
     let wall_ns = profile.summed_wall_ns().unwrap_or(0) as f64;
+    let usage = views::device_use(named);
     let of_section = |section: &PageTable| {
+        if let Some(usage) = usage.as_ref().filter(|_| section.clock == Clock::Device.name()) {
+            let ns = (usage.busy_ns / usage.devices) as f64;
+            let share = profile.wall_ns.map(|wall_ns| units::percent(ns, wall_ns as f64));
+            let label = if usage.devices > 1 { "Each GPU busy" } else { "GPU busy" };
+            return KeyFigure::new(label, units::duration(ns), share.unwrap_or_default());
+        }
         let ns = section.total_ns as f64;
         // A sum over things that ran side by side is no share of the run.
         let is_of_run = section.whole_ns as f64 == wall_ns;
@@ -184,7 +191,16 @@ fn flatten<'a>(
         let Branch { node, site, calls, total_ns, self_ns, device_ns, is_adopted, .. } = *branch;
         let subject = subjects.node_at(named, node, site);
         let is_estimate = named.profile.nodes[node].measured.samples.is_some();
-        places.push(TreeRow { parent, subject, calls, total_ns, self_ns, device_ns, is_adopted, is_estimate });
+        places.push(TreeRow {
+            parent,
+            subject,
+            calls,
+            total_ns,
+            self_ns,
+            device_ns,
+            is_adopted,
+            is_estimate,
+        });
         flatten(named, &branch.children, Some(places.len() - 1), subjects, places);
     }
 }
@@ -221,5 +237,5 @@ fn callers<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Vec<CallerFrame
         };
         CallerFrame { parent, subject, host_ns, device_ns }
     };
-    views::callers(named).into_iter().map(frame).collect()
+    views::callers_with_idle_host(named).into_iter().map(frame).collect()
 }

@@ -23,7 +23,11 @@ impl StackSpans {
     }
 
     /// Each function's subject and stretch. Of two that coincide, the caller comes first.
-    pub fn spans<'a>(mut self, named: &'a Named, subjects: &mut Subjects<'a>) -> Vec<(u32, Range<u64>)> {
+    pub fn spans<'a>(
+        mut self,
+        named: &'a Named,
+        subjects: &mut Subjects<'a>,
+    ) -> Vec<(u32, Range<u64>)> {
         self.calls.sort_by_key(|(span, _)| span.start_ns);
         let mut stacks: HashMap<usize, Vec<u32>> = HashMap::new();
         // `open` has the indices in `spans` of the last call's stack, from the outside in.
@@ -48,7 +52,9 @@ impl StackSpans {
 fn stack_of<'a>(named: &'a Named, node: usize, subjects: &mut Subjects<'a>) -> Vec<u32> {
     let frames = named.callers_of(node).into_iter().rev();
     let subjects = frames.filter_map(|frame| {
-        Some(subjects.function(frame.function.as_deref()?, frame.file.as_deref(), frame.line))
+        // An exact line is that of one call, and would cut the function's span at each.
+        let first_line = frame.line.filter(|_| frame.doubt.is_some());
+        Some(subjects.function(frame.function.as_deref()?, frame.file.as_deref(), first_line))
     });
     subjects.collect()
 }

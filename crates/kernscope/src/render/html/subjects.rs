@@ -123,6 +123,11 @@ impl<'a> Subjects<'a> {
         self.add(key, tags.filter(|tag| !tag.is_empty() && *tag != name).collect())
     }
 
+    /// What a subject is called.
+    pub fn name(&self, subject: u32) -> &str {
+        &self.list[subject as usize].0.name
+    }
+
     /// Another subject like this one, for a sum of which it is the largest part.
     pub fn renamed(&mut self, subject: u32, name: String) -> u32 {
         let (key, tags) = self.list[subject as usize].clone();
@@ -141,7 +146,7 @@ impl<'a> Subjects<'a> {
         self.add(key, Vec::new())
     }
 
-    /// The same, for a site from before a change.
+    /// The same, for a site of the side before.
     pub fn former_other(&mut self, kind: &'static str, name: String, site: &Site) -> u32 {
         let (name, site) = (name.into(), site.clone());
         self.add(SubjectKey { name, kind, site, is_former: true, ..Default::default() }, Vec::new())

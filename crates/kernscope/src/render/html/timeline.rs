@@ -156,9 +156,7 @@ pub fn timeline<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Option<Pag
     };
     let mut tracks: Vec<_> = tracks.into_iter().map(track).collect();
     let views::TracedGaps { gaps, is_complete } = views::traced_gaps(named, MAX_GAPS);
-    notes.extend((!is_complete).then(|| {
-        format!("Only the {} longest gaps are marked.", units::count(gaps.len() as u64))
-    }));
+    notes.extend((!is_complete).then(|| "Only the longest gaps are marked.".into()));
     for gaps in gaps.chunk_by(|a, b| a.device == b.device) {
         let activity = &named.profile.devices[gaps[0].device];
         let at = match (device_groups.get(&activity.rank), activity.device) {
@@ -169,7 +167,11 @@ pub fn timeline<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Option<Pag
             }
         };
         let has_lead_in = activity.lead_in.is_some();
-        let gaps = gaps.iter().filter(|gap| !gap.parts.is_empty()).map(|gap| idle::gap(named, gap, subjects)).collect();
+        let gaps = gaps
+            .iter()
+            .filter(|gap| !gap.parts.is_empty())
+            .map(|gap| idle::gap(named, gap, subjects))
+            .collect();
         tracks.push((at, Track { gaps, has_lead_in, ..Track::empty(at) }));
     }
     tracks.sort_by_key(|(at, _)| *at);
@@ -185,11 +187,23 @@ impl Track {
             TrackOwner::Idle { .. } => TrackContent::Idle,
             TrackOwner::Queue { .. } => TrackContent::Device,
         };
-        Track { group: group.name(), name: owner.name(), holds, lanes: Vec::new(), gaps: Vec::new(), has_lead_in: false }
+        Track {
+            group: group.name(),
+            name: owner.name(),
+            holds,
+            lanes: Vec::new(),
+            gaps: Vec::new(),
+            has_lead_in: false,
+        }
     }
 }
 
-fn host_track(launch: &Launch, rank: Option<u32>, kind: Kind, part: ThreadPart) -> (TrackGroup, TrackOwner) {
+fn host_track(
+    launch: &Launch,
+    rank: Option<u32>,
+    kind: Kind,
+    part: ThreadPart,
+) -> (TrackGroup, TrackOwner) {
     let Launch { process, thread, .. } = *launch;
     let place = if kind == Kind::Section {
         TrackOwner::Sections

@@ -124,21 +124,50 @@ impl Browser {
         self.press("Enter")
     }
 
-    /// Clicks the button whose text starts so.
+    /// Clicks the button or link whose text or label starts so.
     pub fn choose(&mut self, text: &str) -> &mut Self {
+        let point = self.eval(&format!(
+            "(it => (it.scrollIntoView({{block: 'nearest'}}), it = it.getClientRects()[0], {{x: it.x + 4, y: it.y + 4}}))
+                ([...document.querySelectorAll('button, a')].find(it =>
+                    it.checkVisibility() && (it.textContent || it.title).startsWith({text:?})))"
+        ));
+        self.click(point)
+    }
+
+    /// The address, once the page has saved its state there.
+    pub fn address(&mut self) -> String {
+        let address = self.eval("new Promise(done => setTimeout(() => done(location.href), 400))");
+        address.as_str().unwrap().into()
+    }
+
+    /// Loads the page afresh from an address.
+    pub fn visit(&mut self, address: &str) -> &mut Self {
+        for url in ["about:blank", address] {
+            self.send("Page.navigate", json!({ "url": url }));
+            self.wait_for("method", "Page.loadEventFired".into());
+        }
+        self.settle()
+    }
+
+    /// Goes back in the history with -1, and forward with 1.
+    pub fn go(&mut self, by: i32) -> &mut Self {
         self.eval(&format!(
-            "[...document.querySelectorAll('button')]
-                .find(it => it.checkVisibility() && it.textContent.startsWith({text:?})).click()"
+            "new Promise(done => (addEventListener('popstate', () => done()), history.go({by})))"
         ));
         self.settle()
     }
 
     /// Clicks the chart at a fraction of its width, and `y` pixels from its top.
     pub fn click_chart(&mut self, fraction: f64, y: u32) -> &mut Self {
-        let mut event = self.eval(&format!(
-            "(box => ({{x: box.x + {fraction} * box.width, y: box.y + {y}, button: 'left', clickCount: 1}}))
+        let point = self.eval(&format!(
+            "(box => ({{x: box.x + {fraction} * box.width, y: box.y + {y}}}))
                 (document.querySelector('main > :not([hidden]) canvas').getBoundingClientRect())"
         ));
+        self.click(point)
+    }
+
+    fn click(&mut self, mut event: Value) -> &mut Self {
+        (event["button"], event["clickCount"]) = ("left".into(), 1.into());
         for step in ["mousePressed", "mouseReleased"] {
             event["type"] = step.into();
             self.call("Input.dispatchMouseEvent", event.clone());

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::browser::Browser;
-use super::{DETAILS, node, save};
+use super::{DETAILS, OPEN_TAB, SELECTED_ROW, node, save};
 use crate::sandbox::Sandbox;
 
 #[test]
@@ -34,7 +34,8 @@ fn a_comparison_leads_from_the_slower_kernel_to_its_code() {
     assert_eq!(browser.texts(".row .name")[..3], ["sweep", "scale", "new"]);
     browser.search("slower").shows(".row", "101 ms 301 ms +200 ms").shows(DETAILS, "Code differs");
     browser.shows(".landmarks", "Before").shows(".landmarks", "After");
-    assert_eq!(browser.press("/ Escape 2").texts(".reason mark"), ["2", "77"]);
+    browser.choose("differs").shows(OPEN_TAB, "Why").shows(".reason.current h2", "scale");
+    assert_eq!(browser.shows(".stepper", "Change 1 of 1").texts(".reason mark"), ["2", "77"]);
 
     // The widest frame is the slower one after, and the faster one before.
     let redness = "(canvas => (([red, , blue]) => red - blue)(canvas.getContext('2d')
@@ -48,4 +49,26 @@ fn a_comparison_leads_from_the_slower_kernel_to_its_code() {
         .shows(".row", "removed")
         .choose("Host time")
         .shows(".row", "step 10.0 ms 10.0 ms");
+}
+
+#[test]
+fn a_place_in_the_tree_has_its_own_launches_and_names_the_row_that_sums_it() {
+    let sandbox = Sandbox::new();
+    for (side, inner_ms) in [("a", 10), ("b", 40)] {
+        let mut nodes = [
+            node("region", "attention", "host", 1, None),
+            node("kernel", "gemm", "device", inner_ms, Some(0)),
+            node("region", "dense", "host", 1, None),
+            node("kernel", "gemm", "device", 900, Some(2)),
+        ];
+        (nodes[3]["calls"], nodes[3]["device"]["count"]) = (3.into(), 3.into());
+        save(&sandbox, &format!("{side}.ksp"), &json!({ "nodes": nodes }));
+    }
+    sandbox.ok("kernscope compare a.ksp b.ksp --html c.html");
+    let mut browser = Browser::start();
+    browser.open(&sandbox.path("c.html")).shows(DETAILS, "Calls 4 Sum of gemm 1 call");
+    browser.choose("gemm").shows(OPEN_TAB, "Tree").shows(SELECTED_ROW, "10.0 ms 40.0 ms");
+    browser.shows(DETAILS, "Calls here 1 Part of gemm 4 calls");
+    browser.shows(".landmarks", "Before 10.0 ms After 40.0 ms");
+    browser.choose("Flame graph").shows(".landmarks", "Before 300 ms After 300 ms");
 }

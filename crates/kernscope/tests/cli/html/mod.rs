@@ -5,8 +5,11 @@ mod code;
 mod compare;
 mod files;
 mod histograms;
+mod idle;
+mod navigation;
 mod ranks;
 mod report;
+mod sampled;
 mod secrets;
 
 use std::fs::{self, File};
@@ -18,6 +21,8 @@ use serde_json::{Value, json};
 use crate::sandbox::Sandbox;
 
 const DETAILS: &str = "aside .identity";
+const OPEN_TAB: &str = "[role=tab][aria-selected=true]";
+const SELECTED_ROW: &str = ".row[aria-selected=true]";
 
 fn save(sandbox: &Sandbox, name: &str, profile: &Value) {
     sandbox.write(name, "kernscope profile 1\n");

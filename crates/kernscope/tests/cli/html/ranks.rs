@@ -30,9 +30,10 @@ fn the_heat_map_and_the_timeline_find_one_slow_rank_among_few_or_many() {
     let sandbox = Sandbox::new();
     save_job(&sandbox, "small", 4, 2);
     let mut browser = Browser::start();
-    browser.open(&sandbox.path("small.html")).press("End").shows(".row", "60.0 ms 100.0%");
+    browser.open(&sandbox.path("small.html")).shows(".findings", "ank 2");
+    browser.choose("Kernels").press("End").shows(".row", "60.0 ms 100.0%");
     browser.shows(DETAILS, "Per rank 15.0 ms (10.0 ms … 30.0 ms)");
-    browser.choose("Ranks").shows(".lead", "Rank 2 is the slowest");
+    browser.choose("Overview").choose("See it in Ranks").shows(".lead", "Rank 2 is the slowest");
     browser.shows(DETAILS, "pack kernel Rank 2 30.0 ms (+100.0%)");
     browser.press("ArrowRight").shows(DETAILS, "Rank 3 10.0 ms (−33.3%)");
     browser.press("ArrowUp").shows(DETAILS, "sweep").shows(DETAILS, "Imbalance 0.0%");

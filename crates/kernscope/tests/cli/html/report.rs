@@ -12,16 +12,18 @@ fn a_real_run_can_be_read_by_keyboard_in_light_and_dark() {
     assert!(ran.err.contains("Page saved to p.html, with lines from 1 source file"), "{}", ran.err);
     let site = format!("opencl.c:{}", line("opencl.c", "loop"));
     let mut browser = Browser::start();
-    browser.open(&sandbox.path("p.html")).search(&site);
+    browser.open(&sandbox.path("p.html")).choose("Kernels").search(&site);
     assert_eq!(browser.texts(".row").len(), 1);
     browser.shows(DETAILS, "Calls 4").shows(".marked", "@loop").shows(".times", "on the device");
     let calls_in_bar = |title: &String| title.split([':', '(']).nth(1)?.trim().parse::<u64>().ok();
     assert_eq!(browser.texts(".plot rect").iter().filter_map(calls_in_bar).sum::<u64>(), 4);
 
-    browser.press("3 n").shows("[aria-selected=true]", "Timeline").shows(DETAILS, &site);
-    browser.press("2").choose("By call stack").shows(DETAILS, "spin");
-    browser.press("2 ArrowUp").shows(DETAILS, "main function");
-    browser.press("4 5 6").shows(".card", "opencl.c");
+    browser.choose("Timeline").press("n").shows(DETAILS, &site).shows(".status", "found");
+    browser.choose("Flame graph").choose("By call stack").choose("Device time");
+    browser.shows(DETAILS, "spin").press("ArrowUp").shows(DETAILS, "main function");
+    browser.press("1 2 3 4 5 6 7 8").choose("About").shows(".card", "opencl.c");
+    // In a live run, too, the search finds calls.
+    browser.choose("Timeline").search("clFinish").shows(DETAILS, "clFinish");
 
     let mut background = |scheme: &str, keys: &str| {
         let features = json!([{"name": "prefers-color-scheme", "value": scheme}]);
@@ -53,10 +55,13 @@ fn the_flame_graph_keeps_the_clocks_apart_and_zooms() {
     browser.click_chart(0.9, 70).shows(DETAILS, "small kernel Width 100 ms (25.0%)");
     browser.click_chart(0.1, 70).shows(DETAILS, "small");
     browser.press("0").click_chart(0.1, 70).shows(DETAILS, "large");
-    browser.search("small").shows(".status", "25.0% matches");
+    browser.search("small").shows(".status", "25.0% matches").shows(DETAILS, "small kernel");
+    browser.search("l").press("n").shows(DETAILS, "large").press("n").shows(DETAILS, "small");
     browser.choose("Host time").shows(DETAILS, "wait api Width 4.00 ms (40.0%)");
 
-    browser.press("/ Escape 3");
+    browser.press("Home").shows(DETAILS, "All host time").press("End").shows(DETAILS, "wait api");
+
+    browser.press("/ Escape 3").shows(DETAILS, "wait api");
     assert_eq!(browser.texts(".row .name"), ["step", "large", "small", "wait", "overlap"]);
     assert_eq!(browser.press("Home ArrowLeft").texts(".row .name"), ["step", "overlap"]);
     assert_eq!(browser.search("wait").texts(".row .name"), ["step", "wait"]);
@@ -74,7 +79,7 @@ fn ten_thousand_kernels_sort_and_search_with_few_elements() {
     assert!(browser.texts(".row").len() < 50);
     browser.press("Tab Tab Tab Tab Tab Enter").shows("[aria-sort=ascending]", "Kernel");
     assert_eq!(browser.texts(".row .name")[9..12], ["k9", "k10", "k11"]);
-    browser.press("Enter").shows(DETAILS, "k9999");
+    browser.press("Enter").shows(".row", "k9999").shows(DETAILS, "1.00 ms");
     browser.search("K123").shows(".status", "11 matches");
     browser.search("nowhere").shows(".empty", "Nothing matches");
 }

@@ -90,7 +90,10 @@ fn a_file_is_quoted_while_it_is_the_one_that_was_profiled() {
     let file = quoted_file(&sandbox, ".");
     assert!(file["excerpt"].is_null() && file["refusal"].as_str().unwrap().contains("has changed"));
     let mut browser = Browser::start();
-    browser.open(&sandbox.path("p.html")).shows(".source", "has changed since it was profiled");
+    browser
+        .open(&sandbox.path("p.html"))
+        .press("2")
+        .shows(".source", "has changed since it was profiled");
     // The program is now older than its source.
     sandbox.ok("kernscope run -o p.ksp ./app");
     assert_eq!(quoted_file(&sandbox, ".")["excerpt"]["is_newer"], true);

@@ -63,7 +63,9 @@ function firstRows(tab, rows, ns, wholeNs, isEstimate = (row) => row.is_estimate
 function evidenceLink({ rule, subject: index }, titles) {
   const subject = subjects[index];
   const [tab, cause] = EVIDENCE[rule] ?? [];
-  const rows = cause && data.idle.rows.filter((row) => subjects[row.subject].cause === cause);
+  // Exposed communication is a collective's kernel, or else idle time in MPI.
+  const namesKernel = subjects.some(({ kind, name }) => kind === "kernel" && name === subject.name);
+  const rows = cause && !namesKernel && data.idle?.rows.filter((row) => subjects[row.subject].cause === cause);
   if (rows?.length > 0)
     return tabLink(tab, (view) => view.select(likest(rows, subject) ?? rows[0]), "See the idle time");
   const title = [!cause && tab, "Kernels", "Tree"].find((it) => titles.includes(it));
@@ -116,9 +118,16 @@ function idleCard() {
     ),
     el("table.ranking", {}, listed.map(cause)),
     rows.length > 0 && [
-      el("h3", {}, devices > 1 ? "Where the host was, summed over the GPUs" : "Where the host was"),
+      el("h3", {}, devices > 1 ? "The largest parts, summed over the GPUs" : "The largest parts"),
       firstRows("Idle", rows, (row) => row.total_ns, idle_ns),
     ],
+    longestNs === 0 &&
+      data.timeline?.tracks.some((track) => track.has_lead_in) &&
+      el(
+        "p",
+        {},
+        tabLink("Timeline", (view) => view.showGap(), "See the wait for its first work in the timeline"),
+      ),
     longestNs > 0 &&
       el(
         "p",
@@ -132,6 +141,21 @@ function idleCard() {
   );
 }
 
+/** Selects the largest row of a part of the run, in the tab that it links to. */
+function showLargest(category, view) {
+  const calls = data.sections.find(({ title }) => title === "Host calls")?.rows ?? [];
+  const asleep = data.lines?.rows.filter((row) => !row.in_kernel).sort((a, b) => b.blocked_ns - a.blocked_ns);
+  const rows = {
+    kernels: data.sections.find(({ title }) => title === "Host kernels")?.rows,
+    host_code: data.lines?.rows.filter((row) => !row.in_kernel),
+    blocked: asleep,
+    mpi: calls.filter((row) => subjects[row.subject].name.startsWith("MPI_")),
+    device_wait: calls,
+    api: calls,
+  }[category];
+  if (rows?.length > 0) view.follow(subjects[rows[0].subject]);
+}
+
 function breakdownCard(titles) {
   const parts = data.overview.parts.map((part) => ({ ...part, hue: RUN_PARTS[part.category][0] }));
   const wholeNs = parts.reduce((ns, part) => ns + part.ns, 0);
@@ -142,7 +166,7 @@ function breakdownCard(titles) {
       ns,
       wholeNs,
       is_estimate,
-      el("td.wide", {}, tab ? tabLink(tab, null, name) : el("div.site", {}, name)),
+      el("td.wide", {}, tab ? tabLink(tab, (view) => showLargest(category, view), name) : el("div.site", {}, name)),
     );
   };
   const listed = parts.filter(({ ns }) => ns >= LEAST_SHARE * wholeNs);

@@ -29,7 +29,7 @@ function graphsOf(places, { host, device, morePairs = () => [], isSampled = () =
   });
   const seenNs = places.reduce((ns, place) => ns + (host(place) ?? 0), 0);
   const left = { name: rest, ns: (data.run_ns ?? 0) - seenNs };
-  return [
+  const both = [
     places.some((place) => device(place) > 0) &&
       graph("device", { title: "Device time", remark: "Device time, under what launched it.", ownNs: device }),
     seenNs > 0 &&
@@ -40,6 +40,9 @@ function graphsOf(places, { host, device, morePairs = () => [], isSampled = () =
         ...(left.ns > 0 && { places: [...places, left], total: "The whole run" }),
       }),
   ].filter(Boolean);
+  // Where the devices had little to do, the run is the host's.
+  const deviceNs = places.reduce((ns, place) => ns + (device(place) ?? 0), 0);
+  return deviceNs < data.run_ns / 2 ? both.reverse() : both;
 }
 
 function isTeamPart(place) {
@@ -59,7 +62,7 @@ function ownHostNs(place) {
 
 function flameFamilies() {
   link(data.tree);
-  const isSampled = data.lines != null;
+  const isSampled = data.lines != null || data.idle?.rows.some((row) => row.is_estimate) === true;
   const byRegion = graphsOf(data.tree, {
     host: ownHostNs,
     device: (place) => place.children.reduce((ns, child) => ns - child.device_ns, place.device_ns),
@@ -70,11 +73,12 @@ function flameFamilies() {
   const byStack = graphsOf(data.callers, {
     host: (place) => place.host_ns,
     device: (place) => place.device_ns,
-    isSampled: ({ place }) => isSampled && (subjects[place?.subject]?.kind ?? "function") === "function",
+    isSampled: ({ place }) =>
+      isSampled && place != null && (subjects[place.subject]?.kind ?? "function") === "function",
     remark: isSampled
       ? "Kernels and calls are timed, and host code is estimated from samples."
-      : "Only kernels and calls have stacks.",
-    rest: isSampled ? "Not sampled" : "Host code, outside kernels and calls",
+      : "Host code has a stack only where the trace shows it keeping a GPU idle.",
+    rest: data.lines ? "Not sampled" : "Host code with no known stack",
   });
   const families = [
     { title: "By region", graphs: byRegion },

@@ -25,7 +25,7 @@ export function linesView() {
     { title: "Share", width: 140, isChart: true, drop: 2, value: (row) => row.cpu_ns || null, cell: share },
     figureColumn("Processor", (row) => row.cpu_ns || null, estimated, { width: 104 }),
     figureColumn("Asleep", (row) => row.blocked_ns || null, estimated, { width: 104 }),
-    figureColumn("Samples", (row) => row.samples, count, { drop: 0 }),
+    figureColumn("Samples", (row) => row.samples || null, count, { drop: 0 }),
     { title: "In", width: 72, isText: true, drop: 1, value: (row) => (row.in_kernel ? "kernel" : null) },
     site,
     name,

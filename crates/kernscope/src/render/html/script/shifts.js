@@ -103,13 +103,17 @@ function shiftColumns(rows, of, words, isEstimate = false) {
   ];
 }
 
+function callCount({ calls }) {
+  return calls !== "" && el("span", {}, calls === "1" ? "1 call" : `${calls} calls`);
+}
+
 /** The places in the tree that a flat row is the sum of, if there are several. Each is judged apart. */
 function placesOf(line) {
   const places = data.tree.filter((place) => place.counted_in === line.subject && place[line.clock]);
   const item = (place) => {
     const { name, brief } = subjects[place.subject];
     const link = tabLink("Tree", (view) => view.select(place), brief ?? name);
-    return el("div.part", {}, link, el("span", {}, `${place.calls} calls`), shiftBadge(place[line.clock]));
+    return el("div.part", {}, link, callCount(place), shiftBadge(place[line.clock]));
   };
   const more = places.length > PLACES_LISTED && el("div", {}, `and ${count(places.length - PLACES_LISTED)} more`);
   return places.length > 1 && [places.slice(0, PLACES_LISTED).map(item), more];
@@ -162,6 +166,10 @@ export function changeView() {
     list("Copies, fences and API calls", "Call", data.calls),
   ];
   const shown = lists.filter(({ rows }) => rows.length > 0);
+  const sureNs = (rows) =>
+    largest(rows, ({ time }) => ["slower", "faster"].includes(time.verdict) && Math.abs(shiftNs(time)));
+  // The table opens on host code if the largest sure change is there.
+  if (sureNs(data.host_code) > sureNs(data.kernels)) shown.unshift(...shown.splice(shown.indexOf(lists[1]), 1));
   const view = listView("Changes", shown, text);
   // A place in the tree may be counted under another kernel's name.
   const counted = (subject) => subjects[data.tree.find((it) => subjects[it.subject] === subject)?.counted_in];
@@ -185,7 +193,7 @@ function wholeOf(place) {
     (view) => view.select(line),
     subjects[line.subject].brief ?? subjects[line.subject].name,
   );
-  return el("div.part", {}, link, el("span", {}, `${line.calls} calls`), shiftBadge(line.time, line.verdict));
+  return el("div.part", {}, link, callCount(line), shiftBadge(line.time, line.verdict));
 }
 
 export function treePairs(place, clock) {

@@ -1,5 +1,6 @@
 // What the details say of a slice of the timeline, which may be a gap in a device's work.
 
+import { data } from "./data.js";
 import { el } from "./dom.js";
 import { nameCell, siteCell, subjects } from "./subjects.js";
 import { count, duration, estimated, instant, percent } from "./units.js";
@@ -77,5 +78,6 @@ export function gapPane({ lane, at }) {
   const restNs = parts.reduce((ns, part) => ns - part[1], wholeNs);
   const rest = restNs > 0 && row(restNs, false, el("td.faint", { colspan: 2 }, "in smaller parts"));
   const title = el("h3", {}, el("span", {}, "What the host was doing"));
-  return el("div.pane.parts", {}, title, el("table.ranking", {}, parts.map(named), rest));
+  const note = data.lines && el("p.aside", {}, "The Idle tab has the sampled lines of all gaps together.");
+  return el("div.pane.parts", {}, title, el("table.ranking", {}, parts.map(named), rest), note);
 }

@@ -1,6 +1,6 @@
 // The source lines around a site, lightly coloured.
 
-import { data } from "./data.js";
+import { data, largest } from "./data.js";
 import { el } from "./dom.js";
 import { subjects } from "./subjects.js";
 import { estimated } from "./units.js";
@@ -51,6 +51,7 @@ function coloured(line, pattern) {
 
 /** The columns beside the line numbers. Each has times by file and line. */
 const margins = [];
+const MOST_MARGINS = 4;
 
 /** Gives each line the sum of `ns(row)` over the `rows` whose subjects are at it. */
 export function addMargin(title, rows, ns, isEstimate = () => false) {
@@ -64,7 +65,16 @@ export function addMargin(title, rows, ns, isEstimate = () => false) {
     const known = files.get(file).get(line);
     files.get(file).set(line, { ns: (known?.ns ?? 0) + ns(row), isEstimate: known?.isEstimate || isEstimate(row) });
   }
-  margins.push({ title, files, allNs });
+  margins.push({ title, files, allNs, subjects: new Set(rows.map((row) => subjects[row.subject])) });
+}
+
+/** The margins that have a time worth the room on these lines, and the one that has `subject`'s own. */
+function marginsFor(subject, numbers) {
+  const mostNs = ({ files }) => largest(numbers, (number) => files.get(subject.file)?.get(number)?.ns);
+  const leastNs = largest(margins, mostNs) / 50;
+  const worth = (margin) => (margin.subjects.has(subject) && mostNs(margin) > 0 ? Number.MAX_VALUE : mostNs(margin));
+  const worthiest = margins.filter((margin) => worth(margin) > leastNs).sort((a, b) => worth(b) - worth(a));
+  return margins.filter((margin) => worthiest.slice(0, MOST_MARGINS).includes(margin));
 }
 
 /** The more of the column's time a line has, the warmer its cell. */
@@ -86,13 +96,12 @@ export function sourceOf(subject) {
   const isEdited = file.excerpt.is_newer;
   const pattern = tokenPattern(file.path);
   const numbers = Array.from({ length: 21 }, (_, at) => subject.line - 6 + at).filter((it) => it in lines);
-  const timesOfFile = ({ files }) => files.get(subject.file);
-  const shown = isEdited ? [] : margins.filter((margin) => numbers.some((number) => timesOfFile(margin)?.has(number)));
+  const shown = isEdited ? [] : marginsFor(subject, numbers);
   const row = (number) =>
     el(
       number === subject.line && !isEdited ? "div.marked" : "div",
       {},
-      shown.map((margin) => marginCell(timesOfFile(margin).get(number), margin.allNs)),
+      shown.map((margin) => marginCell(margin.files.get(subject.file).get(number), margin.allNs)),
       el("b", {}, number),
       el("code", {}, coloured(lines[number], pattern)),
     );
@@ -109,5 +118,6 @@ export function sourceOf(subject) {
   };
   const headings = shown.map((margin) => el("span.margin", {}, margin.title));
   const title = el(shown.length > 0 ? "h3.margined" : "h3", {}, headings, name, doubt && el("em", {}, doubt));
-  return { element: el("div.pane.source", {}, title, listing), reveal };
+  const style = { flexBasis: `${72 * shown.length}px` };
+  return { element: el("div.pane.source", { style }, title, listing), reveal };
 }
