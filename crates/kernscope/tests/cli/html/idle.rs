@@ -49,7 +49,7 @@ fn the_first_screen_says_why_the_gpu_waited_and_leads_to_the_gap() {
     browser.choose("See the idle time").shows(SELECTED_ROW, "3.50 ms 7 host code ~train.py:3");
     browser.shows(DETAILS, "~ means near this line");
     browser.choose("Show a gap").shows(OPEN_TAB, "Timeline");
-    browser.shows(DETAILS, "The GPU was idle for 820 µs").shows(DETAILS, "Waiting for host code");
+    browser.shows(DETAILS, "GPU idle for 820 µs").shows(DETAILS, "Waiting for host code");
     browser.shows(".parts", "800 µs host code train.tokenize");
 
     // The profile keeps five gaps, and the trace gives the others.
@@ -62,7 +62,7 @@ fn the_first_screen_says_why_the_gpu_waited_and_leads_to_the_gap() {
     browser
         .choose("Longest gap")
         .press("ArrowUp")
-        .click_chart(0.5, 178)
+        .click_chart(0.85, 178)
         .shows(DETAILS, "idle for 820 µs");
 
     browser.choose("Flame graph").choose("By call stack").choose("Host time");

@@ -24,6 +24,7 @@ fn a_real_run_can_be_read_by_keyboard_in_light_and_dark() {
     browser.press("1 2 3 4 5 6 7 8").choose("About").shows(".card", "opencl.c");
     // In a live run, too, the search finds calls.
     browser.choose("Timeline").search("clFinish").shows(DETAILS, "clFinish");
+    browser.choose("Longest gap").shows(DETAILS, "GPU idle for").shows(".parts", "opencl.c");
 
     let mut background = |scheme: &str, keys: &str| {
         let features = json!([{"name": "prefers-color-scheme", "value": scheme}]);

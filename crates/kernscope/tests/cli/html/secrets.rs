@@ -97,7 +97,7 @@ fn a_file_is_quoted_while_it_is_the_one_that_was_profiled() {
     // The program is now older than its source.
     sandbox.ok("kernscope run -o p.ksp ./app");
     assert_eq!(quoted_file(&sandbox, ".")["excerpt"]["is_newer"], true);
-    browser.open(&sandbox.path("p.html")).shows(".source", "the lines may have moved");
+    browser.open(&sandbox.path("p.html")).press("2").shows(".source", "the lines may have moved");
     assert!(browser.texts(".marked").is_empty());
 }
 

@@ -44,7 +44,7 @@ export function describeSlice(slice) {
     ["Track", `${lane.track.group}, ${lane.track.name}`],
   ];
   if (lane.parts) {
-    const name = isLeadIn(slice) ? `${length} before the GPU's first work` : `The GPU was idle for ${length}`;
+    const name = isLeadIn(slice) ? `${length} before any work` : `GPU idle for ${length}`;
     const [[, ns, isEstimate]] = lane.parts[at];
     const pairs = [
       ["Waiting for", causeOf(slice)],
