@@ -4,7 +4,9 @@
 //! which is recognised by content. It never replaces an input, or anything that is read-only.
 //! Pages and exports can be made again. A profile cannot, so `run` first [sets it aside](set_aside).
 
+pub mod claim;
 mod earlier;
+mod liveness;
 mod recognise;
 
 use std::fs::{self, File, Permissions};
@@ -16,6 +18,7 @@ use crate::file;
 use crate::job::{FolderContents, Member, PASSING_PREFIX, rank_file};
 use crate::model::Profile;
 pub use earlier::{namesake, set_aside};
+pub use liveness::this_process;
 
 /// What is to be saved.
 #[derive(Clone, Copy)]

@@ -9,9 +9,8 @@ use std::time::SystemTime;
 use anyhow::{Context, ensure};
 use clap::builder::FalseyValueParser;
 use kernscope_profile::Profile;
-use kernscope_profile::job::PASSING_PREFIX;
+use kernscope_profile::saving::claim::{Claim, written_at};
 use kernscope_profile::saving::{self, Product};
-use tempfile::NamedTempFile;
 
 use crate::render::html::Quoting;
 use crate::render::text::printable;
@@ -71,8 +70,8 @@ impl PageFile {
     ) -> anyhow::Result<SavedPage> {
         let Some(path) = &self.html else { return Ok(SavedPage(None)) };
         self.check(inputs)?;
-        let (path, _claim) = self.free_name(path);
-        let path = &path;
+        let claim = Claim::take_for_page(path, self.found.get().copied().flatten());
+        let path = &claim.path;
         let mut quoted = 0;
         saving::save(path, Product::Page, inputs, |out| write(out).map(|count| quoted = count))
             .with_context(|| format!("cannot write {}", path.display()))?;
@@ -83,38 +82,6 @@ impl PageFile {
         }
         Ok(SavedPage(Some(notice)))
     }
-
-    /// `wanted`, unless another command has put its page there since this one began, or is doing so
-    /// now. Then it is `NAME-2.html` or the next that is free.
-    fn free_name(&self, wanted: &Path) -> (PathBuf, Option<NamedTempFile>) {
-        const LONGEST_SAVE_SECONDS: u64 = 60;
-        let (mut path, mut expected) = (wanted.to_owned(), self.found.get().copied().flatten());
-        for next in 2.. {
-            let name =
-                format!("{PASSING_PREFIX}{}.claim", path.file_name().unwrap_or_default().display());
-            let folder = saving::folder_of(&path);
-            let claim =
-                tempfile::Builder::new().prefix(&name).rand_bytes(0).tempfile_in(folder).ok();
-            let age = written_at(&folder.join(name)).map(|it| it.elapsed().unwrap_or_default());
-            let is_claimed =
-                claim.is_none() && age.is_some_and(|it| it.as_secs() < LONGEST_SAVE_SECONDS);
-            if !is_claimed && written_at(&path).is_none_or(|time| Some(time) == expected) {
-                return (path, claim);
-            }
-            let mut name = wanted.file_stem().unwrap_or_default().to_owned();
-            name.push(format!("-{next}"));
-            path = wanted
-                .with_file_name(name)
-                .with_added_extension(wanted.extension().unwrap_or_default());
-            expected = None;
-        }
-        (path, None)
-    }
-}
-
-/// `None` unless it is a plain file.
-fn written_at(path: &Path) -> Option<SystemTime> {
-    fs::symlink_metadata(path).ok().filter(fs::Metadata::is_file)?.modified().ok()
 }
 
 /// What there is to say of a page.

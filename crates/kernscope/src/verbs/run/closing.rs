@@ -5,6 +5,8 @@ use std::fmt::Display;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use anyhow::Context;
+use kernscope_profile::saving::{self, Product};
 use kernscope_profile::{Ending, Profile};
 
 use crate::render::terminal::Terminal;
@@ -67,6 +69,19 @@ impl<'a> Showing<'a> {
             let _ = writeln!(io::stderr(), "\n{earlier}Profile saved to {}", name(&path));
         }
     }
+}
+
+/// Tells the user if the run did not get the name that was asked for.
+pub fn say_if_moved(asked: &Path, given: &Path) {
+    if asked != given {
+        let (asked, given) = (asked.display(), given.display());
+        say(format_args!("another run is using {asked}, so this one is saved to {given}"));
+    }
+}
+
+/// Fails if saving `product` at `path` would destroy something.
+pub fn check_output(path: &Path, product: Product) -> anyhow::Result<()> {
+    saving::check(path, product, &[]).with_context(|| format!("cannot save to {}", path.display()))
 }
 
 pub fn say(message: impl Display) {

@@ -8,11 +8,11 @@ use std::{env, fs};
 
 use anyhow::{Context, ensure};
 use kernscope_profile::saving::Product;
+use kernscope_profile::saving::claim::Claim;
 use kernscope_profile::{Ending, job};
 
 use super::child::Child;
-use super::claim::Claim;
-use super::closing::{Showing, Whereabouts, cannot_run, exit_code, say};
+use super::closing::{Showing, Whereabouts, cannot_run, exit_code, say, say_if_moved};
 use super::job::{Order, Tag, check_folder, is_program, report, unix_ns};
 use super::plan::Plan;
 use super::series::{self, RewindableInput};
@@ -101,6 +101,7 @@ impl<'a> JobLaunch<'a> {
         check_folder(&folder, 0)?;
         let job = format!("{:x}-{:x}", unix_ns(), std::process::id());
         let claim = Claim::take(&folder, Product::Job, &job);
+        say_if_moved(&folder, &claim.path);
         let outcome = self.run(&claim.path, &job, repeat);
         let folder = claim.path.clone();
         // An earlier job stays whole until a rank saves, and must not be reported as this one.

@@ -4,12 +4,10 @@
 //! whatever goes wrong with the profile.
 
 mod child;
-mod claim;
 mod closing;
 mod job;
 mod launch;
 mod launcher;
-mod liveness;
 mod output;
 mod plan;
 mod recording_options;

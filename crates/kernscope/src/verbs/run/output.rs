@@ -5,11 +5,11 @@ use std::io::ErrorKind;
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
+use kernscope_profile::saving::claim::Claim;
 use kernscope_profile::saving::{self, Product, SaveError};
 use kernscope_profile::{Profile, file, runs};
 
-use super::claim::{Claim, check};
-use super::closing::{Whereabouts, say};
+use super::closing::{Whereabouts, check_output, say, say_if_moved};
 use super::job::Seat;
 use super::scratch::RunFolder;
 use crate::library;
@@ -39,7 +39,7 @@ impl Output {
             None => Destination::Fresh(claim_default(program)),
             Some(path) if path == Path::new("/dev/null") => Destination::Nowhere,
             Some(path) => {
-                check(&path, Product::Profile).map(|()| Destination::Named(path, None))?
+                check_output(&path, Product::Profile).map(|()| Destination::Named(path, None))?
             }
         }))
     }
@@ -76,6 +76,7 @@ impl Output {
             Destination::Named(asked, held) if !held.as_ref().is_some_and(Claim::is_held) => {
                 (*held, self.series) = (None, None);
                 let claim = Claim::take(asked, Product::Profile, "");
+                say_if_moved(asked, &claim.path);
                 let earlier = fs::metadata(&claim.path).ok().filter(|it| it.is_file());
                 self.earlier_at = saving::set_aside(&claim.path, Product::Profile)?;
                 // Each save takes its mode from the one before.

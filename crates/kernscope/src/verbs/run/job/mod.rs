@@ -14,8 +14,7 @@ use std::path::Path;
 use kernscope_profile::job;
 use kernscope_profile::saving::Product;
 
-use super::claim;
-use super::closing::{Showing, Whereabouts, say};
+use super::closing::{Showing, Whereabouts, check_output, say};
 use crate::verbs::inputs;
 pub use order::Order;
 pub use place::RankPlace;
@@ -25,8 +24,8 @@ pub use tag::Tag;
 /// Fails if saving a job at `folder` would destroy something.
 pub fn check_folder(folder: &Path, rank: u32) -> anyhow::Result<()> {
     let check = || {
-        claim::check(folder, Product::Job)?;
-        claim::check(&job::rank_path(folder, rank), Product::Profile)
+        check_output(folder, Product::Job)?;
+        check_output(&job::rank_path(folder, rank), Product::Profile)
     };
     // Another rank may have set the earlier result aside in the middle of the first look.
     check().or_else(|_| check())

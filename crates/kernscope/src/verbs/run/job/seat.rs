@@ -6,13 +6,12 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{bail, ensure};
 use kernscope_profile::job::{self, Member, rank_file};
-use kernscope_profile::saving::{self, Product, SaveError};
+use kernscope_profile::saving::{self, Product, SaveError, claim};
 use kernscope_profile::{Ending, Profile};
 use kernscope_record::launchers;
 
 use super::super::child::Inherited;
-use super::super::closing::{Showing, Whereabouts};
-use super::super::{claim, liveness};
+use super::super::closing::{Showing, Whereabouts, say_if_moved};
 use super::{Order, RankPlace, Tag};
 
 /// How long to wait for the others when they may be waiting for this rank, or `SIGKILL` is near.
@@ -76,7 +75,7 @@ impl Seat {
         super::check_folder(&folder, rank)?;
         let host =
             fs::read_to_string("/proc/sys/kernel/hostname").ok().map(|it| it.trim().to_owned());
-        let (start_unix_ns, process) = (unix_ns(), liveness::this_process());
+        let (start_unix_ns, process) = (unix_ns(), saving::this_process());
         let member = Member { job, rank, size, host, start_unix_ns, process, ..Member::default() };
         Ok(Seat { asked: folder.clone(), folder, member, part, tag: None })
     }
@@ -128,6 +127,7 @@ impl Seat {
 
     fn prepare(&mut self) -> Result<(), SaveError> {
         self.folder = claim::free_name(&self.asked, Product::Job, &self.member.job);
+        say_if_moved(&self.asked, &self.folder);
         let earlier_at = saving::set_aside(&self.folder, Product::Job)?;
         fs::create_dir_all(saving::through_links(&self.folder))?;
         let tag = Tag::new(&self.member, &self.part, earlier_at.as_deref());

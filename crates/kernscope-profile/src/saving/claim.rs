@@ -1,10 +1,11 @@
-//! Keeps live runs that were given one `-o` out of each other's way.
+//! Keeps commands that were given the same output out of each other's way. The later one saves as
+//! `NAME-2`.
 //!
 //! Cluster file systems often have no locks, but all can create a file only if it does not exist.
 //! Two such markers lie beside an output, while they are needed:
 //!
 //! - `.kernscope-NAME.turn`, while one process decides who gets the name;
-//! - `.kernscope-NAME.claim`, while a `run` has it. Ranks need none, as their own files say so.
+//! - `.kernscope-NAME.claim`, while a command has it. Ranks need none, as their own files say so.
 //!
 //! A marker whose process has died is removed by the next to come. A process that was wrongly taken
 //! for dead finds that out before its next save, and goes to another name.
@@ -17,21 +18,12 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
-use anyhow::Context;
-use kernscope_profile::job::PASSING_PREFIX;
-use kernscope_profile::saving::{self, Product};
-
-use super::closing::say;
-use super::liveness;
+use super::{Product, folder_of, is_stream, liveness, namesake};
+use crate::job::PASSING_PREFIX;
 
 /// A marker is touched this often, for the sake of other nodes.
 const BEAT: Duration = Duration::from_secs(5);
 const SILENCE: Duration = Duration::from_secs(30);
-
-/// Fails if saving `product` at `path` would destroy something.
-pub fn check(path: &Path, product: Product) -> anyhow::Result<()> {
-    saving::check(path, product, &[]).with_context(|| format!("cannot save to {}", path.display()))
-}
 
 /// A file that says `PROCESS JOB`, and is removed when this is dropped.
 struct ClaimFile {
@@ -43,7 +35,7 @@ struct ClaimFile {
 
 impl ClaimFile {
     fn path(output: &Path, kind: &str) -> PathBuf {
-        let namesake = saving::namesake(output);
+        let namesake = namesake(output);
         let mut name = OsString::from(PASSING_PREFIX);
         name.extend([namesake.file_name().unwrap_or_default(), ".".as_ref(), kind.as_ref()]);
         namesake.with_file_name(name)
@@ -134,6 +126,7 @@ pub fn wait_for_turn(output: &Path, mut is_needless: impl FnMut() -> bool) -> Op
 
 /// A name that this process has the right to save under.
 pub struct Claim {
+    /// The name that was asked for, or another.
     pub path: PathBuf,
     marker: Option<ClaimFile>,
 }
@@ -142,10 +135,25 @@ impl Claim {
     /// Takes `asked`, or another name if that is in use. The ranks of `job` may save there too.
     pub fn take(asked: &Path, product: Product, job: &str) -> Claim {
         if matches!(product, Product::Job) {
-            let _ = fs::create_dir_all(saving::folder_of(asked));
+            let _ = fs::create_dir_all(folder_of(asked));
         }
         let _turn = wait_for_turn(asked, || false);
-        let path = free_name(asked, product, job);
+        Claim::mark(free_name(asked, product, job), job)
+    }
+
+    /// Likewise for a page, whose name is also in use if another command has saved there since
+    /// [`written_at`] gave `found`.
+    pub fn take_for_page(asked: &Path, found: Option<SystemTime>) -> Claim {
+        if is_stream(asked) {
+            return Claim { path: asked.to_owned(), marker: None };
+        }
+        let _turn = wait_for_turn(asked, || false);
+        let is_newer = written_at(asked).is_some_and(|time| Some(time) != found);
+        let page = Product::Page;
+        Claim::mark(if is_newer { new_name(asked, page) } else { free_name(asked, page, "") }, "")
+    }
+
+    fn mark(path: PathBuf, job: &str) -> Claim {
         Claim { marker: ClaimFile::create(&ClaimFile::path(&path, "claim"), job).ok(), path }
     }
 
@@ -155,8 +163,8 @@ impl Claim {
     }
 }
 
-/// `asked`, unless a live run other than `job` has it: then a new, empty file or folder, of which
-/// the user is told. The caller must have the turn.
+/// `asked`, unless a live run other than `job` has it: then a new, empty file or folder. The
+/// caller must have the turn.
 pub fn free_name(asked: &Path, product: Product, job: &str) -> PathBuf {
     let claim = ClaimFile::path(asked, "claim");
     let is_claimed = ClaimFile::read(&claim).ok().flatten().is_some_and(|text| {
@@ -167,30 +175,34 @@ pub fn free_name(asked: &Path, product: Product, job: &str) -> PathBuf {
         let _ = ClaimFile::remove_if_dead(&claim);
         return asked.to_owned();
     }
+    new_name(asked, product)
+}
+
+/// Creates the first of the [`other_names`] that does not exist.
+fn new_name(asked: &Path, product: Product) -> PathBuf {
     let create = |name: &Path| match product {
         Product::Job => fs::create_dir(name),
         _ => File::create_new(name).map(drop),
     };
     let is_free = |it: &PathBuf| !create(it).is_err_and(|it| it.kind() == ErrorKind::AlreadyExists);
-    let name = other_names(asked).find(is_free).unwrap_or_default();
-    say(format_args!(
-        "another run is using {}, so this one is saved to {}",
-        asked.display(),
-        name.display()
-    ));
-    name
+    other_names(asked).find(is_free).unwrap_or_default()
 }
 
 /// `app-2.ksp`, `app-3.ksp` and so on, for `app.ksp`.
 pub fn other_names(asked: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let namesake = saving::namesake(asked);
+    let namesake = namesake(asked);
+    // The dot in a name such as `job.1234` starts no extension.
+    let is_extension = |it: &&str| namesake.extension().is_some_and(|own| own == *it);
+    let extension = ["ksp", "html", "htm"].into_iter().find(is_extension);
     (2..).map(move |serial| {
-        let (stem, extension) = match namesake.extension().is_some_and(|it| it == "ksp") {
-            true => (namesake.file_stem(), ".ksp"),
-            false => (namesake.file_name(), ""),
-        };
+        let stem = if extension.is_some() { namesake.file_stem() } else { namesake.file_name() };
         let mut name = stem.unwrap_or_default().to_owned();
-        name.push(format!("-{serial}{extension}"));
-        namesake.with_file_name(name)
+        name.push(format!("-{serial}"));
+        namesake.with_file_name(name).with_added_extension(extension.unwrap_or_default())
     })
+}
+
+/// When the plain file at `path` was last written, if there is one.
+pub fn written_at(path: &Path) -> Option<SystemTime> {
+    fs::metadata(path).ok().filter(fs::Metadata::is_file)?.modified().ok()
 }

@@ -1,4 +1,4 @@
-//! Whether the `kernscope run` that wrote a file is still going, judged with no lock.
+//! Whether the kernscope that wrote a file is still going, judged with no lock.
 //!
 //! On its own node the process can be looked up. Elsewhere there is only the age of its file.
 
@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use kernscope_profile::job::FolderContents;
+use crate::job::FolderContents;
 
 /// A rank saves every minute.
 const RANKS_SILENCE: Duration = Duration::from_secs(150);
@@ -36,21 +36,21 @@ fn name_of(pid: &str) -> Option<String> {
 }
 
 /// Whether a process is running; `None` if it is not of this node.
-pub fn is_running(process: &str) -> Option<bool> {
+pub(super) fn is_running(process: &str) -> Option<bool> {
     let mut parts = process.split(':');
     parts.next().filter(|&space| Some(space) == ID_SPACE.as_deref())?;
     Some(name_of(parts.next()?).as_deref() == Some(process))
 }
 
 /// Whether the file has changed within `time`. Another node's clock may be ahead.
-pub fn is_fresh(path: &Path, time: Duration) -> bool {
+pub(super) fn is_fresh(path: &Path, time: Duration) -> bool {
     // NFS asks the server only when a file is opened.
     let changed = File::open(path).and_then(|file| file.metadata()?.modified());
     changed.is_ok_and(|it| it.elapsed().unwrap_or_else(|ahead| ahead.duration()) < time)
 }
 
 /// Whether ranks are still saving in `folder`.
-pub fn has_live_job(folder: &Path) -> bool {
+pub(super) fn has_live_job(folder: &Path) -> bool {
     let contents = FolderContents::of(folder);
     let (mut is_broken, mut elsewhere) = (false, Vec::new());
     for (path, member) in contents.members() {
