@@ -4,7 +4,7 @@ use super::{cuda_jl, ncu, nsys, nvprof, rocprof};
 use crate::reading::table::Dialect;
 
 /// The first that matches a header has it.
-pub static ALL: [Dialect; 12] = [
+pub static ALL: &[Dialect] = &[
     ncu::csv::METRICS,
     rocprof::csv::KERNELS,
     rocprof::csv::CALLS,

@@ -201,7 +201,7 @@ fn refuse_buried_document(text: &Text, marks: &[String]) -> Result<(), Cause> {
     };
     let lines = text.lines();
     if TEXTS.iter().any(|(is_in, _)| is_in(&lines))
-        || table::read(&[(Path::new(""), lines)], &dialects::ALL, false).is_ok()
+        || table::read(&[(Path::new(""), lines)], dialects::ALL, false).is_ok()
     {
         return Ok(());
     }

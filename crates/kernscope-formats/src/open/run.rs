@@ -56,5 +56,5 @@ pub fn open_run(
 
 pub fn read_tables(texts: &[(&Path, text::Text)], options: Options) -> Result<Profile, OpenError> {
     let texts: Vec<_> = texts.iter().map(|(path, text)| (*path, text.lines())).collect();
-    table::read(&texts, &dialects::ALL, options.keeps_trace)
+    table::read(&texts, dialects::ALL, options.keeps_trace)
 }

@@ -70,11 +70,10 @@ impl Decimal {
         if let Ok(whole) = text.parse::<u64>() {
             return Ok(Decimal { digits: whole.into(), exponent: 0 });
         }
-        match (Self::with(text, DecimalMark::Point), Self::with(text, DecimalMark::Comma), mark) {
-            (None, None, _) => Err(NumberFault::NotANumber),
-            (Some(a), Some(b), None) if a != b => Err(NumberFault::Ambiguous),
-            (Some(_), Some(number), Some(DecimalMark::Comma)) => Ok(number),
-            (Some(number), ..) | (_, Some(number), _) => Ok(number),
+        match (Self::readings(text), mark) {
+            ([Some(a), Some(b)], None) if a != b => Err(NumberFault::Ambiguous),
+            ([_, Some(number)], Some(DecimalMark::Comma)) => Ok(number),
+            ([point, comma], _) => point.or(comma).ok_or(NumberFault::NotANumber),
         }
     }
 
@@ -85,29 +84,30 @@ impl Decimal {
 
     /// Reads a count, in which a mark can only group thousands.
     pub fn count(text: &str) -> Option<u64> {
-        let readings =
-            [DecimalMark::Point, DecimalMark::Comma].map(|mark| Self::with(text.trim(), mark));
-        readings.into_iter().flatten().filter_map(Decimal::whole).max()
+        Self::readings(text.trim()).into_iter().flatten().filter_map(Decimal::whole).max()
     }
 
     /// The one mark with which `text` is a number, if there is just one.
     pub fn evidence(text: &str) -> Option<DecimalMark> {
-        match (Self::with(text, DecimalMark::Point), Self::with(text, DecimalMark::Comma)) {
-            (Some(_), None) => Some(DecimalMark::Point),
-            (None, Some(_)) => Some(DecimalMark::Comma),
+        match Self::readings(text) {
+            [Some(_), None] => Some(DecimalMark::Point),
+            [None, Some(_)] => Some(DecimalMark::Comma),
             _ => None,
         }
     }
 
-    fn with(text: &str, mark: DecimalMark) -> Option<Decimal> {
-        let (decimal, grouping) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
-        let text = text.strip_prefix('+').unwrap_or(text);
+    /// What `text` is with a decimal point, and with a decimal comma.
+    fn readings(text: &str) -> [Option<Decimal>; 2] {
+        [Self::with(text, '.', ','), Self::with(text, ',', '.')]
+    }
+
+    fn with(text: &str, decimal: char, grouping: char) -> Option<Decimal> {
         let (mantissa, exponent) = match text.split_once(['e', 'E']) {
             Some((mantissa, exponent)) => (mantissa, exponent.parse::<i16>().ok()?.into()),
             None => (text, 0),
         };
         let (whole, fraction) = mantissa.split_once(decimal).unwrap_or((mantissa, ""));
-        let separators = [grouping, ' ', '\u{202f}', '\u{2009}', '\'', '’'];
+        let separators = [grouping, ' ', '\u{202f}', '\'', '’'];
         let may_be_grouped = mantissa.len() == text.len();
         if whole.contains(separators)
             && !(may_be_grouped && is_grouped(whole.split(separators).collect()))

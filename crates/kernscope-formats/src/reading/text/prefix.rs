@@ -92,20 +92,20 @@ fn is_heading(line: &str) -> bool {
                 .any(|word| line.contains(word))
 }
 
-/// Whether `model` reads as a prefix, and not as the start of a name or a row.
+/// Whether `model` reads as a prefix, and not as the start of a name or a row. A prefix is a
+/// number or a tag and then one space, or is a tag with a number in it.
 fn is_prefix(model: &str) -> bool {
     let words = model.trim_end();
-    let is_spaced = words.len() + 1 == model.len();
     let has_number = numbers(words).next().is_some();
-    let is_closed = words.ends_with([':', ']', '>', '#', '%', ')']) && !words.ends_with("::");
-    let is_marked = is_closed || words.ends_with("//") || has_number;
+    let is_tag = words.ends_with([':', ']', '#']) && !words.ends_with("::");
     let is_profilers = words.starts_with("==") || words.contains(['"', '│']);
-    !is_profilers
-        && if is_spaced {
-            is_marked && !words.ends_with(">:")
-        } else {
-            words == model && is_closed && has_number
-        }
+    match model.len() - words.len() {
+        _ if is_profilers => false,
+        0 => is_tag && has_number,
+        // `mpirun` puts no space after `<stdout>:`, so one there is the line's own.
+        1 => (is_tag || has_number) && !words.ends_with(">:"),
+        _ => false,
+    }
 }
 
 /// `text` after a start that is like `model`. Numbers may differ, and so may the spaces that align
