@@ -7,10 +7,12 @@ use std::ffi::c_char;
 use std::slice;
 
 use crate::category::{Category, Kind, Role};
+use crate::clock::Instant;
 use crate::device::DeviceSlot;
 use crate::hooks;
 use crate::stack::{Hint, WrittenSite};
-use crate::thread::{Launch, Token};
+use crate::thread::{Launch, Token, local};
+pub use crate::thread::{OTHER_TASKS, OWN_TASK, RunningTask};
 
 /// The sorts of scope that [`Interface::begin`] takes.
 pub const REGION: u32 = 0;
@@ -60,6 +62,18 @@ pub struct Interface {
     pub give_device_time: unsafe extern "C" fn(handle: u64, ns: u64),
     /// The name of the user's site, or null.
     pub site_name: unsafe extern "C" fn(skip: *const c_char) -> *const c_char,
+    /// Begins a region of the running task, which may give way to others and change its thread.
+    /// `inherited` is the region in which the task was made, or 0. A task that `leads` adopts the
+    /// launches of tasks that have no region. Other tools are not told of it.
+    pub begin_in_task: unsafe extern "C" fn(
+        running: RunningTask,
+        inherited: u64,
+        leads: bool,
+        label: *const u8,
+        length: usize,
+    ) -> u64,
+    /// Ends such a region, on any thread.
+    pub end_in_task: extern "C" fn(token: u64),
 }
 
 /// This copy of the recorder.
@@ -76,6 +90,8 @@ pub static INTERFACE: Interface = Interface {
     expect_device_time,
     give_device_time,
     site_name,
+    begin_in_task,
+    end_in_task,
 };
 
 /// # Safety
@@ -128,6 +144,28 @@ unsafe fn begin_as(
 
 extern "C" fn end(token: u64) {
     hooks::end(Token(token));
+}
+
+/// # Safety
+/// The label has that length.
+unsafe extern "C" fn begin_in_task(
+    running: RunningTask,
+    inherited: u64,
+    leads: bool,
+    label: *const u8,
+    length: usize,
+) -> u64 {
+    // SAFETY: the caller's promise.
+    let label = unsafe { slice::from_raw_parts(label, length) };
+    let launch = Launch::new(&CATEGORIES[REGION as usize], label);
+    let token =
+        local::with(|thread| thread.begin_in_task(launch, running, Token(inherited), leads));
+    token.unwrap_or_default().0
+}
+
+extern "C" fn end_in_task(token: u64) {
+    let now = Instant::now();
+    local::with(|thread| thread.end_in_task(Token(token), now));
 }
 
 extern "C" fn pop() {

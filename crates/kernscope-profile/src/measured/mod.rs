@@ -32,6 +32,9 @@ table::metrics! {
     /// For a region: how often it repeats its work in all, if the program says.
     #[serde(skip_serializing_if = "Option::is_none")]
     repetitions: Option<u64> = Total;
+    /// For a region: the part of its host time in which only other tasks' regions were open in it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    covered_ns: Option<u64> = Total;
     /// The device time of nodes below it that a filter has taken out.
     #[serde(skip_serializing_if = "Option::is_none")]
     filtered_device_ns: Option<u64> = Total;

@@ -80,13 +80,17 @@ impl Named<'_> {
         places
     }
 
-    /// For each node, its host time outside its children on the same thread.
+    /// For each node, its host time outside its children on the same thread, and outside the
+    /// regions of its tasks.
     pub fn self_times(&self) -> Vec<Option<u64>> {
         let nodes = &self.profile.nodes;
         let is_known = |node: &&Node| !self.profile.is_flat || node.identity.kind != Kind::Region;
         let mut times: Vec<_> = nodes
             .iter()
-            .map(|node| Some(Some(node).filter(is_known)?.measured.host?.total_ns))
+            .map(|node| {
+                let measured = &Some(node).filter(is_known)?.measured;
+                Some(measured.host?.total_ns.saturating_sub(measured.covered_ns.unwrap_or(0)))
+            })
             .collect();
         for node in nodes.iter().filter(|node| !node.identity.is_adopted) {
             if let Some((parent, host)) = node.identity.parent.zip(node.measured.host) {

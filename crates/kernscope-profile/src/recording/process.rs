@@ -1,5 +1,6 @@
 //! Adds one process's recording to a profile.
 
+use kernscope_record::interface::{OTHER_TASKS, OWN_TASK};
 use kernscope_record::labels::FOLDED;
 use kernscope_record::read::{self, Durations, Recording, Stored};
 use kernscope_record::settings::{DEVICES_KEY, LOST_DEVICE_WORK_KEY, RANK_KEY};
@@ -73,15 +74,21 @@ struct Placed {
     holder: Option<u32>,
     /// Whether they are on another thread than that parent, because this node was.
     adopts: bool,
+    /// Whether they are of that parent's task, on whatever thread.
+    is_own_task: bool,
 }
 
 impl<'a> RecordedProcess<'a> {
     fn add_node(&mut self, recorded: &read::RecordedNode<'a>, namer: &mut Namer) {
         let above = self.placed.get(&recorded.parent).copied().unwrap_or_default();
+        if [OWN_TASK, OTHER_TASKS].contains(&recorded.operation) {
+            return self.add_tasks_holder(recorded, above);
+        }
         // Work that only a device timed is recorded by whichever thread hears of it.
         let took_time = recorded.host.total_ns > 0 || recorded.device.is_empty();
+        let is_on_other_thread = recorded.is_adopted && !above.is_own_task;
         let is_adopted =
-            above.holder.is_some() && took_time && (recorded.is_adopted || above.adopts);
+            above.holder.is_some() && took_time && (is_on_other_thread || above.adopts);
         let (name, is_symbol) = labels::name(recorded);
         if str::from_utf8(recorded.label).is_err() {
             self.builder.warn("Some labels are not UTF-8; their other bytes are shown as \\xNN.");
@@ -141,10 +148,23 @@ impl<'a> RecordedProcess<'a> {
         // An exception can skip a kernel's end, and all that follows then seems to be inside it.
         let was_abandoned = open_ns.is_some() && kind != Kind::Region && self.recording.has_exited;
         let placed = match index.filter(|_| !was_abandoned) {
-            Some(_) => Placed { index, holder: index, adopts: false },
-            None => Placed { index, holder: above.holder, adopts: is_adopted },
+            Some(_) => Placed { index, holder: index, ..Placed::default() },
+            None => Placed { index, holder: above.holder, adopts: is_adopted, is_own_task: false },
         };
         self.placed.insert(recorded.id, placed);
+    }
+
+    /// Takes in a node that only says whose task its children are of.
+    fn add_tasks_holder(&mut self, recorded: &read::RecordedNode, above: Placed) {
+        if let Some(region) = above.index.filter(|_| recorded.host.total_ns > 0) {
+            let measured = &mut self.builder.profile.nodes[region as usize].measured;
+            let covered_ns = measured.covered_ns.get_or_insert(0);
+            *covered_ns = covered_ns.saturating_add(recorded.host.total_ns);
+        }
+        let is_own_task = recorded.operation == OWN_TASK;
+        let adopts = above.adopts || !is_own_task;
+        self.placed
+            .insert(recorded.id, Placed { index: None, holder: above.holder, adopts, is_own_task });
     }
 
     fn kind(&self, recorded: &read::RecordedNode, parent: Option<u32>) -> Kind {

@@ -3,6 +3,7 @@
 mod devices;
 mod ending;
 pub(crate) mod local;
+mod tasks;
 mod values;
 
 use std::collections::HashMap;
@@ -19,6 +20,7 @@ use crate::stack::{Hint, Known, Recorded, Stacks};
 use crate::writer::RecordWriter;
 use crate::{clock, pause, rarely};
 pub use devices::Ticket;
+pub use tasks::{OTHER_TASKS, OWN_TASK, RunningTask};
 pub use values::{Launch, Opened, ThreadContext, Token};
 
 /// Pushes that are never popped would otherwise make a tree too deep to show.
@@ -275,6 +277,11 @@ impl Thread {
 
     #[inline(always)]
     pub fn context(&self) -> ThreadContext {
+        if tasks::are_followed()
+            && let Some(context) = self.context_of_task()
+        {
+            return context;
+        }
         match self.open.last() {
             Some(scope) => scope.inside,
             None => match local::inherited() {

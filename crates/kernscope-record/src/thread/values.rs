@@ -25,7 +25,7 @@ impl<'a> Launch<'a> {
 }
 
 /// Identifies an open scope, to end it. The default identifies none.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Token(pub u64);
 
