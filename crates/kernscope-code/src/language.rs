@@ -2,6 +2,10 @@
 
 use std::fmt;
 
+/// The forms that Julia's code has before it is typed. They take the place of an architecture.
+pub(crate) const SOURCE_FORM: &str = "source";
+pub(crate) const LOWERED_FORM: &str = "lowered";
+
 /// A kind of code, from the highest level to the lowest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -41,7 +45,12 @@ impl Language {
 
     /// The language with an architecture, such as `SASS sm_80`.
     pub(crate) fn target(self, arch: Option<&str>) -> String {
-        arch.map_or(self.to_string(), |arch| format!("{self} {arch}"))
+        match (self, arch) {
+            (Language::Typed, Some(SOURCE_FORM)) => "Julia source".into(),
+            (Language::Typed, Some(LOWERED_FORM)) => "Julia lowered IR".into(),
+            (_, Some(arch)) => format!("{self} {arch}"),
+            (_, None) => self.to_string(),
+        }
     }
 
     /// What opens a comment.

@@ -1,6 +1,7 @@
 //! Cuts an alignment into hunks, and marks the tokens that changed.
 //!
-//! Both sides are written with the names of the second build, so only what changed looks different.
+//! Registers and labels are numbered on both sides as in the second build, so that only what changed
+//! looks different. A name that says something, such as `%"x::Int64"`, is always the side's own.
 
 use std::borrow::Cow;
 
@@ -8,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::align::{AlignedStep, Alignment, Listing};
 use super::{CodeVerdict, Pair};
-use crate::model::{LineKind, Mark, MarkRole};
+use crate::model::{LineKind, LocalClass, Mark, MarkRole};
 use crate::view::printer::Printer;
 use crate::view::{Cleanup, ShownLine, Syntax};
 use crate::{Function, Location};
@@ -34,6 +35,13 @@ pub struct Hunk<'a> {
 pub enum DiffRow {
     /// A line of context.
     Same(ShownLine),
+    /// A line of context in which the two builds have different names for a value.
+    Renamed {
+        /// In the first build.
+        before: ShownLine,
+        /// In the second.
+        after: ShownLine,
+    },
     /// A line that was removed, added or, if it is on both sides, edited.
     Changed {
         /// In the first build.
@@ -70,6 +78,25 @@ impl<'a> Pair<'a> {
             folded += steps.len() - done;
         }
         hunks
+    }
+
+    /// Every line of both sides, with the functions that it may call in the first build and in the
+    /// second. A kernel that is in only one build has none.
+    pub fn rows(&self, cleanup: Cleanup) -> Vec<(DiffRow, [Vec<Function<'a>>; 2])> {
+        let Some((before, after)) = self.before.zip(self.after) else { return Vec::new() };
+        let alignment = Alignment::new(before, after);
+        let writer = HunkWriter::new(&alignment, cleanup);
+        let callees = |listing: &Listing<'a>, at: Option<usize>| {
+            let line = at.map(|at| listing.lines[at]);
+            line.map(|(item, line)| listing.function.sibling(item).called_in(line))
+                .unwrap_or_default()
+        };
+        let row = |&step: &AlignedStep| {
+            let old = callees(&alignment.before, step.before);
+            (writer.row(step), [old, callees(&alignment.after, step.after)])
+        };
+        let is_code = |step: &&AlignedStep| !step.is_same || writer.owner(**step).is_some();
+        alignment.steps.iter().filter(is_code).map(row).collect()
     }
 }
 
@@ -144,20 +171,23 @@ impl<'w, 'a> HunkWriter<'w, 'a> {
                 line.source.as_deref().filter(|_| line.kind != LineKind::Attribute)
             })
         });
-        let row = |step: &AlignedStep| match (step.is_same, step.after) {
-            (true, Some(at)) => DiffRow::Same(self.after(at)),
-            _ => {
-                let (mut before, mut after) =
-                    (step.before.map(|at| self.before(at)), step.after.map(|at| self.after(at)));
-                before
-                    .as_mut()
-                    .zip(after.as_mut())
-                    .into_iter()
-                    .for_each(|(before, after)| mark_changes(before, after));
-                DiffRow::Changed { before, after }
+        Hunk { within, location, folded, rows: steps.iter().map(|&step| self.row(step)).collect() }
+    }
+
+    fn row(&self, step: AlignedStep) -> DiffRow {
+        match (step.before.map(|at| self.before(at)), step.after.map(|at| self.after(at))) {
+            (Some(before), Some(after)) if step.is_same => {
+                match before.as_str() == after.as_str() {
+                    true => DiffRow::Same(after),
+                    false => DiffRow::Renamed { before, after },
+                }
             }
-        };
-        Hunk { within, location, folded, rows: steps.iter().map(row).collect() }
+            (Some(mut before), Some(mut after)) => {
+                mark_changes(&mut before, &mut after);
+                DiffRow::Changed { before: Some(before), after: Some(after) }
+            }
+            (before, after) => DiffRow::Changed { before, after },
+        }
     }
 
     fn after(&self, at: usize) -> ShownLine {
@@ -176,7 +206,11 @@ impl<'w, 'a> HunkWriter<'w, 'a> {
                 .map(|&id| &before.names[id])
                 .find(|name| name.spelled == spelled && name.role == mark.role)?;
             match (name.partner.map(|id| &after.names[id]), name.role) {
-                (Some(partner), MarkRole::Local(_)) => Some(partner.spelled.into()),
+                (Some(partner), MarkRole::Local(class)) => {
+                    let is_renumbered = class != LocalClass::VALUE
+                        || differ_in_numbers_only(spelled, partner.spelled);
+                    is_renumbered.then(|| partner.spelled.into())
+                }
                 // The second build uses this spelling for something else.
                 (None, MarkRole::Local(_)) if self.taken.contains(spelled) => {
                     Some(format!("{spelled}'").into())
@@ -186,6 +220,13 @@ impl<'w, 'a> HunkWriter<'w, 'a> {
         };
         self.printers[&(false, item)].line(line, rename)
     }
+}
+
+/// As `%5` and `%12` do, or `%x.i` and `%x.i7`. A number after Julia's `::` is part of a type.
+fn differ_in_numbers_only(one: &str, other: &str) -> bool {
+    let letters = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
+    one.split_once("::").map(|it| it.1) == other.split_once("::").map(|it| it.1)
+        && letters(one) == letters(other)
 }
 
 /// Marks the tokens that are not in a longest common subsequence of the two lines.

@@ -9,8 +9,8 @@ use kernscope_site::ordinals::without_ordinals;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Pair;
 use super::fingerprint::fingerprint;
-use super::{Pair, methods};
 use crate::{Function, Language, Program, digest, names};
 
 /// How alike two kernels with unrelated names must be to count as one.
@@ -74,7 +74,7 @@ fn candidates(functions: Vec<Function<'_>>) -> Vec<MatchCandidate<'_>> {
 
 fn pair_kernels(sides: [Vec<Function<'_>>; 2]) -> Vec<Pair<'_>> {
     let mut pool = Pool { sides: sides.map(candidates), pairs: Vec::new() };
-    pool.pair_equal(|it| Some(methods::of_function(it.function)?.number));
+    pool.pair_equal(|it| it.function.method_number());
     pool.pair_equal(|it| Some((it.fingerprint, it.function.name())));
     pool.pair_equal(|it| Some((it.fingerprint, it.family.clone())));
     // Two kernels that swapped bodies have changed, so a name that lives on cannot have been

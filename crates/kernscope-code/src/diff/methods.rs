@@ -3,20 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{CodeVerdict, Pair};
-use crate::Function;
-use crate::call_graph::CalledMethod;
-use crate::module::CodeModule;
-
-/// A module's place in the call graph, if its listing gave one.
-pub fn of_module(module: &CodeModule) -> Option<CalledMethod<'_>> {
-    CalledMethod::read(module.item(module.remainder()).lines.first()?.comment.as_deref()?)
-}
-
-/// The same, for the method itself. What follows it in its module are Julia's stubs.
-pub fn of_function(function: Function<'_>) -> Option<CalledMethod<'_>> {
-    let module = function.module();
-    of_module(module).filter(|_| module.roots.first() == Some(&function.index))
-}
+use crate::call_graph::of_function;
 
 /// Marks as changed each method that can reach a changed one, and likewise for unknown.
 pub fn pass_verdicts_up(pairs: &mut [Pair<'_>]) {

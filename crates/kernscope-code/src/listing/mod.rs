@@ -5,6 +5,7 @@ mod extent;
 pub(crate) mod gcn;
 mod julia;
 mod julia_distances;
+mod julia_source;
 mod line_table;
 mod llvm;
 mod llvm_layout;
@@ -38,6 +39,7 @@ enum Format {
     Fatbin,
     Objdump,
     Assembly,
+    JuliaSource,
     Typed,
     Llvm,
     Spirv,
@@ -76,6 +78,7 @@ fn parse_plain(text: &str) -> Result<Vec<(Language, Unit)>, Error> {
         Format::Fatbin => parse_fatbin_dump(text)?,
         Format::Objdump => vec![objdump::parse(text, None)],
         Format::Assembly => assembly::parse(text)?,
+        Format::JuliaSource => all(Language::Typed, vec![julia_source::parse(text)]),
         Format::Typed => all(Language::Typed, vec![typed::parse(text)?]),
         Format::Llvm => all(Language::Llvm, llvm::parse(text)?),
         Format::Spirv => all(Language::Spirv, spirv::parse(text)?),
@@ -99,6 +102,7 @@ fn recognise(text: &str) -> Option<Format> {
             ".version" if rest.starts_with(|c: char| c.is_ascii_digit()) => Format::Ptx,
             ".func" if !is_assembly => Format::Ptx,
             _ if opens(&["Disassembly of section"]) => Format::Objdump,
+            _ if opens(&[julia_source::OPENER]) => Format::JuliaSource,
             _ if opens(&["CodeInfo(", "Body::", "MethodInstance for "]) => Format::Typed,
             _ if line == "; SPIR-V" || opens(&["OpCapability ", "OpMemoryModel "]) => Format::Spirv,
             _ if defines.is_some_and(|value| value.starts_with("OpFunction ")) => Format::Spirv,

@@ -10,6 +10,7 @@
 use rustc_hash::FxHashSet;
 
 use super::julia::{self, Frames};
+use crate::language::LOWERED_FORM;
 use crate::model::{CodeLine, Item, ItemKind, LineKind, LocalClass, MarkRole, Unit};
 use crate::{Error, Language, lex};
 
@@ -34,6 +35,8 @@ pub fn parse(text: &str) -> Result<Unit, Error> {
                 open.insert(MethodBody::default()).read(line);
             } else if let Some(signature) = trimmed.strip_prefix("# Function Signature: ") {
                 open.insert(MethodBody::default()).name_after(signature);
+            } else if trimmed == "# Lowered code" {
+                unit.arch = Some(LOWERED_FORM.into());
             } else {
                 let is_remark = trimmed.starts_with(['#', '/'])
                     || lex::contains_any(trimmed, &["-element Vector{", "CompilerJob"]);

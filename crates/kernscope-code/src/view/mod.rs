@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::cleanup::{Cleanup, DebugDisplay, Detail};
 use self::printer::Printer;
 pub use self::text::{ShownLine, ShownToken, Syntax};
-use crate::model::{ItemKind, LineKind, MarkRole};
+use crate::model::{ItemKind, LineKind};
 use crate::{Function, Language, Location};
 
 /// Larger files are not taken for source.
@@ -22,8 +22,8 @@ const MAX_SOURCE_BYTES: u64 = 16 << 20;
 pub struct Shown<'a> {
     /// The line.
     pub text: ShownLine,
-    /// The function that it calls or takes the address of.
-    pub callee: Option<Function<'a>>,
+    /// The function that it calls or takes the address of. If it may be one of several, all of them.
+    pub callees: Vec<Function<'a>>,
     /// Its place among the function's lines, which no cleanup changes.
     pub origin: usize,
 }
@@ -107,20 +107,16 @@ impl<'a> ListingPart<'a> {
                 {
                     shown.push(Shown {
                         text: printer.source_line(location, sources.line(location)),
-                        callee: None,
+                        callees: Vec::new(),
                         origin,
                     });
                 }
-                let callee = line.marks.iter().find_map(|mark| match mark.role {
-                    MarkRole::Item(used) if used != index => Some(function.sibling(used))
-                        .filter(|used| used.item().kind == ItemKind::Function),
-                    _ => None,
-                });
+                let callees = function.called_in(line);
                 let text = printer.line(line, |_| None);
                 match shown.last_mut().filter(|_| line.shares_line && cleanup.keeps(Detail::Lines))
                 {
                     Some(last) => last.text.append(&text),
-                    None => shown.push(Shown { text, callee, origin }),
+                    None => shown.push(Shown { text, callees, origin }),
                 }
             }
         }

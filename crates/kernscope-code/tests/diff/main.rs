@@ -35,7 +35,7 @@ fn changes(before: &str, after: &str) -> Option<Vec<String>> {
     let lines = rows.flat_map(|row| match row {
         DiffRow::Changed { before, after } => [("-", before), ("+", after)]
             .map(|(sign, text)| Some(format!("{sign}{}", text?.as_str().trim()))),
-        DiffRow::Same(_) => [None, None],
+        DiffRow::Same(_) | DiffRow::Renamed { .. } => [None, None],
     });
     comparison.differs().then(|| lines.flatten().collect())
 }

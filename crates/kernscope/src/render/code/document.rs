@@ -103,6 +103,8 @@ where
 #[derive(Serialize)]
 struct JsonDifference<'a> {
     verdict: CodeVerdict,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    method: Option<u32>,
     before_symbol: Option<&'a str>,
     before_name: Option<&'a str>,
     changes: Vec<FigureChange>,
@@ -132,6 +134,9 @@ fn hunk_entry(hunk: Hunk<'_>) -> HunkEntry<'_> {
     let row = |row: &DiffRow| match row {
         DiffRow::Same(text) => {
             RowEntry { changed: false, before: spelled(Some(text)), after: spelled(Some(text)) }
+        }
+        DiffRow::Renamed { before, after } => {
+            RowEntry { changed: false, before: spelled(Some(before)), after: spelled(Some(after)) }
         }
         DiffRow::Changed { before, after } => RowEntry {
             changed: true,
@@ -167,6 +172,7 @@ pub fn diff<'a>(
             if pair.verdict == CodeVerdict::Changed { details(pair) } else { Default::default() };
         let difference = JsonDifference {
             verdict: pair.verdict,
+            method: pair.latest().method_number(),
             before_symbol: pair.before.map(Function::symbol),
             before_name: pair.before.map(Function::name),
             changes,

@@ -46,10 +46,7 @@ pub fn write(
         let source = source.map_or(String::new(), |source| format!(" {source}"));
         *out += &terminal.paint(SITE, &printable(&format!("@@ {}{place} @@{source}", hunk.within)));
         out.push('\n');
-        for rows in hunk
-            .rows
-            .chunk_by(|a, b| matches!(a, DiffRow::Same(_)) == matches!(b, DiffRow::Same(_)))
-        {
+        for rows in hunk.rows.chunk_by(|a, b| is_changed(a) == is_changed(b)) {
             let has_carets = !terminal.colour && rows.len() <= MOST_POINTED_AT;
             match layout {
                 DiffLayout::Unified => unified(rows, has_carets, terminal, out),
@@ -61,10 +58,15 @@ pub fn write(
     }
 }
 
+fn is_changed(row: &DiffRow) -> bool {
+    matches!(row, DiffRow::Changed { .. })
+}
+
 /// The two sides of a row.
-fn sides(row: &DiffRow) -> [Option<(&ShownLine, Tint)>; 2] {
+pub fn sides(row: &DiffRow) -> [Option<(&ShownLine, Tint)>; 2] {
     match row {
         DiffRow::Same(text) => [Some((text, Tint::None)); 2],
+        DiffRow::Renamed { before, after } => [before, after].map(|text| Some((text, Tint::None))),
         DiffRow::Changed { before, after } => [
             before.as_ref().map(|text| (text, Tint::Removed)),
             after.as_ref().map(|text| (text, Tint::Added)),
@@ -72,7 +74,8 @@ fn sides(row: &DiffRow) -> [Option<(&ShownLine, Tint)>; 2] {
     }
 }
 
-fn write_sign(tint: Tint, terminal: Terminal, out: &mut String) {
+/// Appends `-`, `+` or a space.
+pub fn write_sign(tint: Tint, terminal: Terminal, out: &mut String) {
     match tint {
         Tint::Removed if terminal.colour => *out += &terminal.paint(HOT, "-"),
         Tint::Added if terminal.colour => *out += &terminal.paint(GOOD, "+"),

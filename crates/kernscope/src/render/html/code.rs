@@ -101,6 +101,8 @@ impl PageCodeChange {
 fn sides(row: &DiffRow) -> Vec<Option<MarkedLine>> {
     match row {
         DiffRow::Same(text) => vec![Some(line(text))],
+        // A third entry tells it from a change.
+        DiffRow::Renamed { before, after } => vec![Some(line(before)), Some(line(after)), None],
         DiffRow::Changed { before, after } => {
             vec![before.as_ref().map(line), after.as_ref().map(line)]
         }

@@ -78,3 +78,45 @@ fn picks_descends_searches_toggles_and_switches_level() {
     // The shell has its screen back, and lines are echoed and ended as before.
     tmux.press("hello Enter", "hello\nread hello");
 }
+
+/// As the Julia package lists `f`, which calls `h` and makes a task that runs `body`.
+fn julia_listing(factor: u32) -> String {
+    format!(
+        "; Call graph: 1 -> 2 3
+define i64 @julia_f_101(i64 %x) {{
+  %y = call i64 @j_h_102(i64 %x)
+  ret i64 %y
+}}
+declare i64 @j_h_102(i64)
+; Call graph: 2 ->
+define i64 @julia_h_103(i64 %x) {{
+  %y = mul i64 %x, {factor}
+  ret i64 %y
+}}
+; Call graph: 3 ->
+define void @julia_body_104() {{
+  ret void
+}}
+"
+    )
+}
+
+#[test]
+fn descends_into_julias_callees_on_one_side_or_both() {
+    let [before, after] = [3, 5].map(julia_listing);
+    let tmux = Tmux::start(&format!(
+        "echo '{before}' >a.ll; echo '{after}' >b.ll; kernscope code browse a.ll; kernscope code browse a.ll b.ll"
+    ));
+    tmux.press("", "f  [LLVM IR]");
+    tmux.press("Enter Enter", "mul i64 %x, 3");
+    tmux.press("BSpace C", "f › …");
+    tmux.press("j Enter", "f › body");
+
+    tmux.press("q", "→   %y = call i64 @h");
+    let both = tmux.press("Enter Enter", "f › h  [");
+    tmux.press("", "+  %y = mul i64 %x, 5");
+    assert!(both.contains("-  %y = mul i64 %x, 3"), "{both}");
+    tmux.press("BSpace <", "f › h → f");
+    tmux.press("BSpace >", "f › f → h");
+    tmux.press("BSpace BSpace", "changed  LLVM IR         h");
+}

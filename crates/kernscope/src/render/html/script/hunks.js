@@ -24,8 +24,8 @@ function* diffRows({ hunks, left_out }) {
     yield el("div.hunk", {}, el("b", {}, heading), skipped);
     for (const sides of rows) {
       const [before, after] = sides;
-      yield sides.length === 1
-        ? el("div.sides", {}, codeCell(before, ""), codeCell(before, ""))
+      yield sides.length !== 2
+        ? el("div.sides", {}, codeCell(before, ""), codeCell(after ?? before, ""))
         : el("div.sides", {}, codeCell(before, "removed"), codeCell(after, "added"));
     }
   }

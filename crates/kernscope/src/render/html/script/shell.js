@@ -96,7 +96,8 @@ export function start(tabs, details) {
   };
   const go = (at, focus = () => view().focus?.()) => {
     open(at);
-    history.replaceState(null, "", slug(tabs[current]));
+    // A page in a notebook's frame has no address of its own.
+    if (location.protocol !== "about:") history.replaceState(null, "", slug(tabs[current]));
     focus();
   };
   const follow = () => {

@@ -4,13 +4,17 @@ use std::ops::ControlFlow;
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use kernscope_code::Function;
+use kernscope_code::diff::CodeVerdict;
 use kernscope_code::stats::LaunchChoices;
-use kernscope_code::view::{Cleanup, DebugDisplay, Detail, Shown, Sources};
+use kernscope_code::view::{Cleanup, DebugDisplay, Detail, Sources};
+
+use super::subject::{Browsed, BrowsedLine};
 
 /// The key that toggles each of [`Detail::ALL`].
 pub const TOGGLES: [char; Detail::ALL.len()] =
     ['m', 'f', 'p', 'r', 'e', 'l', 'b', 'c', 'a', 'i', 'o', 'v'];
 const SIDEWAYS: usize = 16;
+const NO_CALL: &str = "No line here calls a function whose code is in this file.";
 
 /// A place in a list that is longer than the screen.
 #[derive(Clone, Copy, Default)]
@@ -22,10 +26,13 @@ pub struct Position {
 
 /// One function on the way down from a kernel.
 pub struct BrowsedFunction<'a> {
-    pub function: Function<'a>,
-    pub lines: Vec<Shown<'a>>,
+    pub subject: Browsed<'a>,
+    pub lines: Vec<BrowsedLine<'a>>,
     pub position: Position,
 }
+
+/// A row of a list to choose from. In a diff's first list it has a verdict.
+pub type Choice<'a> = (Browsed<'a>, Option<CodeVerdict>);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Overlay {
@@ -34,7 +41,9 @@ pub enum Overlay {
 }
 
 pub struct Browser<'a> {
-    kernels: Vec<Function<'a>>,
+    kernels: Vec<Choice<'a>>,
+    /// The callees that are being chosen from, in place of the page.
+    pub callees: Option<(Vec<Browsed<'a>>, Position)>,
     /// What the list of kernels is narrowed to.
     pub filter: String,
     pub list_position: Position,
@@ -63,9 +72,10 @@ pub fn matches(text: &str, query: &str) -> bool {
 }
 
 impl<'a> Browser<'a> {
-    pub fn new(kernels: Vec<Function<'a>>, cleanup: Cleanup, launch: LaunchChoices) -> Self {
+    pub fn new(kernels: Vec<Choice<'a>>, cleanup: Cleanup, launch: LaunchChoices) -> Self {
         let mut browser = Browser {
             kernels,
+            callees: None,
             filter: String::new(),
             list_position: Position::default(),
             pages: Vec::new(),
@@ -78,34 +88,47 @@ impl<'a> Browser<'a> {
             page_rows: 1,
             sources: Sources::default(),
         };
-        if let [only] = browser.kernels[..] {
-            browser.open(only);
+        let subjects = || browser.kernels.iter().map(|&(subject, _)| subject);
+        let root = subjects().find(|it| it.latest().method_number() == Some(1));
+        if let Some(start) = root.or(subjects().next().filter(|_| browser.kernels.len() == 1)) {
+            browser.open(start);
         }
         browser
     }
 
-    pub fn listed(&self) -> Vec<Function<'a>> {
-        let is_listed = |kernel: &Function| {
+    /// Whether a list shows, and no code.
+    pub fn is_listing(&self) -> bool {
+        self.pages.is_empty() || self.callees.is_some()
+    }
+
+    pub fn listed(&self) -> Vec<Choice<'a>> {
+        if let Some((callees, _)) = &self.callees {
+            return callees.iter().map(|&callee| (callee, None)).collect();
+        }
+        let is_listed = |&(kernel, _): &Choice| {
+            let kernel = kernel.latest();
             self.filter.is_empty()
                 || matches(&format!("{} {}", kernel.name(), kernel.target()), &self.filter)
         };
         self.kernels.iter().copied().filter(is_listed).collect()
     }
 
-    /// The function that is shown, or under the cursor.
-    pub fn current(&self) -> Option<Function<'a>> {
-        self.pages
-            .last()
-            .map(|page| page.function)
-            .or_else(|| self.listed().get(self.list_position.cursor).copied())
+    /// What is shown, or under the cursor.
+    pub fn current(&self) -> Option<Browsed<'a>> {
+        match (&self.callees, self.pages.last()) {
+            (Some((callees, position)), _) => callees.get(position.cursor).copied(),
+            (None, Some(page)) => Some(page.subject),
+            (None, None) => Some(self.listed().get(self.list_position.cursor)?.0),
+        }
     }
 
     /// Where the cursor is, and how many rows it can be on.
     pub fn position(&mut self) -> (&mut Position, usize) {
-        let listed = if self.pages.is_empty() { self.listed().len() } else { 0 };
-        match self.pages.last_mut() {
-            Some(page) => (&mut page.position, page.lines.len()),
-            None => (&mut self.list_position, listed),
+        let listed = if self.is_listing() { self.listed().len() } else { 0 };
+        match (&mut self.callees, self.pages.last_mut()) {
+            (Some((_, position)), _) => (position, listed),
+            (None, Some(page)) => (&mut page.position, page.lines.len()),
+            (None, None) => (&mut self.list_position, listed),
         }
     }
 
@@ -138,6 +161,10 @@ impl<'a> Browser<'a> {
                 self.position().0.left = self.position().0.left.saturating_sub(SIDEWAYS)
             }
             KeyCode::Enter => self.descend(),
+            KeyCode::Backspace | KeyCode::Esc if self.callees.take().is_some() => {}
+            _ if self.callees.is_some() => {}
+            KeyCode::Char('C') => self.list_callees(),
+            KeyCode::Char(key @ ('<' | '>')) => self.descend_on_one_side((key == '>').into()),
             KeyCode::Backspace | KeyCode::Esc if self.pages.is_empty() => self.filter.clear(),
             KeyCode::Backspace | KeyCode::Esc => drop(self.pages.pop()),
             KeyCode::Tab => self.switch_level(),
@@ -147,9 +174,7 @@ impl<'a> Browser<'a> {
             }
             KeyCode::Char(key @ ('n' | 'N')) => self.find_match(key == 'n'),
             KeyCode::Char(key @ (']' | '[')) => {
-                self.find(key == ']', "There is no call to a function in this file.", |line| {
-                    line.callee.is_some()
-                })
+                self.find(key == ']', NO_CALL, BrowsedLine::is_call)
             }
             _ => {}
         }
@@ -177,20 +202,64 @@ impl<'a> Browser<'a> {
         position.cursor = position.cursor.saturating_add_signed(rows).min(length.saturating_sub(1));
     }
 
-    fn open(&mut self, function: Function<'a>) {
-        let lines = function.section().lines(self.cleanup, &mut self.sources);
-        self.pages.push(BrowsedFunction { function, lines, position: Position::default() });
+    fn open(&mut self, subject: Browsed<'a>) {
+        let lines = subject.lines(self.cleanup, &mut self.sources);
+        self.callees = None;
+        self.pages.push(BrowsedFunction { subject, lines, position: Position::default() });
+    }
+
+    /// Opens the one choice, or else lists them.
+    fn choose(&mut self, choices: Vec<Browsed<'a>>) {
+        match choices[..] {
+            [] => self.notice = Some(NO_CALL.to_owned()),
+            [only] => self.open(only),
+            _ => self.callees = Some((choices, Position::default())),
+        }
+    }
+
+    /// What the line under the cursor calls, before and after.
+    fn called_here(&self) -> [Vec<Function<'a>>; 2] {
+        let line = self.pages.last().and_then(|page| page.lines.get(page.position.cursor));
+        line.map(|line| line.callees.clone()).unwrap_or_default()
     }
 
     /// Opens the kernel or callee under the cursor. On any other line, goes to the next call.
     fn descend(&mut self) {
-        let callee = |page: &BrowsedFunction<'a>| page.lines.get(page.position.cursor)?.callee;
-        match self.pages.last().map_or_else(|| self.current(), callee) {
-            Some(function) => self.open(function),
-            None => self.find(true, "There is no call to a function in this file.", |line| {
-                line.callee.is_some()
-            }),
+        let Some(page) = self.pages.last().filter(|_| !self.is_listing()) else {
+            return self.current().into_iter().for_each(|chosen| self.open(chosen));
+        };
+        match Browsed::paired(self.called_here()) {
+            called if !called.is_empty() => self.choose(called),
+            _ if page.lines.iter().any(BrowsedLine::is_call) => {
+                self.find(true, NO_CALL, BrowsedLine::is_call)
+            }
+            // The body of a task has no line that calls it.
+            _ => self.list_callees(),
         }
+    }
+
+    fn list_callees(&mut self) {
+        let Some(page) = self.pages.last() else { return };
+        match Browsed::paired(page.subject.all_callees()) {
+            none if none.is_empty() => self.notice = Some(NO_CALL.to_owned()),
+            callees => self.callees = Some((callees, Position::default())),
+        }
+    }
+
+    /// Compares a callee of one side with the other side as it is, as when only one has inlined it.
+    fn descend_on_one_side(&mut self, side: usize) {
+        let Some(subject @ Browsed::Two(both)) = self.pages.last().map(|page| page.subject) else {
+            return;
+        };
+        let here = std::mem::take(&mut self.called_here()[side]);
+        let callees =
+            if here.is_empty() { std::mem::take(&mut subject.all_callees()[side]) } else { here };
+        let in_its_place = |callee| {
+            let mut both = both;
+            both[side] = callee;
+            Browsed::Two(both)
+        };
+        self.choose(callees.into_iter().map(in_its_place).collect());
     }
 
     fn find_match(&mut self, is_forward: bool) {
@@ -203,7 +272,7 @@ impl<'a> Browser<'a> {
     }
 
     /// Moves to the next line that is `wanted`, going round at the end.
-    fn find(&mut self, is_forward: bool, failure: &str, wanted: impl Fn(&Shown) -> bool) {
+    fn find(&mut self, is_forward: bool, failure: &str, wanted: impl Fn(&BrowsedLine<'a>) -> bool) {
         let Some(BrowsedFunction { lines, position, .. }) = self.pages.last_mut() else { return };
         let distances = (1..=lines.len())
             .map(|distance| if is_forward { distance } else { lines.len() - distance });
@@ -217,12 +286,14 @@ impl<'a> Browser<'a> {
     }
 
     fn switch_level(&mut self) {
-        let Some(function) = self.pages.last().map(|page| page.function) else { return };
+        let Some(Browsed::One(function)) = self.pages.last().map(|page| page.subject) else {
+            return;
+        };
         let levels = function.levels();
         match levels.iter().cycle().skip_while(|&&level| level != function).nth(1) {
             Some(&next) if next != function => {
                 self.pages.pop();
-                self.open(next);
+                self.open(Browsed::One(next));
             }
             _ => self.notice = Some("The file holds this function at one level only.".to_owned()),
         }
@@ -250,7 +321,7 @@ impl<'a> Browser<'a> {
     fn refresh(&mut self) {
         for page in &mut self.pages {
             let origin = page.lines.get(page.position.cursor).map_or(0, |line| line.origin);
-            page.lines = page.function.section().lines(self.cleanup, &mut self.sources);
+            page.lines = page.subject.lines(self.cleanup, &mut self.sources);
             page.position.cursor =
                 page.lines.partition_point(|line| line.origin <= origin).saturating_sub(1);
         }

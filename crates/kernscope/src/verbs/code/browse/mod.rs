@@ -2,6 +2,7 @@
 
 mod browser;
 mod screen;
+mod subject;
 
 use std::io::{self, IsTerminal, Write};
 use std::path::PathBuf;
@@ -9,8 +10,10 @@ use std::path::PathBuf;
 use anyhow::ensure;
 use crossterm::event::{self, Event, KeyEventKind};
 use crossterm::{cursor, execute, queue, terminal};
+use kernscope_code::diff;
 
-use self::browser::Browser;
+use self::browser::{Browser, Choice};
+use self::subject::Browsed;
 use super::options::{Cleaning, Launching, Which};
 use crate::render::terminal::Terminal;
 
@@ -19,11 +22,14 @@ use crate::render::terminal::Terminal;
 Examples:
   kernscope code browse libsolver.so
   kernscope code browse app --arch sm_90
+  kernscope code browse old.cubin new.cubin
 
 Press ? in the browser for its keys.")]
 pub struct Arguments {
     /// A listing or a binary; `-` is standard input
     file: PathBuf,
+    /// A second build, to browse how it differs from the first
+    after: Option<PathBuf>,
     #[command(flatten)]
     which: Which,
     #[command(flatten)]
@@ -33,16 +39,33 @@ pub struct Arguments {
 }
 
 impl Arguments {
+    /// What the first list holds, and the warnings.
+    fn kernels(&self) -> anyhow::Result<(Vec<Choice<'static>>, Vec<String>)> {
+        let pattern = self.which.pattern();
+        let Some(after) = &self.after else {
+            let program = self.which.read(&self.file)?;
+            let kernels = program.select(pattern.as_ref())?.into_iter();
+            let choices = kernels.map(|kernel| (Browsed::One(kernel), None));
+            return Ok((choices.collect(), program.warnings.clone()));
+        };
+        let (before, after) = (self.which.read_all(&self.file)?, self.which.read_all(after)?);
+        let comparison = diff::compare(before, after, pattern.as_ref())?;
+        let choices = comparison.kernels.iter().map(|it| (Browsed::of_pair(it), Some(it.verdict)));
+        Ok((
+            choices.collect(),
+            [&before.warnings[..], &after.warnings, &comparison.warnings].concat(),
+        ))
+    }
+
     pub fn execute(self) -> anyhow::Result<()> {
         ensure!(
             io::stdout().is_terminal(),
             "`code browse` needs a terminal; use `code show` in a pipe"
         );
-        let program = self.which.read(&self.file)?;
-        let kernels = program.select(self.which.pattern().as_ref())?;
-        super::warn(&program.warnings)?;
+        let (kernels, warnings) = self.kernels()?;
+        super::warn(&warnings)?;
         let mut browser = Browser::new(kernels, self.cleaning.cleanup(), self.launching.launch());
-        browser.notice = program.warnings.first().cloned();
+        browser.notice = warnings.first().cloned();
         let _screen = FullScreen::enter()?;
         loop {
             let (width, height) = terminal::size()?;

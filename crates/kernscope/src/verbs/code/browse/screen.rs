@@ -3,17 +3,20 @@
 use anstyle::Style;
 use kernscope_code::view::Detail;
 
-use super::browser::{Browser, Overlay, TOGGLES, matches};
+use super::browser::{Browser, Overlay, Position, TOGGLES, matches};
+use super::subject::Browsed;
 use crate::render::code::highlight::{self, Tint};
-use crate::render::code::kernels;
+use crate::render::code::{hunks, kernels};
 use crate::render::terminal::{FAINT, HEADING, Terminal, WARM};
 use crate::render::text::{crop, printable};
 use crate::render::units;
 
-const KEYS: [(&str, &str); 9] = [
+const KEYS: [(&str, &str); 11] = [
     ("↑ ↓ j k", "move; also PgUp, PgDn, g, G, and ← → to scroll sideways"),
     ("Enter", "open the kernel or callee under the cursor, or go to the next call"),
     ("Backspace", "go back"),
+    ("C", "list all callees, with the bodies of tasks"),
+    ("< >", "in a diff, open a callee on the first side only, or on the second"),
     ("] [", "next and previous call"),
     ("/ n N", "search, or narrow the list; next and previous match"),
     ("Tab", "the same function at the next level or target"),
@@ -28,16 +31,17 @@ pub fn rows(browser: &mut Browser, terminal: Terminal, height: usize) -> Vec<Str
     browser.page_rows = room;
     let (position, length) = browser.position();
     position.top = position.top.clamp((position.cursor + 1).saturating_sub(room), position.cursor);
+    let position = *position;
     let place = format!("{}/{length}", (position.cursor + 1).min(length));
     let mut body = match (browser.overlay, browser.current()) {
         (Some(Overlay::Help), _) => help(browser, terminal),
-        (Some(Overlay::Stats), Some(function)) => {
-            kernels::detail(&function.stats(browser.launch), terminal)
+        (Some(Overlay::Stats), Some(subject)) => {
+            kernels::detail(&subject.latest().stats(browser.launch), terminal)
                 .lines()
                 .map(str::to_owned)
                 .collect()
         }
-        _ if browser.pages.is_empty() => list(browser, terminal, room),
+        _ if browser.is_listing() => list(browser, position, terminal, room),
         _ => code(browser, terminal, room),
     };
     body.resize(room, String::new());
@@ -62,21 +66,22 @@ fn title(browser: &Browser) -> String {
             format!("{count} with `{}`", browser.filter)
         };
     };
-    let path: Vec<&str> = browser.pages.iter().map(|page| page.function.short_name()).collect();
-    format!("{}  [{}]", path.join(" › "), page.function.target())
+    let names = browser.pages.iter().map(|page| page.subject.name());
+    let path: Vec<String> = names.chain(browser.callees.is_some().then(|| "…".into())).collect();
+    format!("{}  [{}]", path.join(" › "), page.subject.latest().target())
 }
 
-fn list(browser: &Browser, terminal: Terminal, room: usize) -> Vec<String> {
-    let position = browser.list_position;
+fn list(browser: &Browser, position: Position, terminal: Terminal, room: usize) -> Vec<String> {
     let name_room = terminal.width.unwrap_or(80).saturating_sub(20).max(8);
     let listed = browser.listed().into_iter().enumerate().skip(position.top).take(room);
-    let rows = listed.map(|(at, kernel)| {
+    let rows = listed.map(|(at, (subject, verdict))| {
         let (pointer, style) =
             if at == position.cursor { ('>', HEADING) } else { (' ', Style::new()) };
-        let name = terminal.paint(style, &crop(&printable(kernel.short_name()), name_room));
+        let name = terminal.paint(style, &crop(&printable(&subject.name()), name_room));
+        let verdict = verdict.map_or(String::new(), |it| format!("{:<9}", it.to_string()));
         format!(
-            "{pointer} {}  {name}",
-            terminal.paint(FAINT, &format!("{:<14}", printable(&kernel.target())))
+            "{pointer} {verdict}{}  {name}",
+            terminal.paint(FAINT, &format!("{:<14}", printable(&subject.latest().target())))
         )
     });
     rows.collect()
@@ -85,16 +90,26 @@ fn list(browser: &Browser, terminal: Terminal, room: usize) -> Vec<String> {
 /// The margin has `>` at the cursor, `→` at a call and `*` at a match.
 fn code(browser: &Browser, terminal: Terminal, room: usize) -> Vec<String> {
     let Some(page) = browser.pages.last() else { return Vec::new() };
-    let columns =
-        page.position.left..page.position.left + terminal.width.unwrap_or(80).saturating_sub(2);
+    let is_diff = matches!(page.subject, Browsed::Two(_));
+    let width = terminal.width.unwrap_or(80).saturating_sub(2 + usize::from(is_diff));
+    let columns = page.position.left..page.position.left + width;
     let rows =
         page.lines.iter().enumerate().skip(page.position.top).take(room).map(|(at, line)| {
             let is_match =
                 !browser.search.is_empty() && matches(line.text.as_str(), &browser.search);
-            let sign = line.callee.map_or(if is_match { "*" } else { " " }, |_| "→");
+            let sign = if line.is_call() {
+                "→"
+            } else if is_match {
+                "*"
+            } else {
+                " "
+            };
             let (pointer, tint) =
-                if at == page.position.cursor { (">", Tint::Cursor) } else { (" ", Tint::None) };
+                if at == page.position.cursor { (">", Tint::Cursor) } else { (" ", line.tint) };
             let mut row = terminal.paint(HEADING, pointer) + &terminal.paint(WARM, sign);
+            if is_diff {
+                hunks::write_sign(line.tint, terminal, &mut row);
+            }
             highlight::write_columns(&line.text, columns.clone(), tint, terminal, &mut row);
             row
         });
