@@ -61,7 +61,7 @@ pub fn show(mut profile: Profile) {
     );
     let launches = &profile.trace.clone().unwrap_or_default();
     let sheets: [&dyn Fn() -> _; 3] =
-        [&|| vec![Sheet::kernels(&named)], &|| vec![Sheet::tree(&named)], &|| {
+        [&|| vec![Sheet::rows(&named, kernscope_profile::Kind::Kernel)], &|| vec![Sheet::tree(&named)], &|| {
             Sheet::trace(&named, launches).collect()
         }];
     for parts in sheets {

@@ -35,7 +35,7 @@ pub fn write<'a, Parts: IntoIterator<Item = Sheet<'a>>>(
 fn write_rows(mut out: impl Write, sheet: &Sheet) -> io::Result<()> {
     for row in 0..sheet.rows {
         let cell = |(_, values): &(_, Values)| match values {
-            Values::Texts(texts) => texts[row].map(quoted),
+            Values::Texts(texts) => texts[row].as_deref().map(quoted),
             Values::Integers(numbers) => numbers[row].map(|number| number.to_string()),
             Values::Flags(flags) => Some(flags[row].to_string()),
         };

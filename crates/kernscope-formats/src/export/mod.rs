@@ -4,6 +4,7 @@ pub mod cali;
 pub mod csv;
 pub mod folded;
 mod lanes;
+mod parents;
 pub mod parquet;
 pub mod perfetto;
 mod recognise;
@@ -13,7 +14,7 @@ use kernscope_profile::named::{Branch, Named};
 use kernscope_site::{Site, base_name};
 
 pub use recognise::is_export;
-pub use sheet::Sheet;
+pub use sheet::{Columns, Sheet};
 
 /// `hydro.c:859 fluxes`, or as much of it as is known, after a `~` if it is approximate.
 fn site_text(site: &Site) -> Option<String> {

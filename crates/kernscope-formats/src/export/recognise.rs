@@ -2,14 +2,18 @@
 
 use std::collections::HashSet;
 
-const CSV: &str = "kind,name,full_name,file,line,function,approximate,";
+const CSV_HEADERS: [&str; 3] = [
+    "kind,name,full_name,file,line,function,approximate,",
+    "rank,origin,wall_ns,working_ns,",
+    "space,peak_bytes,allocations",
+];
 const PERFETTO: &str = r#"{"displayTimeUnit":"ns","traceEvents":["#;
 const CALI: &str = "__rec=node,id=12,data=";
 
 /// Whether a file with this start and end is an export, in any format. Nothing marks folded stacks
 /// as kernscope's, so they are held against `new_stacks`, which are about to be written.
 pub fn is_export(start: &str, end: &str, new_stacks: &str) -> bool {
-    start.trim_start_matches('\u{feff}').starts_with(CSV)
+    CSV_HEADERS.iter().any(|header| start.trim_start_matches('\u{feff}').starts_with(header))
         || start.starts_with(PERFETTO) && end.ends_with("\n]}\n")
         || start.starts_with(CALI) && end.contains("data=kernscope.version")
         || start.starts_with("PAR1") && end.contains("kernscope version ")

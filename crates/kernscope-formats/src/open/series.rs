@@ -6,24 +6,24 @@ use kernscope_profile::job::{self, rank_file};
 use kernscope_profile::kept::is_set_aside;
 use kernscope_profile::{Profile, runs};
 
-use crate::reading::{Host, OpenError, Options};
+use crate::reading::{OpenError, Options};
 
 /// Every run in `paths`, each of which holds one run or several.
-pub fn open_runs(paths: &[impl AsRef<Path>], host: &dyn Host) -> Result<Vec<Profile>, OpenError> {
+pub fn open_runs(paths: &[impl AsRef<Path>], options: Options) -> Result<Vec<Profile>, OpenError> {
     let mut runs = Vec::new();
     for path in paths.iter().map(AsRef::as_ref) {
-        runs.extend(runs_in_folder(path, host)?.map_or_else(|| read(path, host), Ok)?);
+        runs.extend(runs_in_folder(path, options)?.map_or_else(|| read(path, options), Ok)?);
     }
     Ok(runs)
 }
 
-fn read(path: &Path, host: &dyn Host) -> Result<Vec<Profile>, OpenError> {
-    let options = Options { keeps_runs: true, host, ..Options::default() };
+fn read(path: &Path, options: Options) -> Result<Vec<Profile>, OpenError> {
+    let options = Options { keeps_runs: true, ..options };
     Ok(runs::split(super::open_all(&[path], options)?))
 }
 
 /// The profiles and jobs in a folder, if they are runs rather than the ranks of one job.
-fn runs_in_folder(folder: &Path, host: &dyn Host) -> Result<Option<Vec<Profile>>, OpenError> {
+fn runs_in_folder(folder: &Path, options: Options) -> Result<Option<Vec<Profile>>, OpenError> {
     let entries = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let is_run =
         |path: &PathBuf| path.extension().is_some_and(|it| it == "ksp") || job::is_at(path);
@@ -37,12 +37,12 @@ fn runs_in_folder(folder: &Path, host: &dyn Host) -> Result<Option<Vec<Profile>>
     let Some((first, rest)) = paths.split_first().filter(|_| !paths.iter().any(is_part)) else {
         return Ok(None);
     };
-    let mut runs = read(first, host)?;
+    let mut runs = read(first, options)?;
     if first.is_file() && runs[0].ranks.len() == 1 {
         return Ok(None);
     }
     for path in rest {
-        runs.extend(read(path, host)?);
+        runs.extend(read(path, options)?);
     }
     Ok(Some(runs))
 }

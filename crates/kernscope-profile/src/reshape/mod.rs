@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use crate::measured::Share;
 use crate::model::{Kind, Node, Profile};
-pub use rank::keep_rank;
+pub use rank::{each_rank, keep_rank};
 
 /// Replaces the nodes. `moved` gives each old one's new index, if it is still there. `sums` gives
 /// the new node, if any, that has its host time too; it may be empty.

@@ -2,7 +2,7 @@
 
 use super::push;
 use crate::measured::Share;
-use crate::model::{Gaps, Node, Profile};
+use crate::model::{Gaps, Node, Profile, Rank};
 
 /// Keeps only the rank at `index` of [`Profile::ranks`]. A share has counts and sums, so the spread
 /// of a call becomes unknown.
@@ -30,4 +30,19 @@ pub fn keep_rank(profile: &mut Profile, index: usize) {
     profile.memory.clear();
     profile.ranks = vec![rank];
     super::replace_nodes(profile, nodes, &moved, &[]);
+}
+
+/// Each rank in turn, as [`keep_rank`] leaves it but with no trace. A lone rank stays whole.
+pub fn each_rank(profile: &Profile) -> impl Iterator<Item = Profile> {
+    let mut shared = profile.clone();
+    let ranks = if shared.ranks.len() > 1 { std::mem::take(&mut shared.ranks) } else { Vec::new() };
+    (shared.trace, shared.workers, shared.code) = Default::default();
+    let lone = ranks.is_empty().then(|| shared.clone());
+    let alone = move |(rank, number)| {
+        let mut profile = shared.clone();
+        profile.ranks = vec![Rank { id: Some(number), ..rank }];
+        keep_rank(&mut profile, 0);
+        profile
+    };
+    ranks.into_iter().zip(profile.rank_numbers()).map(alone).chain(lone)
 }

@@ -12,6 +12,7 @@ pub mod pins;
 pub mod progress;
 pub(crate) mod prose;
 pub mod report;
+pub mod sheets;
 pub mod site;
 pub mod table;
 pub mod terminal;

@@ -19,7 +19,15 @@ pub fn open(paths: &[impl AsRef<Path>], options: Options) -> Result<Profile, Ope
 
 /// Like [`open`], but each run stays apart.
 pub fn open_runs(paths: &[impl AsRef<Path>]) -> Result<Vec<Profile>, OpenError> {
-    kernscope_formats::open_runs(paths, &Progress::start())
+    open_runs_with(paths, Options::default())
+}
+
+/// Likewise, with options.
+pub fn open_runs_with(
+    paths: &[impl AsRef<Path>],
+    options: Options,
+) -> Result<Vec<Profile>, OpenError> {
+    kernscope_formats::open_runs(paths, Options { host: &Progress::start(), ..options })
 }
 
 /// The launches of a profile that was opened from `paths`.

@@ -5,6 +5,7 @@
 
 mod thrift;
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::io::{self, Write};
 use std::ops::Range;
@@ -146,16 +147,16 @@ impl<W: Write> Pages<W> {
     }
 
     /// Writes a page with each text once, and returns the texts' indices as 32-bit runs.
-    fn dictionary<'a>(&mut self, texts: &[Option<&'a str>]) -> io::Result<Vec<u8>> {
+    fn dictionary<'a>(&mut self, texts: &'a [Option<Cow<str>>]) -> io::Result<Vec<u8>> {
         let (mut known, mut page) = (HashMap::new(), Vec::new());
-        let index = |&text: &&'a str| {
+        let index = |text: &'a str| {
             let next = known.len() as u32;
             *known.entry(text).or_insert_with(|| {
                 page.extend([&(text.len() as u32).to_le_bytes(), text.as_bytes()].concat());
                 next
             })
         };
-        let indices: Vec<u32> = texts.iter().flatten().map(index).collect();
+        let indices: Vec<u32> = texts.iter().flatten().map(|text| &**text).map(index).collect();
         self.page(
             DICTIONARY_PAGE,
             (7, Struct(vec![(1, Int32(known.len())), (2, Int32(PLAIN))])),

@@ -1,6 +1,7 @@
 //! `kernscope export`, with each format loaded by a real reader.
 
 mod replacing;
+mod tables;
 
 use std::fs;
 use std::path::{Path, PathBuf};
