@@ -73,6 +73,10 @@ end
 function type_of(@nospecialize(value), code)
     value isa Core.SSAValue && return Core.Compiler.widenconst(code.ssavaluetypes[value.id])
     value isa Core.Argument && return Core.Compiler.widenconst(code.slottypes[value.n])
+    # Only code that is not optimised has these three.
+    value isa Core.SlotNumber && return Core.Compiler.widenconst(code.slottypes[value.id])
+    nameof(typeof(value)) === :TypedSlot && return Core.Compiler.widenconst(value.typ)
+    value isa Expr && return Any
     value isa QuoteNode && return Core.Typeof(value.value)
     value isa GlobalRef || return Core.Typeof(value)
     return isconst(value.mod, value.name) ? Core.Typeof(getglobal(value.mod, value.name)) : Any
@@ -84,7 +88,7 @@ function add_dispatch!(calls::Calls, types)
     is_known = Base.isdispatchtuple(Tuple{types[1]})
     callee = is_known ? only_instance(signature) : nothing
     callee === nothing || push!(calls.callees, callee)
-    if callee === nothing || !Base.isdispatchtuple(signature)
+    if (callee === nothing || !Base.isdispatchtuple(signature)) && !is_closed(signature)
         calls.unseen = is_known ? function_name(types[1]) : ""
     end
 end
@@ -94,13 +98,19 @@ can_splat(types) = all(it -> it isa DataType && it <: Tuple, types) && !any(Base
 
 function add_statement!(calls::Calls, statement::Expr, code)
     head, arguments = statement.head, statement.args
-    if head === :invoke || head === :invoke_modify
+    if head === :(=)
+        arguments[2] isa Expr && add_statement!(calls, arguments[2], code)
+    elseif head === :invoke || head === :invoke_modify
         target = arguments[1] isa Core.CodeInstance ? arguments[1].def : arguments[1]
         target isa Core.MethodInstance || return calls.unseen = ""
         push!(calls.callees, Instance(target.def, target.specTypes))
     elseif head === :call
         types = Any[type_of(argument, code) for argument in arguments]
-        if !(types[1] <: Core.Builtin)
+        if Union{} in types
+            # It is never reached.
+        elseif types[1] === Type{Task} && length(types) > 1
+            add_dispatch!(calls, types[2:2])
+        elseif !(types[1] <: Core.Builtin)
             add_dispatch!(calls, types)
         elseif types[1] === typeof(Core._apply_iterate) && can_splat(types[4:end])
             add_dispatch!(calls, Any[types[3]; (type for tuple in types[4:end] for type in tuple.parameters)...])
@@ -119,11 +129,11 @@ function add_statement!(calls::Calls, statement::Expr, code)
     end
 end
 
-function calls_of(instance::Instance)
+function calls_of(instance::Instance; optimize=true)
     calls = Calls(Instance[], nothing)
     # `invoke` can reach a method that these types do not select.
     selected = only_instance(instance.signature)
-    code = selected !== nothing && selected.method === instance.method ? typed_code(instance.signature) : nothing
+    code = selected !== nothing && selected.method === instance.method ? typed_code(instance.signature; optimize) : nothing
     code isa Core.CodeInfo || return Calls(Instance[], string(instance.method.name))
     for (statement, is_useful) in zip(code.code, useful_statements(code.code))
         is_useful && statement isa Expr && add_statement!(calls, statement, code)
@@ -131,9 +141,31 @@ function calls_of(instance::Instance)
     return calls
 end
 
-function typed_code(@nospecialize(signature))
+"""
+The calls in the source of `instance`, inlined or not, of methods that are not Julia's own. Julia's
+own are looked through, since `map` or a broadcast leads back to the user's functions.
+"""
+function calls_as_written(instance::Instance, direct_calls)
+    calls, found, known = Calls(Instance[], nothing), [instance], Set([instance])
+    for caller in found
+        length(found) > MOST_SEARCHED && (calls.unseen = ""; break)
+        direct = direct_calls(caller)
+        calls.unseen === nothing && (calls.unseen = direct.unseen)
+        for callee in direct.callees
+            if !is_julias(callee.method.module)
+                push!(calls.callees, callee)
+            elseif !is_closed(callee) && !(callee in known)
+                push!(known, callee)
+                push!(found, callee)
+            end
+        end
+    end
+    return calls
+end
+
+function typed_code(@nospecialize(signature); optimize=true)
     try
-        return only(Base.code_typed_by_type(signature; debuginfo=:none))[1]
+        return only(Base.code_typed_by_type(signature; optimize, debuginfo=:none))[1]
     catch error
         # A generated function has no code for types that are open.
         error isa InterruptException && rethrow()

@@ -1,58 +1,5 @@
 # `@code_for` and `@code_diff`: they gather listings, and `kernscope code` does the rest.
 
-"A method, known by a function and the types of its arguments."
-struct Call
-    f::Any
-    types::Any
-end
-
-listing(text::AbstractString, _) = text
-listing(call::Call, type::Symbol) = listing(call, printer(type))
-listing(call::Call, print_code) = sprint(print_code, call.f, call.types)
-
-listings(before, after, type) = listing(before, type), listing(after, type)
-
-function printer(type::Symbol)
-    type === :typed && return print_typed
-    type === :llvm && return print_llvm
-    type === :native && return print_native
-    throw(ArgumentError("type must be :typed, :llvm, :native or a function such as CUDA.code_ptx, not :$type"))
-end
-
-name_of(f) = string(f)
-
-function print_typed(io, f, types)
-    for (code, result) in code_typed(f, types; debuginfo=:source)
-        println(io, "# Function Signature: ", name_of(f), "()")
-        show(io, code; debuginfo=:source)
-        println(io, " => ", result)
-    end
-end
-
-function print_llvm(io, f, types)
-    # The whole module holds the constants, but also a wrapper for dynamic calls.
-    text = sprint(io -> InteractiveUtils.code_llvm(io, f, types; debuginfo=:source, dump_module=true))
-    print(io, replace(text, r"^define [^\n]*@\"?jfptr_.*?^}$"ms => ""))
-end
-
-print_native(io, f, types) = InteractiveUtils.code_native(io, f, types; debuginfo=:source)
-
-"The listing in what a macro such as `@code_typed` or `@device_code_typed` returns."
-returned(text::AbstractString) = text
-returned(::Nothing) = ""
-returned(results::Union{AbstractVector,AbstractDict}) = join(map(returned, collect(values(results))), '\n')
-returned(result) = repr(MIME"text/plain"(), result)
-
-"What `produce` prints; or if it prints nothing, what it returns."
-function captured(produce)
-    mktemp() do path, file
-        result = redirect_stdout(produce, file)
-        close(file)
-        printed = read(path, String)
-        isempty(printed) ? returned(result) : printed
-    end
-end
-
 "Calls `use` with the paths of files that hold `listings`."
 function with_files(use, listings::Pair...)
     mktempdir() do folder
@@ -60,79 +7,120 @@ function with_files(use, listings::Pair...)
     end
 end
 
-function code_for(subject; type=:native, action=:show, io::IO=stdout, options...)
-    with_files("listing" => listing(subject, type)) do files
-        arguments = ["code"; string(action); files; flags(options)]
-        action === :browse ? run(`$(executable()) $arguments`) : run_command(io, arguments)
+"The options, with those in `extra` and its like in their place."
+function unpacked(all::Dict)
+    for suffix in ("", "_1", "_2"), (name, value) in pairs(pop!(all, Symbol(:extra, suffix), ()))
+        all[Symbol(name, suffix)] = value
     end
-    return nothing
+    return all
 end
 
-function code_diff(before, after; type=:native, io::IO=stdout, options...)
-    old, new = listings(before, after, type)
+"Takes out of `options` the level of each subject. A name that ends in `_1` or `_2` is for one side."
+function take_levels!(options, subjects)
+    names = [:type; :keywords; COMPILER_OPTIONS]
+    shared = Dict{Symbol,Any}(name => pop!(options, name) for name in names if haskey(options, name))
+    return map(eachindex(subjects)) do side
+        own = (name => pop!(options, Symbol(name, '_', side)) for name in names if haskey(options, Symbol(name, '_', side)))
+        chosen = merge(shared, Dict{Symbol,Any}(own))
+        type = pop!(chosen, :type, any(it -> it isa Quoted, subjects) ? :ast : :native)
+        subjects[side] isa Quoted && !(type in (:ast, :surface)) && throw(ArgumentError("a quoted expression has only type=:ast"))
+        isempty(chosen) || any(it -> it isa Call, subjects) ||
+            throw(ArgumentError("`$(first(keys(chosen)))` is for a call, and cannot change a listing"))
+        type isa Symbol && haskey(chosen, :keywords) && throw(ArgumentError("`keywords` is for a `type` that is a function"))
+        keywords = pop!(chosen, :keywords, ())
+        Level(type; chosen..., keywords...)
+    end
+end
+
+"The command's flags for what is left of `options`."
+function code_flags(action, options)
+    if haskey(options, :debuginfo)
+        value = pop!(options, :debuginfo)
+        value in (:none, :source, :default) || throw(ArgumentError("debuginfo must be :none, :source or :default"))
+        value === :none || get!(options, :debug, :keep)
+    end
+    check_options(["code", string(action)], keys(options))
+    return flags(options)
+end
+
+"Runs the command on the terminal."
+browse(files, arguments) = (run(`$(executable()) code browse $files $arguments`); nothing)
+
+code_for(subject; options...) = code_for(subject, unpacked(Dict{Symbol,Any}(options)))
+code_diff(before, after; options...) = code_diff(before, after, unpacked(Dict{Symbol,Any}(options)))
+
+function code_for(subject, options::Dict)
+    action, io, callees = pop!(options, :action, :show), pop!(options, :io, stdout), pop!(options, :callees, true)
+    action in (:show, :stats, :list, :browse) || throw(ArgumentError("action must be :show, :stats, :list or :browse"))
+    level = only(take_levels!(options, (subject,)))
+    arguments = code_flags(action, options)
+    text = callees ? listing_with_callees(subject, level; lists_all=action === :browse) : listing(subject, level)
+    with_files("listing" => text) do files
+        action === :browse && return browse(files, arguments)
+        print_code(io) = (run_command(io, ["code"; string(action); files; arguments]); nothing)
+        io === String ? sprint(print_code) : print_code(io)
+    end
+end
+
+function code_diff(before, after, options::Dict)
+    action, io, callees = pop!(options, :action, :diff), pop!(options, :io, stdout), pop!(options, :callees, true)
+    action in (:diff, :browse) || throw(ArgumentError("action must be :diff or :browse"))
+    levels = Tuple(take_levels!(options, (before, after)))
+    arguments = code_flags(action, options)
+    old, new = callees ? listings_with_callees((before, after), levels; lists_all=action === :browse) :
+               map(listing, (before, after), levels)
     with_files("before" => old, "after" => new) do files
-        run_command(io, ["code"; "diff"; files; flags(options); "--fail-on=unknown"]) == 0
+        action === :browse && return browse(files, arguments)
+        run_command(io, ["code"; "diff"; files; arguments; "--fail-on=unknown"]) == 0
     end
-end
-
-"Whether the expression is a call whose code is wanted, and not one that prints a listing."
-function is_inspected(expression)
-    expression isa Expr && expression.head in (:call, :., :ref, :do) || return false
-    return !occursin(r"(^|\.)code_\w+$", string(expression.args[1]))
-end
-
-function subject(caller::Module, expression)
-    is_inspected(expression) && return InteractiveUtils.gen_call_with_extracted_types(caller, :Call, expression)
-    return :(captured(() -> $(esc(expression))))
-end
-
-"The call of `f` that a macro's arguments stand for: `count` subjects, and `name=value` options."
-function expand(caller::Module, f::Symbol, count::Int, arguments)
-    is_option(argument) = Meta.isexpr(argument, :(=))
-    subjects = [subject(caller, argument) for argument in arguments if !is_option(argument)]
-    length(subjects) == count ||
-        throw(ArgumentError("@$f takes $count call or listing$(count == 1 ? "" : "s"), not $(length(subjects))"))
-    options = [Expr(:kw, option.args[1], esc(option.args[2])) for option in arguments if is_option(option)]
-    return :($f($(subjects...); $(options...)))
 end
 
 """
-    @code_for [name=value...] f(arguments...)
+    @code_for [name=value...] statement
     @code_for [name=value...] listing
 
-Print the code of a call, cleaned and highlighted. The call is not run.
+Print the code of a statement and of its callees, cleaned and highlighted. The statement is not run.
 
-A `listing` is a string, a macro that prints or returns code, or a call of a function named `code_…`.
+It may be anything that `@code_llvm` takes, and then the arguments of the call are evaluated for their
+types. Any other, such as a broadcast or a loop, is compiled as a function of its variables.
 
-- `type`: `:native` (the default), `:llvm`, `:typed`, or a function `(io, f, types)` that prints code.
+A `listing` is a string, a macro or a function with `code_` in its name, or a quoted expression.
+
+- `type`: `:native` (the default), `:llvm`, `:typed`, `:lowered`, `:ast`, or a function `(io, f, types)`
+  that prints code. Such a function is also given `keywords`, a named tuple.
+- `optimize`, `debuginfo`, `syntax`, `raw`, `dump_module` and `binary`: as for Julia's own macros.
 - `action`: `:show` (the default), `:stats`, `:list` or `:browse`.
-- `io`: where to print.
+- `callees=false`: only the method itself.
+- `io`: where to print, or `String` to get the text.
 
-Any other option goes to `kernscope code`, with `_` for `-`.
+Any other option goes to `kernscope code`, with `_` for `-`. One that it does not have is an error.
 
 ```julia
-@code_for type=:llvm debug=:source sum(rand(4))
+@code_for type=:llvm debug=:source a .= b .+ 1
 @code_for type=CUDA.code_ptx keep=[:loop_comments] kernel!(device_array)
 @code_for action=:stats CUDA.@device_code_sass @cuda kernel!(array)
 ```
 """
 macro code_for(arguments...)
-    expand(__module__, :code_for, 1, arguments)
+    expand(__module__, __source__, :code_for, 1, collect(Any, arguments))
 end
 
 """
     @code_diff [name=value...] before after
 
-Print how the code of two calls or listings differs, and return whether it is surely the same.
+Print how the code of two statements or listings differs, and return whether it is surely the same.
 Callees that were not inlined and the bodies of tasks are compared too. With `fail_on`, return
 whether those gates pass. An `unknown` verdict always gives `false`.
-Subjects and options are those of [`@code_for`](@ref).
+
+Subjects and options are those of [`@code_for`](@ref), and `action` is `:diff` or `:browse`. An option
+for the compiler is for one side only if it ends in `_1` or `_2`.
 
 ```julia
 @code_diff type=:typed side_by_side=true f(1.0) f(1.0f0)
+@code_diff type=:llvm optimize_1=false f(1.0) f(1.0)
 @code_diff (CUDA.@device_code_ptx @cuda old!(a)) (CUDA.@device_code_ptx @cuda new!(a))
 ```
 """
 macro code_diff(arguments...)
-    expand(__module__, :code_diff, 2, arguments)
+    expand(__module__, __source__, :code_diff, 2, collect(Any, arguments))
 end

@@ -25,7 +25,7 @@ function flags(options)
 end
 
 "Runs the command with its output on `io`, in that stream's colour and width, and returns its exit code."
-function run_command(io::IO, arguments)
+function run_command(io::IO, arguments; messages_to::IO=stderr)
     has_color = get(io, :color, false)::Bool
     environment = ["COLUMNS" => string(displaysize(io)[2]),
                    "CLICOLOR_FORCE" => has_color ? "1" : nothing,
@@ -35,7 +35,19 @@ function run_command(io::IO, arguments)
     process = run(pipeline(command; stdout=output, stderr=messages))
     message = String(take!(messages))
     Base.process_exited(process) && process.exitcode <= 1 || throw(CommandError(strip(message)))
-    print(stderr, message)
+    print(messages_to, message)
     write(io, take!(output))
     return process.exitcode
+end
+
+"What the command prints. Its warnings are dropped, since the report has them too."
+output_of(arguments) = sprint(io -> run_command(io, arguments; messages_to=devnull))
+
+"Fails unless `command` has each of these options. It would never see one that is `false`."
+function check_options(command, names)
+    isempty(names) && return
+    known = [Symbol(replace(it[1], '-' => '_')) for it in eachmatch(r"^ +(?:-\w, )?--([\w-]+)"m, output_of([command; "-h"]))]
+    for name in setdiff(names, known)
+        throw(ArgumentError("there is no option `$name`; `kernscope $(join(command, ' '))` has $(join(setdiff(known, [:help]), ", "))"))
+    end
 end

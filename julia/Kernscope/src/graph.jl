@@ -1,4 +1,4 @@
-# Lists two calls with all that they can run. Each method's listing opens with a line that tells
+# Lists one call or two with all that they can run. Each method's listing opens with a line that tells
 # `kernscope code diff` its number, which its counterpart shares, and the numbers of its callees:
 #
 #     ; Call graph: 1 -> 2 3 ? name
@@ -6,6 +6,8 @@
 # `?` stands for a call whose code is chosen at run time.
 
 const MOST_LISTED = 200
+"For browsing, the callees of Julia's own code are listed until there are this many methods."
+const MOST_LISTED_OF_JULIAS = 50
 const MOST_SEARCHED = 2000
 
 const Counterparts = NTuple{2,Union{Instance,Nothing}}
@@ -45,18 +47,25 @@ function first_unseen(start::Instance, calls_of)
     return nothing
 end
 
-"Each pair of methods that differ, from `roots` down, with the line that opens each side's listing."
-function call_graph(roots::Counterparts)
-    cache = Dict{Instance,Calls}()
-    cached_calls(instance) = get!(() -> calls_of(instance), cache, instance)
+remembered(f, cache=Dict{Instance,Calls}()) = instance -> get!(() -> f(instance), cache, instance)
+
+"""
+Each pair of methods that differ, from `roots` down, with the line that opens each side's listing.
+`lists_all` adds the callees that the sides share, and Julia's own.
+"""
+function call_graph(roots::Counterparts; as_written::Bool, lists_all::Bool)
+    direct_calls = remembered(instance -> calls_of(instance; optimize=!as_written))
+    cached_calls = as_written ? remembered(instance -> calls_as_written(instance, direct_calls)) : direct_calls
     pairs, headers = [roots], NTuple{2,String}[]
     for (number, pair) in enumerate(pairs)
         calls = map(it -> it === nothing ? Calls(Instance[], nothing) : cached_calls(it), pair)
         unseen, numbers = Any[calls[1].unseen, calls[2].unseen], Int[]
+        is_plumbing = all(it -> it === nothing || is_closed(it), pair)
         for callees in pair_callees(calls[1].callees, calls[2].callees)
-            if callees[1] == callees[2]
+            is_wanted = lists_all && !(is_plumbing && length(pairs) >= MOST_LISTED_OF_JULIAS)
+            if !is_wanted && callees[1] == callees[2]
                 unseen[2] === nothing && (unseen[2] = first_unseen(callees[2], cached_calls))
-            elseif is_evident(callees)
+            elseif !is_wanted && is_evident(callees)
             elseif callees in pairs || length(pairs) < MOST_LISTED && all(is_listable, callees)
                 callees in pairs || push!(pairs, callees)
                 push!(numbers, findfirst(==(callees), pairs))
@@ -97,15 +106,28 @@ any_of(renames) = join((replace(name, r"([^\w#])" => s"\\\1") for name in keys(r
 function renamed(text, renames, type::Symbol)
     isempty(renames) && return text
     names = any_of(renames)
-    places = type === :typed ? "(?:[.(]|var\"|invoke |(?<![\\w#!])(?=#))\\K(?:$names)(?![\\w#!])" :
+    places = type === :ast ? "(?<![\\w!]|function )(?:$names)(?=\\.?\\()" :
+             type in (:typed, :lowered) ? "(?:[.(]|var\"|invoke |(?<![\\w#!])(?=#))\\K(?:$names)(?![\\w#!])" :
              "\\bj[13]?_\\K(?:$names)(?=_\\d+\\b)|\\+[\\w.]*\\.#?\\K(?:$names)(?=#\\d+(?:\\.jit)?\")"
     return replace(text, Regex(places) => name -> renames[name])
 end
 
-"`text` with the functions that have counterparts as if they were in the module `after`."
+"""
+`text` with `after` in place of the module `before`, for the functions that have counterparts and for
+the names that mean the same in both.
+"""
 function moved(text, renames, (before, after)::Pair{Module,Module})
-    (before === after || isempty(renames)) && return text
+    before === after && return text
     home = "(?<![\\w.])\\Q$before.\\E"
+    function if_shared(qualified)
+        spelled = chopprefix(qualified, "$before.")
+        name = Symbol(strip(spelled, (':', '(', ')')))
+        is_shared = all(it -> isdefined(it, name) && isconst(it, name), (before, after)) &&
+                    getglobal(before, name) === getglobal(after, name)
+        return is_shared ? "$after.$spelled" : qualified
+    end
+    text = replace(text, Regex("$home(?::\\([^\\s)]+\\)|:[^\\s:(),]+|[\\w!]+)") => if_shared)
+    isempty(renames) && return text
     return replace(text, Regex("$home(?=(?:var\")?#?(?:$(any_of(renames)))(?![\\w!]))") => "$after.")
 end
 
@@ -126,11 +148,42 @@ function differs_in_names_only((before, after)::Counterparts, renames, modules)
     return old != new && renumbered(renamed(moved(old, renames, modules), renames, :typed)) == renumbered(new)
 end
 
-"The listings of two calls, each followed by those of the callees that are not one and the same method."
-function listings(before::Call, after::Call, type::Symbol)
-    roots = map(call -> only_instance(Base.signature_type(call.f, call.types)), (before, after))
-    any(isnothing, roots) && return listing(before, type), listing(after, type)
-    pairs, headers = call_graph(roots)
+"The method that a call runs, if the calls in it can be followed at this level."
+root_of(_, ::Level) = nothing
+root_of(call::Call, level::Level) = level.type isa Symbol ? only_instance(Base.signature_type(call.f, call.types)) : nothing
+
+"""
+Whether the source of these methods can be shown. If two methods come from one place, their file was
+loaded twice, and now holds only one of them.
+"""
+function has_source((before, after)::Counterparts, is_root::Bool)
+    methods = unique(it.method for it in (before, after) if it !== nothing)
+    return allunique((it.file, it.line, it.name) for it in methods) && (is_root || all(it -> definition_of(it) !== nothing, methods))
+end
+
+"The listings of two counterparts. `calls` are given for the roots."
+function listings_of(pair::Counterparts, levels, calls=nothing)
+    is_root = calls !== nothing
+    if any(level -> level.type === :ast, levels) && !has_source(pair, is_root)
+        levels = map(level -> level.type === :ast ? Level(:lowered) : level, levels)
+    end
+    is_root || (calls = map(it -> it === nothing ? nothing : stand_in(it), pair))
+    return map((call, level) -> call === nothing ? nothing : listing(call, level), calls, levels), levels[1].type
+end
+
+joined(headers, texts) = join(header * text * '\n' for (header, text) in zip(headers, texts) if text !== nothing)
+
+"The listing of a call, followed by those of its callees."
+function listing_with_callees(subject, level::Level; lists_all)
+    root = root_of(subject, level)
+    root === nothing && return listing(subject, level)
+    pairs, headers = call_graph((nothing, root); as_written=is_as_written(level), lists_all)
+    text(number, pair) = listings_of(pair, (level, level), number == 1 ? (nothing, subject) : nothing)[1][2]
+    return joined(last.(headers), map(text, eachindex(pairs), pairs))
+end
+
+"The names that the first side's functions have on the second side."
+function renames_in(pairs)
     renames = Dict{String,String}()
     for (old, new) in pairs
         (old === nothing || new === nothing) && continue
@@ -138,15 +191,42 @@ function listings(before::Call, after::Call, type::Symbol)
         is_users = !is_julias(old.method.module) && !is_julias(new.method.module)
         is_users && get!(renames, string(old.method.name), string(new.method.name))
     end
-    modules = roots[1].method.module => roots[2].method.module
-    texts = (IOBuffer(), IOBuffer())
-    for (pair, header) in zip(pairs, headers)
-        calls = pair === roots ? (before, after) : map(it -> it === nothing ? nothing : stand_in(it), pair)
-        old, new = map(call -> call === nothing ? nothing : listing(call, type), calls)
-        old === nothing || (old = differs_in_names_only(pair, renames, modules) ? new : renamed(moved(old, renames, modules), renames, type))
-        for (text, line, code) in zip(texts, header, (old, new))
-            code === nothing || println(text, line, type === :typed ? renumbered(code) : code)
-        end
+    return renames
+end
+
+"The numbers of the methods whose own code differs between two listings."
+function edited_methods(before, after)
+    with_files("before" => before, "after" => after) do files
+        kernels = read_json(output_of(["code"; "diff"; files; "--json"]))[:kernels]
+        Set(get(kernel, :method, 0) for kernel in kernels if !isempty(kernel[:hunks]))
     end
-    return map(String ∘ take!, texts)
+end
+
+"""
+The listings of two calls, each followed by those of the callees that are not one and the same method.
+
+A callee's name is no difference, so the first side is given the second's names. Where a method differs
+all the same, its lines will be shown, and it keeps its own.
+"""
+function listings_with_callees(subjects, levels; lists_all)
+    roots = map(root_of, subjects, levels)
+    any(isnothing, roots) && return map(listing, subjects, levels)
+    pairs, headers = call_graph(roots; as_written=any(is_as_written, levels), lists_all)
+    renames, modules = renames_in(pairs), roots[1].method.module => roots[2].method.module
+    is_compiled_alike = levels[1].options == levels[2].options && !any(is_as_written, levels)
+    own, alike, after = [], [], []
+    for (number, pair) in enumerate(pairs)
+        (old, new), type = listings_of(pair, levels, number == 1 ? subjects : nothing)
+        plain(text) = text !== nothing && type in (:typed, :lowered) ? renumbered(text) : text
+        as_new = old === nothing ? nothing :
+                 is_compiled_alike && differs_in_names_only(pair, renames, modules) ? new :
+                 renamed(moved(old, renames, modules), renames, type)
+        foreach(push!, (own, alike, after), map(plain, (old, as_new, new)))
+    end
+    before(texts) = joined(first.(headers), texts)
+    second = joined(last.(headers), after)
+    # The browser shows every method.
+    (lists_all || own == alike) && return before(own), second
+    edited = edited_methods(before(alike), second)
+    return before([number in edited ? own[number] : alike[number] for number in eachindex(own)]), second
 end

@@ -1,76 +1,19 @@
-# Regions, and the profile of one expression.
-
-"The start of the library's table of functions, as in kernscope.h."
-struct Recorder
-    size::Csize_t
-    open::Ptr{Cvoid}
-    close::Ptr{Cvoid}
-    pop::Ptr{Cvoid}
-    repeat::Ptr{Cvoid}
-    pause::Ptr{Cvoid}
-    resume::Ptr{Cvoid}
-end
-
-const RECORDER = Ref{Union{Nothing,Recorder}}(nothing)
-"The folder that is being recorded into."
-const RECORDING = Ref("")
-
-exported(name) = ccall(:dlsym, Ptr{Cvoid}, (Ptr{Cvoid}, Cstring), C_NULL, name)
-
-function find_recorder()
-    getter = exported("kernscope_get_interface")
-    table = getter == C_NULL ? C_NULL : ccall(getter, Ptr{Recorder}, ())
-    RECORDER[] = table == C_NULL ? nothing : unsafe_load(table)
-    RECORDING[] = get(ENV, "KERNSCOPE_RECORDING", get(ENV, "KERNSCOPE_OUTPUT", ""))
-    return nothing
-end
-
-"Leaves out what all threads do from now until `Kernscope.resume()`."
-pause() = RECORDER[] === nothing ? nothing : ccall(RECORDER[].pause, Cvoid, ())
-
-"Ends a `Kernscope.pause()`, or that of `kernscope run --start-paused`."
-resume() = RECORDER[] === nothing ? nothing : ccall(RECORDER[].resume, Cvoid, ())
-
-function open_region(name)
-    recorder, task = RECORDER[], current_task()
-    recorder === nothing && return (UInt64(0), task.sticky)
-    # A region must end on the thread where it began.
-    was_sticky, task.sticky = task.sticky, true
-    text = string(name)
-    token = ccall(recorder.open, UInt64, (Ptr{Cvoid}, UInt32, Ptr{UInt8}, Csize_t), C_NULL, 0, text, sizeof(text))
-    return (token, was_sticky)
-end
-
-function close_region((token, was_sticky))
-    token == 0 && return
-    ccall(RECORDER[].close, Cvoid, (UInt64,), token)
-    current_task().sticky = was_sticky
-    return
-end
+# The profile of one expression.
 
 """
-    @region name expression
-
-Times the expression as a region of the tree, and gives its value. It does nothing more when no
-recording is being made.
-"""
-macro region(name, expression)
-    # Unlike `try`, this form adds no scope, so assignments in the expression stay visible.
-    guarded = Expr(:tryfinally, esc(expression), :(close_region(opened)))
-    return Expr(:block, __source__, :(local opened = open_region($(esc(name)))), guarded)
-end
-
-"""
-    Kernscope.attach()
+    Kernscope.attach(; trace=false)
 
 Loads kernscope's library into this process, paused, for [`@profile`](@ref). A runtime finds its
 tools when it starts, so call this before the first use of OpenCL, HIP, Kokkos or OpenMP. CUDA may
 be running already. Under `kernscope run` there is nothing to do.
+
+With `trace=true`, profiles keep each launch, for the timeline and the table `trace`.
 """
-function attach()
+function attach(; trace::Bool=false)
     RECORDER[] === nothing || return
-    library = sprint(io -> run_command(io, ["lib"])) |> chomp
+    library = chomp(output_of(["lib"]))
     ENV["KERNSCOPE_RECORDING"] = mktempdir()
+    trace && (ENV["KERNSCOPE_TRACE"] = "1")
     for name in ("OPENCL_LAYERS", "ROCP_TOOL_LIBRARIES", "OMP_TOOL_LIBRARIES", "KOKKOS_TOOLS_LIBS",
                  "CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH")
         get!(ENV, name, library)
@@ -79,6 +22,7 @@ function attach()
     loaded = Libc.Libdl.dllist()
     Libc.Libdl.dlopen(library, Libc.Libdl.RTLD_GLOBAL)
     find_recorder()
+    RECORDER[] === nothing && throw(CommandError("$library could not be used as the recorder."))
     pause()
     IS_ATTACHED[] = true
     was_loaded("libcuda.so") && ccall(exported("InitializeInjection"), Cint, ())
@@ -89,29 +33,54 @@ end
 
 const IS_ATTACHED = Ref(false)
 const PROFILES_MADE = Threads.Atomic{Int}(0)
+const PROFILES_UNDER_WAY = Threads.Atomic{Int}(0)
 
-function start_profile()
+"The root of every profile, so that two of them can be compared."
+const ROOT_NAME = "@profile"
+
+function start_profile(; io=nothing, options...)
+    # Before the expression runs, which may take long.
+    check_options(["report"], keys(options))
     attach()
-    IS_ATTACHED[] && resume()
-    name = "@profile $(Threads.atomic_add!(PROFILES_MADE, 1) + 1)"
-    return (name, open_region(name))
+    Threads.atomic_add!(PROFILES_UNDER_WAY, 1) == 0 && IS_ATTACHED[] && resume()
+    name = "$ROOT_NAME $(Threads.atomic_add!(PROFILES_MADE, 1) + 1)"
+    numbered, outer = open_region(name; leads=true), PROFILED[]
+    PROFILED[] = root = open_region(ROOT_NAME; leads=true)
+    return (; name, numbered, root, outer, io, options=Dict{Symbol,Any}(options))
 end
 
-function finish_profile((name, opened); io=stdout, options...)
-    close_region(opened)
-    IS_ATTACHED[] && pause()
+function stop_profile(started)
+    PROFILED[] = started.outer
+    close_region(started.root)
+    close_region(started.numbered)
+    Threads.atomic_sub!(PROFILES_UNDER_WAY, 1) == 1 && IS_ATTACHED[] && pause()
+end
+
+function finish_profile(started, @nospecialize(value))
     ccall(exported("kernscope_flush"), Cvoid, ())
-    run_command(io, ["report", RECORDING[], "--within", name, flags(options)...])
+    folder = mktempdir()
+    numbered, path = joinpath(folder, "numbered.ksp"), joinpath(folder, replace(started.name[2:end], ' ' => '-') * ".ksp")
+    output_of(["export", RECORDING[], "--format=ksp", "--within", started.name, "--output", numbered])
+    output_of(["export", numbered, "--format=ksp", "--within", ROOT_NAME, "--output", path])
+    rm(numbered)
+    profile = Profile(path, value, started.options)
+    # Nothing shows a value in a script.
+    io = something(started.io, isinteractive() ? devnull : stdout)
+    io === devnull || (show(io, MIME"text/plain"(), profile); println(io))
+    return profile
 end
 
 """
-    Kernscope.@profile [io=stdout] [view=:tree] [skip="..."] expression
+    Kernscope.@profile [io=...] [view=:tree] [skip="..."] expression
 
-Prints kernscope's tables for one expression, and gives its value. Keywords are the options of
-`kernscope report`. It is not exported, since `Profile` and `CUDA` have macros of this name.
+Runs the expression, and gives its [`Profile`](@ref). In a script, or if `io` is given, it also prints
+the report. Other keywords are the options of `kernscope report`. It is not exported, since `Profile`
+and `CUDA` have macros of this name.
 """
 macro profile(arguments...)
-    options = [Expr(:kw, pair.args[1], esc(pair.args[2])) for pair in arguments[1:end-1]]
-    finish = :(finish_profile(started; $(options...)))
-    return Expr(:block, __source__, :(local started = start_profile()), Expr(:tryfinally, esc(arguments[end]), finish))
+    !isempty(arguments) && all(is_assignment, arguments[1:end-1]) ||
+        throw(ArgumentError("@profile takes options such as `view=:tree`, and then one expression"))
+    start = :(local started = start_profile(; $(map(option, arguments[1:end-1])...)))
+    value = guarded(esc(arguments[end]), :(stop_profile(started)), :(started.root))
+    return Expr(:block, __source__, start, :(local value = $value), :(finish_profile(started, value)))
 end

@@ -122,7 +122,7 @@ end
 
 @testset "errors" begin
     @test_throws "none of these" @code_for "not code"
-    @test_throws "type must be" @code_for type=:ast minus(1, 2)
+    @test_throws "type must be" @code_for type=:machine minus(1, 2)
     @test_throws "takes 2" macroexpand(@__MODULE__, :(@code_diff minus(1, 2)))
     withenv("KERNSCOPE" => "no-such-kernscope") do
         @test_throws "was not found" @code_for minus(1, 2)

@@ -1,6 +1,12 @@
 using Kernscope
 using Test
 
-include("code.jl")
-include("naming.jl")
-include("recording.jl")
+@testset "Kernscope" begin
+    include("code.jl")
+    include("statements.jl")
+    include("levels.jl")
+    include("naming.jl")
+    include("recording.jl")
+    include("tasks.jl")
+    include("extensions.jl")
+end
