@@ -60,10 +60,11 @@ pub fn show(mut profile: Profile) {
         views::balance(&named),
     );
     let launches = &profile.trace.clone().unwrap_or_default();
-    let sheets: [&dyn Fn() -> _; 3] =
-        [&|| vec![Sheet::rows(&named, kernscope_profile::Kind::Kernel)], &|| vec![Sheet::tree(&named)], &|| {
-            Sheet::trace(&named, launches).collect()
-        }];
+    let sheets: [&dyn Fn() -> _; 3] = [
+        &|| vec![Sheet::rows(&named, kernscope_profile::Kind::Kernel)],
+        &|| vec![Sheet::tree(&named)],
+        &|| Sheet::trace(&named, launches).collect(),
+    ];
     for parts in sheets {
         _ = export::csv::write(io::sink(), parts);
         _ = export::parquet::write(io::sink(), parts());

@@ -131,10 +131,12 @@ function moved(text, renames, (before, after)::Pair{Module,Module})
     return replace(text, Regex("$home(?=(?:var\")?#?(?:$(any_of(renames)))(?![\\w!]))") => "$after.")
 end
 
-"Typed code with the variables that macros made, such as `#26#range`, numbered from 1."
+"Typed code with the variables that macros made, such as `#26#range` and `I#225`, numbered from 1."
 function renumbered(text)
     numbers = Dict{String,Int}()
     plain(name) = string('#', get!(numbers, name, length(numbers) + 1), '#', split(name, '#')[3])
+    gensym(name) = string(first(rsplit(name, '#'; limit=2)), '#', get!(numbers, name, length(numbers) + 1))
+    text = replace(text, r"\"(?:[^\"\\\n]|\\.)*\"(*SKIP)(*FAIL)|(?<![\w#!.])(?:_?##)?[^\W\d][\w!]*#\d+(?![\w#!])" => gensym)
     return replace(text, r"(?<!var\")(?<![\w#!])#\d+#[\w!]+(#\d+)?(?![\w#!])" => plain)
 end
 

@@ -30,6 +30,7 @@ function find_recorder()
         table = C_NULL
     end
     RECORDER[] = table == C_NULL ? nothing : unsafe_load(table)
+    RECORDER[] === nothing || compile_regions()
     IS_FORWARDED[] = !isempty(get(ENV, "KERNSCOPE_RECORDING_FORWARD", ""))
     RECORDING[] = get(ENV, "KERNSCOPE_RECORDING", get(ENV, "KERNSCOPE_OUTPUT", ""))
     return nothing

@@ -38,15 +38,27 @@ const PROFILES_UNDER_WAY = Threads.Atomic{Int}(0)
 "The root of every profile, so that two of them can be compared."
 const ROOT_NAME = "@profile"
 
+struct StartedProfile
+    "The name of a region around the root, which tells this profile from the others in the recording."
+    name::String
+    numbered::Union{Region,Nothing}
+    root::Union{Region,Nothing}
+    outer::Union{Region,Nothing}
+    io::Union{IO,Nothing}
+    options::Dict{Symbol,Any}
+end
+
 function start_profile(; io=nothing, options...)
     # Before the expression runs, which may take long.
     check_options(["report"], keys(options))
     attach()
+    kept = Dict{Symbol,Any}(options)
+    precompile(stop_profile, (StartedProfile,))
     Threads.atomic_add!(PROFILES_UNDER_WAY, 1) == 0 && IS_ATTACHED[] && resume()
     name = "$ROOT_NAME $(Threads.atomic_add!(PROFILES_MADE, 1) + 1)"
     numbered, outer = open_region(name; leads=true), PROFILED[]
     PROFILED[] = root = open_region(ROOT_NAME; leads=true)
-    return (; name, numbered, root, outer, io, options=Dict{Symbol,Any}(options))
+    return StartedProfile(name, numbered, root, outer, io, kept)
 end
 
 function stop_profile(started)

@@ -31,6 +31,7 @@ is_lead(task::Task) = (profiled = PROFILED[]; task === (profiled === nothing ? B
     guarded(body, cleanup, region) = Expr(:tryfinally, body, cleanup, :(scope_in($region)))
 else
     include("regions_1_10.jl")
+    scope_in(_) = nothing
     guarded(body, cleanup, _) = Expr(:tryfinally, body, cleanup)
 end
 
@@ -67,6 +68,13 @@ close_region(::Nothing) = nothing
     ccall(IS_FORWARDED[] ? recorder.close : recorder.end_in_task, Cvoid, (UInt64,), region.token)
     @lock REGIONS_LOCK (delete!(OPEN_REGIONS, region); take_back!(region))
     return nothing
+end
+
+"Compiles what runs inside a region, or the first one would be timed with its compilation."
+function compile_regions()
+    for f in (close_region, scope_in)
+        Base.invokelatest(precompile, f, (Region,))
+    end
 end
 
 """

@@ -18,6 +18,10 @@ module Thirds
     inner(x) = x / 3
     outer(a) = sum(inner, a) + inner(1)
 end
+for name in (:made, :remade)
+    variable = gensym(:y)
+    @eval $name(x) = ($variable = x + 1; 2 * $variable)
+end
 via_one_twice(x) = 3 * add_one(x)
 via_two_once(x) = 4 * add_two(x)
 
@@ -43,6 +47,7 @@ end
     @test occursin("@inline function incremented(x)\n", @code_for io=String type=:surface incremented(1))
     @test @code_diff io=devnull :(a + 1) :(a  +  1)
     @test !@code_diff io=devnull :(a + 1) :(a + 2)
+    @test @code_diff io=devnull type=:lowered made(1) remade(1)
     @test_throws "type=:lowered needs none" @code_for type=:ast smooth(rand(8), 2)
     for level in ((type=:ast,), (type=:lowered,), (type=:typed, optimize=false))
         @test @code_diff io=devnull extra=level increment(1) successor(1)
