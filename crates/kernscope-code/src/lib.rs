@@ -22,6 +22,7 @@
 //! ```
 
 mod call_graph;
+mod callees;
 mod closure;
 mod container;
 pub mod diff;

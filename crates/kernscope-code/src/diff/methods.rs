@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::{CodeVerdict, Pair};
-use crate::call_graph::of_function;
+use crate::callees::of_function;
 
 /// Marks as changed each method that can reach a changed one, and likewise for unknown.
 pub fn pass_verdicts_up(pairs: &mut [Pair<'_>]) {

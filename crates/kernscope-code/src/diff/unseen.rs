@@ -10,7 +10,7 @@ use super::standard;
 use crate::instruction::split_instruction;
 use crate::model::{CodeLine, Item, ItemKind};
 use crate::module::CodeModule;
-use crate::{Function, Language, call_graph, excerpt, lex};
+use crate::{Function, Language, callees, excerpt, lex};
 
 /// The functions of Julia's runtime that run a method which is chosen then.
 const DISPATCHERS: [&str; 6] =
@@ -137,7 +137,7 @@ pub(super) fn calls_c_library(function: Function) -> bool {
 }
 
 fn first_in(module: &CodeModule, item: &Item) -> Option<Unseen> {
-    if let Some(method) = call_graph::of_module(module) {
+    if let Some(method) = callees::of_module(module) {
         let is_method = module.roots.first().is_some_and(|&it| module.item(it).key == item.key);
         return method.dispatched.filter(|_| is_method).map(|name| match name {
             "" => Unseen::Pointer,
