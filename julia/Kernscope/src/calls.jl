@@ -70,13 +70,19 @@ function useful_statements(statements)
     return first(returns) ? returns : trues(length(statements))
 end
 
+function type_of_static_parameter(expression::Expr, code)
+    expression.head === :static_parameter && code.parent isa Core.MethodInstance || return Any
+    value = code.parent.sparam_vals[expression.args[1]]
+    return value isa TypeVar ? Any : Core.Typeof(value)
+end
+
 function type_of(@nospecialize(value), code)
     value isa Core.SSAValue && return Core.Compiler.widenconst(code.ssavaluetypes[value.id])
     value isa Core.Argument && return Core.Compiler.widenconst(code.slottypes[value.n])
     # Only code that is not optimised has these three.
     value isa Core.SlotNumber && return Core.Compiler.widenconst(code.slottypes[value.id])
     nameof(typeof(value)) === :TypedSlot && return Core.Compiler.widenconst(value.typ)
-    value isa Expr && return Any
+    value isa Expr && return type_of_static_parameter(value, code)
     value isa QuoteNode && return Core.Typeof(value.value)
     value isa GlobalRef || return Core.Typeof(value)
     return isconst(value.mod, value.name) ? Core.Typeof(getglobal(value.mod, value.name)) : Any
@@ -84,7 +90,13 @@ end
 
 "A call that Julia dispatches at run time. Its only method is worth comparing even where the types are open."
 function add_dispatch!(calls::Calls, types)
+    if types[1] <: Core.Builtin
+        Base.issingletontype(types[1]) && nameof(types[1].instance) in CALLING_BUILTINS && (calls.unseen = "")
+        return
+    end
     signature = Tuple{types...}
+    # With no method, it only leads to an error.
+    Base._methods_by_ftype(signature, 1, Base.get_world_counter()) == [] && return
     is_known = Base.isdispatchtuple(Tuple{types[1]})
     callee = is_known ? only_instance(signature) : nothing
     callee === nothing || push!(calls.callees, callee)
@@ -110,12 +122,10 @@ function add_statement!(calls::Calls, statement::Expr, code)
             # It is never reached.
         elseif types[1] === Type{Task} && length(types) > 1
             add_dispatch!(calls, types[2:2])
-        elseif !(types[1] <: Core.Builtin)
-            add_dispatch!(calls, types)
         elseif types[1] === typeof(Core._apply_iterate) && can_splat(types[4:end])
             add_dispatch!(calls, Any[types[3]; (type for tuple in types[4:end] for type in tuple.parameters)...])
-        elseif Base.issingletontype(types[1]) && nameof(types[1].instance) in CALLING_BUILTINS
-            calls.unseen = ""
+        else
+            add_dispatch!(calls, types)
         end
     elseif head === :foreigncall
         # A C function of one name is the same for both sides, as they are in one process.

@@ -111,8 +111,9 @@ end
 
 "The call of `f` that a macro's arguments stand for: `count` subjects, and options."
 function expand(caller::Module, source::LineNumberNode, f::Symbol, count::Int, arguments)
-    places = findall(!is_assignment, arguments)
-    # Before the subjects, `name` is short for `name=name`, and `:llvm` for `type=:llvm`.
+    # A bare `type` is short for `type=type`.
+    places = findall(it -> !is_assignment(it) && !(it in (:type, :io, :action)), arguments)
+    # Before the subjects, any other `name` is too, and `:llvm` is short for `type=:llvm`.
     while length(places) > count && arguments[first(places)] isa Union{Symbol,QuoteNode}
         popfirst!(places)
     end

@@ -1,10 +1,10 @@
-mutable struct Model
+mutable struct Simulation
     field::Vector{Float64}
 end
 global_field = zeros(3)
 
 @testset "no statement is run" begin
-    a, b, model, type = zeros(3), ones(3), Model(zeros(3)), :typed
+    a, b, model, type = zeros(3), ones(3), Simulation(zeros(3)), :typed
     @test occursin("add_float", @code_for io=String type a .= a .+ 1)
     @test occursin("mul_float", @code_for :typed io=String @. a = a * b)
     @test occursin("sub_float", @code_for io=String type model.field[2:end] .-= 1)
@@ -23,7 +23,7 @@ global_field = zeros(3)
 end
 
 @testset "the forms of one call" begin
-    a, model, type, io = zeros(3), Model(zeros(3)), :lowered, String
+    a, model, type, io = zeros(3), Simulation(zeros(3)), :lowered, String
     for (name, text) in ("setindex!" => (@code_for io type a[1] = 1), "getindex" => (@code_for io type a[1]),
                          "setproperty!" => (@code_for io type model.field = a), "getproperty" => (@code_for io type model.field),
                          "vect" => (@code_for io type [1, 2]), "hvcat" => (@code_for io type [1 2; 3 4]),
