@@ -3,6 +3,7 @@
 mod devices;
 mod ending;
 pub(crate) mod local;
+mod tasks;
 mod team;
 mod values;
 
@@ -22,6 +23,7 @@ use crate::stack::{Hint, Known, Recorded, Stacks};
 use crate::writer::RecordWriter;
 use crate::{clock, pause, rarely};
 pub use devices::Ticket;
+pub use tasks::{OTHER_TASKS, OWN_TASK, RunningTask};
 use team::Teamwork;
 pub use values::{Launch, Opened, ThreadContext, Token};
 
@@ -63,6 +65,8 @@ pub(crate) struct Thread {
     events: RecordWriter,
     /// Those of the thread that has this state.
     place: &'static ThreadPlace<AtomicU32>,
+    /// Where samples go while no scope is open: the region of the lead task, if it runs here.
+    task_region: u32,
     team: Teamwork,
 }
 
@@ -82,6 +86,7 @@ impl Thread {
             devices: HashMap::default(),
             events: RecordWriter::default(),
             place: beacon::own_place(),
+            task_region: 0,
             team: Teamwork::default(),
         }
     }
@@ -296,6 +301,11 @@ impl Thread {
 
     #[inline(always)]
     pub fn context(&self) -> ThreadContext {
+        if tasks::are_followed()
+            && let Some(context) = self.context_of_task()
+        {
+            return context;
+        }
         match self.open.last() {
             Some(scope) => scope.inside,
             None => match local::inherited() {
