@@ -61,11 +61,16 @@ impl Thread {
 
     #[inline(always)]
     fn publish_after(&self, closed: &Category) {
-        let scope = self.open.last().map_or(0, |scope| scope.inside.parent);
-        self.place.scope.store(scope, Relaxed);
+        self.publish_scope();
         if closed.kind == Kind::Region {
             self.publish(self.region());
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn publish_scope(&self) {
+        let scope = self.open.last().map_or(self.task_region, |scope| scope.inside.parent);
+        self.place.scope.store(scope, Relaxed);
     }
 
     /// Ends a scope that is not the innermost, or that began in a pause.

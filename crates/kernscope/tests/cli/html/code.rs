@@ -34,8 +34,12 @@ fn a_code_diff_is_side_by_side_with_the_changed_tokens_marked() {
 
     browser.search("wide").shows(".row", "+699");
     assert!(browser.texts("code.added").len() < 699);
-    browser.eval("document.querySelector('.lines').scrollTop = 1e6");
-    assert!(browser.press("n").texts("code.added").len() > 300);
+    let rows_are_added = "new Promise(done => {
+        new MutationObserver(() => done()).observe(document.querySelector('.rows'), {childList: true});
+        document.querySelector('.lines').scrollTop = 1e6;
+    })";
+    browser.eval(rows_are_added);
+    assert!(browser.texts("code.added").len() > 300);
 
     browser.search("spotty").shows(".stepper", "Change 1 of 3").shows(".current", "i32 2001,");
     browser.choose("Next").shows(".stepper", "Change 2 of 3").shows(".current", "i32 2401,");

@@ -42,6 +42,14 @@ fn the_address_and_the_history_keep_the_readers_place() {
         "{page}#timeline?timeline.zoom=x_1&timeline.slice=99_-1&tree.row=1e9&tree.sort=%"
     ));
     browser.shows(DETAILS, "idle for 820 µs").press("1 2 3 4 5 6 7 8");
+
+    // So does a page in a notebook's frame, which has no address.
+    let html = std::fs::read_to_string(sandbox.path("t.html")).unwrap();
+    let html = html.replace('&', "&amp;").replace('"', "&quot;");
+    sandbox.write("notebook.html", format!(r#"<iframe srcdoc="{html}"></iframe>"#));
+    let open_tab = "(page => (page.querySelector('.findings a').click(),
+        page.querySelector('[role=tab][aria-selected=true]').textContent))(frames[0].document)";
+    assert_eq!(browser.open(&sandbox.path("notebook.html")).eval(open_tab), "Idle");
 }
 
 #[test]

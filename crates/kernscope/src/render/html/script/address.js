@@ -4,6 +4,8 @@ import { choice } from "./dom.js";
 
 /** Browsers refuse to rewrite the address much more often. */
 const SAVE_EVERY_MS = 350;
+/** A page in a notebook's frame has no address of its own. */
+const HAS_ADDRESS = location.protocol !== "about:";
 
 class Address {
   /** The tab that is open. */
@@ -45,7 +47,7 @@ class Address {
     if (tab === this.tab) return;
     this.#save();
     this.tab = tab;
-    history.pushState("own", "", this.#text());
+    if (HAS_ADDRESS) history.pushState("own", "", this.#text());
   }
 
   #text() {
@@ -55,7 +57,7 @@ class Address {
   #save() {
     clearTimeout(this.#timer);
     [this.#timer, this.#savedAt] = [null, performance.now()];
-    history.replaceState("own", "", this.#text());
+    if (HAS_ADDRESS) history.replaceState("own", "", this.#text());
   }
 }
 

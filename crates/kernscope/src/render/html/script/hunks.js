@@ -22,7 +22,7 @@ function codeCell(line, side) {
 
 /** Whether a row is the first of a change, which is a run of rows that differ. */
 function startsChange(sides, at, rows) {
-  return sides.length > 1 && !(rows[at - 1]?.length > 1);
+  return sides.length === 2 && rows[at - 1]?.length !== 2;
 }
 
 function* diffRows({ hunks, left_out }) {
@@ -33,8 +33,8 @@ function* diffRows({ hunks, left_out }) {
     for (const [at, sides] of rows.entries()) {
       const [before, after] = sides;
       change += startsChange(sides, at, rows);
-      yield sides.length === 1
-        ? el("div.sides", {}, codeCell(before, ""), codeCell(before, ""))
+      yield sides.length !== 2
+        ? el("div.sides", {}, codeCell(before, ""), codeCell(after ?? before, ""))
         : el("div.sides", { "data-change": change }, codeCell(before, "removed"), codeCell(after, "added"));
     }
   }
