@@ -2,9 +2,12 @@
 
 pub mod compare;
 pub mod conclusions;
+pub mod followed;
 pub mod gate;
+pub mod history;
 pub mod kept_code;
 pub mod reshape;
+pub mod scaling;
 pub mod side;
 pub mod views;
 pub mod why;

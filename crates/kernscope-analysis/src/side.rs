@@ -21,8 +21,8 @@ impl Side {
 
     /// Names and filters both sides alike, or rows would differ for no reason in the program. What
     /// the second side was recorded with holds, unless the command line says otherwise.
-    pub fn prepare(
-        sides: [&mut Side; 2],
+    pub fn prepare<const COUNT: usize>(
+        sides: [&mut Side; COUNT],
         given: &Patterns,
         filter: Filter,
     ) -> Result<(), FilterError> {

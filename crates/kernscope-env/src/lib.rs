@@ -15,6 +15,7 @@ mod cuda;
 mod diff;
 mod dotted;
 mod environment;
+pub mod git;
 mod gpu;
 mod gpu_stack;
 mod input;

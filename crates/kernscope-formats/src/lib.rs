@@ -8,6 +8,7 @@ mod import;
 mod open;
 mod reading;
 
-pub use open::series::open_runs;
+pub use open::series::{open_one, open_runs};
+pub use open::store::{StoredRun, list_runs};
 pub use open::{is_own, open, open_all, open_bytes};
 pub use reading::{Cause, Host, OpenError, Options, STANDARD_INPUT};

@@ -8,7 +8,7 @@
 //! The checksums tell a whole file from a cut or damaged one. While a series is under way, its
 //! later runs follow in the same form, each after the line `kernscope run 2`.
 
-use std::io::{self, BufRead, BufReader, BufWriter, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
 use flate2::Compression;
 use flate2::bufread::GzDecoder;
@@ -120,13 +120,18 @@ fn read_trace(mut input: impl BufRead, mut kept: Option<&mut Trace>) -> Result<(
 }
 
 fn read_json(input: impl BufRead) -> Result<Profile, ReadError> {
-    // The parser reads to the end, which is where the checksum is tested.
-    serde_json::from_reader(BufReader::new(GzDecoder::new(input))).map_err(|error| {
-        match error.classify() {
-            serde_json::error::Category::Io => io::Error::from(error).into(),
-            serde_json::error::Category::Eof => ReadError::Truncated,
-            _ => ReadError::Damaged(error.to_string()),
-        }
+    /// Text in memory parses faster than a stream does, and most profiles are smaller than this.
+    const MOST_HELD: u64 = 4 << 20;
+    let (mut stream, mut start) = (GzDecoder::new(input), Vec::new());
+    // Either way the stream is read to its end, which is where the checksum is tested.
+    let parsed = match (&mut stream).take(MOST_HELD).read_to_end(&mut start)? as u64 {
+        MOST_HELD => serde_json::from_reader(BufReader::new(start.chain(stream))),
+        _ => serde_json::from_slice(&start),
+    };
+    parsed.map_err(|error| match error.classify() {
+        serde_json::error::Category::Io => io::Error::from(error).into(),
+        serde_json::error::Category::Eof => ReadError::Truncated,
+        _ => ReadError::Damaged(error.to_string()),
     })
 }
 

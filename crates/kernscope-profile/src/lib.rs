@@ -15,6 +15,7 @@ pub mod merge;
 mod model;
 pub mod named;
 mod omissions;
+pub mod origin;
 pub mod recording;
 pub mod reshape;
 pub mod runs;

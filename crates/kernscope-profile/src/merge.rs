@@ -241,6 +241,7 @@ fn add_facts(whole: &mut Profile, mut part: Profile) {
         (whole.command, whole.ending, whole.source) = (part.command, part.ending, part.source);
         (whole.metadata, whole.patterns, whole.filter) =
             (part.metadata, part.patterns, part.filter);
+        whole.origin = part.origin;
         (whole.environment, whole.trace) = (part.environment, Some(Trace::default()));
     } else {
         whole.metadata.retain(|key, value| part.metadata.get(key) == Some(value));

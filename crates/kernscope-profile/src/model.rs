@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::code::{Code, KeptModule};
 use crate::measured::{Measured, StoredNode};
 use crate::omissions::Omissions;
+use crate::origin::RunOrigin;
 use crate::shares::Shares;
 use crate::trace::Trace;
 use crate::workers::Workers;
@@ -26,6 +27,8 @@ pub const ELLIPSIS: char = '…';
 pub struct Profile {
     /// The program and its arguments.
     pub command: Vec<String>,
+    /// When it began, and of which commit.
+    pub origin: RunOrigin,
     /// From the program's start to its end.
     pub wall_ns: Option<u64>,
     /// The time for which recording was paused, which `wall_ns` leaves out.

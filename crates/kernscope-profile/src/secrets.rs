@@ -10,10 +10,10 @@ use kernscope_env::secrets;
 use crate::model::Profile;
 
 impl Profile {
-    /// Writes `HIDDEN` for each secret in its command, metadata and build options.
+    /// Writes `HIDDEN` for each secret in its command, metadata, tags and build options.
     pub fn hide_secrets(&mut self) {
         self.command = secrets::in_arguments(&self.command);
-        for (name, value) in &mut self.metadata {
+        for (name, value) in self.metadata.iter_mut().chain(&mut self.origin.tags) {
             *value = secrets::in_setting(name, value);
         }
         // Thousands of kernels share a few compilers' lines.

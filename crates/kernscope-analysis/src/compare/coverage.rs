@@ -23,7 +23,7 @@ pub struct Coverage {
 }
 
 impl Coverage {
-    pub(super) fn of(sides: [&[Named]; 2]) -> Self {
+    pub(crate) fn of(sides: [&[Named]; 2]) -> Self {
         let mut coverage = Coverage::default();
         for side in 0..2 {
             let lacks = &mut coverage.sides[side];
@@ -104,17 +104,17 @@ impl Coverage {
         self.sides.iter().any(|side| side.has(lack))
     }
 
-    pub(super) fn covers_run(&self) -> bool {
+    pub(crate) fn covers_run(&self) -> bool {
         !self.lacks(Lack::PartOfRun)
     }
 
-    fn covers_launches(&self, clock: Clock) -> bool {
+    pub(crate) fn covers_launches(&self, clock: Clock) -> bool {
         let lacks_device_work = clock == Clock::Device && self.lacks(Lack::DeviceWork);
         self.covers_run() && !self.lacks(Lack::Launches) && !lacks_device_work
     }
 
     /// Whether a sum of rows on this clock is whole.
-    pub(super) fn covers_sum(&self, clock: Clock) -> bool {
+    pub(crate) fn covers_sum(&self, clock: Clock) -> bool {
         self.covers_launches(clock) && !self.lacks(Lack::Rows)
     }
 

@@ -9,6 +9,8 @@
 //! a thousand of them say no more about the next run than one does.
 
 mod align;
+mod alone;
+mod anchors;
 mod caveats;
 mod chosen;
 mod coverage;
@@ -30,12 +32,16 @@ use std::cmp::Ordering;
 use kernscope_profile::Kind;
 use kernscope_profile::named::{Clock, Named};
 
+pub(crate) use alone::{SideMeasures, same_things};
+pub use anchors::BaselineNode;
 pub use chosen::Chosen;
 pub use coverage::Coverage;
 use estimate::Series;
+pub(crate) use estimate::median;
 use matching::Matcher;
 pub use measure::{Measure, Sample};
 pub use regrouping::FunctionSum;
+pub(crate) use regrouping::offsets;
 pub use totals::{TotalChange, Whole};
 pub use tree::PairedBranch;
 use tree::Places;

@@ -69,7 +69,7 @@ fn sum_of(kernels: &[ComparedRow], members: Vec<usize>) -> Option<FunctionSum> {
 }
 
 /// Whether `other` is the opposite of `change`, and at least half its size.
-fn offsets(other: f64, change: f64) -> bool {
+pub(crate) fn offsets(other: f64, change: f64) -> bool {
     other * change < 0.0 && 2.0 * other.abs() >= change.abs()
 }
 

@@ -14,6 +14,7 @@ pub use accounting::{Accounting, accounting};
 pub use callers::{CallStep, Caller, callers};
 pub use doubts::doubts;
 pub use functions::{FunctionEntry, FunctionTimes, functions};
+pub(crate) use ranks::MeanTimes;
 pub use ranks::{Balance, Basis, Excess, Load, balance};
 pub use selector::{NoSuchKernel, Selector};
 pub use spread::{Figure, Spread, has_ranks, spreads, times_by_rank};

@@ -169,6 +169,29 @@ pub fn balance(named: &Named) -> Option<Balance> {
     Some(Balance { basis, loads, slowest, working, waiting, causes })
 }
 
+/// The mean of a rank's times, which a lone process and a job with only sums have too.
+pub(crate) struct MeanTimes {
+    pub startup_ns: f64,
+    pub waiting_ns: f64,
+    /// On whichever clock has more of it.
+    pub kernels_ns: f64,
+}
+
+impl MeanTimes {
+    pub fn of(named: &Named) -> MeanTimes {
+        let (profile, sorts) = (named.profile, sorts(named));
+        let mean = |nodes: &[usize]| {
+            let all = nodes.iter().map(|&at| Clock::of(&profile.nodes[at]).1.total_ns as f64);
+            all.sum::<f64>() / profile.rank_count() as f64
+        };
+        MeanTimes {
+            startup_ns: mean(&sorts.startup),
+            waiting_ns: (mean(&sorts.waiting) + mean(&sorts.file)).max(mean(&sorts.device_waiting)),
+            kernels_ns: mean(&sorts.host_kernels).max(mean(&sorts.device_kernels)),
+        }
+    }
+}
+
 fn sorts(named: &Named) -> Sorts {
     #[derive(Clone, Copy, Default)]
     struct Within {

@@ -41,6 +41,11 @@ impl Selector {
         Vec::new()
     }
 
+    /// Whether it has the form `FILE:LINE`.
+    pub fn is_line(&self) -> bool {
+        self.0.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok())
+    }
+
     fn names(&self, site: &Site, names: [&str; 2]) -> bool {
         let text = self.0.trim_start_matches('~');
         let is_ending = |whole: &Option<String>, ending: &str, separator| {

@@ -4,7 +4,7 @@ use kernscope_env::{ChangeKind, Diff, EnvChange, Environment, Section};
 use kernscope_profile::Profile;
 use kernscope_site::base_name;
 
-use crate::compare::ComparedRow;
+use crate::compare::{ComparedRow, Measure};
 
 /// What makes such a run again. A rank knows only its own command, and not its launcher's.
 pub fn command_line(run: &Profile) -> Vec<String> {
@@ -60,14 +60,22 @@ pub fn bisect_command(
             test = "./BUILD-AND-RUN {}".into();
         }
     }
+    let slower = slower_options(row.and_then(|row| row.before.as_ref()), growth)?;
+    Some(format!("{}{slower} -- {test}", words.join(" ")))
+}
+
+/// ` --slower N --kernel PATTERN`, for a kernel or the whole run that is slower by `growth`.
+pub(crate) fn slower_options(kernel: Option<&Measure>, growth: f64) -> Option<String> {
     // Half the slowdown lies as far from the good end as from the bad.
-    words.extend(["--slower".into(), format!("{:.0}", (50.0 * growth).max(1.0))]);
-    if let Some(kernel) = row.and_then(|row| row.before.as_ref()) {
-        let line = kernel.site.file.as_deref().zip(kernel.site.line);
+    let mut options = format!(" --slower {:.0}", (50.0 * growth).max(1.0));
+    if let Some(Measure { site, name, is_function_sum, .. }) = kernel {
+        let line = site.file.as_deref().zip(site.line);
         let line = line.map(|(file, line)| format!("{}:{line}", base_name(file)));
-        words.extend(["--kernel".into(), quoted(line.as_ref().unwrap_or(&kernel.name))?]);
+        let function = site.function.as_ref().filter(|_| *is_function_sum);
+        options += " --kernel ";
+        options += &shlex::try_quote(line.as_ref().or(function).unwrap_or(name)).ok()?;
     }
-    Some(format!("{} -- {test}", words.join(" ")))
+    Some(options)
 }
 
 #[cfg(test)]

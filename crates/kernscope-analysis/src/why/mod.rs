@@ -7,6 +7,7 @@ mod launch;
 use kernscope_code::stats::CodeStats;
 
 use crate::compare::{ComparedRow, Measure};
+pub(crate) use advice::slower_options;
 pub use advice::{bisect_command, command_line};
 pub use code::{CodeChange, Shelf, is_outlined};
 

@@ -2,12 +2,13 @@
 
 use std::rc::Rc;
 
+use super::range::CommitRange;
 use super::test::{Stage, Test};
 use super::trial::{Candidate, Trial, TrialOutcome};
 use super::{Error, TrialVerdict, suspects};
 use crate::Package;
 use crate::install::{InstallVariables, Installer, Lock, Request};
-use crate::scratch::{Failure, Scratch};
+use crate::scratch::{Failure, Revision, Scratch};
 
 pub(super) struct Bench<'a> {
     pub scratch: Scratch,
@@ -16,9 +17,29 @@ pub(super) struct Bench<'a> {
     pub test: &'a mut dyn Test,
     pub freed: Vec<String>,
     pub fills_placeholder: bool,
+    pub commits: Option<Rc<CommitRange>>,
+    /// The commit of a candidate that names none.
+    pub home: Option<Revision>,
+    pub build: Option<String>,
 }
 
 impl Bench<'_> {
+    /// Gives the installer up, and says why, if it cannot install the good commit's packages.
+    pub fn try_installer(&mut self, range: &CommitRange) -> Result<Option<String>, Error> {
+        let Some(lock) = self.installer.as_ref().and(range.lock_at(&range.good)) else {
+            return Ok(None);
+        };
+        self.scratch.revision = Some(Revision { commit: range.good.clone(), submodule: None });
+        let request = Request { lock: Some(&lock), ..Request::default() };
+        match self.install(&request).and_then(|_| self.read_back(&request)) {
+            Err(Failure::Refused(reason) | Failure::Trouble(reason)) => {
+                self.installer = None;
+                Ok(Some(reason))
+            }
+            installed => Ok(installed.map(|_| None)?),
+        }
+    }
+
     /// Installs a candidate in a fresh copy, and gives the test's variables.
     fn install(&self, request: &Request) -> Result<InstallVariables, Failure> {
         self.scratch.refresh()?;
@@ -48,12 +69,15 @@ impl Bench<'_> {
             lock: None,
             log: None,
         };
+        self.scratch.revision = candidate.revision.clone().or(self.home.clone());
+        let of_commit = candidate.revision.as_ref().zip(self.commits.as_ref());
+        let of_commit = of_commit.and_then(|(revision, range)| range.lock_at(&revision.commit));
         let request = Request {
-            lock: candidate.lock.as_deref(),
+            lock: candidate.lock.as_deref().or(of_commit.as_deref()),
             graft: candidate.graft.as_ref().map(|(donor, names)| (&**donor, &names[..])),
             version: candidate.package.as_deref().zip(candidate.version.as_deref()),
             alone: candidate.alone,
-            freed: &self.freed,
+            freed: if candidate.revision.is_some() { &[] } else { &self.freed },
         };
         let installed = self.install(&request).and_then(|set| Ok((set, self.read_back(&request)?)));
         let (mut variables, lock) = match installed {
@@ -66,8 +90,15 @@ impl Bench<'_> {
             variables.extend(value.as_ref().map(|value| (name.into(), value.into())));
         }
         let placeholder = candidate.version.as_deref().filter(|_| self.fills_placeholder);
-        let (verdict, note) =
-            self.test.judge(&Stage { scratch: &self.scratch, variables, placeholder })?;
+        let commit = candidate.revision.as_ref().map(Revision::hash);
+        let stage = Stage { scratch: &self.scratch, variables, placeholder, commit };
+        if let Some(line) = &self.build {
+            let mut build = stage.command("sh".as_ref(), &["-c".into(), line.into()]);
+            if !stage.run(&mut build, None)?.is_some_and(|status| status.success()) {
+                return Ok(skip("it does not build".into()));
+            }
+        }
+        let (verdict, note) = self.test.judge(&stage)?;
         // A test that updates or reinstalls has tested something else.
         Ok(match self.read_back(&request) {
             Err(Failure::Refused(reason)) => skip(format!("after the test, {reason}")),
@@ -117,6 +148,11 @@ impl Trial for Bench<'_> {
         Ok(TrialOutcome { log: Some(self.scratch.log.clone()), ..outcome })
     }
 
+    fn stay_at(&mut self, commit: &str, freed: Vec<String>) {
+        (self.home, self.freed) =
+            (Some(Revision { commit: commit.into(), submodule: None }), freed);
+    }
+
     fn releases(
         &mut self,
         lock: Option<&Lock>,
@@ -125,6 +161,7 @@ impl Trial for Bench<'_> {
     ) -> Result<Vec<String>, Error> {
         let Some(installer) = &self.installer else { return Ok(Vec::new()) };
         self.scratch.log = self.scratch.work.join("releases.log");
+        self.scratch.revision = self.home.clone();
         self.scratch.refresh()?;
         let request = Request {
             lock,

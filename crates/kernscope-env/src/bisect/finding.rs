@@ -19,6 +19,12 @@ pub(super) struct FoundCulprit {
     pub installed: Option<Rc<Lock>>,
 }
 
+impl From<Culprit> for FoundCulprit {
+    fn from(culprit: Culprit) -> Self {
+        FoundCulprit { culprit, package: None, is_backwards: false, installed: None }
+    }
+}
+
 impl FoundCulprit {
     /// The culprit, with the lines that pin its last good version where one can.
     pub fn with_pin(self, manager: Option<&dyn Manager>, project: &Path) -> Culprit {

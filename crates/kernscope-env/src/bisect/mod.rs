@@ -1,11 +1,12 @@
-//! Finds the version that made a test fail, in a scratch copy of the project.
+//! Finds the version or the commit that made a test fail, in a scratch copy of the project.
 //!
-//! The search (`search`, `locks`, `boundary`, `later`) knows only candidates and verdicts. The
+//! The search (`search`, `locks`, `commits`, `boundary`, `later`) knows only candidates and verdicts. The
 //! `bench` installs a candidate and hands it to a [`Test`], which is all that a new kind of
 //! verdict, such as "slower", has to implement.
 
 mod bench;
 mod boundary;
+mod commits;
 mod error;
 mod finding;
 mod journal;
@@ -16,6 +17,7 @@ mod locks;
 mod minimise;
 mod odds;
 mod question;
+mod range;
 mod report;
 mod search;
 #[cfg(test)]
@@ -58,6 +60,8 @@ pub struct BisectOptions {
     pub extras: Vec<String>,
     /// Files and folders of the project to link into the copy instead of copying them.
     pub shared: Vec<PathBuf>,
+    /// A line of shell to run before each test. A candidate with which it fails is skipped.
+    pub build: Option<String>,
     /// Whether to repeat trials from the start.
     pub flaky: bool,
     /// Whether to start over, though the same search was interrupted.
@@ -89,14 +93,18 @@ pub fn run(
         resolved.locks(),
         options.tool,
         &options.extras,
-        test.identity(),
+        (test.identity(), &options.build),
+        resolved.commits.as_ref().map(|range| (&range.good, &range.bad)),
     )));
     let mut journal = Journal::open(&folder, !options.fresh)?;
     observer(SearchEvent::Opened { folder: &folder, recorded: journal.waiting() });
 
     let limits =
         Limits { timeout: None, stop: options.stop.clone(), grace: Duration::from_secs(5) };
-    let top = resolved.manager.map_or(project.clone(), |manager| manager.workspace(&project));
+    let top = match &resolved.commits {
+        Some(range) => range.repository.top.clone(),
+        None => resolved.manager.map_or(project.clone(), |manager| manager.workspace(&project)),
+    };
     let mut result = Scratch::new(&folder, &top, &project, &shared, limits)
         .map_err(Error::from)
         .and_then(|scratch| search_in(scratch, &resolved, options, test, &mut journal, observer));
@@ -122,9 +130,19 @@ fn search_in(
     let (project, folder) = (scratch.original.clone(), scratch.work.clone());
     let mut warnings = resolved.warnings();
     warnings.extend(changed_since(&scratch, journal.waiting()));
-    let installer = resolved.installer(&scratch, options)?;
+    let installer = resolved.installer(&scratch, options, &mut warnings)?;
     let fills_placeholder = matches!(resolved.question, SearchQuestion::Versions { .. });
-    let mut bench = Bench { scratch, installer, test, freed: Vec::new(), fills_placeholder };
+    let (commits, build) = (resolved.commits.clone(), options.build.clone());
+    let mut bench = Bench {
+        scratch,
+        installer,
+        test,
+        freed: Vec::new(),
+        fills_placeholder,
+        commits,
+        build,
+        home: None,
+    };
     let quest = resolved.quest(&mut bench, &mut warnings)?;
 
     let mut search = Search::new(TrialLedger::new(&mut bench, journal, observer, options.flaky));

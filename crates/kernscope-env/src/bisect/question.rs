@@ -5,12 +5,13 @@ use std::rc::Rc;
 
 use super::bench::Bench;
 use super::line::VersionLine;
+use super::range::CommitRange;
 use super::search::Quest;
 use super::trial::Trial;
 use super::{BisectOptions, Error, suspects};
 use crate::install::{Installer, Lock, PackageTool, Setup};
 use crate::manager::Manager;
-use crate::scratch::Scratch;
+use crate::scratch::{Failure, Scratch};
 use crate::{Ecosystem, InputText, Package, fact, managers};
 
 /// What to search.
@@ -32,6 +33,13 @@ pub enum SearchQuestion {
         /// A lock file that fails.
         bad: PathBuf,
     },
+    /// The commits that the bad one has and the good one lacks, each by any name that git knows.
+    Commits {
+        /// A commit that passes.
+        good: String,
+        /// A commit that fails.
+        bad: String,
+    },
     /// Any list.
     Versions {
         /// The list, oldest first.
@@ -49,10 +57,18 @@ fn refuse<T>(message: impl Into<String>) -> Result<T, Error> {
     Err(Error::Setup(message.into()))
 }
 
+/// The lock file may be of no use to the test, as when it is for building the docs.
+fn not_installed(reason: &str) -> String {
+    format!(
+        "The lock file differs between the ends, but the search did not install its packages: {reason}."
+    )
+}
+
 /// A question with its manager chosen and its files read.
 pub(super) struct Resolved<'a> {
     pub question: &'a SearchQuestion,
     pub manager: Option<&'static dyn Manager>,
+    pub commits: Option<Rc<CommitRange>>,
     /// The good lock file and the bad one.
     locks: Vec<Rc<Lock>>,
     julia_versions: Vec<String>,
@@ -67,10 +83,24 @@ impl<'a> Resolved<'a> {
         if !project.is_dir() {
             return refuse(format!("the project {} is not a folder", project.display()));
         }
-        let mut resolved =
-            Resolved { question, manager: None, locks: Vec::new(), julia_versions: Vec::new() };
+        let mut resolved = Resolved {
+            question,
+            manager: None,
+            commits: None,
+            locks: Vec::new(),
+            julia_versions: Vec::new(),
+        };
         match question {
             SearchQuestion::Versions { package: None, .. } => {}
+            SearchQuestion::Commits { good, bad } => {
+                let range = CommitRange::new(project, [good, bad], tool)?;
+                resolved.manager = range.lock_file.as_ref().map(|(manager, _)| *manager);
+                resolved
+                    .locks
+                    .extend(range.changed_locks(&range.good, &range.bad).into_iter().flatten());
+                resolved.commits = Some(Rc::new(range));
+                return Ok(resolved);
+            }
             SearchQuestion::Package { name, .. }
             | SearchQuestion::Versions { package: Some(name), .. } => {
                 let chosen = tool.map(|tool| Ok(managers::of(tool.ecosystem())));
@@ -144,18 +174,31 @@ impl<'a> Resolved<'a> {
         &self,
         scratch: &Scratch,
         options: &BisectOptions,
+        warnings: &mut Vec<String>,
     ) -> Result<Option<Box<dyn Installer>>, Error> {
         let is_list = matches!(self.question, SearchQuestion::Versions { .. });
         let manager =
             self.manager.filter(|manager| !is_list || manager.ecosystem() != Ecosystem::Spack);
         let setup =
             Setup { scratch, tool: options.tool, extras: &options.extras, locks: &self.locks() };
-        Ok(manager.map(|manager| manager.installer(&setup)).transpose()?)
+        match manager.map(|manager| manager.installer(&setup)).transpose() {
+            Err(Failure::Refused(reason) | Failure::Trouble(reason)) if self.commits.is_some() => {
+                warnings.push(not_installed(&reason));
+                Ok(None)
+            }
+            installer => Ok(installer?),
+        }
     }
 
     /// Also tells `bench` which packages the search will move.
     pub fn quest(&self, bench: &mut Bench, warnings: &mut Vec<String>) -> Result<Quest, Error> {
         match self.question {
+            SearchQuestion::Commits { .. } => {
+                let range = self.commits.clone().expect("the commits are resolved");
+                warnings.extend(range.uncommitted());
+                warnings.extend(bench.try_installer(&range)?.as_deref().map(not_installed));
+                Ok(Quest::Commits { range, installs: bench.installer.is_some() })
+            }
             SearchQuestion::Locks { .. } => {
                 let (good, bad) = (self.locks[0].clone(), self.locks[1].clone());
                 bench.freed = suspects::between(&good, &bad);

@@ -52,6 +52,13 @@ pub enum SearchStep<'a> {
         /// How many there are, with both ends.
         count: usize,
     },
+    /// Finding the commit.
+    Commits {
+        /// Whose they are, if not the project's.
+        submodule: Option<&'a str>,
+        /// How many may be at fault.
+        count: usize,
+    },
     /// Reverting the culprit alone.
     Confirm,
     /// Looking for a later release with the fix.
@@ -95,8 +102,14 @@ pub enum Confirmation {
 /// A change that makes the test fail.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Culprit {
-    /// The package; nothing for a plain list of versions.
+    /// The package; nothing for a commit, or a plain list of versions.
     pub package: Option<String>,
+    /// For a commit, and only for one: the first line of its message.
+    pub subject: Option<String>,
+    /// The path of the submodule that the commit is in.
+    pub submodule: Option<String>,
+    /// Whether the commit is a merge.
+    pub is_merge: bool,
     /// The last good version; nothing if the package was absent.
     pub last_good: Option<String>,
     /// The first version that was seen to be bad; nothing if it is the package's absence.

@@ -3,12 +3,14 @@
 use std::rc::Rc;
 
 use super::boundary::{self, Boundary};
+use super::commits::CommitSearch;
 use super::finding::FoundCulprit;
 use super::later::Later;
 use super::ledger::{CONFIDENCE, Halt, TrialLedger};
 use super::line::VersionLine;
 use super::locks::Locks;
 use super::minimise::minimise;
+use super::range::CommitRange;
 use super::trial::Candidate;
 use super::{Confirmation, Culprit, Error, SearchEvent, SearchStep, TrialVerdict, suspects};
 use crate::install::Lock;
@@ -19,6 +21,7 @@ use crate::{Package, dotted};
 pub(super) enum Quest {
     Versions(Box<VersionLine>),
     Locks { good: Rc<Lock>, bad: Rc<Lock> },
+    Commits { range: Rc<CommitRange>, installs: bool },
 }
 
 pub(super) struct Search<'a> {
@@ -41,6 +44,7 @@ impl<'a> Search<'a> {
             let found = match quest {
                 Quest::Versions(line) => self.along(line, true),
                 Quest::Locks { good, bad } => self.between(good, bad),
+                Quest::Commits { range, installs } => self.among_commits(range, *installs),
             };
             self.trials_to_culprit = self.ledger.records.len() - self.surveying;
             match found {
@@ -162,6 +166,7 @@ impl<'a> Search<'a> {
                 package: Some(package.key()),
                 version: Some(version.clone()),
                 alone: true,
+                revision: None,
             };
             return self.ledger.judge(&alone, 1);
         }
@@ -187,6 +192,35 @@ impl<'a> Search<'a> {
         let stretches = later.survey(&mut self.ledger);
         self.surveying += self.ledger.records.len() - before;
         stretches
+    }
+
+    /// Finds the commit, and goes on into the submodule or the packages that it changed.
+    fn among_commits(
+        &mut self,
+        range: &CommitRange,
+        installs: bool,
+    ) -> Result<Vec<FoundCulprit>, Halt> {
+        let search = CommitSearch::of(range);
+        let commit = search.find(&mut self.ledger, &range.good, &range.bad)?;
+        let is_exact = commit.skipped.is_empty() && commit.confirmation == Confirmation::Confirmed;
+        let ends = commit.last_good.clone().zip(commit.first_bad.clone()).filter(|_| is_exact);
+        let mut found = vec![FoundCulprit::from(commit)];
+        let Some((good, bad)) = ends else { return Ok(found) };
+        if let Some(inner) = search.in_submodules(&mut self.ledger, [&good, &bad])? {
+            found.push(inner.into());
+        } else if let Some([old, new]) = range.changed_locks(&good, &bad).filter(|_| installs) {
+            self.ledger.trial.stay_at(&bad, suspects::between(&old, &new));
+            match self.between(&old, &new) {
+                Err(Halt::Failed(error @ (Error::WrongEnd { .. } | Error::EndsAlike { .. }))) => {
+                    self.warnings.push(format!(
+                        "The commit changes the lock file too, but no package was found to be at \
+                         fault. With the commit's source, {error}."
+                    ));
+                }
+                packages => found.extend(packages?),
+            }
+        }
+        Ok(found)
     }
 
     /// Searches between two lock files, and again for as long as the rest is still bad.

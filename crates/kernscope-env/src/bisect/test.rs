@@ -29,6 +29,8 @@ pub struct Stage<'a> {
     pub(super) variables: InstallVariables,
     /// What stands in for `{}`.
     pub(super) placeholder: Option<&'a str>,
+    /// The commit that is being tried, if commits are what is searched.
+    pub commit: Option<&'a str>,
 }
 
 impl Stage<'_> {
@@ -52,7 +54,8 @@ impl Stage<'_> {
         let found = places
             .into_iter()
             .flatten()
-            .find(|place| program.as_bytes().contains(&b'/') && place.exists());
+            .find(|place| program.as_bytes().contains(&b'/') && place.exists())
+            .map(|place| self.scratch.script_in_copy(&place).unwrap_or(place));
         let mut command = self.scratch.command(found.map_or(program, Into::into));
         command
             .args(arguments.iter().map(|argument| self.filled_in(argument)))

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use super::{Error, TrialVerdict};
 use crate::install::Lock;
+use crate::scratch::Revision;
 
 /// A state to try. Packages are named by their keys.
 #[derive(Debug, Clone, Default)]
@@ -21,12 +22,14 @@ pub(crate) struct Candidate {
     pub version: Option<String>,
     /// Whether all other packages have to stay as they are.
     pub alone: bool,
+    /// The commit to try, with its own lock file.
+    pub revision: Option<Revision>,
 }
 
 impl Candidate {
     /// The same for the same state, in a resumed search too.
     pub fn key(&self) -> String {
-        digest(&(&self.lock, &self.graft, &self.package, &self.version, self.alone))
+        digest(&(&self.lock, &self.graft, &self.package, &self.version, self.alone, &self.revision))
     }
 }
 
@@ -50,6 +53,10 @@ pub(crate) struct TrialOutcome {
 pub(crate) trait Trial {
     /// Installs and tests a candidate, as trial number `number`.
     fn run(&mut self, candidate: &Candidate, number: usize) -> Result<TrialOutcome, Error>;
+
+    /// From now on, a candidate that names no commit has this one's source, with the project's
+    /// requirements lifted from the packages that are `freed`.
+    fn stay_at(&mut self, _commit: &str, _freed: Vec<String>) {}
 
     /// The releases of a package, in any order, at least from `oldest` on.
     fn releases(

@@ -3,11 +3,9 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
-use std::process::Command;
 use std::time::Duration;
 
 use crate::manager::Manager;
-use crate::process::{self, Limits};
 use crate::{InputText, Package};
 
 /// How many of the lock file's commits are looked at.
@@ -25,13 +23,8 @@ pub(super) struct Downgrade {
 pub(super) fn downgrades(manager: &dyn Manager, lock: &Path, locked: &[Package]) -> Vec<Downgrade> {
     let (Some(folder), Some(name)) = (lock.parent(), lock.file_name()) else { return Vec::new() };
     let file = format!("./{}", name.display());
-    let git = |arguments: &[&str]| {
-        let limits = Limits { timeout: Some(Duration::from_secs(10)), ..Limits::default() };
-        let mut command = Command::new("git");
-        let printed =
-            process::capture(command.arg("-C").arg(folder).args(arguments), &limits).ok()?;
-        printed.succeeded().then_some(printed.stdout)
-    };
+    let git =
+        |arguments: &[&str]| crate::git::ask(folder, arguments, Some(Duration::from_secs(10)));
     let commits = git(&["log", "--first-parent", "--format=%h", "-n", DEPTH, "--", &file]);
     let mut unchanged: Vec<&Package> = sole_copies(locked).collect();
     let mut found = Vec::new();

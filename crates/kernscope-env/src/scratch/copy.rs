@@ -3,7 +3,6 @@
 use std::ffi::OsStr;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{fs, io};
 
 use super::{Failure, Scratch};
@@ -78,7 +77,9 @@ impl Scratch {
     /// reads the project's objects. Without git, it goes without.
     pub(super) fn borrow_history(&self, copy: &Path) {
         let clone = copy.with_extension("git");
-        let git = |arguments: &[&OsStr]| self.run(Command::new("git").args(arguments)).is_ok();
+        let git = |arguments: &[&OsStr]| {
+            self.run(crate::git::command(&self.work).args(arguments)).is_ok()
+        };
         let words = |text: &'static str| text.split(' ').map(OsStr::new).collect::<Vec<_>>();
         let _ = self.top.join(".git").exists()
             && git(&[
@@ -94,10 +95,14 @@ impl Scratch {
 
 /// Build folders and environments, which a trial makes afresh.
 fn is_rebuilt(folder: &Path) -> bool {
-    ["CACHEDIR.TAG", "pyvenv.cfg", "conda-meta/history"]
-        .iter()
-        .any(|mark| folder.join(mark).exists())
+    folder.join("CACHEDIR.TAG").exists()
+        || is_environment(folder)
         || folder.ends_with("__pycache__")
+}
+
+/// A virtual environment, or conda's.
+pub(super) fn is_environment(folder: &Path) -> bool {
+    ["pyvenv.cfg", "conda-meta/history"].iter().any(|mark| folder.join(mark).exists())
 }
 
 /// Keeps the time of change, so that `make` sees what it saw in the project.

@@ -3,6 +3,7 @@
 //! The project is copied once, as `pristine`, and every trial gets a fresh copy of that. The
 //! folders around the copy hold links to the project's neighbours, so that `../library` resolves.
 
+mod checkout;
 mod copy;
 
 use std::ffi::OsStr;
@@ -11,6 +12,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+pub(crate) use self::checkout::Revision;
 use self::copy::{duplicate, link_entries, remove_tree};
 use crate::process::{self, Ended, Limits};
 use crate::{InputError, InputText};
@@ -61,6 +63,8 @@ pub(crate) struct Scratch {
     /// The file that takes what package managers print.
     pub log: PathBuf,
     pub limits: Limits,
+    /// What a fresh copy holds, if not the project as it was.
+    pub revision: Option<Revision>,
     /// The top of the user's workspace, and of its two copies.
     top: PathBuf,
     pristine: PathBuf,
@@ -90,6 +94,7 @@ impl Scratch {
             store: work.join("store"),
             log: work.join("setup.log"),
             limits,
+            revision: None,
             top: top.to_owned(),
             pristine: work.join("pristine"),
             copy: mirror(top),
@@ -110,10 +115,11 @@ impl Scratch {
         Ok(scratch)
     }
 
-    /// Makes the copy as the project was.
+    /// Makes the copy as the project was, or as its `revision` is.
     pub fn refresh(&self) -> Result<(), Failure> {
         remove_tree(&self.copy)?;
-        Ok(duplicate(&self.pristine, &self.copy)?)
+        duplicate(&self.pristine, &self.copy)?;
+        self.revision.iter().try_for_each(|revision| self.check_out(revision))
     }
 
     /// Deletes the copies and all that was installed.
@@ -127,6 +133,7 @@ impl Scratch {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.project).env("PWD", &self.project);
+        crate::git::REDIRECTIONS.iter().for_each(|name| _ = command.env_remove(name));
         command
     }
 

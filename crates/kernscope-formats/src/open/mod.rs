@@ -5,6 +5,7 @@ mod detect;
 mod files;
 mod run;
 pub mod series;
+pub mod store;
 mod sum;
 
 use std::path::Path;

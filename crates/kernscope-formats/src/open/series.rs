@@ -18,8 +18,13 @@ pub fn open_runs(paths: &[impl AsRef<Path>], host: &dyn Host) -> Result<Vec<Prof
 }
 
 fn read(path: &Path, host: &dyn Host) -> Result<Vec<Profile>, OpenError> {
+    open_one(&[path], host)
+}
+
+/// The runs of the one profile or job that all of `paths` are the files of.
+pub fn open_one(paths: &[impl AsRef<Path>], host: &dyn Host) -> Result<Vec<Profile>, OpenError> {
     let options = Options { keeps_runs: true, host, ..Options::default() };
-    Ok(runs::split(super::open_all(&[path], options)?))
+    Ok(runs::split(super::open_all(paths, options)?))
 }
 
 /// The profiles and jobs in a folder, if they are runs rather than the ranks of one job.

@@ -24,8 +24,8 @@ pub fn caught_up(mut saved: Profile, keeps_trace: bool) -> Profile {
 pub(crate) fn catch_up(saved: &mut Profile, keeps_trace: bool) -> bool {
     let Some(Ending::Running { recording }) = &saved.ending else { return false };
     let Ok(latest) = super::open(recording, keeps_trace) else { return false };
-    let Profile { command, ending, patterns, filter, environment, sources, .. } =
+    let Profile { command, origin, ending, patterns, filter, environment, sources, .. } =
         std::mem::take(saved);
-    *saved = Profile { command, ending, patterns, filter, environment, sources, ..latest };
+    *saved = Profile { command, origin, ending, patterns, filter, environment, sources, ..latest };
     true
 }

@@ -111,6 +111,13 @@ impl Table {
         self.rows.push(cells);
     }
 
+    /// The headings, and then each row.
+    pub fn texts(&self) -> Vec<Vec<&str>> {
+        let headings = self.columns.iter().map(|column| column.heading.as_str()).collect();
+        let rows = self.rows.iter().map(|row| row.iter().map(Cell::text).collect());
+        [headings].into_iter().chain(rows).collect()
+    }
+
     /// Whether there are no rows.
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()

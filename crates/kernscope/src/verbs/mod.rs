@@ -9,6 +9,7 @@ mod env;
 mod examples;
 mod export;
 mod filter_options;
+mod history;
 mod inputs;
 mod interrupt;
 mod lib;
@@ -18,7 +19,9 @@ mod pins;
 mod programs;
 mod report;
 mod run;
+mod scaling;
 mod seconds;
+mod store;
 mod view_options;
 
 use std::io::{self, Write};
@@ -49,6 +52,8 @@ enum Verb {
     Run(Box<run::Arguments>),
     Report(report::Arguments),
     Compare(compare::Arguments),
+    History(history::Arguments),
+    Scaling(scaling::Arguments),
     Export(export::Arguments),
     Code(code::Arguments),
     Env(env::Arguments),
@@ -65,6 +70,8 @@ impl Cli {
             Verb::Run(arguments) => run::execute(*arguments),
             Verb::Report(arguments) => report::execute(arguments),
             Verb::Compare(arguments) => compare::execute(arguments),
+            Verb::History(arguments) => history::execute(arguments),
+            Verb::Scaling(arguments) => scaling::execute(arguments),
             Verb::Export(arguments) => export::execute(arguments),
             Verb::Code(arguments) => code::execute(arguments),
             Verb::Env(arguments) => env::execute(arguments),

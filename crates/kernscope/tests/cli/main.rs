@@ -8,6 +8,7 @@ mod export;
 mod formats;
 mod gates;
 mod help;
+mod history;
 mod html;
 mod import;
 mod run;

@@ -53,8 +53,8 @@ struct JsonTotal {
     time: JsonChange,
 }
 
-#[derive(Serialize)]
-struct ComparedSubject<'a> {
+#[derive(Default, Serialize)]
+pub(crate) struct ComparedSubject<'a> {
     name: String,
     full_name: &'a str,
     other_names: &'a [String],
@@ -64,6 +64,13 @@ struct ComparedSubject<'a> {
     via: Option<&'a str>,
     body: Option<String>,
     approximate: bool,
+}
+
+impl ComparedSubject<'_> {
+    /// A total, which has no site.
+    pub fn total(name: String) -> Self {
+        ComparedSubject { name, ..Default::default() }
+    }
 }
 
 #[derive(Serialize)]
@@ -86,7 +93,7 @@ struct JsonComparedRow<'a> {
 }
 
 #[derive(Serialize)]
-struct JsonReason<'a> {
+pub(crate) struct JsonReason<'a> {
     differences: &'a [Difference],
     code: &'static str,
     note: String,
@@ -162,7 +169,7 @@ fn change(change: &Change) -> JsonChange {
     }
 }
 
-fn subject(measure: &Measure) -> ComparedSubject<'_> {
+pub(crate) fn subject(measure: &Measure) -> ComparedSubject<'_> {
     let site = &measure.site;
     ComparedSubject {
         name: measure.with_others(&measure.name),
@@ -204,7 +211,7 @@ fn branch(found: &PairedBranch) -> JsonComparedBranch<'_> {
     JsonComparedBranch { row: row(&found.row), device: found.device.as_ref().map(change), children }
 }
 
-fn reason(reason: &Reason, shows_diffs: bool) -> JsonReason<'_> {
+pub(crate) fn reason(reason: &Reason, shows_diffs: bool) -> JsonReason<'_> {
     let diff = match &reason.code {
         CodeChange::Changed(pair) if shows_diffs => {
             Some(super::reasons::diff(*pair, Terminal::default()))

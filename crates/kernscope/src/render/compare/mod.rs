@@ -1,9 +1,9 @@
 //! A comparison as text, Markdown and JSON.
 
-mod blocks;
+pub(crate) mod blocks;
 mod gate;
 pub mod json;
-mod reasons;
+pub(super) mod reasons;
 mod tables;
 pub mod wording;
 

@@ -50,6 +50,11 @@ pub fn name(measure: &Measure, is_full: bool) -> String {
     measure.with_others(&own)
 }
 
+/// What it is, in JSON.
+pub fn kind(measure: &Measure) -> &'static str {
+    if measure.is_function_sum { "function" } else { measure.kind.name() }
+}
+
 /// Its site and name together.
 pub fn title(row: &ComparedRow, paths: &Paths) -> String {
     match (paths.text(site(row)), name(row.latest(), false)) {
@@ -60,7 +65,12 @@ pub fn title(row: &ComparedRow, paths: &Paths) -> String {
 
 /// What a total sums.
 pub fn total_name(total: &TotalChange) -> &'static str {
-    match total.of {
+    whole_name(total.of)
+}
+
+/// Likewise.
+pub fn whole_name(whole: Whole) -> &'static str {
+    match whole {
         Whole::Run => "Whole run",
         Whole::Cpu => "CPU total",
         Whole::Kernels(Clock::Device) => "Device kernels",

@@ -7,8 +7,8 @@ macro_rules! files {
     ($folder:literal: $($name:literal),*) => { &[$(include_str!(concat!($folder, "/", $name))),*] };
 }
 
-const STYLES: &[&str] =
-    files!("style": "theme.css", "shell.css", "table.css", "charts.css", "code.css", "cards.css");
+const STYLES: &[&str] = files!("style":
+    "theme.css", "shell.css", "table.css", "charts.css", "code.css", "cards.css", "curves.css");
 const SHELL: &[&str] =
     files!("script": "dom.js", "units.js", "data.js", "theme.js", "shell.js", "table.js");
 const PROFILE: &[&str] = files!("script":
@@ -26,6 +26,10 @@ pub const CODE: &[&[&str]] = &[SHELL, files!("script": "hunks.js", "code.js")];
 /// The scripts of `compare --html`.
 pub const COMPARE: &[&[&str]] =
     &[SHELL, PROFILE, files!("script": "hunks.js", "shifts.js", "why.js", "compare.js")];
+/// The scripts of `history --html`.
+pub const HISTORY: &[&[&str]] = &[SHELL, files!("script": "summary.js", "curves.js", "history.js")];
+/// The scripts of `scaling --html`.
+pub const SCALING: &[&[&str]] = &[SHELL, files!("script": "summary.js", "curves.js", "scaling.js")];
 
 pub fn style() -> String {
     STYLES.iter().flat_map(|file| file.lines()).flat_map(|line| [line, "\n"]).collect()

@@ -8,11 +8,14 @@ mod bundle;
 pub mod code;
 pub mod compare;
 mod document;
+pub(crate) mod history;
 mod ranks;
 pub mod report;
 mod rows;
+pub(crate) mod scaling;
 mod sources;
 mod subjects;
+mod summary;
 mod timeline;
 
 pub use sources::Quoting;

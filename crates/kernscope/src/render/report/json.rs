@@ -36,6 +36,7 @@ struct JsonReport<'a> {
     functions: Vec<JsonFunction<'a>>,
     memory: Vec<JsonSpace<'a>>,
     metadata: &'a BTreeMap<String, String>,
+    origin: crate::render::origin::JsonOrigin,
     balance: Option<JsonBalance<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     trace: Option<JsonTrace<'a>>,
@@ -188,6 +189,7 @@ pub fn write(
             })
             .collect(),
         metadata: &profile.metadata,
+        origin: crate::render::origin::JsonOrigin::of(profile),
         balance: json_ranks::balance(named),
         trace: (view == View::Trace).then_some(JsonTrace(named)),
     };

@@ -1,5 +1,6 @@
-//! `kernscope bisect`: find the version that makes a test fail.
+//! `kernscope bisect`: find the version or the commit that makes a test fail.
 
+mod cause;
 mod slower;
 
 use std::ffi::OsString;
@@ -23,19 +24,24 @@ use crate::render::terminal::Terminal;
 use crate::render::{self, json};
 use slower::SlowerTest;
 
-/// Find the version that makes a test fail, and the pin that keeps users from it
+/// Find the commit or the version that makes a test fail, and the pin that keeps users from it
 #[derive(clap::Args)]
 #[command(
     group = ArgGroup::new("search").required(true).multiple(true)
-        .args(["package", "good_lock", "versions"]),
+        .args(["package", "good_lock", "versions", "commits"]),
     after_help = "\
 Examples:
+  kernscope bisect --commits v1.2..main --build make --slower 10 --kernel hydro.c:859 -- ./hydro
   kernscope bisect --package GPUCompiler --good 0.16.4 --bad 0.17.1 -- julia test/gpu.jl
   kernscope bisect --good-lock old/uv.lock --bad-lock uv.lock -- srun -G1 pytest
   kernscope bisect --package torch --good 2.3.1 --bad 2.6.0 --slower 10 --kernel model.py:88 -- python train.py
   kernscope bisect --versions 11.8,12.0,12.2,12.4 -- bash -lc 'module load cuda/{} && make check'"
 )]
 pub struct Arguments {
+    /// Search the commits that BAD has and GOOD lacks; with `GOOD..`, BAD is HEAD
+    #[arg(long, value_name = "GOOD..BAD", value_parser = commit_range)]
+    #[arg(conflicts_with_all = ["package", "versions", "good", "bad", "good_lock"])]
+    commits: Option<(String, String)>,
     /// Search the published versions of this package, direct or indirect
     #[arg(long, value_name = "NAME")]
     package: Option<String>,
@@ -64,6 +70,9 @@ pub struct Arguments {
     /// Install a Python project with this extra
     #[arg(long, value_name = "NAME")]
     extra: Vec<String>,
+    /// Run this line of shell before each test, and skip what it fails for
+    #[arg(long, value_name = "COMMAND")]
+    build: Option<String>,
     /// Profile the test, and call a version bad if it is this much slower than the good end
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     slower: Option<f64>,
@@ -139,7 +148,7 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
     // A closed standard error is no reason to lose a day's search.
     let mut show =
         |event: bisect::SearchEvent| drop(io::stderr().write_all(progress.line(&event).as_bytes()));
-    let report = match bisect::run(&question, &options, &mut *test, &mut show) {
+    let mut report = match bisect::run(&question, &options, &mut *test, &mut show) {
         Ok(report) => report,
         Err(Error::Interrupted) => {
             writeln!(io::stderr(), "\nInterrupted. The same command goes on from here.")?;
@@ -147,20 +156,43 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
         }
         Err(error) => return Err(arguments.explain(error)),
     };
+    let mut kernels = Vec::new();
+    if arguments.slower.is_some() {
+        match cause::slower_kernels(&report, arguments.kernel.as_deref()) {
+            Ok(found) => kernels = found,
+            Err(error) => report.warnings.push(format!("The code was not compared: {error:#}.")),
+        }
+    }
     if arguments.json {
-        json::write(io::stdout().lock(), &report.warnings, &report)?;
+        json::write(
+            io::stdout().lock(),
+            &report.warnings,
+            &render::bisect::json(&report, &kernels),
+        )?;
     } else {
         writeln!(io::stderr())?;
         for warning in &report.warnings {
             write!(io::stderr(), "{}", Terminal::stderr().warning(warning))?;
         }
-        write!(io::stdout(), "{}", render::bisect::report(&report, Terminal::stdout()))?;
+        write!(io::stdout(), "{}", render::bisect::report(&report, &kernels, Terminal::stdout()))?;
     }
     Ok(Outcome::Fine)
 }
 
+fn commit_range(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once("..") {
+        Some((good, bad)) if !good.is_empty() && !bad.starts_with('.') => {
+            Ok((good.into(), if bad.is_empty() { "HEAD" } else { bad }.into()))
+        }
+        _ => Err("expected two commits with two dots between them, such as v1.2..main"),
+    }
+}
+
 impl Arguments {
     fn question(&self) -> Result<SearchQuestion> {
+        if let Some((good, bad)) = self.commits.clone() {
+            return Ok(SearchQuestion::Commits { good, bad });
+        }
         let (package, good, bad) = (self.package.clone(), self.good.clone(), self.bad.clone());
         if let Some((good, bad)) = self.good_lock.clone().zip(self.bad_lock.clone()) {
             return Ok(SearchQuestion::Locks { good, bad });
@@ -194,6 +226,7 @@ impl Arguments {
             }),
             extras: self.extra.clone(),
             shared: self.share.clone(),
+            build: self.build.clone(),
             flaky: self.flaky,
             fresh: self.fresh,
             stop: interrupt::flag()?,
@@ -204,6 +237,10 @@ impl Arguments {
     fn explain(&self, error: Error) -> anyhow::Error {
         let Error::WrongEnd { end, verdict, log, .. } = &error else { return error.into() };
         let advice = match (end, verdict) {
+            (End::Good, _) | (_, TrialVerdict::Skip) if self.commits.is_some() => {
+                "Each commit is tried in a copy with nothing built, so the test or --build has to \
+                 build it. --share FILE gives every commit today's script or data."
+            }
             (_, TrialVerdict::Skip) => "Choose an end that installs and runs.",
             (End::Good, _) => {
                 "The test runs in a copy of the project, without its build folders and \

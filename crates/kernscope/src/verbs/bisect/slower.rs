@@ -1,9 +1,10 @@
 //! `bisect --slower`: a candidate is bad if `compare` finds it slower than the good end.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
-use kernscope_analysis::compare::{self, Change, Comparison};
+use kernscope_analysis::compare::{self, BaselineNode, Change, Comparison};
 use kernscope_analysis::gate;
 use kernscope_analysis::side::Side;
 use kernscope_env::bisect::{Error, ExitCodeTest, Stage, Test, TrialVerdict};
@@ -16,6 +17,8 @@ use crate::verbs::inputs;
 const ROUNDS: usize = 3;
 /// The good end's runs stay beside the journal, for a search that is resumed.
 const BASELINE: &str = "baseline.ksp";
+/// So do the nodes of those runs that `--kernel` was found to mean.
+const ANCHORS: &str = "kernel.json";
 
 #[derive(Debug)]
 pub struct SlowerTest {
@@ -46,7 +49,11 @@ impl Test for SlowerTest {
                 Err(judgement) => return Ok(judgement),
             }
             let comparison = compared(load(&baseline)?, measured.clone(), self.growth)?;
-            if let Some(judgement) = self.decide(&comparison, round == ROUNDS) {
+            let anchors = self.anchors(stage, &comparison);
+            if let Some(judgement) = self.decide(&comparison, &anchors, round == ROUNDS) {
+                if judgement.0 == TrialVerdict::Bad && !anchors.is_empty() {
+                    fs::write(stage.work().join(ANCHORS), serde_json::json!(anchors).to_string())?;
+                }
                 return Ok(judgement);
             }
         }
@@ -55,15 +62,23 @@ impl Test for SlowerTest {
 }
 
 impl SlowerTest {
+    /// A line moves from commit to commit, so the bad end settles which kernel is meant.
+    fn anchors(&self, stage: &Stage, comparison: &Comparison) -> Vec<BaselineNode> {
+        let settled = fs::read(stage.work().join(ANCHORS)).ok();
+        let settled = settled.and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let pattern = self.kernel.as_deref().filter(|_| stage.commit.is_some());
+        settled.or_else(|| Some(comparison.anchors(pattern?))).unwrap_or_default()
+    }
+
     /// Every later verdict rests on these runs, so there are twice as many.
     fn measure_baseline(&self, stage: &Stage, path: &Path) -> Result<Judgement, Error> {
         let runs = match self.measure(stage, 2 * self.repeat)? {
             Ok(runs) => runs,
             Err(judgement) => return Ok(judgement),
         };
-        compared(runs.clone(), runs.clone(), self.growth)?
-            .choose(self.kernel.as_deref())
-            .map_err(setup)?;
+        // The kernel may be named as the bad commit has it.
+        let pattern = self.kernel.as_deref().filter(|_| stage.commit.is_none());
+        compared(runs.clone(), runs.clone(), self.growth)?.choose(pattern).map_err(setup)?;
         saving::save_profile(path, &runs::join(runs)).map_err(setup)?;
         Ok((TrialVerdict::Good, Some("the baseline".into())))
     }
@@ -72,9 +87,11 @@ impl SlowerTest {
     /// compile and fill caches.
     fn measure(&self, stage: &Stage, count: u32) -> Result<Result<Vec<Profile>, Judgement>, Error> {
         let ExitCodeTest { program, arguments, timeout, on_timeout } = &self.command;
-        let path = stage.work().join("trial.ksp");
-        let options =
-            ["run", "--no-code", "--repeat", &(count + 1).to_string(), "-o"].map(OsString::from);
+        let path = profile_of(stage.work(), stage.commit);
+        let mut options =
+            ["run", "--repeat", &(count + 1).to_string()].map(OsString::from).to_vec();
+        options.extend(stage.commit.is_none().then(|| "--no-code".into()));
+        options.push("-o".into());
         let program = stage.command(program, &[]).get_program().to_owned();
         let words =
             [&options[..], &[path.clone().into(), "--".into(), program], arguments].concat();
@@ -89,9 +106,13 @@ impl SlowerTest {
     }
 
     /// Nothing while more runs could change the verdict.
-    fn decide(&self, comparison: &Comparison, is_last_round: bool) -> Option<Judgement> {
-        let chosen =
-            self.kernel.as_deref().map(|it| comparison.choose(Some(it)).unwrap_or_default());
+    fn decide(
+        &self,
+        comparison: &Comparison,
+        anchors: &[BaselineNode],
+        is_last_round: bool,
+    ) -> Option<Judgement> {
+        let chosen = self.kernel.as_deref().map(|it| comparison.choose_anchored(it, anchors));
         let paths = wording::paths(comparison);
         let watched = gate::watched(comparison, chosen.as_ref());
         let subjects: Vec<_> =
@@ -136,10 +157,19 @@ fn compared(
     after: Vec<Profile>,
     tolerance: f64,
 ) -> Result<Comparison, Error> {
-    let [mut before, mut after] = [before, after].map(Side::of);
-    Side::prepare([&mut before, &mut after], &Default::default(), Default::default())
-        .map_err(setup)?;
+    let [before, after] = side_by_side(before, after)?;
     Ok(Comparison::of(&before.named(), &after.named(), tolerance))
+}
+
+pub fn side_by_side(before: Vec<Profile>, after: Vec<Profile>) -> Result<[Side; 2], Error> {
+    let mut sides = [before, after].map(Side::of);
+    Side::prepare(sides.each_mut(), &Default::default(), Default::default()).map_err(setup)?;
+    Ok(sides)
+}
+
+/// Where a trial's runs go. Those of a commit stay, with their code, for the end of the search.
+pub fn profile_of(work: &Path, commit: Option<&str>) -> PathBuf {
+    work.join(format!("{}.ksp", commit.unwrap_or("trial")))
 }
 
 fn load(path: &Path) -> Result<Vec<Profile>, Error> {

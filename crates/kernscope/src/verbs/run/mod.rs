@@ -10,6 +10,7 @@ mod job;
 mod launch;
 mod launcher;
 mod liveness;
+mod origin;
 mod output;
 mod plan;
 mod recording_options;
@@ -115,11 +116,15 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
         Some(order) => (order.patterns.clone(), order.filter.clone()),
         None => (options.patterns()?, options.filters.filter()?),
     };
-    let command = words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
-    let mut outline = Profile { command, patterns, filter, ..Profile::default() };
+    let command: Vec<String> =
+        words.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+    let recording = order.as_ref().map_or(&recording, |order| &order.recording);
+    let place = RankPlace::of_this_process();
+    let is_first = place.as_ref().is_none_or(|place| place.rank == 0);
+    let origin = origin::of_run(&command, &recording.tags, is_first);
+    let mut outline = Profile { command, origin, patterns, filter, ..Profile::default() };
     outline.hide_secrets();
     let asked = output.filter(|path| !path.is_empty()).map(PathBuf::from);
-    let recording = order.as_ref().map_or(&recording, |order| &order.recording);
     let mut plan = Plan { words: &words, recording, outline, inherited, is_rank: false };
     // With an order, repeating and reporting are left to the `run` that gave it.
     let repeat = if order.is_some() { 1 } else { repeat };
@@ -130,8 +135,7 @@ pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
         Some(launch) => return launch.execute(asked, repeat, showing),
         None => {}
     }
-    let place = RankPlace::of_this_process();
-    let showing = showing.filter(|_| place.as_ref().is_none_or(|place| place.rank == 0));
+    let showing = showing.filter(|_| is_first);
     let has_others = place.as_ref().is_some_and(|place| place.size != Some(1));
     if place.as_ref().is_some_and(RankPlace::is_torchruns) {
         plan.outline.warnings.extend(torchrun::restarts());

@@ -40,6 +40,7 @@ impl Plan<'_> {
     /// Fails only if the program cannot be started. The first run saves `drafts` as it goes.
     pub fn run_once(&self, drafts: Option<&mut Output>) -> io::Result<Ran> {
         let mut outline = self.outline.clone();
+        outline.origin.start_unix_ns = Some(job::unix_ns());
         let mut command = match self.is_rank && job::is_only_here(&self.words[0]) {
             true => Command::new(Path::new(".").join(&self.words[0])),
             false => Command::new(&self.words[0]),

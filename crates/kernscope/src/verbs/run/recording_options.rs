@@ -20,6 +20,10 @@ pub struct RecordingOptions {
     #[arg(long, value_parser = FalseyValueParser::new(), env = "KERNSCOPE_NO_CODE")]
     pub no_code: bool,
 
+    /// Label the profile, for `history` and `scaling`; may be given several times
+    #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = super::origin::parse_tag)]
+    pub tags: Vec<(String, String)>,
+
     /// Leave out the start: a time (`5s`, `200ms`), or a region's or kernel's first entries (`step:3`)
     #[arg(long, value_name = "WHEN", value_parser = parse_warm_up, env = "KERNSCOPE_START_AFTER")]
     start_after: Option<WarmUp>,

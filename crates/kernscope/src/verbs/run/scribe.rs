@@ -115,7 +115,7 @@ impl RunFacts {
     }
 
     fn profile(&self, request: &ProfileRequest, namer: &mut Namer) -> Profile {
-        let Profile { command, patterns, filter, environment, mut warnings, .. } =
+        let Profile { command, origin, patterns, filter, environment, mut warnings, .. } =
             self.outline.clone();
         let collected = recording::collect(&self.folder, request.run, request.with_trace, namer);
         let collected = collected.unwrap_or_else(|error| {
@@ -143,6 +143,7 @@ impl RunFacts {
         let ending = Some(request.ending.clone());
         let mut profile =
             Profile { command, patterns, filter, environment, warnings, ending, ..recorded };
+        profile.origin = origin;
         if let Some(symbolizer) =
             namer.symbolizer.as_mut().filter(|_| self.keeps_code && request.is_final())
         {

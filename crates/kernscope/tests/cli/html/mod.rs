@@ -5,6 +5,7 @@ mod code;
 mod compare;
 mod files;
 mod histograms;
+mod history;
 mod ranks;
 mod report;
 mod secrets;

@@ -1,5 +1,6 @@
 //! Tests of `env`, `env diff`, `pins` and `bisect`.
 
+mod bisect_commits;
 mod bisect_list;
 mod cargo;
 mod conda;

@@ -30,6 +30,12 @@ export function replace(node, ...children) {
   return node;
 }
 
+/** What stands between backticks is code. */
+export function sentence(words) {
+  const parts = words.split("`");
+  return parts.length % 2 === 0 ? words : parts.map((part, at) => (at % 2 ? el("code", {}, part) : part));
+}
+
 export function icon(path) {
   return svg("svg", { class: "icon", viewBox: "0 0 16 16", "aria-hidden": true }, svg("path", { d: path }));
 }

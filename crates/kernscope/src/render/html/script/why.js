@@ -1,17 +1,11 @@
 // What changed along with the times: launches, code and the environment. It claims no cause.
 
 import { data } from "./data.js";
-import { el, onKeys } from "./dom.js";
+import { el, onKeys, sentence } from "./dom.js";
 import { Diff } from "./hunks.js";
 import { shiftBadge } from "./shifts.js";
 import { nameCell, siteCell, subjects } from "./subjects.js";
 import { count, duration } from "./units.js";
-
-/** What stands between backticks is code. */
-function sentence(words) {
-  const parts = words.split("`");
-  return parts.length % 2 === 0 ? words : parts.map((part, at) => (at % 2 ? el("code", {}, part) : part));
-}
 
 function reasonCard({ kernel, differences, code, diff }) {
   const line = data.kernels[kernel];

@@ -1,10 +1,13 @@
 //! The progress and the result of a search.
 
+mod commit;
+
 use kernscope_env::bisect::{
     Confirmation, Culprit, SearchEvent, SearchReport, SearchStep, TrialRecord, TrialVerdict,
 };
 use kernscope_env::pins::PinLine;
 
+pub use self::commit::{SlowerKernel, json};
 use super::terminal::{FAINT, GOOD, HEADING, HOT, Terminal, WARM};
 use super::{pins, prose, text, units};
 
@@ -102,6 +105,11 @@ fn title(step: &SearchStep) -> String {
             format!("Searching {count} versions of {package}")
         }
         SearchStep::Versions { package: None, count } => format!("Searching {count} versions"),
+        SearchStep::Commits { submodule, count } => format!(
+            "Searching {}{}",
+            units::counted(count as u64, "commit", "commits"),
+            submodule.map(|path| format!(" of {path}")).unwrap_or_default()
+        ),
         SearchStep::Confirm => "Confirming".to_owned(),
         SearchStep::Later => "Looking for a later release with the fix".to_owned(),
         SearchStep::Flaky => {
@@ -111,11 +119,19 @@ fn title(step: &SearchStep) -> String {
     }
 }
 
-/// The culprits, how sure each is, the later releases, and last the pin.
-pub fn report(report: &SearchReport, terminal: Terminal) -> String {
-    let mut parts = Vec::new();
+/// The culprits, how sure each is, the later releases, and last the pin or the change in the code.
+pub fn report(report: &SearchReport, kernels: &[SlowerKernel], terminal: Terminal) -> String {
+    let (commits, versions) =
+        report.culprits.split_at(report.culprits.partition_point(|it| it.subject.is_some()));
+    let mut parts: Vec<String> =
+        commits.iter().map(|each| commit::culprit(each, terminal)).collect();
+    if !commits.is_empty() && !versions.is_empty() {
+        parts.push(
+            "That commit changes the lock file, and the fault came with its packages.\n".into(),
+        );
+    }
     let mut pin: Vec<&PinLine> = Vec::new();
-    for (at, together) in report.culprits.chunk_by(|a, b| a.cause == b.cause).enumerate() {
+    for (at, together) in versions.chunk_by(|a, b| a.cause == b.cause).enumerate() {
         if at > 0 {
             parts.push("With that undone, the test still fails for another reason.\n".to_owned());
         }
@@ -156,6 +172,8 @@ pub fn report(report: &SearchReport, terminal: Terminal) -> String {
             terminal,
         ));
     }
+    parts.extend(kernels.iter().map(|kernel| commit::code(kernel, terminal)));
+    parts.retain(|part| !part.is_empty());
     parts.join("\n")
 }
 
@@ -201,15 +219,19 @@ fn culprit(culprit: &Culprit, terminal: Terminal) -> String {
     if !culprit.skipped.is_empty() {
         notes.push(format!("{} could not be tested.", prose::series(&culprit.skipped, 6)));
     }
-    notes.extend(culprit.confidence.map(|chance| {
-        format!(
-            "The repeated trials make it {:.1}% likely.",
-            (1000.0 * chance).floor().min(999.0) / 10.0
-        )
-    }));
+    notes.extend(culprit.confidence.map(likelihood));
     notes.extend(later_releases(culprit));
+    finding(&headline, &notes, terminal)
+}
+
+fn likelihood(chance: f64) -> String {
+    let percent = (1000.0 * chance).floor().min(999.0) / 10.0;
+    format!("The repeated trials make it {percent:.1}% likely.")
+}
+
+fn finding(headline: &str, notes: &[String], terminal: Terminal) -> String {
     let body: String = notes.iter().map(|note| prose::paragraph(note, 2, terminal)).collect();
-    format!("{}\n{body}", terminal.paint(HEADING, &text::printable(&headline)))
+    format!("{}\n{body}", terminal.paint(HEADING, &text::printable(headline)))
 }
 
 fn later_releases(culprit: &Culprit) -> Option<String> {

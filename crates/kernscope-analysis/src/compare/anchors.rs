@@ -1,0 +1,45 @@
+//! Keeps hold of a kernel through many comparisons with one baseline, wherever its line goes.
+
+use kernscope_profile::Kind;
+
+use super::{Chosen, ComparedRow, Comparison, PairedBranch, Verdict};
+use crate::views::Selector;
+
+/// A run of the baseline, and a node of that.
+pub type BaselineNode = (usize, usize);
+
+impl Comparison {
+    /// The baseline's nodes for the rows that `pattern` means. One line may be a kernel's before and
+    /// another's after. Then it means the one that is slower, or else the one that has it after.
+    pub fn anchors(&self, pattern: &str) -> Vec<BaselineNode> {
+        let rows = self.choose(Some(pattern)).unwrap_or_default().rows(self);
+        let selector = Selector(pattern.into());
+        let preference = |row: &ComparedRow| {
+            let after =
+                selector.select(Vec::from_iter(&row.after), |it| vec![(&it.site, ["", ""])]);
+            (row.time.verdict == Verdict::Slower, !after.is_empty())
+        };
+        let best = rows.iter().map(|row| preference(row)).max();
+        let meant =
+            rows.into_iter().filter(|row| !selector.is_line() || Some(preference(row)) == best);
+        meant.filter_map(|row| row.before.as_ref()?.nodes.first().copied()).collect()
+    }
+
+    /// The rows that have `anchors`, and those that `pattern` names unless it is a line.
+    pub fn choose_anchored(&self, pattern: &str, anchors: &[BaselineNode]) -> Chosen<'_> {
+        let is_by_name = anchors.is_empty() || !Selector(pattern.into()).is_line();
+        let mut chosen = self.choose(Some(pattern)).ok().filter(|_| is_by_name).unwrap_or_default();
+        let is_anchored = |row: &ComparedRow| {
+            row.before.iter().flat_map(|it| &it.nodes).any(|node| anchors.contains(node))
+        };
+        chosen.kernels.extend((0..self.kernels.len()).filter(|&at| is_anchored(&self.kernels[at])));
+        chosen.kernels.sort_unstable();
+        chosen.kernels.dedup();
+        if chosen.kernels.is_empty() && chosen.regions.is_empty() {
+            let places = self.tree.iter().flat_map(PairedBranch::all);
+            let regions = places.filter(|it| it.row.latest().kind != Kind::Kernel);
+            chosen.regions.extend(regions.filter(|it| is_anchored(&it.row)));
+        }
+        chosen
+    }
+}
