@@ -1,12 +1,11 @@
 //! Where a run is from: when it began, of which commit, and at what size.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use kernscope_env::git;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Kind, Node, Profile};
-use crate::runtime::{Runtime, Sizes};
+use crate::model::Profile;
 
 /// The variables that ask for threads. A language's own goes before OpenMP's, which is often set for
 /// all programs.
@@ -44,6 +43,8 @@ impl RunOrigin {
 
 /// The threads that `command` asks for, where `variable` gives the environment's values.
 pub fn threads_asked(command: &[String], variable: impl Fn(&str) -> Option<String>) -> Option<u32> {
+    // A word may be a whole line of shell.
+    let command: Vec<&str> = command.iter().flat_map(|word| word.split([' ', ';'])).collect();
     // `4,2` asks for four, and two more in a nested team or a second pool.
     let count = |text: &str| text.split(',').next()?.trim().parse().ok().filter(|&it: &u32| it > 0);
     let after = |prefix: &str| command.iter().find_map(|word| word.strip_prefix(prefix));
@@ -85,21 +86,10 @@ impl Profile {
         }
     }
 
-    /// The threads of one rank: the size of its OpenMP teams, or else what was asked for, or else
-    /// how many did any work.
+    /// The threads of one rank: as many as were asked for, or else as did any work.
     pub fn thread_count(&self) -> Option<u32> {
-        let is_team = |node: &&Node| {
-            matches!(node.identity.kind, Kind::Kernel | Kind::Nested)
-                && node.measured.device.is_none()
-                && Runtime::of(&node.identity).sizes == Sizes::TeamsAndThreads
-        };
-        let shapes = self.nodes.iter().filter(is_team).flat_map(|node| &node.measured.shapes);
-        let teams: BTreeSet<u32> = shapes.map(|it| it.block[0]).filter(|&it| it > 0).collect();
-        // A `num_threads` clause can make one team larger than the rest.
-        let asked = self.known_origin().threads;
-        let asked = asked.filter(|asked| teams.is_empty() || teams.contains(asked));
         let counted = (self.workers.threads > 0).then_some(self.workers.threads);
-        asked.or(teams.last().copied()).or(counted)
+        self.known_origin().threads.or(counted)
     }
 }
 
@@ -122,6 +112,8 @@ mod tests {
         ] {
             assert_eq!(asked(line), Some(4), "{line}");
         }
+        let script = ["sh", "-c", "export OMP_NUM_THREADS=4; ./app"].map(String::from);
+        assert_eq!(threads_asked(&script, |_| None), Some(4));
         assert_eq!(["./app -t 4", "julia a.jl -t 4"].map(asked), [Some(2); 2]);
     }
 }

@@ -1,5 +1,6 @@
 //! From each row's movements to the places in a history at which something happened.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use kernscope_profile::Lack;
@@ -32,7 +33,7 @@ pub struct LevelChange {
 /// The changes that happened together.
 #[derive(Debug, Clone)]
 pub struct Turn {
-    /// The first is the one that is surest of its place. The rest are by size.
+    /// The first is the one that is surest of its place. The totals are the last of the rest.
     pub changes: Vec<LevelChange>,
     /// The rows that matter and came or went there, each with the time that it added.
     pub came_or_went: Vec<(usize, f64)>,
@@ -106,14 +107,14 @@ pub(super) fn turns(history: &SetupHistory) -> Vec<Turn> {
 
     let doubt =
         |it: &LevelChange| if it.is_creep { 0 } else { it.surely_within[1] - it.surely_within[0] };
-    changes.sort_by(|a, b| {
-        doubt(a).cmp(&doubt(b)).then(b.difference_ns().abs().total_cmp(&a.difference_ns().abs()))
-    });
+    changes.sort_by(|a, b| doubt(a).cmp(&doubt(b)).then(history.by_interest(a, b)));
     let mut groups: Vec<Vec<LevelChange>> = Vec::new();
     for mut change in changes {
+        let row = &history.rows[change.row];
+        let is_seen = |run: usize| row.ns_in(run).is_some();
         let fits = |group: &&mut Vec<LevelChange>| {
             let ([from, to], [start, end]) = (group[0].runs, change.surely_within);
-            let is_possible = change.is_creep || start <= from && to <= end;
+            let is_possible = change.is_creep || start <= from && to <= end && is_seen(to);
             group[0].may_coincide(&change)
                 && is_possible
                 && group.iter().all(|it| it.row != change.row)
@@ -122,7 +123,7 @@ pub(super) fn turns(history: &SetupHistory) -> Vec<Turn> {
         match groups.iter_mut().filter(fits).min_by_key(distance) {
             Some(group) => {
                 // A noisy row takes its place from a sharper one that changed there too.
-                if !change.is_creep {
+                if !change.is_creep && is_seen(group[0].runs[0]) {
                     change.runs = group[0].runs;
                 }
                 group.push(change);
@@ -137,7 +138,7 @@ pub(super) fn turns(history: &SetupHistory) -> Vec<Turn> {
 impl SetupHistory<'_> {
     /// The first of `changes` gives it its place.
     pub(super) fn turn(&self, mut changes: Vec<LevelChange>) -> Turn {
-        changes[1..].sort_by(|a, b| b.difference_ns().abs().total_cmp(&a.difference_ns().abs()));
+        changes[1..].sort_by(|a, b| self.by_interest(a, b));
         let [before, after] = changes[0].runs;
         let is_single =
             |&at: &usize| self.rows[at].measure().is_some() && self.rows[at].members.is_empty();
@@ -146,6 +147,13 @@ impl SetupHistory<'_> {
         came_or_went.retain(|it| it.1.abs() >= SHARE_THAT_MATTERS * self.size_ns(before));
         let commits = self.ancestry.commits_between(self.runs[before], self.runs[after]);
         Turn { changes, came_or_went, commits }
+    }
+
+    /// What has a line goes before the totals, and the larger before the smaller.
+    fn by_interest(&self, a: &LevelChange, b: &LevelChange) -> Ordering {
+        let is_total = |it: &LevelChange| self.rows[it.row].measure().is_none();
+        let by_size = b.difference_ns().abs().total_cmp(&a.difference_ns().abs());
+        is_total(a).cmp(&is_total(b)).then(by_size)
     }
 
     /// How long a run took, or else what it timed.

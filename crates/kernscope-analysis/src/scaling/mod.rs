@@ -84,11 +84,14 @@ impl<'a> Scaling<'a> {
     /// With no `by`, the size is whichever of ranks and threads differs. `warnings` gets what was left
     /// out, and what else differs between the sizes.
     pub fn of(
-        runs: &'a [ScalingRun],
+        runs: &'a mut [ScalingRun],
         by: Option<ScaleBy>,
         is_weak: bool,
         warnings: &mut Vec<String>,
     ) -> Result<Self, NoScaling> {
+        if matches!(by, None | Some(ScaleBy::Threads)) {
+            count_threads(runs);
+        }
         let whole = whole_runs(runs, warnings);
         let summaries: Vec<&RunSummary> = whole.iter().map(|it| &it.0.summary).collect();
         let is_chosen = by.is_some();
@@ -162,6 +165,16 @@ impl<'a> Scaling<'a> {
         let lost = |row: &ScaledRow| row.paces[row.paces.len() - 1].lost_ns.unwrap_or(f64::MIN);
         rows.sort_by(|a, b| lost(b).total_cmp(&lost(a)));
         Ok(Scaling { by, is_weak, points, rows })
+    }
+}
+
+/// A program that takes its threads from an argument ignores the variable that all its runs had.
+fn count_threads(runs: &mut [ScalingRun]) {
+    let size = |run: &ScalingRun| (run.summary.ranks(), run.summary.threads);
+    let counted = |run: &ScalingRun| run.summary.facts().workers.threads;
+    let is_one_size = runs.iter().all(|run| size(run) == size(&runs[0]));
+    if is_one_size && runs.iter().all(|run| counted(run) > 0) {
+        runs.iter_mut().for_each(|run| run.summary.threads = Some(counted(run)));
     }
 }
 

@@ -46,7 +46,7 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
         arguments.store.paths.iter().filter(|it| !it.is_dir()).cloned().collect();
     arguments.page.check(&files)?;
     let known = KnownRows::default();
-    let store = arguments.store.read(|paths, runs| ScalingRun::of(paths, runs, &known))?;
+    let mut store = arguments.store.read(|paths, runs| ScalingRun::of(paths, runs, &known))?;
     let by = arguments.by.map(|name| match &*name {
         "ranks" => ScaleBy::Ranks,
         "threads" => ScaleBy::Threads,
@@ -54,9 +54,10 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
     });
     let mut warnings: Vec<String> = store.damaged.into_iter().chain(store.foreign).collect();
     // What was left out may be why there is no study.
-    let scaling = Scaling::of(&store.runs, by, arguments.weak, &mut warnings).map_err(|error| {
-        anyhow!("{}", [&[error.to_string()], &warnings[..]].concat().join("\n"))
-    })?;
+    let scaling =
+        Scaling::of(&mut store.runs, by, arguments.weak, &mut warnings).map_err(|error| {
+            anyhow!("{}", [&[error.to_string()], &warnings[..]].concat().join("\n"))
+        })?;
     let page = arguments.page.save(&files, |out| html::scaling::write(out, &scaling, &warnings))?;
     let written = if arguments.json {
         render::json::write(io::stdout().lock(), &scaling, &warnings)

@@ -17,7 +17,7 @@ fn the_newest_run_is_held_against_the_last_level() {
     assert_eq!(fields(&found["unconfirmed"], "function profile")[0], "flux new.ksp");
     let comment = sandbox.shell("kernscope history p new.ksp --fail-over 10 --markdown").out;
     assert!(
-        comment.contains("Failed: the newest run") && comment.contains("| `a.c:10 flux` |"),
+        comment.contains("Failed: the newest run") && comment.contains("| ` a.c:10 flux ` |"),
         "{comment}"
     );
     sandbox.ok("kernscope history p new.ksp --fail-over 10 --kernel bounds");

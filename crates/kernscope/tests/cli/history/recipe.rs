@@ -36,7 +36,7 @@ fn the_recipe_keeps_profiles_comments_and_fails_on_a_regression() {
     let slower = shell("commit 300; PULL_REQUEST=7 sh perf.sh");
     let comment = sandbox.ok("cat gh.log").out;
     assert_eq!(slower.code, Some(1), "{}{comment}", slower.err);
-    for part in ["pr comment 7", "Failed: the newest run", "`app.c:3 main`", "sleep 300"] {
+    for part in ["pr comment 7", "Failed: the newest run", "` app.c:3 main `", "sleep 300"] {
         assert!(comment.contains(part), "{part}\n{comment}");
     }
     let faster = shell("commit 1; PULL_REQUEST=7 sh perf.sh --kernel main; ls profiles");

@@ -49,7 +49,7 @@ fn the_loss_is_split_into_parts_that_add_up() {
         .map(|it| ms(&last["loss"][it]));
     assert_eq!((ms(&last["lost_ns"]), parts), (210, [150, 30, 30, 0]));
     let rows = fields(&found["kernels"], "name lost_ns");
-    assert_eq!(rows, ["MPI_Allreduce 180000000", "uneven 150000000", "even 0"]);
+    assert_eq!(rows, ["MPI_Allreduce 230000000", "uneven 150000000", "even 0"]);
     assert_eq!(fields(&found["kernels"][2]["points"], "efficiency"), ["1.0"; 3]);
     assert!(
         sandbox
@@ -89,10 +89,20 @@ fn a_tag_can_be_the_size_and_a_crash_is_no_speed_up() {
 }
 
 #[test]
-fn real_teams_give_the_threads_and_the_loop_that_does_not_scale() {
+fn threads_that_worked_count_where_all_runs_asked_for_the_same() {
+    let sandbox = store(2, |at| {
+        let mut profile = flux(at, 100.0);
+        (profile.origin.threads, profile.workers.threads) = (Some(8), 1 + at as u32);
+        profile
+    });
+    assert_eq!(fields(&json(&sandbox, "scaling p")["points"], "threads"), ["1", "2"]);
+}
+
+#[test]
+fn real_teams_show_the_loop_that_does_not_scale() {
     let sandbox = Sandbox::new();
     sandbox.ok("gcc -O1 -g -fopenmp $PROGRAMS/scales.c -o app; mkdir p
-        for n in 4 1 2; do kernscope run -o p/$n.ksp --tag n=$n -- sh -c \"exec env OMP_NUM_THREADS=\\$0 ./app\" $n; done");
+        for n in 4 1 2; do OMP_NUM_THREADS=$n kernscope run -o p/$n.ksp ./app; done");
     let found = json(&sandbox, "scaling p");
     assert_eq!(fields(&found["points"], "ranks threads"), ["1 1", "1 2", "1 4"]);
     assert_eq!(found["kernels"][0]["line"], line("scales.c", "fixed"), "{found:#}");
@@ -103,7 +113,7 @@ fn real_teams_give_the_threads_and_the_loop_that_does_not_scale() {
 fn real_jobs_are_runs_of_their_own() {
     let sandbox = Sandbox::new();
     sandbox.ok("for n in 2 1; do for rank in $(seq 0 $((n - 1))); do
-        OMPI_COMM_WORLD_RANK=$rank OMPI_COMM_WORLD_SIZE=$n kernscope run --no-report --tag case=a -o p$n/ -- true
+        OMPI_COMM_WORLD_RANK=$rank OMPI_COMM_WORLD_SIZE=$n kernscope run --no-report --tag case=a -o p$n -- true
         done; done; mkdir p; mv p1 p2 p");
     assert_eq!(fields(&json(&sandbox, "scaling p")["points"], "ranks"), ["1", "2"]);
     assert_eq!(
