@@ -212,7 +212,9 @@ impl<'a> Segmentation<'a> {
                 let leverage = earlier.leverage(border) + line.leverage(border);
                 // Where a slope begins or ends there is a border, and need be no jump.
                 let is_flat = earlier.slope == 0.0 && line.slope == 0.0;
-                let is_sure = is_flat || jump * jump > self.penalty * leverage;
+                let is_sure = is_flat
+                    || jump * jump > self.penalty * leverage
+                        && self.is_sudden(at, earlier.slope + line.slope);
                 if is_sure && jump >= LEAST_STEP.ln_1p() {
                     let surely_within = self.plausible(at);
                     all.push(Movement {
@@ -242,6 +244,19 @@ impl<'a> Segmentation<'a> {
         });
         all.retain(|it| !it.is_creep || (it.levels[1] - it.levels[0]).abs() >= DRIFT.ln_1p());
         all
+    }
+
+    /// Whether the values next to border number `at` show its jump too. A line through a bend misses
+    /// at its ends, and so seems to jump.
+    fn is_sudden(&self, at: usize, slopes: f64) -> bool {
+        const NEIGHBOURS: usize = 6;
+        const DEVIATIONS: f64 = 4.0;
+        let [start, border, end] = [at - 1, at, at + 1].map(|at| self.borders[at]);
+        let count = NEIGHBOURS.min(border - start).min(end - border);
+        let [before, after] =
+            [border - count, border].map(|from| self.sums.level(from..from + count).at(0.0));
+        let jump = after - before - slopes * count as f64 / 2.0;
+        jump.abs() > DEVIATIONS * (2.0 * self.variance / count as f64).sqrt()
     }
 
     /// The last value that is surely before border number `at`, and the first that is surely after.

@@ -36,7 +36,13 @@ pub(super) fn group(runs: &[RunSummary]) -> Vec<(RunSetup, Vec<usize>)> {
         // A build's number has another value for most runs, and says nothing of what was run.
         let is_label = |key: &String| {
             let values: Vec<&String> = tags.iter().filter_map(|it| it.get(key)).collect();
-            values.len() > 1 && 2 * BTreeSet::from_iter(&values).len() > values.len()
+            let distinct = BTreeSet::from_iter(&values).len();
+            // Metadata has dates and versions too. Unlike a variant's name, those never come back.
+            let is_only_declared =
+                members.iter().all(|&at| !runs[at].origin.tags.contains_key(key));
+            let is_passing = values.chunk_by(|a, b| a == b).count() == distinct;
+            values.len() > 1 && 2 * distinct > values.len()
+                || key != FOLDER && is_only_declared && is_passing
         };
         let keys: BTreeSet<&String> = tags.iter().flat_map(BTreeMap::keys).collect();
         let labels: BTreeSet<&String> = keys.into_iter().filter(|key| is_label(key)).collect();
@@ -87,7 +93,10 @@ fn without_tags(run: &RunSummary) -> RunSetup {
 }
 
 fn tags(run: &RunSummary) -> BTreeMap<String, String> {
-    let mut tags = run.origin.tags.clone();
+    let declared = run.facts().metadata.iter().filter(|_| run.facts().source.is_some());
+    let mut tags: BTreeMap<_, _> =
+        declared.map(|(key, value)| (key.clone(), value.clone())).collect();
+    tags.extend(run.origin.tags.clone());
     tags.extend(run.facts().command.first().map(|it| (FOLDER.into(), without_commit(it, run))));
     tags
 }

@@ -71,6 +71,10 @@ pub fn read(database: &Database, keeps_trace: bool) -> Result<Profile, Cause> {
         Ok(())
     })?;
     let mut profile = timeline.finish(keeps_trace)?;
+    database.scan("TARGET_INFO_SESSION_START_TIME", &["utcEpochNs"], |record| {
+        profile.origin.start_unix_ns = record.integer("utcEpochNs");
+        Ok(())
+    })?;
     let is_graph_launch = |node: &kernscope_profile::Node| {
         node.identity.kind == Kind::Api && node.identity.name.contains("GraphLaunch")
     };

@@ -134,14 +134,18 @@ pub fn doubt(history: &SetupHistory, told: &ToldTurn) -> Option<String> {
     (!sentences.is_empty()).then(|| sentences.join(" "))
 }
 
-/// The tags that differ between a turn's runs.
+/// The tags that differ between a turn's runs, and the metadata that had been steady until then.
 pub fn tags(history: &SetupHistory, turn: &Turn) -> Option<String> {
-    let [before, after] = turn.lead().runs.map(|at| &history.runs[at].origin.tags);
-    let changed = |(key, new): (&String, &String)| {
-        before.get(key).filter(|old| *old != new).map(|old| format!("{key} {old} → {new}"))
+    let [before, after] = turn.lead().runs.map(|at| history.runs[at]);
+    let earlier = &history.runs[turn.lead().runs[0].saturating_sub(1)].facts().metadata;
+    let steady = before.facts().metadata.iter().filter(|&(key, old)| earlier.get(key) == Some(old));
+    let changed = |(key, old): (&String, &String)| {
+        let new = after.origin.tags.get(key).or(after.facts().metadata.get(key))?;
+        (new != old).then(|| format!("{key} {} → {}", text::crop(old, 60), text::crop(new, 60)))
     };
-    let changed: Vec<String> = after.iter().filter_map(changed).collect();
-    (!changed.is_empty()).then(|| format!("Tags: {}.", changed.join(", ")))
+    let changed: Vec<String> =
+        before.origin.tags.iter().chain(steady).filter_map(changed).collect();
+    (!changed.is_empty()).then(|| format!("Also changed: {}.", prose::series(&changed, 6)))
 }
 
 /// What the gate found, in the form that `compare` gives it.

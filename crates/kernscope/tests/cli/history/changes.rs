@@ -124,6 +124,19 @@ fn commands_machines_and_tags_are_kept_apart_and_a_build_number_is_not() {
 }
 
 #[test]
+fn another_tools_variants_are_kept_apart_and_its_versions_are_not() {
+    let sandbox = store(24, |at| {
+        let mut profile = flux(at, [100.0, 300.0][at as usize % 2] * (1 + at / 12) as f64);
+        profile.source = Some("Caliper".into());
+        let declared = [("variant", at % 2), ("compiler", 11 + at / 12), ("elapsed", at)];
+        profile.metadata.extend(declared.map(|(key, value)| (key.into(), value.to_string())));
+        profile
+    });
+    assert_eq!(changes(&sandbox, "p", "series profile"), ["0 p/12.ksp", "1 p/13.ksp"]);
+    assert!(sandbox.ok("kernscope history p").out.contains("Also changed: compiler 11 → 12."));
+}
+
+#[test]
 fn a_store_may_have_folders_strays_and_damage() {
     let sandbox = store(0, |_| unreachable!());
     (0..8).for_each(|at| save(&sandbox, &format!("p/ci/{at}/app.ksp"), &flux(at, 100.0)));
