@@ -12,12 +12,16 @@ def pelt(times, penalty):
     """Least squares on the logarithms, scaled by a robust estimate of their noise."""
     logs = np.log(times)
     scaled = logs / (np.median(np.abs(np.diff(logs))) / 0.954)
-    found = ruptures.KernelCPD(kernel="linear", min_size=3).fit(scaled).predict(pen=penalty)
+    found = (
+        ruptures.KernelCPD(kernel="linear", min_size=3).fit(scaled).predict(pen=penalty)
+    )
     return found[:-1]
 
 
 def otava(times, max_pvalue):
-    return [point.index for point in compute_change_points(times, max_pvalue=max_pvalue)[0]]
+    return [
+        point.index for point in compute_change_points(times, max_pvalue=max_pvalue)[0]
+    ]
 
 
 # Each with its usual setting, and with one that is strict enough for 200 series.
@@ -30,7 +34,13 @@ PEERS = {
 
 histories = json.load(sys.stdin)
 results = [
-    [name, [[[int(at) for at in peer(times)] for times in history] for history in histories]]
+    [
+        name,
+        [
+            [[int(at) for at in peer(times)] for times in history]
+            for history in histories
+        ],
+    ]
     for name, peer in PEERS.items()
 ]
 json.dump(results, sys.stdout)

@@ -7,7 +7,7 @@ use kernscope_profile::named::{Clock, Named};
 use kernscope_profile::{Kind, Profile};
 
 use super::matching::Matcher;
-use super::{Coverage, Measure, elapsed, estimate, measure};
+use super::{Coverage, Measure, Sample, elapsed, estimate, measure};
 
 const KINDS: [Kind; 6] =
     [Kind::Kernel, Kind::Copy, Kind::Fence, Kind::Api, Kind::Region, Kind::Section];
@@ -55,6 +55,22 @@ impl Measure {
     /// Its time in the middle one of its runs.
     pub(crate) fn median_ns(&self) -> f64 {
         estimate::median(self.times(self.clock)).unwrap_or(0.0)
+    }
+
+    /// How much of that its one longest call took beyond the others' mean, if that may be the time
+    /// for which the system ran something else.
+    pub(crate) fn stall_ns(&self) -> f64 {
+        const FEWEST_CALLS: u64 = 10;
+        const LONGEST_STALL_NS: f64 = 50e6;
+        let stall = |sample: &Sample| {
+            let calls =
+                sample.calls.filter(|&it| it >= FEWEST_CALLS && self.clock == Clock::Host)?;
+            let longest = sample.each.max_ns?.min(sample.host_ns) as f64;
+            let excess = longest - (sample.host_ns as f64 - longest) / (calls - 1) as f64;
+            (0.0..LONGEST_STALL_NS).contains(&excess).then_some(excess)
+        };
+        estimate::median(self.samples.iter().map(|it| stall(it).unwrap_or(0.0)).collect())
+            .unwrap_or(0.0)
     }
 
     /// Only what says which kernel it is, and one sample.

@@ -20,14 +20,15 @@ impl Comparison {
             (row.time.verdict == Verdict::Slower, !after.is_empty())
         };
         let best = rows.iter().map(|row| preference(row)).max();
-        let meant =
-            rows.into_iter().filter(|row| !selector.is_line() || Some(preference(row)) == best);
+        let meant = rows
+            .into_iter()
+            .filter(|row| selector.line().is_none() || Some(preference(row)) == best);
         meant.filter_map(|row| row.before.as_ref()?.nodes.first().copied()).collect()
     }
 
     /// The rows that have `anchors`, and those that `pattern` names unless it is a line.
     pub fn choose_anchored(&self, pattern: &str, anchors: &[BaselineNode]) -> Chosen<'_> {
-        let is_by_name = anchors.is_empty() || !Selector(pattern.into()).is_line();
+        let is_by_name = anchors.is_empty() || Selector(pattern.into()).line().is_none();
         let mut chosen = self.choose(Some(pattern)).ok().filter(|_| is_by_name).unwrap_or_default();
         let is_anchored = |row: &ComparedRow| {
             row.before.iter().flat_map(|it| &it.nodes).any(|node| anchors.contains(node))

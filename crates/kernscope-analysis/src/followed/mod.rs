@@ -11,7 +11,7 @@ use kernscope_profile::named::Clock;
 use kernscope_profile::{Kind, Lack};
 use kernscope_site::Site;
 
-use crate::compare::{Coverage, Measure, Whole};
+use crate::compare::{Coverage, Measure, Whole, median};
 use crate::views::{NoSuchKernel, Selector};
 use linking::Groups;
 pub use summary::{Hardware, KnownRows, RunSummary};
@@ -71,6 +71,29 @@ impl FollowedRow {
             Some(seen) => Followed::Measure(Box::new(runs[run].measure(seen.row))),
             None => self.subject.clone(),
         }
+    }
+
+    /// Whether one long call in each run is nearly all of the difference between two runs, and between
+    /// their next neighbours. On a busy machine, that is the system running something else.
+    pub fn differs_by_stalls(
+        &self,
+        runs: &[&RunSummary],
+        [before, after]: [usize; 2],
+        difference_ns: f64,
+    ) -> bool {
+        const NEIGHBOURS: usize = 3;
+        if self.measure().is_none() || !self.members.is_empty() {
+            return false;
+        }
+        let old = self.sightings.iter().rev().filter(|it| it.run <= before).take(NEIGHBOURS);
+        let new = self.sightings.iter().filter(|it| it.run >= after).take(NEIGHBOURS);
+        let part_of_difference = |of: &dyn Fn(&Sighting) -> f64| {
+            let [old, new] =
+                [old.clone().map(of).collect(), new.clone().map(of).collect()].map(median);
+            new.zip(old).map_or(0.0, |(new, old)| (new - old) / difference_ns)
+        };
+        let stall_ns = |it: &Sighting| f64::from(runs[it.run].rows[it.row].stall_ns);
+        part_of_difference(&stall_ns) > 0.5 && part_of_difference(&|it| it.ns - stall_ns(it)) < 0.25
     }
 
     /// The clock that times it.
@@ -199,12 +222,16 @@ pub fn choose(
     lists: &[(&[FollowedRow], &[&RunSummary])],
     pattern: &str,
 ) -> Result<Vec<Vec<usize>>, NoSuchKernel> {
+    let line = Selector(pattern.into()).line();
     let named = |most_runs: usize| {
         let mut forms: Vec<(usize, usize, Measure)> = Vec::new();
         for (list, (rows, runs)) in lists.iter().enumerate() {
             for (at, row) in rows.iter().enumerate().filter(|(_, row)| row.measure().is_some()) {
                 let mut seen: Vec<&Sighting> = row.sightings.iter().rev().take(most_runs).collect();
-                seen.dedup_by(|a, b| runs[a.run].rows[a.row].is_like(&runs[b.run].rows[b.row]));
+                // Every line that every row ever had would not fit in memory.
+                let form = |it: &Sighting| &runs[it.run].rows[it.row];
+                seen.retain(|it| most_runs == 1 || line.is_none() || form(it).line == line);
+                seen.dedup_by_key(|it| form(it).identity.key);
                 forms.extend(seen.iter().filter_map(|it| match row.as_in(runs, it.run) {
                     Followed::Measure(measure) => Some((list, at, *measure)),
                     Followed::Total(_) => None,

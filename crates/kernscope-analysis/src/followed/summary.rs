@@ -30,17 +30,11 @@ pub(super) struct RowIdentity {
 #[derive(Debug)]
 pub(super) struct SummaryRow {
     pub identity: Arc<RowIdentity>,
-    line: Option<u32>,
+    pub line: Option<u32>,
     offset: Option<u64>,
     calls: Option<u64>,
     pub ns: f64,
-}
-
-impl SummaryRow {
-    pub fn is_like(&self, other: &SummaryRow) -> bool {
-        (self.identity.key, self.line, self.offset)
-            == (other.identity.key, other.line, other.offset)
-    }
+    pub stall_ns: f32,
 }
 
 /// What a run ran on, as far as its profile says.
@@ -140,7 +134,7 @@ impl RunSummary {
     }
 
     pub(super) fn measure(&self, row: usize) -> Measure {
-        let SummaryRow { identity, line, offset, calls, ns } = &self.rows[row];
+        let SummaryRow { identity, line, offset, calls, ns, .. } = &self.rows[row];
         let mut measure = identity.measure.clone();
         (measure.site.line, measure.site.offset) = (*line, *offset);
         let sample = &mut measure.samples[0];
@@ -151,7 +145,8 @@ impl RunSummary {
 
 impl KnownRows {
     fn row(&self, mut measure: Measure) -> SummaryRow {
-        let (calls, ns) = (measure.calls(), measure.median_ns());
+        let (calls, ns, stall_ns) =
+            (measure.calls(), measure.median_ns(), measure.stall_ns() as f32);
         let (line, offset) = (measure.site.line.take(), measure.site.offset.take());
         let Measure { kind, name, full_name, site, clock, code, .. } = &measure;
         let code: Vec<_> = code.iter().map(|it| &it.fingerprint).collect();
@@ -168,6 +163,7 @@ impl KnownRows {
             offset,
             calls,
             ns,
+            stall_ns,
         }
     }
 }

@@ -92,6 +92,7 @@ pub(super) fn turns(history: &SetupHistory) -> Vec<Turn> {
         let least_ns = LEAST_SHARE_OF_RUN * history.size_ns(it.runs[0]);
         (history.chosen.is_some() || it.difference_ns().abs() >= least_ns)
             && history.is_of_speed(it.row, it.runs, it.difference_ns())
+            && !history.rows[it.row].differs_by_stalls(&history.runs, it.runs, it.difference_ns())
     });
     let mut by_row: BTreeMap<usize, Vec<LevelChange>> = BTreeMap::new();
     changes.iter().for_each(|it| by_row.entry(it.row).or_default().push(it.clone()));

@@ -112,6 +112,8 @@ impl SetupHistory<'_> {
                 surely_within: runs,
                 is_creep: false,
             };
+            let is_sure = is_sure
+                && !self.rows[row].differs_by_stalls(&self.runs, runs, change.difference_ns());
             self.is_of_speed(row, runs, change.difference_ns())
                 .then_some(RowAgainstLevel { change, is_sure })
         };

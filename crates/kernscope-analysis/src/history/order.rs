@@ -72,9 +72,8 @@ impl Ancestry {
             *time = run.origin.start_unix_ns.max(*time);
         }
         let before_runs = self.ancestors(latest.keys().flat_map(|&at| &self.parents[at]).copied());
-        let in_checkout = self.ancestors(self.head.into_iter());
         let tips = latest.iter().filter(|(at, _)| !before_runs[**at]);
-        let tip = tips.max_by_key(|&(&at, time)| (in_checkout[at], time, at)).map(|it| *it.0);
+        let tip = tips.max_by_key(|&(&at, time)| (self.head == Some(at), time, at)).map(|it| *it.0);
 
         let mut counts: Vec<usize> = Vec::with_capacity(self.parents.len());
         for (at, parents) in self.parents.iter().enumerate() {

@@ -41,9 +41,9 @@ impl Selector {
         Vec::new()
     }
 
-    /// Whether it has the form `FILE:LINE`.
-    pub fn is_line(&self) -> bool {
-        self.0.rsplit_once(':').is_some_and(|(_, line)| line.parse::<u32>().is_ok())
+    /// The line, if it has the form `FILE:LINE`.
+    pub fn line(&self) -> Option<u32> {
+        self.0.rsplit_once(':')?.1.parse().ok()
     }
 
     fn names(&self, site: &Site, names: [&str; 2]) -> bool {

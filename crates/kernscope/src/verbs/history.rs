@@ -72,7 +72,8 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
 
     let opener = arguments.store.opener()?;
     let mut newest: Vec<Option<NewestRun>> = vec![None; histories.len()];
-    for at in SetupHistory::current(&histories, &ordered.runs) {
+    let current = SetupHistory::current(&histories, &ordered.runs);
+    for &at in &current {
         newest[at] = Some(newest_run(&histories[at], &opener)?);
     }
     let mut warnings: Vec<String> = store.damaged.iter().cloned().chain(store.foreign).collect();
@@ -87,8 +88,15 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
     let turns = told_turns(&histories, &newest, arguments.top, &opener)?;
     drop(opener);
     let subjects = repository.map(|it| it.subjects(&commits(&ordered.runs))).unwrap_or_default();
-    let report =
-        HistoryReport { ordered: &ordered, histories: &histories, turns, subjects, gate, warnings };
+    let report = HistoryReport {
+        ordered: &ordered,
+        histories: &histories,
+        turns,
+        subjects,
+        newest: current.iter().map(|&at| histories[at].last).collect(),
+        gate,
+        warnings,
+    };
 
     let layout = |terminal| CompareLayout {
         view: Default::default(),

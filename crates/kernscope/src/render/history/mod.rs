@@ -5,6 +5,7 @@ pub mod wording;
 
 use std::collections::HashMap;
 
+use kernscope_analysis::followed::RunSummary;
 use kernscope_analysis::history::{Explanation, FEWEST_RUNS, OrderedRuns, SetupHistory, Turn};
 
 use super::compare::blocks::OutputBlock;
@@ -25,6 +26,8 @@ pub struct HistoryReport<'a> {
     pub turns: Vec<Vec<ToldTurn>>,
     /// The first line of each commit's message.
     pub subjects: HashMap<String, String>,
+    /// The runs that a gate judges.
+    pub newest: Vec<&'a RunSummary>,
     pub gate: Option<GateWords>,
     pub warnings: Vec<String>,
 }
@@ -46,6 +49,11 @@ impl HistoryReport<'_> {
         if let Some(gate) = &self.gate {
             let style = if gate.has_passed { GOOD } else { HOT } | HEADING.get_effects();
             blocks.push(OutputBlock::Sentence(style, wording::gate(gate)));
+            let judged: Vec<String> = self.newest.iter().map(|run| run.title()).collect();
+            blocks.push(OutputBlock::Sentence(
+                FAINT,
+                format!("Judged: {}.", prose::series(&judged, 5)),
+            ));
         }
         let mut histories: Vec<_> = self.histories.iter().zip(&self.turns).collect();
         histories.sort_by_key(|(_, turns)| turns.is_empty());

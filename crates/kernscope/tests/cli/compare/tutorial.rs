@@ -8,9 +8,12 @@ fn the_tutorials_commands_do_what_it_says() {
     sandbox.write("heat.c", read("examples/heat.c"));
     let commands: String =
         page.split("```").filter_map(|block| block.strip_prefix("sh\n")).collect();
-    let out = sandbox.ok(&format!("set -e\n{commands}")).out;
-    let last_block = page.rsplit("```text\n").next().unwrap().lines().next().unwrap();
-    for part in ["heat-5.c:15 diffuse", "It was at heat-1.c:14 diffuse.", "-  addpd", last_block] {
+    let out = sandbox.ok(&format!("{}\n{commands}", crate::history::GIT)).out;
+    let guilty = sandbox.ok("git rev-parse --short=9 v8").out;
+    let verdict = format!("{} is the first bad commit", guilty.trim());
+    for part in
+        ["8 profiles, in the order of their commits", &verdict, "Swap two loops", "-  addpd"]
+    {
         assert!(out.contains(part), "{part}\n{out}");
     }
 }

@@ -55,6 +55,20 @@ fn creep_is_no_staircase_and_a_spike_is_no_change() {
 }
 
 #[test]
+fn one_long_launch_in_each_of_a_few_runs_is_a_busy_machine() {
+    for (longest_ms, expected) in [(11, 0), (2, 2)] {
+        let sandbox = store(20, |at| {
+            let is_slow = (8..13).contains(&at);
+            let mut profile = flux(at, if is_slow { 20.0 } else { 10.0 });
+            let longest_ns = 1_000_000 * if is_slow { longest_ms } else { 1 };
+            profile.nodes[0].measured.host.as_mut().unwrap().max_ns = Some(longest_ns);
+            profile
+        });
+        assert_eq!(changes(&sandbox, "p --kernel flux", "function").len(), expected);
+    }
+}
+
+#[test]
 fn a_run_that_failed_or_lost_launches_is_no_data_point() {
     let sandbox = store(24, |at| {
         let mut profile = flux(at, if (6..18).contains(&at) { 20.0 } else { 100.0 });

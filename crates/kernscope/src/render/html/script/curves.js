@@ -31,7 +31,13 @@ export function curveChart({ title, xs, ys, paths, overlay }) {
   ];
   const below = ([x, label]) => svg("text", { x: `${x}%`, y: "100%", dy: 17 }, label);
   const axes = svg("svg", { class: "axis" }, ys.map(level), xs.map(below));
-  const plot = el("div.plot", { role: "img", "aria-label": title }, axes, stretched("", paths), svg("svg", {}, overlay));
+  const plot = el(
+    "div.plot",
+    { role: "img", "aria-label": title },
+    axes,
+    stretched("", paths),
+    svg("svg", {}, overlay),
+  );
   return el("section.pane.curves", {}, el("h3", {}, title), plot);
 }
 
@@ -42,8 +48,8 @@ export function chartedTable(label, panes, draw) {
 }
 
 export const subjectColumns = [
-  { title: "Name", width: 160, widest: Infinity, isText: true, value: (row) => row.name, cell: nameOf },
-  { title: "Site", width: 200, widest: Infinity, isText: true, value: (row) => row.site || null, cell: siteOf },
+  { title: "Name", width: 160, widest: 280, isText: true, value: (row) => row.name, cell: nameOf },
+  { title: "Site", width: 280, widest: Infinity, isText: true, value: (row) => row.site || null, cell: siteOf },
 ];
 
 function nameOf(_, name) {

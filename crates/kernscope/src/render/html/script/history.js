@@ -68,8 +68,8 @@ function chartsView() {
     ...subjectColumns,
     {
       title: "History",
-      width: 240,
-      widest: 420,
+      width: 200,
+      widest: 320,
       isChart: true,
       value: (row) => row.times.length,
       cell: (row) => stretched("trend", rowPaths(row, axesOf(row))),
@@ -83,7 +83,7 @@ function chartsView() {
     ),
     {
       title: "Changes",
-      width: 220,
+      width: 190,
       isChart: true,
       drop: 0,
       value: (row) => row.changes.length || null,
