@@ -9,6 +9,7 @@ pub mod file;
 mod histogram;
 pub mod job;
 pub mod kept;
+mod known_origin;
 pub mod limits;
 mod measured;
 pub mod merge;

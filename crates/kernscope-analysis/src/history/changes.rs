@@ -32,7 +32,7 @@ pub struct LevelChange {
 
 /// The changes that happened together.
 #[derive(Debug, Clone)]
-pub struct Turn {
+pub struct HistoryTurn {
     /// The first is the one that is surest of its place. The totals are the last of the rest.
     pub changes: Vec<LevelChange>,
     /// The rows that matter and came or went there, each with the time that it added.
@@ -70,7 +70,7 @@ impl LevelChange {
     }
 }
 
-impl Turn {
+impl HistoryTurn {
     /// The change that gives it its place.
     pub fn lead(&self) -> &LevelChange {
         &self.changes[0]
@@ -82,7 +82,7 @@ impl Turn {
     }
 }
 
-pub(super) fn turns(history: &SetupHistory) -> Vec<Turn> {
+pub(super) fn turns(history: &SetupHistory) -> Vec<HistoryTurn> {
     let mut changes: Vec<LevelChange> = Vec::new();
     for row in history.shown() {
         let movements = history.levels[row].movements.iter();
@@ -138,7 +138,7 @@ pub(super) fn turns(history: &SetupHistory) -> Vec<Turn> {
 
 impl SetupHistory<'_> {
     /// The first of `changes` gives it its place.
-    pub(super) fn turn(&self, mut changes: Vec<LevelChange>) -> Turn {
+    pub(super) fn turn(&self, mut changes: Vec<LevelChange>) -> HistoryTurn {
         changes[1..].sort_by(|a, b| self.by_interest(a, b));
         let [before, after] = changes[0].runs;
         let is_single =
@@ -147,7 +147,7 @@ impl SetupHistory<'_> {
         let mut came_or_went = self.came_or_went(&singles, [before, after]);
         came_or_went.retain(|it| it.1.abs() >= SHARE_THAT_MATTERS * self.size_ns(before));
         let commits = self.ancestry.commits_between(self.runs[before], self.runs[after]);
-        Turn { changes, came_or_went, commits }
+        HistoryTurn { changes, came_or_went, commits }
     }
 
     /// What has a line goes before the totals, and the larger before the smaller.

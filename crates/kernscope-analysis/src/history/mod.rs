@@ -18,7 +18,7 @@ mod why;
 
 use kernscope_profile::Lack;
 
-pub use changes::{LevelChange, Turn};
+pub use changes::{HistoryTurn, LevelChange};
 pub use gate::HistoryGate;
 pub use levels::{Levels, Movement};
 pub use newest::{NewestRun, RowAgainstLevel};
@@ -60,7 +60,7 @@ pub struct SetupHistory<'a> {
     /// The indices of the rows that `--kernel` names.
     pub chosen: Option<Vec<usize>>,
     /// Where levels changed, in order.
-    pub turns: Vec<Turn>,
+    pub turns: Vec<HistoryTurn>,
     ancestry: &'a Ancestry,
 }
 

@@ -5,7 +5,7 @@ use kernscope_profile::{Kind, Lack};
 
 use super::levels::{Levels, critical_t};
 use super::noise::MachineNoise;
-use super::{FEWEST_RUNS, LevelChange, SetupHistory, Turn};
+use super::{FEWEST_RUNS, HistoryTurn, LevelChange, SetupHistory};
 use crate::compare::{Coverage, DRIFT, LONE_FACTOR, SHARE_THAT_MATTERS, median};
 use crate::followed::{FollowedRow, RunSummary};
 
@@ -142,7 +142,7 @@ impl SetupHistory<'_> {
     }
 
     /// What stands out in the newest run, and is not a step that the last few runs have made.
-    pub fn unconfirmed(&self, newest: &NewestRun) -> Option<Turn> {
+    pub fn unconfirmed(&self, newest: &NewestRun) -> Option<HistoryTurn> {
         let is_known = |ours: &LevelChange| {
             let mut known = self.turns.iter().flat_map(|turn| &turn.changes);
             let last = known.rfind(|it| it.row == ours.row && !it.is_creep);

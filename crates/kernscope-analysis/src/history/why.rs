@@ -4,7 +4,7 @@ use kernscope_code::Selection;
 use kernscope_env::{Diff, git};
 use kernscope_profile::Kind;
 
-use super::{FEWEST_RUNS, LevelChange, NewestRun, SetupHistory, Turn};
+use super::{FEWEST_RUNS, HistoryTurn, LevelChange, NewestRun, SetupHistory};
 use crate::compare::{ComparedRow, Comparison, DRIFT, Measure, Verdict};
 use crate::followed::{Followed, RunSummary};
 use crate::side::Side;
@@ -107,7 +107,7 @@ impl SetupHistory<'_> {
 
     /// The command that finds the commit behind the worst of `changes`, which are of `turn`. It has
     /// `BUILD` for the user to fill in.
-    pub fn commit_search(&self, turn: &Turn, changes: &[LevelChange]) -> Option<String> {
+    pub fn commit_search(&self, turn: &HistoryTurn, changes: &[LevelChange]) -> Option<String> {
         let slowdown = self.worst(changes)?;
         let ends = if slowdown.is_creep { slowdown.runs } else { turn.lead().surely_within };
         let [good, bad] = ends.map(|run| self.runs[run].origin.commit.as_deref().map(git::short));

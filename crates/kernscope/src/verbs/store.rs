@@ -29,7 +29,7 @@ pub struct StoreOptions {
 }
 
 /// The runs, and what was found among them that could not be used.
-pub struct Store<Summary> {
+pub struct OpenedStore<Summary> {
     pub runs: Vec<Summary>,
     /// A sentence for each profile that cannot be read.
     pub damaged: Vec<String>,
@@ -54,7 +54,7 @@ impl StoreOptions {
     pub fn read<Summary: Send>(
         &self,
         summarise: impl Fn(Vec<PathBuf>, &[Named]) -> Summary + Sync,
-    ) -> Result<Store<Summary>> {
+    ) -> Result<OpenedStore<Summary>> {
         let is_piped = self.paths.iter().any(|path| path == Path::new(STANDARD_INPUT));
         ensure!(!is_piped, "standard input cannot be one of many runs; save it as a file");
         let (stored, opener) = (kernscope_formats::list_runs(&self.paths)?, self.opener()?);
@@ -84,7 +84,7 @@ impl StoreOptions {
         }
         let reason = damaged.first().map(|it| format!(". {it}")).unwrap_or_default();
         ensure!(!runs.is_empty(), "{} holds no profile{reason}", self.paths[0].display());
-        Ok(Store { runs, damaged, foreign: left_out(&foreign, "holding no profile") })
+        Ok(OpenedStore { runs, damaged, foreign: left_out(&foreign, "holding no profile") })
     }
 }
 

@@ -6,7 +6,9 @@ pub mod wording;
 use std::collections::HashMap;
 
 use kernscope_analysis::followed::RunSummary;
-use kernscope_analysis::history::{Explanation, FEWEST_RUNS, OrderedRuns, SetupHistory, Turn};
+use kernscope_analysis::history::{
+    Explanation, FEWEST_RUNS, HistoryTurn, OrderedRuns, SetupHistory,
+};
 
 use super::compare::blocks::OutputBlock;
 use super::compare::{CompareLayout, GateWords, reasons, wording as compared};
@@ -34,7 +36,7 @@ pub struct HistoryReport<'a> {
 
 /// A turn, and what is to be said of it.
 pub struct ToldTurn {
-    pub turn: Turn,
+    pub turn: HistoryTurn,
     /// Whether it is only the newest run, which later ones have not borne out yet.
     pub is_unconfirmed: bool,
     /// Whether it is among the largest, which are shown.
@@ -163,7 +165,7 @@ impl HistoryReport<'_> {
     }
 }
 
-fn table(history: &SetupHistory, turn: &Turn, paths: &Paths, most: usize) -> Table {
+fn table(history: &SetupHistory, turn: &HistoryTurn, paths: &Paths, most: usize) -> Table {
     let mut table = Table::new([
         Column::right("Before"),
         Column::right("After"),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use kernscope_analysis::followed::{Followed, FollowedRow, RunSummary};
-use kernscope_analysis::history::{HistoryGate, LevelChange, RunSetup, SetupHistory, Turn};
+use kernscope_analysis::history::{HistoryGate, HistoryTurn, LevelChange, RunSetup, SetupHistory};
 use kernscope_env::git;
 
 use super::ToldTurn;
@@ -135,7 +135,7 @@ pub fn doubt(history: &SetupHistory, told: &ToldTurn) -> Option<String> {
 }
 
 /// The tags that differ between a turn's runs, and the metadata that had been steady until then.
-pub fn tags(history: &SetupHistory, turn: &Turn) -> Option<String> {
+pub fn tags(history: &SetupHistory, turn: &HistoryTurn) -> Option<String> {
     let [before, after] = turn.lead().runs.map(|at| history.runs[at]);
     let earlier = &history.runs[turn.lead().runs[0].saturating_sub(1)].facts().metadata;
     let steady = before.facts().metadata.iter().filter(|&(key, old)| earlier.get(key) == Some(old));

@@ -22,6 +22,7 @@ pub struct RecordingOptions {
 
     /// Label the profile, for `history` and `scaling`; may be given several times
     #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = super::origin::parse_tag)]
+    #[arg(env = "KERNSCOPE_TAG")]
     pub tags: Vec<(String, String)>,
 
     /// Leave out the start: a time (`5s`, `200ms`), or a region's or kernel's first entries (`step:3`)
