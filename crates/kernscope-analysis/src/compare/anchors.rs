@@ -2,7 +2,7 @@
 
 use kernscope_profile::Kind;
 
-use super::{Chosen, ComparedRow, Comparison, PairedBranch, Verdict};
+use super::{Chosen, ComparedRow, Comparison, Measure, PairedBranch, Verdict};
 use crate::views::Selector;
 
 /// A run of the baseline, and a node of that.
@@ -24,6 +24,27 @@ impl Comparison {
             .into_iter()
             .filter(|row| selector.line().is_none() || Some(preference(row)) == best);
         meant.filter_map(|row| row.before.as_ref()?.nodes.first().copied()).collect()
+    }
+
+    /// The kernel that is `after` on the second side, which another comparison has found there.
+    pub fn kernel_like(&self, after: &Measure) -> Option<&ComparedRow> {
+        let is_it = |it: &Measure| (&it.site, &it.full_name) == (&after.site, &after.full_name);
+        self.kernels.iter().find(|row| row.after.as_ref().is_some_and(is_it))
+    }
+
+    /// The kernels to explain a slowdown by, with the largest loss first: those like `watched`, or
+    /// else those that matter and are surely slower. On a noisy machine it may be only the largest.
+    pub fn slower_kernels(&self, watched: &[Measure]) -> Vec<&ComparedRow> {
+        let mut rows: Vec<_> = watched.iter().filter_map(|it| self.kernel_like(it)).collect();
+        if rows.is_empty() {
+            rows.extend(self.kernels.iter().filter(|row| row.matters()));
+        }
+        rows.retain(|row| row.is_matched() && row.time.difference_ns() > 0.0);
+        rows.sort_by(|a, b| b.time.difference_ns().total_cmp(&a.time.difference_ns()));
+        let sure: Vec<_> =
+            rows.iter().copied().filter(|it| it.time.verdict == Verdict::Slower).collect();
+        rows.truncate(1);
+        if sure.is_empty() { rows } else { sure }
     }
 
     /// The rows that have `anchors`, and those that `pattern` names unless it is a line.

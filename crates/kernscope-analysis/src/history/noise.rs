@@ -4,8 +4,9 @@ use crate::compare::median;
 
 /// The chance that a history has any false step.
 const RISK: f64 = 0.02;
-/// The chance that a burst of spikes is long enough to pass for a level.
-const RISK_OF_BURSTS: f64 = 0.01;
+/// The chance of enough spikes in a row to pass for a level. It is low, as spikes with a run or two
+/// between them can pass too.
+const RISK_OF_BURSTS: f64 = 0.001;
 /// A spike lies this many deviations from its neighbours' median, and 5% at least.
 const SPIKE_DEVIATIONS: f64 = 4.0;
 const LEAST_SPIKE: f64 = 0.05;
@@ -46,7 +47,7 @@ impl MachineNoise {
             noise.correlation = median(each.collect()).unwrap_or(0.0).max(0.0);
         }
         let spikes: usize = rows.iter().map(|row| row.len() - noise.steady(row).len()).sum();
-        let rate = (spikes as f64 + 0.5) / (places + 1.0);
+        let rate = (spikes as f64 + 0.25) / (places + 1.0);
         let longest = rows.iter().map(Vec::len).max().unwrap_or(0);
         let shortest = |least: usize, places: f64| {
             let is_enough = |&runs: &usize| places * rate.powi(runs as i32) < RISK_OF_BURSTS;

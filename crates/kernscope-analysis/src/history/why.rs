@@ -5,7 +5,7 @@ use kernscope_env::{Diff, git};
 use kernscope_profile::Kind;
 
 use super::{FEWEST_RUNS, HistoryTurn, LevelChange, NewestRun, SetupHistory};
-use crate::compare::{ComparedRow, Comparison, DRIFT, Measure, Verdict};
+use crate::compare::{ComparedRow, Comparison, DRIFT, Verdict};
 use crate::followed::{Followed, RunSummary};
 use crate::side::Side;
 use crate::why::{self, Reason, Shelf};
@@ -61,8 +61,7 @@ impl SetupHistory<'_> {
         run: usize,
     ) -> Option<&'c ComparedRow> {
         let Followed::Measure(ours) = self.rows[row].as_in(&self.runs, run) else { return None };
-        let is_it = |it: &Measure| (&it.site, &it.full_name) == (&ours.site, &ours.full_name);
-        comparison.kernels.iter().find(|it| it.after.as_ref().is_some_and(is_it))
+        comparison.kernel_like(&ours)
     }
 
     /// The two runs for [`SetupHistory::settle`], if their repeats say more of the noise than so short

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use kernscope_analysis::compare::{self, BaselineNode, Change, Comparison};
+use kernscope_analysis::compare::{self, BaselineNode, Change, Comparison, Measure};
 use kernscope_analysis::gate;
 use kernscope_analysis::side::Side;
 use kernscope_env::bisect::{Error, ExitCodeTest, Stage, Test, TrialVerdict};
@@ -64,8 +64,7 @@ impl Test for SlowerTest {
 impl SlowerTest {
     /// A line moves from commit to commit, so the bad end settles which kernel is meant.
     fn anchors(&self, stage: &Stage, comparison: &Comparison) -> Vec<BaselineNode> {
-        let settled = fs::read(stage.work().join(ANCHORS)).ok();
-        let settled = settled.and_then(|bytes| serde_json::from_slice(&bytes).ok());
+        let settled = settled_anchors(stage.work());
         let pattern = self.kernel.as_deref().filter(|_| stage.commit.is_some());
         settled.or_else(|| Some(comparison.anchors(pattern?))).unwrap_or_default()
     }
@@ -150,6 +149,17 @@ impl SlowerTest {
         };
         measured.iter().all(is_cleared).then(|| (TrialVerdict::Good, note(worst)))
     }
+}
+
+fn settled_anchors(work: &Path) -> Option<Vec<BaselineNode>> {
+    serde_json::from_slice(&fs::read(work.join(ANCHORS)).ok()?).ok()
+}
+
+/// The kernels that the search has watched, as one commit's `runs` have them.
+pub fn watched_in(work: &Path, pattern: &str, runs: Vec<Profile>) -> anyhow::Result<Vec<Measure>> {
+    let comparison = compared(load(&work.join(BASELINE))?, runs, compare::DRIFT)?;
+    let chosen = comparison.choose_anchored(pattern, &settled_anchors(work).unwrap_or_default());
+    Ok(chosen.kernels.iter().filter_map(|&at| comparison.kernels[at].after.clone()).collect())
 }
 
 fn compared(
