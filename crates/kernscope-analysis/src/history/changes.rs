@@ -11,7 +11,7 @@ use crate::compare::{SHARE_THAT_MATTERS, offsets};
 use crate::followed::{FollowedRow, RunSummary};
 
 /// A change smaller than this share of the run is not worth a look, unless it was asked for.
-const LEAST_SHARE_OF_RUN: f64 = 1e-4;
+const LEAST_SHARE_OF_RUN: f64 = 1e-5;
 
 /// One row's change. Runs are given by their indices.
 #[derive(Debug, Clone)]

@@ -161,3 +161,14 @@ fn pins_agree_with_uv() {
     }
     assert_eq!(sound, 2);
 }
+
+#[test]
+fn each_commit_is_tried_with_its_own_packages() {
+    let sandbox = sandbox();
+    let commit = super::sandbox::COMMIT;
+    sandbox.shell(&format!(
+        "git init -q; for v in 0.16.4 0.16.5; do echo gpucompiler==$v >requirements.txt; {commit}; done"
+    ));
+    let report = sandbox.bisect(&format!("--manager uv --commits HEAD~.. {TEST}"));
+    assert_eq!(culprits(&report)[1], "gpucompiler | 0.16.4 | 0.16.5", "{report:#}");
+}
