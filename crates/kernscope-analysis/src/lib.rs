@@ -2,6 +2,7 @@
 
 pub mod compare;
 pub mod conclusions;
+pub mod findings;
 pub mod followed;
 pub mod gate;
 pub mod history;

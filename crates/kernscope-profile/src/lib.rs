@@ -1,9 +1,12 @@
 //! The [`Profile`] that every source of measurements becomes, what it has [`Measured`], and
 //! kernscope's own files: the profile's [`mod@file`], a [`job`]'s, and a program's [`recording`].
 
+mod activity;
 mod builder;
+mod call_role;
 mod checked;
 pub mod code;
+pub mod devices;
 pub mod digest;
 pub mod file;
 mod histogram;
@@ -21,6 +24,7 @@ pub mod recording;
 pub mod reshape;
 pub mod runs;
 mod runtime;
+mod samples;
 pub mod saving;
 mod secrets;
 mod shares;
@@ -31,12 +35,14 @@ mod unseen;
 mod workers;
 
 pub use builder::Builder;
+pub use call_role::CallRole;
 pub use histogram::Histogram;
 pub use measured::{MAX_SHAPES, Measured, Shape, Share};
 pub use model::*;
 pub use omissions::{Lack, Omissions};
 pub use runtime::{Runtime, Sizes};
-pub use shares::Shares;
+pub use samples::{FEWEST_SAMPLES_TO_JUDGE, SampleShares, SampledPlace, SampledTime, StackSamples};
+pub use shares::{Packed, Shares};
 pub use stats::Stats;
 pub use trace::{Launch, Span, Trace};
 pub use unreadable::{Fault, Unreadable, left_out};

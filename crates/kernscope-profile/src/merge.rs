@@ -10,6 +10,8 @@ use crate::builder::Builder;
 use crate::digest::{Digest, DigestNode};
 use crate::measured::Share;
 use crate::model::{ELLIPSIS, Ending, Gaps, Profile, Rank};
+use crate::samples;
+use crate::shares::Shares;
 use crate::stats::either;
 use crate::trace::Trace;
 
@@ -41,6 +43,7 @@ pub fn sum_tables(profiles: Vec<Profile>) -> Profile {
     if count > 1 {
         (profile.ranks, profile.tables) = (Vec::new(), Some(count));
         profile.cpu_total_ns = cpu_total_ns;
+        profile.devices.iter_mut().for_each(|device| device.rank = 0);
         for node in profile.nodes.iter_mut().filter(|it| it.identity.name.contains(ELLIPSIS)) {
             node.identity.name = node.identity.name.replace(" (rank ", " (table ");
         }
@@ -56,9 +59,14 @@ fn make_rank(profile: &mut Profile) {
     if profile.ranks.is_empty() {
         let shares =
             profile.nodes.iter().zip(0..).map(|(node, at)| node.measured.share(at)).collect();
-        profile.ranks.push(Rank { wall_ns: profile.wall_ns, shares, ..Rank::default() });
+        profile.ranks.push(only_rank(profile, shares));
         profile.trace.iter_mut().for_each(|trace| trace.change(|launch| launch.rank = Some(0)));
     }
+}
+
+fn only_rank(profile: &Profile, shares: Shares) -> Rank {
+    let samples = samples::as_one_ranks(&profile.samples);
+    Rank { wall_ns: profile.wall_ns, shares, samples, ..Rank::default() }
 }
 
 /// Says which rank a profile of one process is.
@@ -138,7 +146,7 @@ impl Sum {
         match known.collect::<Option<Vec<u32>>>().filter(|_| !self.by_fingerprint.is_empty()) {
             Some(indices) => {
                 let shares = indices.iter().zip(&nodes).map(|(&node, it)| it.share(node)).collect();
-                profile.ranks = vec![Rank { wall_ns: profile.wall_ns, shares, ..Rank::default() }];
+                profile.ranks = vec![only_rank(&profile, shares)];
                 Ok(Summand { profile, nodes: MergedNodes::Known(indices, nodes) })
             }
             None => {
@@ -196,6 +204,10 @@ impl Sum {
         match nodes {
             MergedNodes::Own(fingerprints) => self.add_nodes(&mut profile, fingerprints),
             MergedNodes::Known(indices, nodes) => {
+                let stacks = self.builder.add_stacks(&profile);
+                self.builder.take_samples(&mut profile, &stacks, &indices);
+                let moved = |node: u32| Some(indices[node as usize]);
+                profile.devices.iter_mut().for_each(|device| device.renumber_nodes(moved));
                 for (index, DigestNode { calls, host, whole, .. }) in indices.into_iter().zip(nodes)
                 {
                     match whole {
@@ -253,6 +265,8 @@ fn add_facts(whole: &mut Profile, mut part: Profile) {
     }
     whole.code.append(&mut part.code);
     whole.sources.append(&mut part.sources);
+    part.devices.iter_mut().for_each(|device| device.rank += position);
+    whole.devices.append(&mut part.devices);
     whole.ranks.append(&mut part.ranks);
     whole.trace = whole.trace.take().zip(part.trace).map(|(mut trace, mut more)| {
         more.change(|launch| {

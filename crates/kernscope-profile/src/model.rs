@@ -7,10 +7,12 @@ use kernscope_env::Environment;
 use kernscope_site::{Frame, Patterns};
 use serde::{Deserialize, Serialize};
 
+use crate::activity::{DeviceActivity, RunSelection};
 use crate::code::{Code, KeptModule};
 use crate::measured::{Measured, StoredNode};
 use crate::omissions::Omissions;
 use crate::origin::RunOrigin;
+use crate::samples::{SampleShares, StackSamples};
 use crate::shares::Shares;
 use crate::trace::Trace;
 use crate::workers::Workers;
@@ -41,11 +43,17 @@ pub struct Profile {
     pub stacks: Vec<Vec<u32>>,
     /// The call tree. A parent comes before its children.
     pub nodes: Vec<Node>,
+    /// Samples of the threads' stacks, if any were taken.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub samples: Vec<StackSamples>,
     /// Each launch, if the run was traced.
     pub trace: Option<Trace>,
     /// The time of day from which a recorded trace counts, by which a job's ranks are lined up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace_start_unix_ns: Option<u64>,
+    /// When each device was busy, and why it was idle. Empty where the source has only sums.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub devices: Vec<DeviceActivity>,
     /// By memory space.
     pub memory: BTreeMap<String, Memory>,
     /// What the runtimes and the program declared.
@@ -124,6 +132,26 @@ pub struct Filter {
     pub include_regex: Vec<String>,
     /// The name of a region to treat as the whole run.
     pub within: Option<String>,
+    /// Where the stretch of the trace to keep begins.
+    #[serde(skip)]
+    pub from_ns: Option<u64>,
+    /// Where it ends.
+    #[serde(skip)]
+    pub to_ns: Option<u64>,
+}
+
+impl Filter {
+    /// The part of the run that it selects.
+    pub fn selection(&self) -> RunSelection<'_> {
+        RunSelection { from_ns: self.from_ns, to_ns: self.to_ns, within: self.within.as_deref() }
+    }
+
+    /// Whether it takes nodes out of that part.
+    pub fn hides_nodes(&self) -> bool {
+        let Filter { exclude, exclude_regex, include, include_regex, .. } = self;
+        let patterns = [exclude, exclude_regex, include, include_regex];
+        !self.exclude_kinds.is_empty() || patterns.iter().any(|list| !list.is_empty())
+    }
 }
 
 /// Time that an imported file could not place. Each is `None` where there is none.
@@ -152,6 +180,9 @@ pub struct Rank {
     pub wall_ns: Option<u64>,
     /// Its part of each node that it ran. Empty where the source has only sums.
     pub shares: Shares,
+    /// Its part of the samples.
+    #[serde(skip_serializing_if = "SampleShares::is_empty")]
+    pub samples: SampleShares,
     /// The node that it ran on, or else the file that it was read from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,
@@ -197,11 +228,17 @@ pub enum Kind {
     Section,
     /// An instant.
     Mark,
+    /// A loop, sections or a task in a parallel region. Its time is summed over the threads.
+    Work,
+    /// A barrier, lock or other wait in a parallel region, likewise.
+    Wait,
+    /// A function's own time outside every kernel and call, from samples. No node is of this kind.
+    HostCode,
 }
 
 impl Kind {
-    /// Every kind.
-    pub const ALL: [Kind; 9] = [
+    /// Every kind of node.
+    pub const ALL: [Kind; 11] = [
         Kind::Region,
         Kind::Kernel,
         Kind::Subkernel,
@@ -211,7 +248,14 @@ impl Kind {
         Kind::Api,
         Kind::Section,
         Kind::Mark,
+        Kind::Work,
+        Kind::Wait,
     ];
+
+    /// Whether it is a part of what a team of threads does, and so no part of any one's elapsed time.
+    pub fn is_team_part(self) -> bool {
+        matches!(self, Kind::Work | Kind::Wait)
+    }
 
     /// Its name in reports and JSON.
     pub fn name(self) -> &'static str {
@@ -225,6 +269,9 @@ impl Kind {
             Kind::Api => "api",
             Kind::Section => "section",
             Kind::Mark => "mark",
+            Kind::Work => "work",
+            Kind::Wait => "wait",
+            Kind::HostCode => "host_code",
         }
     }
 }
@@ -336,8 +383,25 @@ impl Profile {
 
     /// The frames of a node's stack, innermost first.
     pub fn stack_of(&self, node: &Node) -> Vec<&Frame> {
-        let indices = node.identity.stack.map_or(&[][..], |stack| &self.stacks[stack as usize]);
+        self.frames_of(node.identity.stack)
+    }
+
+    /// The frames of one of its stacks, likewise.
+    pub fn frames_of(&self, stack: Option<u32>) -> Vec<&Frame> {
+        let indices = stack.map_or(&[][..], |stack| &self.stacks[stack as usize]);
         indices.iter().map(|&frame| &self.frames[frame as usize]).collect()
+    }
+
+    pub(crate) fn check_samples(&self, nodes: usize) -> Result<(), String> {
+        let is_beyond = |index: Option<u32>, length| index.is_some_and(|it| it as usize >= length);
+        let mut places = self.samples.iter().map(|sample| sample.place);
+        let mut shares = self.ranks.iter().flat_map(|rank| rank.samples.iter());
+        if places.any(|it| is_beyond(it.node, nodes) || is_beyond(it.stack, self.stacks.len()))
+            || shares.any(|(at, _)| at as usize >= self.samples.len())
+        {
+            return Err("a sample refers to a node or stack that is not there".into());
+        }
+        Ok(())
     }
 
     /// Checks what the views rely on: every index is in range, and the tree is not too deep.
@@ -368,6 +432,14 @@ impl Profile {
         if rank.is_some_and(|rank| rank as usize >= self.ranks.len()) {
             return Err("a launch refers to a rank that is not there".into());
         }
+        let is_sound = |device: &DeviceActivity| {
+            device.is_within(self.nodes.len(), self.stacks.len())
+                && (device.rank as usize) < self.rank_count()
+        };
+        if !self.devices.iter().all(is_sound) {
+            return Err("a device refers to a node, stack or rank that is not there".into());
+        }
+        self.check_samples(self.nodes.len())?;
         let lists = self.ranks.iter().map(|rank| &rank.shares).chain(&self.workers.shares);
         let mut shares = lists.flat_map(Shares::iter);
         if shares.any(|share| share.node as usize >= self.nodes.len()) {

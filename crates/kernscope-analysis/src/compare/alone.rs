@@ -7,7 +7,7 @@ use kernscope_profile::named::{Clock, Named};
 use kernscope_profile::{Kind, Profile};
 
 use super::matching::Matcher;
-use super::{Coverage, Measure, Sample, elapsed, estimate, measure};
+use super::{Coverage, Measure, Sample, elapsed, estimate, host_code, measure};
 
 const KINDS: [Kind; 6] =
     [Kind::Kernel, Kind::Copy, Kind::Fence, Kind::Api, Kind::Region, Kind::Section];
@@ -33,6 +33,7 @@ impl SideMeasures {
         let mut outermost = Measure::union(roots);
         let all = rows.iter_mut().chain(kernels.iter_mut().flatten()).chain(&mut outermost);
         elapsed::of_slowest(runs, all.collect(), &Coverage::of([runs, runs]));
+        rows.extend(host_code::of_one_side(runs));
         SideMeasures { rows, kernels, outermost_ns: outermost.as_ref().map(Measure::median_ns) }
     }
 }
@@ -86,6 +87,11 @@ impl Measure {
 pub(crate) fn same_things(mut sides: [Vec<Measure>; 2]) -> Vec<[Vec<usize>; 2]> {
     for (at, measure) in sides.iter_mut().flat_map(|side| side.iter_mut().enumerate()) {
         measure.nodes = vec![(0, at)];
+        // The matcher knows only the kinds of nodes. A function's own code goes by its name, as a
+        // mark does, and no marks are among these.
+        if measure.kind == Kind::HostCode {
+            measure.kind = Kind::Mark;
+        }
     }
     let indices = |measure: Measure| measure.nodes.into_iter().map(|node| node.1).collect();
     // These may be only the rows that changed, so their names do not show a change of vendor.

@@ -57,7 +57,7 @@ impl Comparison {
         chosen.kernels.extend((0..self.kernels.len()).filter(|&at| is_anchored(&self.kernels[at])));
         chosen.kernels.sort_unstable();
         chosen.kernels.dedup();
-        if chosen.kernels.is_empty() && chosen.regions.is_empty() {
+        if chosen.rows(self).is_empty() {
             let places = self.tree.iter().flat_map(PairedBranch::all);
             let regions = places.filter(|it| it.row.latest().kind != Kind::Kernel);
             chosen.regions.extend(regions.filter(|it| is_anchored(&it.row)));

@@ -94,7 +94,7 @@ impl SetupHistory<'_> {
     fn worst<'a>(&self, changes: &'a [LevelChange]) -> Option<&'a LevelChange> {
         let rank = |change: &LevelChange| match self.rows[change.row].measure().map(|it| it.kind) {
             Some(Kind::Kernel) => 3,
-            Some(Kind::Region | Kind::Section) => 2,
+            Some(Kind::Region | Kind::Section | Kind::HostCode) => 2,
             None => 1,
             Some(_) => 0,
         };

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use kernscope_profile::named::Named;
-use kernscope_profile::reshape::{push, replace_nodes};
+use kernscope_profile::reshape::{move_samples, push, replace_nodes};
 use kernscope_profile::stats::either;
 use kernscope_profile::{Filter, Identity, Kind, Measured, Node, Profile, Share, Stats};
 use kernscope_site::{Rules, base_name};
@@ -100,7 +100,7 @@ pub fn apply_filter(
     if let Some(name) = &filter.within {
         narrow(profile, name);
     }
-    if *filter == (Filter { within: filter.within.clone(), ..Filter::default() }) {
+    if !filter.hides_nodes() {
         return Ok(());
     }
     let named = Named::new(profile, rules);
@@ -121,6 +121,8 @@ pub fn apply_filter(
     for (index, node) in nodes.iter().enumerate() {
         is_excluded[index] |= filter.exclude_kinds.contains(&node.identity.kind)
             || !includes.is_empty() && !is_included[index];
+        let parent = node.identity.parent.filter(|_| node.identity.kind.is_team_part());
+        is_excluded[index] |= parent.is_some_and(|region| is_excluded[region as usize]);
     }
     let is_absent = |kind: &&Kind| !nodes.iter().any(|node| node.identity.kind == **kind);
     idle.extend(filter.exclude_kinds.iter().filter(is_absent).map(|kind| kind.name().to_owned()));
@@ -146,16 +148,38 @@ fn with_relatives(nodes: &[Node], chosen: Vec<bool>) -> Vec<bool> {
     below.into_iter().zip(above).map(|(below, above)| below || above).collect()
 }
 
+/// The nodes called [`FILTERED`], by their parent.
+#[derive(Default)]
+struct StandIns(HashMap<Option<u32>, u32>);
+
+impl StandIns {
+    fn below(&mut self, parent: Option<u32>, is_adopted: bool, nodes: &mut Vec<Node>) -> u32 {
+        *self.0.entry(parent).or_insert_with(|| {
+            let identity =
+                Identity { parent, name: FILTERED.into(), is_adopted, ..Identity::default() };
+            let host = Some(Stats { count: None, ..Stats::EMPTY });
+            push(nodes, Node::new(identity, Measured { host, ..Measured::default() }))
+        })
+    }
+}
+
 fn fold(profile: &mut Profile, is_excluded: &[bool], self_ns: &[Option<u64>]) {
     let old = std::mem::take(&mut profile.nodes);
+    move_samples(profile, |node| {
+        let mut outwards = std::iter::successors(node, |&at| old[at as usize].identity.parent);
+        Some(outwards.find(|&at| !is_excluded[at as usize]))
+    });
     let (mut nodes, mut moved) = (Vec::new(), Vec::new());
     // For each old node: the parent of its children, and whether they are off that one's thread.
     let mut holders: Vec<(Option<u32>, bool)> = Vec::new();
-    let mut stand_ins = HashMap::new();
+    let mut stand_ins = StandIns::default();
     for (index, mut node) in old.into_iter().enumerate() {
         let (parent, is_off_thread) =
             node.identity.parent.map_or((None, false), |parent| holders[parent as usize]);
-        let is_adopted = parent.is_some() && (is_off_thread || node.identity.is_adopted);
+        let is_adopted = is_off_thread || node.identity.is_adopted;
+        // As a root, another thread's time would be added to the lead thread's.
+        let parent =
+            parent.or_else(|| is_adopted.then(|| stand_ins.below(None, false, &mut nodes)));
         if !is_excluded[index] {
             (node.identity.parent, node.identity.is_adopted) = (parent, is_adopted);
             moved.push(Some(push(&mut nodes, node)));
@@ -169,32 +193,23 @@ fn fold(profile: &mut Profile, is_excluded: &[bool], self_ns: &[Option<u64>]) {
             node.measured.filtered_device_ns,
             u64::saturating_add,
         );
-        // A section's time is counted in the other roots.
-        let is_orphan = (parent.is_none() || is_adopted) && node.identity.kind != Kind::Section;
+        // A section's time is counted in the other roots, and a team's parts' in their region.
+        let is_counted = node.identity.kind == Kind::Section || node.identity.kind.is_team_part();
+        let is_orphan = (parent.is_none() || is_adopted) && !is_counted;
         let host_ns = self_ns[index].filter(|&ns| is_orphan && ns > 0);
         let heir = match parent {
             Some(parent) if host_ns.is_none() => parent,
             None if host_ns.or(device_ns).is_none() => continue,
-            _ => *stand_ins.entry(parent).or_insert_with(|| {
-                let identity =
-                    Identity { parent, name: FILTERED.into(), is_adopted, ..Identity::default() };
-                push(
-                    &mut nodes,
-                    Node::new(
-                        identity,
-                        Measured {
-                            host: Some(Stats { count: None, ..Stats::EMPTY }),
-                            ..Measured::default()
-                        },
-                    ),
-                )
-            }),
+            _ => stand_ins.below(parent, is_adopted, &mut nodes),
         };
         let heir: &mut Node = &mut nodes[heir as usize];
         heir.measured.filtered_device_ns =
             either(heir.measured.filtered_device_ns, device_ns, u64::saturating_add);
         if let Some((host, ns)) = heir.measured.host.as_mut().zip(host_ns) {
             host.total_ns = host.total_ns.saturating_add(ns);
+            let others_ns = node.measured.other_threads_ns.map(|others_ns| others_ns.min(ns));
+            heir.measured.other_threads_ns =
+                either(heir.measured.other_threads_ns, others_ns, u64::saturating_add);
         }
     }
     replace_nodes(profile, nodes, &moved, &[]);
@@ -215,6 +230,8 @@ fn narrow(profile: &mut Profile, name: &str) {
     profile.wall_ns =
         roots.filter_map(|root| Some(root.measured.host?.total_ns)).reduce(u64::saturating_add);
     (profile.command, profile.ending, profile.paused_ns) = (vec![name.to_owned()], None, None);
+    profile.devices.retain(|device| device.is_selected);
+    move_samples(profile, |node| node.map(Some));
     if nodes.is_empty() {
         profile.warnings.push(format!("There is no region called `{name}`."));
     }

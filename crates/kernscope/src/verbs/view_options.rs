@@ -35,7 +35,7 @@ pub struct ViewOptions {
     #[arg(long, value_parser = FalseyValueParser::new(), env = "KERNSCOPE_FULL_NAMES")]
     full_names: bool,
 
-    /// Show at most this many rows in each table; 0 for all [default: 50 kernels, 10 API calls]
+    /// Show at most this many rows in each table; 0 for all [default: what fits one screen]
     #[arg(long, value_name = "ROWS", env = "KERNSCOPE_TOP")]
     top: Option<usize>,
 
@@ -102,19 +102,18 @@ impl ViewOptions {
     pub fn save_page(&self, mut profile: Profile, inputs: &[PathBuf]) -> anyhow::Result<SavedPage> {
         let rules = reshape::prepare(&mut profile)?;
         let named = Named::new(&profile, &rules);
-        self.write_page(&named, &rules, &self.warnings(&named), inputs)
+        self.write_page(&named, &self.warnings(&named), inputs)
     }
 
     fn write_page(
         &self,
         named: &Named,
-        rules: &Rules,
         warnings: &[String],
         inputs: &[PathBuf],
     ) -> anyhow::Result<SavedPage> {
         self.page.file.save(inputs, |out| {
             let sources = self.page.sources(inputs, std::slice::from_ref(named.profile));
-            html::report::write(out, named, rules, warnings, sources)
+            html::report::write(out, named, warnings, sources)
         })
     }
 
@@ -143,12 +142,13 @@ impl ViewOptions {
         out: impl Write,
         terminal: Terminal,
     ) -> anyhow::Result<()> {
-        profile.trace.take_if(|_| !self.needs_trace());
+        let is_whole_run = profile.filter.selection() == Default::default();
+        profile.trace.take_if(|_| is_whole_run && !self.needs_trace());
         let rules = reshape::prepare(&mut profile)?;
         let named = Named::new(&profile, &rules);
         let warnings = self.warnings(&named);
         // The page comes first, since a reader of the text may leave early.
-        let page = self.write_page(&named, &rules, &warnings, inputs);
+        let page = self.write_page(&named, &warnings, inputs);
         let layout =
             ReportLayout { view: self.view, full_names: self.full_names, top: self.top, terminal };
         if self.json {

@@ -10,6 +10,7 @@ mod gates;
 mod help;
 mod history;
 mod html;
+mod idle;
 mod import;
 mod run;
 mod sandbox;

@@ -1,14 +1,24 @@
 //! The views of a profile, as text and JSON.
 
 pub(super) mod accounting;
+pub(super) mod breakdown;
+mod callers;
+mod devices;
+mod findings;
 mod functions;
+mod idle;
 pub mod json;
+mod json_idle;
 mod json_ranks;
 mod json_subject;
+mod json_time;
 mod kernels;
+mod lines;
 mod names;
 mod ranks;
+mod screen;
 mod spread;
+mod teams;
 mod trace;
 mod tree;
 pub mod variants;
@@ -17,7 +27,7 @@ use std::collections::HashSet;
 
 use kernscope_analysis::views::Balance;
 use kernscope_profile::named::Named;
-use kernscope_profile::{Ending, Filter, Kind, Profile, Rank};
+use kernscope_profile::{Ending, Kind, Profile, Rank};
 
 use super::terminal::{FAINT, HEADING, Terminal};
 use super::{text, units};
@@ -29,12 +39,18 @@ pub enum View {
     /// One row for each site and kernel
     #[default]
     Kernels,
+    /// Source lines, by the time that samples found in them
+    Lines,
     /// Each function's time, with the kernels and regions in it
     Functions,
     /// Regions and what they launch, with host and device time
     Tree,
+    /// Your functions by who called them, with their launches
+    Callers,
     /// Each rank's time at work and in waiting, and what makes the slowest so
     Ranks,
+    /// What the host was doing while a GPU had no work
+    Idle,
     /// One row for each launch
     Trace,
 }
@@ -72,25 +88,25 @@ impl ReportLayout {
 pub fn text(named: &Named, layout: ReportLayout, warnings: &[String]) -> String {
     let names = ShownNames::new(named, layout);
     let mut parts = vec![layout.paragraph(HEADING, &headline(named))];
+    if matches!(layout.view, View::Kernels | View::Idle) {
+        parts.push(breakdown::bars(named, layout) + &devices::lines(named, layout));
+    }
+    let warnings = warnings.iter().map(|warning| layout.terminal.warning(warning)).collect();
+    let closing = [accounting::text(named, layout), warnings];
     match layout.view {
-        // Some programs and tools time only regions, and an empty table would hide them.
-        View::Kernels if named.rows(&[Kind::Kernel]).is_empty() => {
-            let has_regions = named
-                .profile
-                .nodes
-                .iter()
-                .any(|node| !matches!(node.identity.kind, Kind::Api | Kind::Copy));
-            parts.extend(has_regions.then(|| tree::table(&names, layout)));
-            parts.extend(kernels::tables(&names, layout));
+        View::Kernels => {
+            parts.push(findings::block(&names, layout));
+            parts.extend(screen::tables(&names, layout, &[&parts, &closing]));
         }
-        View::Kernels => parts.extend(kernels::tables(&names, layout)),
+        View::Idle => parts.extend(idle::tables(&names, layout)),
+        View::Lines => parts.extend(lines::tables(&names, layout)),
+        View::Callers => parts.push(callers::table(&names, layout)),
         View::Functions => parts.extend(functions::tables(&names, layout)),
         View::Tree => parts.push(tree::table(&names, layout)),
         View::Ranks => parts.extend(ranks::tables(&names, layout)),
         View::Trace => parts.push(trace::table(&names, layout)),
     }
-    parts.push(accounting::text(named, layout));
-    parts.push(warnings.iter().map(|warning| layout.terminal.warning(warning)).collect());
+    parts.extend(closing);
     parts.retain(|part| !part.is_empty());
     parts.join("\n")
 }
@@ -101,17 +117,17 @@ pub(super) fn headline(named: &Named) -> String {
         rows.iter().try_fold(0u64, |sum, row| Some(sum.saturating_add(row.measured.calls?)));
     let sites: HashSet<_> =
         rows.iter().map(|row| row.site).filter(|site| !site.is_unknown()).collect();
-    let within = named.profile.filter.within.clone();
     let mut counts = match launches {
-        Some(0) if named.profile.filter != (Filter { within, ..Filter::default() }) => {
-            "no launches left by the filters".into()
-        }
+        Some(0) if named.profile.filter.hides_nodes() => "no launches left by the filters".into(),
         Some(0) => "no launches".into(),
         Some(launches) => units::counted(launches, "launch", "launches"),
         None => units::counted(rows.len() as u64, "kernel", "kernels"),
     };
     if !sites.is_empty() {
         counts += &format!(" from {}", units::counted(sites.len() as u64, "site", "sites"));
+    }
+    if let threads @ 2.. = named.profile.workers.threads {
+        counts += &format!(", on {} threads", units::count(threads.into()));
     }
     if let runs @ 2.. = named.profile.sum_of.len() {
         counts += &format!(", summed over {} separate runs", units::count(runs as u64));
@@ -150,6 +166,10 @@ fn story(profile: &Profile) -> String {
         return program.into();
     };
     match profile.ending {
+        _ if profile.filter.from_ns.or(profile.filter.to_ns).is_some() => {
+            let from = time(profile.filter.from_ns.or(Some(0)));
+            format!("{program}, for {wall} from {from}")
+        }
         None | Some(Ending::Exited(0)) => format!("{program} ran for {wall}"),
         Some(Ending::Exited(code)) => {
             format!("{program} ran for {wall} and exited with status {code}")
@@ -182,4 +202,9 @@ fn signal_name(signal: u8) -> String {
 /// A duration, or nothing.
 fn time(ns: Option<u64>) -> String {
     ns.map(|ns| units::duration(ns as f64)).unwrap_or_default()
+}
+
+/// A duration that comes from samples.
+fn estimate(ns: u64) -> String {
+    format!("≈ {}", time(Some(ns)))
 }

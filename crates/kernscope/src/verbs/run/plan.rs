@@ -6,6 +6,7 @@ use std::path::Path;
 use std::process::Command;
 
 use kernscope_profile::{Ending, Profile};
+use kernscope_record::settings::Start;
 
 use super::child::{Child, Inherited};
 use super::closing::say;
@@ -16,6 +17,7 @@ use super::scratch::RunFolder;
 use super::scribe::RunFacts;
 use super::supervisor::supervise;
 use super::variables;
+use super::watch::Watch;
 use crate::library;
 
 /// What to run, and how to record it.
@@ -47,12 +49,13 @@ impl Plan<'_> {
         };
         let keeps_code = !self.recording.no_code && drafts.is_some();
         command.args(&self.words[1..]);
+        let start = self.recording.start();
         let scratch = library::unpack().and_then(|library| {
             let scratch = RunFolder::create()?;
             variables::set_recording(
                 &mut command,
                 scratch.path(),
-                self.recording,
+                (self.recording, start.as_ref()),
                 &outline.patterns,
             );
             outline.warnings.extend(variables::set_hooks(&mut command, &library));
@@ -73,6 +76,12 @@ impl Plan<'_> {
                     keeps_trace,
                     keeps_code,
                 };
+                if let Some(Start::At(ns)) = start {
+                    child.warm_until_ns = Some(ns);
+                }
+                let watches = !self.recording.no_sampling;
+                let _watch =
+                    watches.then(|| Watch::start(scratch.path(), child.supervised().pid, start));
                 let (ending, profile) = supervise(&mut child, &mut scratch, subject, drafts);
                 (ending, Some((profile, scratch)))
             }

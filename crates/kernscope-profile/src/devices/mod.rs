@@ -1,0 +1,10 @@
+//! The devices' busy and idle time, and how a trace gives it.
+
+mod host;
+mod measure;
+
+pub use kernscope_record::device_timeline::is_collective;
+
+pub use crate::activity::{Blame, DeviceActivity, IdleCause, IdlePiece, LongGap, RunSelection};
+pub use host::{HostSample, HostSpan, HostTrack};
+pub use measure::{DeviceSpan, LaunchCall, TracedRank};
