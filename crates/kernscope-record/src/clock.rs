@@ -57,7 +57,7 @@ fn tick() -> u64 {
 #[cold]
 fn slow_tick() -> u64 {
     if SOURCE.load(Relaxed) == UNDECIDED {
-        SOURCE.store(if arch::cycles_are_steady() { CYCLES } else { MONOTONIC }, Relaxed);
+        SOURCE.store(if cycles_can_be_trusted() { CYCLES } else { MONOTONIC }, Relaxed);
         return tick();
     }
     monotonic_ns()
@@ -115,4 +115,11 @@ impl Fix {
         let (ns, ticks) = (end.ns.saturating_sub(self.ns), end.tick.saturating_sub(self.tick));
         ((u128::from(ns) << 32) / u128::from(ticks.max(1))) as u64
     }
+}
+
+/// The kernel drops the counter from its list when it finds that cores disagree.
+fn cycles_can_be_trusted() -> bool {
+    let path = c"/sys/devices/system/clocksource/clocksource0/available_clocksource";
+    let has_it = |sources: &str| sources.split_whitespace().any(|name| name == arch::CLOCK_SOURCE);
+    arch::cycles_are_steady() && crate::system::read_start(path, &mut [0; 256]).is_none_or(has_it)
 }

@@ -73,22 +73,24 @@ impl Walker {
         let mut read =
             |address| reader.read(address).inspect(|&value| checks.push(Check { address, value }));
         let mut returns = Vec::new();
-        let mut step = self.code_at(self.pc).flatten();
+        let mut step = self.code_at(self.pc, has_jit).flatten();
         while returns.len() < depth
             && let Some(address) = step.and_then(|step| step.take(&mut position, &mut read))
         {
             // The call is the instruction before, and may be the last of its function.
-            let code = self.code_at(address.wrapping_sub(1));
+            let code = self.code_at(address.wrapping_sub(1), has_jit);
             step = code.unwrap_or(has_jit.then_some(UnwindStep::BY_FRAME_POINTER));
             returns.push(Return { address, sp: position.sp, is_jit: code.is_none() });
         }
         (returns, checks)
     }
 
-    fn code_at(&mut self, address: usize) -> Option<Option<UnwindStep>> {
-        *self
-            .code
-            .entry(address)
-            .or_insert_with(|| loaded::at(address, |object| UnwindStep::at(object, address)))
+    fn code_at(&mut self, address: usize, has_jit: bool) -> Option<Option<UnwindStep>> {
+        let step = |object: &loaded::Object| {
+            // Julia's package images have no index of their rules, but keep frame pointers.
+            let is_julias = has_jit && object.segments(libc::PT_GNU_EH_FRAME).next().is_none();
+            UnwindStep::at(object, address).or(is_julias.then_some(UnwindStep::BY_FRAME_POINTER))
+        };
+        *self.code.entry(address).or_insert_with(|| loaded::at(address, step))
     }
 }

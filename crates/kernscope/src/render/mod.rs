@@ -15,6 +15,7 @@ pub mod progress;
 pub(crate) mod prose;
 pub mod report;
 pub(crate) mod scaling;
+pub mod sheets;
 pub mod site;
 pub mod table;
 pub mod terminal;

@@ -93,7 +93,10 @@ impl RunOpener {
     pub fn open<const COUNT: usize>(&self, files: [&[PathBuf]; COUNT]) -> Result<[Side; COUNT]> {
         let mut sides = files.map(|_| Side::of(Vec::new()));
         for (side, paths) in sides.iter_mut().zip(files) {
-            side.runs = kernscope_formats::open_one(paths, self)?;
+            side.runs = kernscope_formats::open_one(
+                paths,
+                kernscope_formats::Options { host: self, ..Default::default() },
+            )?;
         }
         Side::prepare(sides.each_mut(), &self.patterns, self.filter.clone())?;
         Ok(sides)

@@ -4,12 +4,10 @@
 //! whatever goes wrong with the profile.
 
 mod child;
-mod claim;
 mod closing;
 mod job;
 mod launch;
 mod launcher;
-mod liveness;
 mod origin;
 mod output;
 mod plan;
