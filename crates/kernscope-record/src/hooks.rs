@@ -289,3 +289,10 @@ fn with_ledger(work: impl FnOnce(&mut Ledger, &LiveRecording)) {
         work(&mut lock(ledger), recording);
     });
 }
+
+/// Starts to sample the calling thread, if `kernscope run` has asked for that, and returns whether
+/// this process is sampled. Only the first call does anything, and it must be the main thread's.
+/// `is_sanitized` says that the program's sanitizer cannot bear a handler that it does not know of.
+pub fn start_sampling(is_sanitized: impl FnOnce() -> bool) -> bool {
+    crate::sampling::start(is_sanitized, local::prepare_for_forks)
+}

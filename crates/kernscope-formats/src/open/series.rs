@@ -18,8 +18,12 @@ pub fn open_runs(paths: &[impl AsRef<Path>], options: Options) -> Result<Vec<Pro
 }
 
 fn read(path: &Path, options: Options) -> Result<Vec<Profile>, OpenError> {
-    let options = Options { keeps_runs: true, ..options };
-    Ok(runs::split(super::open_all(&[path], options)?))
+    open_one(&[path], options)
+}
+
+/// The runs of the one profile or job that all of `paths` are the files of.
+pub fn open_one(paths: &[impl AsRef<Path>], options: Options) -> Result<Vec<Profile>, OpenError> {
+    Ok(runs::split(super::open_all(paths, Options { keeps_runs: true, ..options })?))
 }
 
 /// The profiles and jobs in a folder, if they are runs rather than the ranks of one job.

@@ -98,8 +98,7 @@ impl<'a> RecordedProcess<'a> {
         let took_time = recorded.host.total_ns > 0 || recorded.device.is_empty();
         let is_on_other_thread = recorded.is_adopted && !above.is_own_task;
         let kind = self.kind(recorded, above.holder);
-        let is_elsewhere =
-            took_time && (is_on_other_thread || above.adopts) || kind.is_team_part();
+        let is_elsewhere = took_time && (is_on_other_thread || above.adopts) || kind.is_team_part();
         let is_adopted = above.holder.is_some() && is_elsewhere;
         let (name, is_symbol) = labels::name(recorded);
         if str::from_utf8(recorded.label).is_err() {

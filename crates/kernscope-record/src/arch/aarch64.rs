@@ -35,6 +35,9 @@ pub(crate) fn cycles() -> u64 {
     count
 }
 
+/// The kernel's name for the counter.
+pub(crate) const CLOCK_SOURCE: &str = "arch_sys_counter";
+
 /// The architecture requires the counter to tick at one rate on every core.
 pub(crate) fn cycles_are_steady() -> bool {
     true

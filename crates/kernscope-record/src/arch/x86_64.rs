@@ -33,16 +33,13 @@ pub(crate) fn cycles() -> u64 {
     unsafe { _rdtsc() }
 }
 
-/// Whether the counter ticks at one rate, and alike on every core.
+/// The kernel's name for the counter.
+pub(crate) const CLOCK_SOURCE: &str = "tsc";
+
+/// Whether the counter ticks at one rate.
 pub(crate) fn cycles_are_steady() -> bool {
     const POWER_LEAF: u32 = 0x8000_0007;
-    let is_invariant =
-        __cpuid(0x8000_0000).eax >= POWER_LEAF && __cpuid(POWER_LEAF).edx & 1 << 8 != 0;
-    // The kernel drops it from this list when it finds that cores disagree.
-    let path = c"/sys/devices/system/clocksource/clocksource0/available_clocksource";
-    is_invariant
-        && crate::system::read_start(path, &mut [0; 256])
-            .is_none_or(|sources| sources.split_whitespace().any(|name| name == "tsc"))
+    __cpuid(0x8000_0000).eax >= POWER_LEAF && __cpuid(POWER_LEAF).edx & 1 << 8 != 0
 }
 
 /// # Safety

@@ -27,7 +27,6 @@ use crate::beacon::{self, BEACON};
 use crate::guest::Unnoticed;
 use crate::recording::{LiveRecording, supervised_destination};
 use crate::settings::{self, Start, variable};
-use crate::thread::local;
 use crate::{file, format, loaded, system};
 pub use jit_names::name_jit_code;
 use process::SETTINGS;
@@ -36,19 +35,17 @@ pub use signal_stack::change_signal_stack;
 pub use thread::{NewThread, ThreadRoutine};
 pub use watcher::Watcher;
 
-/// Starts to sample the calling thread, if `kernscope run` has asked for that, and returns whether
-/// this process is sampled. Only the first call does anything, and it must be the main thread's.
-/// `is_sanitized` says that the program's sanitizer cannot bear a handler that it does not know of.
-pub fn start(is_sanitized: impl FnOnce() -> bool) -> bool {
+/// See [`crate::hooks::start_sampling`].
+pub(crate) fn start(is_sanitized: impl FnOnce() -> bool, prepare_for_forks: fn()) -> bool {
     static HAS_BEGUN: AtomicBool = AtomicBool::new(false);
     if !HAS_BEGUN.swap(true, Relaxed) {
         let _unnoticed = Unnoticed::begin();
-        begin(is_sanitized);
+        begin(is_sanitized, prepare_for_forks);
     }
     SETTINGS.get().is_some()
 }
 
-fn begin(is_sanitized: impl FnOnce() -> bool) -> Option<()> {
+fn begin(is_sanitized: impl FnOnce() -> bool, prepare_for_forks: fn()) -> Option<()> {
     let mut destination = supervised_destination()?;
     let is_asked_for = variable(settings::SAMPLING).is_some_and(|it| settings::is_on(&it));
     destination.flags |= match is_asked_for {
@@ -56,7 +53,7 @@ fn begin(is_sanitized: impl FnOnce() -> bool) -> Option<()> {
         true => format::SAMPLED,
         false => 0,
     };
-    local::prepare_for_forks();
+    prepare_for_forks();
     // SAFETY: the library is never unloaded, so the handler stays callable.
     unsafe { libc::atexit(at_exit) };
     if destination.flags & format::SAMPLED != 0 {
