@@ -159,7 +159,9 @@ impl<'a> RecordedProcess<'a> {
         });
         // An exception can skip a kernel's end, and all that follows then seems to be inside it.
         let was_abandoned = open_ns.is_some() && kind != Kind::Region && self.recording.has_exited;
-        let placed = match index.filter(|_| !was_abandoned) {
+        // A team's member has a row only for the trace's sake, and its samples stay the region's.
+        let is_member = recorded.kind == kernscope_record::Kind::Member;
+        let placed = match index.filter(|_| !was_abandoned && !is_member) {
             Some(_) => Placed { index, holder: index, ..Placed::default() },
             None => Placed { index, holder: above.holder, adopts: is_adopted, is_own_task: false },
         };

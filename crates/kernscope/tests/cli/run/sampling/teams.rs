@@ -12,7 +12,7 @@ fn check_parts(compiler: &str) {
     assert!((0.55..0.9).contains(&waiting), "{uneven}");
 
     let expected = [
-        ("static", "omp for", 100),
+        ("static", "omp for", 120),
         ("dynamic", "omp for", 100),
         ("barrier", "omp barrier", 100),
         ("critical", "omp critical", 30),
