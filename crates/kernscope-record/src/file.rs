@@ -15,7 +15,7 @@ use crate::{beacon, settings};
 
 /// Where a process records, and how.
 #[derive(Clone, Copy)]
-pub(crate) struct Destination {
+pub(crate) struct RecordingTarget {
     /// An absolute path, since the file is opened again to grow, perhaps after a `chdir`.
     pub folder: &'static CStr,
     /// [`format::SUPERVISED`] and [`format::TRACED`].
@@ -85,7 +85,7 @@ pub(crate) fn existing() -> Option<RecordingFile> {
 }
 
 /// This process's file, made now if need be. `None` while someone else is making it.
-pub(crate) fn own(destination: Destination) -> Option<io::Result<RecordingFile>> {
+pub(crate) fn own(destination: RecordingTarget) -> Option<io::Result<RecordingFile>> {
     if OWN.0.compare_exchange(ABSENT, BEING_MADE, Acquire, Relaxed).is_err() {
         return existing().map(Ok);
     }
@@ -101,7 +101,7 @@ pub(crate) fn forget() {
     OWN.0.store(ABSENT, Relaxed);
 }
 
-fn create(Destination { folder, flags }: Destination) -> io::Result<RecordingFile> {
+fn create(RecordingTarget { folder, flags }: RecordingTarget) -> io::Result<RecordingFile> {
     let start = Fix::now();
     let start_unix_ns = system_ns(libc::CLOCK_REALTIME);
     let mut name = FileName { folder, pid: std::process::id(), serial: 0 };

@@ -12,7 +12,7 @@ use std::{env, fs};
 
 use crate::buckets::Rate;
 use crate::clock::{Fix, Instant};
-use crate::file::{self, Destination, FileName};
+use crate::file::{self, FileName, RecordingTarget};
 use crate::format::{self, Header};
 use crate::guest::{KeptErrno, Unnoticed, lock};
 use crate::memory;
@@ -185,14 +185,14 @@ impl LiveRecording {
 }
 
 /// Where `kernscope run` collects recordings, if it has started this process.
-pub(crate) fn supervised_destination() -> Option<Destination> {
+pub(crate) fn supervised_destination() -> Option<RecordingTarget> {
     Some(destination(variable(settings::RECORDING)?.into(), format::SUPERVISED))
 }
 
-fn destination(folder: PathBuf, flags: u32) -> Destination {
+fn destination(folder: PathBuf, flags: u32) -> RecordingTarget {
     let folder = std::path::absolute(&folder).unwrap_or(folder).into_os_string().into_vec();
     let is_traced = variable(settings::TRACE).is_some_and(|value| settings::is_on(&value));
-    Destination {
+    RecordingTarget {
         folder: Box::leak(CString::new(folder).unwrap_or_default().into_boxed_c_str()),
         flags: flags | if is_traced { format::TRACED } else { 0 },
     }

@@ -10,7 +10,7 @@ use kernscope_profile::stats::{either, sum};
 use kernscope_site::Site;
 
 use super::Figure;
-use super::inclusive::{FunctionName, inclusive_times};
+use super::inclusive::{FileAndFunction, inclusive_times};
 
 /// One function of one file. Overloads are one function.
 #[derive(Debug, Clone, Default)]
@@ -168,14 +168,14 @@ const LEAST_PART_OF_RUN: u64 = 200;
 
 fn add_real_times<'a>(
     named: &Named<'a>,
-    functions: &mut HashMap<FunctionName<'a>, FunctionTimes<'a>>,
+    functions: &mut HashMap<FileAndFunction<'a>, FunctionTimes<'a>>,
 ) {
     let run_ns = named.profile.summed_wall_ns().unwrap_or(u64::MAX);
     for (name, real) in inclusive_times(named) {
         let is_seen = real.sampled.count() != 1
             && real.total_ns.max(real.cpu_ns) >= run_ns / LEAST_PART_OF_RUN;
         // A macro spells its file as the compiler was given it.
-        let is_spelt = |(file, function): &FunctionName| {
+        let is_spelt = |(file, function): &FileAndFunction| {
             *function == name.1
                 && file.zip(name.0).is_some_and(|(short, whole)| whole.ends_with(short))
         };
@@ -199,7 +199,7 @@ fn add_real_times<'a>(
 
 /// Each node's file and function. A label or macro may spell them shorter than debug info does,
 /// and then gets the one longer spelling that ends like its own.
-fn function_keys<'a>(named: &'a Named) -> Vec<FunctionName<'a>> {
+fn function_keys<'a>(named: &'a Named) -> Vec<FileAndFunction<'a>> {
     let files =
         completions(named.sites().iter().filter_map(|site| Some(((), site.file.as_deref()?))), "/");
     let file = |site: &'_ Site| files.get(&((), site.file.as_deref()?)).copied();
@@ -242,7 +242,7 @@ fn inside(named: &Named) -> Vec<Inside> {
 }
 
 impl<'a> FunctionTimes<'a> {
-    fn new((file, name): FunctionName<'a>) -> Self {
+    fn new((file, name): FileAndFunction<'a>) -> Self {
         FunctionTimes { file, name, ..FunctionTimes::default() }
     }
 

@@ -12,7 +12,7 @@ use kernscope_site::Frame;
 use super::lead::{is_launch, lead_times};
 
 /// A function's file and name.
-pub(super) type FunctionName<'a> = (Option<&'a str>, Option<&'a str>);
+pub(super) type FileAndFunction<'a> = (Option<&'a str>, Option<&'a str>);
 
 #[derive(Debug, Clone, Default)]
 pub(super) struct InclusiveTime {
@@ -29,20 +29,22 @@ pub(super) struct InclusiveTime {
     pub terms: Vec<usize>,
 }
 
-fn names_of(frames: Vec<&Frame>) -> HashSet<FunctionName<'_>> {
+fn names_of(frames: Vec<&Frame>) -> HashSet<FileAndFunction<'_>> {
     frames
         .into_iter()
         .filter_map(|it| Some((it.file.as_deref(), Some(it.function.as_deref()?))))
         .collect()
 }
 
-pub(super) fn inclusive_times<'a>(named: &Named<'a>) -> HashMap<FunctionName<'a>, InclusiveTime> {
+pub(super) fn inclusive_times<'a>(
+    named: &Named<'a>,
+) -> HashMap<FileAndFunction<'a>, InclusiveTime> {
     let (profile, mut times) = (named.profile, HashMap::<_, InclusiveTime>::new());
     if profile.samples.is_empty() {
         return times;
     }
     // For each node, the functions whose time it is already counted in, and whether it is in a kernel.
-    let mut counted: Vec<(HashSet<FunctionName>, bool)> = Vec::new();
+    let mut counted: Vec<(HashSet<FileAndFunction>, bool)> = Vec::new();
     for ((index, node), ns) in profile.nodes.iter().enumerate().zip(lead_times(profile)) {
         let (mut known, is_inside) =
             node.identity.parent.map(|it| counted[it as usize].clone()).unwrap_or_default();

@@ -6,14 +6,14 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 use std::sync::{OnceLock, RwLock};
 
 use super::code_map::CodeMap;
-use crate::file::{self, Destination};
+use crate::file::{self, RecordingTarget};
 use crate::format::{self, SampledFrame};
 use crate::recording::LiveRecording;
 use crate::settings::Start;
 use crate::system;
 
 pub(super) struct Settings {
-    pub destination: Destination,
+    pub destination: RecordingTarget,
     pub start: Option<Start>,
 }
 

@@ -62,7 +62,7 @@ pub fn reclaim_signal() {
 
 unsafe extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, context: *mut c_void) {
     let _errno = KeptErrno::new();
-    // SAFETY: the kernel passes both. Only a `Timer` sends this signal with this code, and its
+    // SAFETY: the kernel passes both. Only a `CpuTimer` sends this signal with this code, and its
     // receiver outlives it.
     unsafe {
         if (*info).si_code == libc::SI_TIMER {
@@ -75,12 +75,12 @@ unsafe extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, contex
 }
 
 /// A timer on the processor time of the thread that started it. A `fork` or an `exec` ends it.
-pub(super) struct Timer(usize);
+pub(super) struct CpuTimer(usize);
 
-impl Timer {
+impl CpuTimer {
     /// # Safety
     /// `receiver` stays valid until the timer is stopped.
-    pub unsafe fn start(receiver: *mut Receiver, first_ns: u64) -> Option<Timer> {
+    pub unsafe fn start(receiver: *mut Receiver, first_ns: u64) -> Option<CpuTimer> {
         let (mask, mut id) = (1usize << (SIGNAL - 1), 0 as c_int);
         let times = [0, PERIOD_NS, 0, first_ns.clamp(1, PERIOD_NS)];
         // SAFETY: each pointer is to a local of the type that the call takes.
@@ -103,7 +103,7 @@ impl Timer {
             )
             .ok()?;
         }
-        Some(Timer(id as usize))
+        Some(CpuTimer(id as usize))
     }
 
     /// A signal that was on its way has come by the time that this returns.

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::process::{self, SETTINGS, SampledProcess};
-use super::signal::{PERIOD_NS, Receiver, Timer};
+use super::signal::{CpuTimer, PERIOD_NS, Receiver};
 use super::signal_stack::SignalStack;
 use super::taker::{Subject, Taker};
 use super::unwind::Stopped;
@@ -51,19 +51,19 @@ struct ThreadSampler {
 }
 
 #[derive(Default)]
-struct Pool {
+struct SamplerPool {
     idle: Option<NonNull<ThreadSampler>>,
     made: usize,
 }
 
 // SAFETY: an idle sampler is no thread's.
-unsafe impl Send for Pool {}
+unsafe impl Send for SamplerPool {}
 
-static POOL: ForkSafe<Pool> = ForkSafe::new();
+static POOL: ForkSafe<SamplerPool> = ForkSafe::new();
 static EXIT_KEY: OnceLock<libc::pthread_key_t> = OnceLock::new();
 
 thread_local! {
-    static RUNNING: Cell<Option<(NonNull<ThreadSampler>, Timer)>> = const { Cell::new(None) };
+    static RUNNING: Cell<Option<(NonNull<ThreadSampler>, CpuTimer)>> = const { Cell::new(None) };
 }
 
 /// A sampler for a thread that is about to be started.
@@ -170,7 +170,7 @@ fn start(mut sampler: NonNull<ThreadSampler>) -> Option<()> {
     own.place = ptr::from_ref(beacon::own_place()).addr();
     let first_ns = PERIOD_NS.saturating_sub(own.carried_ns);
     // SAFETY: samplers are never freed.
-    let start_timer = |()| unsafe { Timer::start(sampler.as_ptr().cast(), first_ns) };
+    let start_timer = |()| unsafe { CpuTimer::start(sampler.as_ptr().cast(), first_ns) };
     let Some(timer) = own.signal_stack.take_up().and_then(start_timer) else {
         process::note_unsampled_thread();
         return None;

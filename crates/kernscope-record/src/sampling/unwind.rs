@@ -37,7 +37,7 @@ pub(super) struct NativeFrame {
 
 /// Why there is no next frame.
 #[derive(Clone, Copy, PartialEq)]
-enum End {
+enum UnwindEnd {
     Outermost,
     NoFramePointer,
     /// The rule gave an address at which no code is known.
@@ -87,11 +87,11 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
             visit(&frame);
             frame = match self.caller(&frame) {
                 Ok(caller) => caller,
-                Err(End::Outermost) => break,
+                Err(UnwindEnd::Outermost) => break,
                 Err(end) => {
                     match searches.next().and_then(|_| self.find_caller(&frame, end, searcher)) {
                         Some(caller) => caller,
-                        None => return end == End::Unmapped,
+                        None => return end == UnwindEnd::Unmapped,
                     }
                 }
             };
@@ -109,22 +109,23 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
         frame.code.step.or(is_julias.then_some(UnwindStep::BY_FRAME_POINTER))
     }
 
-    fn caller(&mut self, frame: &NativeFrame) -> Result<NativeFrame, End> {
+    fn caller(&mut self, frame: &NativeFrame) -> Result<NativeFrame, UnwindEnd> {
         if frame.code.is_outermost {
-            return Err(End::Outermost);
+            return Err(UnwindEnd::Outermost);
         }
-        let (step, mut position) = (self.step_of(frame).ok_or(End::NoRule)?, frame.position);
+        let (step, mut position) = (self.step_of(frame).ok_or(UnwindEnd::NoRule)?, frame.position);
         if step.needs_frame_pointer() && position.fp_at.is_none() {
-            return Err(End::NoFramePointer);
+            return Err(UnwindEnd::NoFramePointer);
         }
-        let address = step.take(&mut position, |it| self.memory.field(it, 0)).ok_or(End::NoRule)?;
-        self.frame(address, position).ok_or(End::Unmapped)
+        let address =
+            step.take(&mut position, |it| self.memory.field(it, 0)).ok_or(UnwindEnd::NoRule)?;
+        self.frame(address, position).ok_or(UnwindEnd::Unmapped)
     }
 
     fn find_caller(
         &mut self,
         frame: &NativeFrame,
-        end: End,
+        end: UnwindEnd,
         searcher: &mut Searcher,
     ) -> Option<NativeFrame> {
         let sp = frame.position.sp;
@@ -164,10 +165,10 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
 
     /// The best guess at the caller of `frame`: that with the fewest calls that lead elsewhere than
     /// to the next frame in. A true stack has one for each tail call, and a stale one has more.
-    fn search(&mut self, frame: &NativeFrame, end: End) -> Option<NativeFrame> {
+    fn search(&mut self, frame: &NativeFrame, end: UnwindEnd) -> Option<NativeFrame> {
         let CodeFacts { mapping, .. } = frame.code;
         // A hand-written kernel is called by its own library.
-        let is_local = end != End::NoFramePointer && mapping.module != 0;
+        let is_local = end != UnwindEnd::NoFramePointer && mapping.module != 0;
         let (mut best, mut tries) = (None::<(usize, NativeFrame)>, 0..MOST_CANDIDATES);
         let sp = frame.position.sp.next_multiple_of(WORD);
         for slot in (sp..sp.saturating_add(LARGEST_FRAME)).step_by(WORD) {
@@ -206,8 +207,8 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
         for _ in 0..MOST_STEPS {
             let caller = match self.caller(&frame) {
                 Ok(caller) => caller,
-                Err(End::Outermost | End::NoFramePointer) => break,
-                Err(End::Unmapped | End::NoRule) => return None,
+                Err(UnwindEnd::Outermost | UnwindEnd::NoFramePointer) => break,
+                Err(UnwindEnd::Unmapped | UnwindEnd::NoRule) => return None,
             };
             strays += usize::from(!self.may_call(caller.address, &frame)?);
             frame = caller;

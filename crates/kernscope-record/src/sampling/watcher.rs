@@ -43,13 +43,13 @@ pub struct Watcher {
     start_ns: u64,
     listed_ns: u64,
     known: HashSet<OsString>,
-    watched: Vec<Watched>,
+    watched: Vec<WatchedProcess>,
     joined: usize,
     looks_in_vain: u32,
     copies: Box<PageCopies>,
 }
 
-struct Watched {
+struct WatchedProcess {
     name: FileName,
     header: Header,
     memory: File,
@@ -112,7 +112,7 @@ impl Watcher {
                 continue;
             };
             if name.pid == self.program || now_ns > header.start_monotonic_ns + LEAST_LIFE_NS {
-                let watched = Watched::new(name, header, now_ns);
+                let watched = WatchedProcess::new(name, header, now_ns);
                 self.joined += usize::from(watched.is_some());
                 self.watched.extend(watched);
                 self.known.insert(file);
@@ -131,13 +131,13 @@ impl Watcher {
     }
 }
 
-impl Watched {
-    fn new(name: FileName, header: Header, now_ns: u64) -> Option<Watched> {
+impl WatchedProcess {
+    fn new(name: FileName, header: Header, now_ns: u64) -> Option<WatchedProcess> {
         let memory = File::open(format!("/proc/{}/mem", name.pid)).ok()?;
         let state = (0, memory.try_clone().ok()?);
         // A program that has only just started may have slept all along.
         let looked_ns = header.start_monotonic_ns.max(now_ns.saturating_sub(BETWEEN_LOOKS_NS[0]));
-        let mut watched = Watched { name, header, memory, state, looked_ns, sampler: None };
+        let mut watched = WatchedProcess { name, header, memory, state, looked_ns, sampler: None };
         watched.follow_lead().map(|()| watched)
     }
 

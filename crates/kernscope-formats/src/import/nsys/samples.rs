@@ -8,7 +8,7 @@ use kernscope_site::{Frame, base_name};
 use super::call_chains::ChainTable;
 use crate::reading::Cause;
 use crate::reading::database::{Database, DatabaseRow};
-use crate::reading::timeline::{HostThread, SampledStack, Timeline};
+use crate::reading::timeline::{HostThread, Timeline, TracedStack};
 
 /// Adds those of the threads that `timeline` knows. `thread_of` reads a row's thread.
 pub fn read(
@@ -43,7 +43,7 @@ pub fn read(
         });
         if let Some((stack, cause)) = known {
             let (thread, at_ns) = samples[id];
-            timeline.add_sample(thread, SampledStack { at_ns, stack, cause });
+            timeline.add_sample(thread, TracedStack { at_ns, stack, cause });
         }
     }
     Ok(())

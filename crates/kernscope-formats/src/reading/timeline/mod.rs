@@ -68,7 +68,7 @@ impl Slice {
 
 /// A thread's stack at one instant, and what that says that the thread was doing.
 #[derive(Debug, Clone, Copy)]
-pub struct SampledStack {
+pub struct TracedStack {
     pub at_ns: i64,
     pub stack: StackId,
     pub cause: IdleCause,
@@ -113,7 +113,7 @@ pub struct Timeline {
     stacks: TraceStacks,
     threads: FxHashMap<HostThread, Vec<Slice>>,
     work: Vec<Work>,
-    samples: FxHashMap<HostThread, Vec<SampledStack>>,
+    samples: FxHashMap<HostThread, Vec<TracedStack>>,
     /// The counts of multiprocessors that the machine's devices have.
     pub multiprocessors: BTreeSet<u64>,
     /// How long the run took, if the file says; otherwise it lasts from first event to last.
@@ -141,7 +141,7 @@ impl Timeline {
         self.threads.contains_key(&thread)
     }
 
-    pub fn add_sample(&mut self, thread: HostThread, sample: SampledStack) {
+    pub fn add_sample(&mut self, thread: HostThread, sample: TracedStack) {
         self.samples.entry(thread).or_default().push(sample);
     }
 

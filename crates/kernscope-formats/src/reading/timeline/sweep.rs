@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::lead::{self, LeadRegions};
 use super::stacks::TraceStacks;
-use super::{HostThread, Label, SampledStack, Slice, StackId, StackRole, Work, devices};
+use super::{HostThread, Label, Slice, StackId, StackRole, TracedStack, Work, devices};
 use crate::reading::{Cause, Options, names};
 
 /// What a call passes on to the work that it launched.
@@ -66,7 +66,7 @@ struct Sweep<'a> {
 pub struct RankEvents<'a> {
     pub threads: Vec<(HostThread, Vec<Slice>)>,
     pub work: Vec<&'a Work>,
-    pub samples: &'a FxHashMap<HostThread, Vec<SampledStack>>,
+    pub samples: &'a FxHashMap<HostThread, Vec<TracedStack>>,
     pub origin_ns: i64,
 }
 
@@ -145,7 +145,7 @@ impl Sweep<'_> {
         &mut self,
         thread: HostThread,
         slices: Vec<Slice>,
-        samples: &[SampledStack],
+        samples: &[TracedStack],
         has_device: bool,
     ) -> Result<(), Cause> {
         let is_colleague = |lead: HostThread| lead != thread && lead.process == thread.process;
@@ -158,7 +158,7 @@ impl Sweep<'_> {
         let step = |slice| self.step(&mut walk, slice).filter(|_| has_device);
         let mut spans: Vec<HostSpan> = slices.into_iter().filter_map(step).collect();
         spans.shrink_to_fit();
-        let since_origin = |&SampledStack { at_ns, stack, cause }| {
+        let since_origin = |&TracedStack { at_ns, stack, cause }| {
             let at_ns = at_ns.checked_sub(self.origin_ns)?.try_into().ok()?;
             Some(HostSample { at_ns, stack: stack.0, cause })
         };

@@ -32,7 +32,7 @@ pub struct BrowsedFunction<'a> {
 }
 
 /// A row of a list to choose from. In a diff's first list it has a verdict.
-pub type Choice<'a> = (Browsed<'a>, Option<CodeVerdict>);
+pub type MenuRow<'a> = (Browsed<'a>, Option<CodeVerdict>);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Overlay {
@@ -41,7 +41,7 @@ pub enum Overlay {
 }
 
 pub struct Browser<'a> {
-    kernels: Vec<Choice<'a>>,
+    kernels: Vec<MenuRow<'a>>,
     /// The callees that are being chosen from, in place of the page.
     pub callees: Option<(Vec<Browsed<'a>>, Position)>,
     /// What the list of kernels is narrowed to.
@@ -72,7 +72,7 @@ pub fn matches(text: &str, query: &str) -> bool {
 }
 
 impl<'a> Browser<'a> {
-    pub fn new(kernels: Vec<Choice<'a>>, cleanup: Cleanup, launch: LaunchChoices) -> Self {
+    pub fn new(kernels: Vec<MenuRow<'a>>, cleanup: Cleanup, launch: LaunchChoices) -> Self {
         let mut browser = Browser {
             kernels,
             callees: None,
@@ -101,11 +101,11 @@ impl<'a> Browser<'a> {
         self.pages.is_empty() || self.callees.is_some()
     }
 
-    pub fn listed(&self) -> Vec<Choice<'a>> {
+    pub fn listed(&self) -> Vec<MenuRow<'a>> {
         if let Some((callees, _)) = &self.callees {
             return callees.iter().map(|&callee| (callee, None)).collect();
         }
-        let is_listed = |&(kernel, _): &Choice| {
+        let is_listed = |&(kernel, _): &MenuRow| {
             let kernel = kernel.latest();
             self.filter.is_empty()
                 || matches(&format!("{} {}", kernel.name(), kernel.target()), &self.filter)

@@ -12,7 +12,7 @@ use crossterm::event::{self, Event, KeyEventKind};
 use crossterm::{cursor, execute, queue, terminal};
 use kernscope_code::diff;
 
-use self::browser::{Browser, Choice};
+use self::browser::{Browser, MenuRow};
 use self::subject::Browsed;
 use super::options::{Cleaning, Launching, Which};
 use crate::render::terminal::Terminal;
@@ -40,7 +40,7 @@ pub struct Arguments {
 
 impl Arguments {
     /// What the first list holds, and the warnings.
-    fn kernels(&self) -> anyhow::Result<(Vec<Choice<'static>>, Vec<String>)> {
+    fn kernels(&self) -> anyhow::Result<(Vec<MenuRow<'static>>, Vec<String>)> {
         let pattern = self.which.pattern();
         let Some(after) = &self.after else {
             let program = self.which.read(&self.file)?;
