@@ -39,7 +39,9 @@ fn with_sampler(
     let (routine, argument) = thread.as_ref().map_or((routine, argument), NewThread::entry);
     let error = create(routine, argument);
     sampling::reclaim_signal();
-    thread.filter(|_| error != 0).map(NewThread::give_back);
+    if let Some(unstarted) = thread.filter(|_| error != 0) {
+        unstarted.give_back();
+    }
     error
 }
 

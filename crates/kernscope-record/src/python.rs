@@ -2,7 +2,7 @@
 
 use crate::peek::Peek;
 
-/// The most frames that are read.
+/// The most frames that are read at a launch.
 pub const MAX_FRAMES: usize = 100;
 /// The offset of any object's type.
 pub const OBJECT_TYPE: usize = 8;
@@ -87,19 +87,20 @@ impl PythonLayout {
         [&V10, &V11, &V12, &V13, &V14, &V14].get(minor.checked_sub(10)? as usize).copied()
     }
 
-    /// The code object of each frame of the thread with this state, innermost first, and the offset
-    /// of its instruction in bytes.
+    /// The code object of the `most` innermost frames of the thread with this state, and the offset
+    /// of each one's instruction in bytes.
     #[inline(always)]
     pub fn frames(
         &self,
         memory: &impl Peek,
         code_type: usize,
         thread: usize,
+        most: usize,
     ) -> impl Iterator<Item = (usize, i32)> {
         let state = Some(thread).filter(|&thread| thread != 0);
         let first = self.thread_frame.iter().fold(state, |it, &offset| memory.follow(it?, offset));
         let frames = std::iter::successors(first, |&it| memory.follow(it, self.frame_previous));
-        frames.take(MAX_FRAMES).filter_map(move |frame| {
+        frames.take(most).filter_map(move |frame| {
             let owner: u8 = self.frame_owner.map_or(Some(0), |it| memory.field(frame, it))?;
             // From 3.14 the low bits are a tag.
             let code = (owner < 3).then(|| memory.field::<usize>(frame, self.frame_code))?? & !3;

@@ -28,7 +28,8 @@ fn key(name: String, site: &Site) -> HostKey {
 fn measures(runs: &[Named]) -> BTreeMap<HostKey, (Measure, u64)> {
     let mut all = BTreeMap::new();
     for (run, named) in runs.iter().enumerate() {
-        let functions = views::host_functions(named);
+        let functions =
+            [views::host_functions(named), views::other_threads_functions(named)].concat();
         for (function, time) in functions.iter().zip(of_slowest_rank(named, &functions)) {
             let new = || (Measure::of_host_code(function.name(), function.site, runs.len()), 0);
             let (measure, count) =

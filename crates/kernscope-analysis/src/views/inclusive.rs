@@ -49,7 +49,8 @@ pub(super) fn inclusive_times<'a>(
         let (mut known, is_inside) =
             node.identity.parent.map(|it| counted[it as usize].clone()).unwrap_or_default();
         let is_kernel = node.identity.kind == Kind::Kernel && Clock::of(node).0 == Clock::Host;
-        for name in is_launch(node).then(|| names_of(named.callers_of(index))).unwrap_or_default() {
+        let callers = if is_launch(node) { named.callers_of(index) } else { Vec::new() };
+        for name in names_of(callers) {
             let time = times.entry(name).or_default();
             if let Some(device) = node.measured.device {
                 time.device_ns = Some(time.device_ns.unwrap_or(0).saturating_add(device.total_ns));

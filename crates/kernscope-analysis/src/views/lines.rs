@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use kernscope_profile::SampledTime;
-use kernscope_profile::named::Named;
+use kernscope_profile::named::{Named, NamedSample};
 use kernscope_site::{Activity, Site};
 
 /// All threads' samples at one line, through one library function.
@@ -55,6 +55,8 @@ pub struct HostFunction<'a> {
     pub time: SampledTime,
     /// Indices of the profile's samples.
     pub samples: Vec<usize>,
+    /// If not, it is the processor time of all other threads.
+    pub is_leads: bool,
 }
 
 impl HostFunction<'_> {
@@ -62,16 +64,29 @@ impl HostFunction<'_> {
     pub fn name(&self) -> String {
         let site = self.site;
         let known = site.function.clone().or_else(|| site.address()).or_else(|| site.via.clone());
-        known.unwrap_or_else(|| "code with no name".into())
+        let name = known.unwrap_or_else(|| "code with no name".into());
+        if self.is_leads { name } else { format!("{name} on other threads") }
     }
 }
 
 /// Largest first.
 pub fn host_functions<'a>(named: &'a Named) -> Vec<HostFunction<'a>> {
+    functions_of(named.samples().filter(|it| it.is_host_code))
+}
+
+/// The same for the user's functions on all other threads, whose time is no part of the run's.
+pub fn other_threads_functions<'a>(named: &'a Named) -> Vec<HostFunction<'a>> {
+    let is_work = |it: &NamedSample| !it.in_launch && it.place.activity != Some(Activity::Waiting);
+    let is_users = |it: &NamedSample| it.site.file.is_some();
+    functions_of(named.samples().filter(|it| !it.place.is_lead && is_work(it) && is_users(it)))
+}
+
+fn functions_of<'a>(samples: impl Iterator<Item = NamedSample<'a>>) -> Vec<HostFunction<'a>> {
     let (mut functions, mut by_line) = (HashMap::new(), HashMap::<&Site, u64>::new());
-    for sample in named.samples().filter(|it| it.is_host_code && it.time.count() > 0) {
+    for sample in samples.filter(|it| it.time.count() > 0) {
+        let (time, samples) = Default::default();
         let alone =
-            HostFunction { site: sample.site, time: SampledTime::default(), samples: Vec::new() };
+            HostFunction { site: sample.site, time, samples, is_leads: sample.place.is_lead };
         let function = functions.entry((&sample.site.file, alone.name())).or_insert(alone);
         function.time.add(sample.time);
         function.samples.push(sample.index);

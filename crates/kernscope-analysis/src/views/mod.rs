@@ -25,7 +25,9 @@ pub use functions::{FunctionEntry, FunctionTimes, functions};
 pub use idle::{DeviceUse, IdleRow, NamedGap, device_use, idle_rows, lead_in, longest_gaps};
 pub use late::late_partner_ns;
 pub(crate) use lead::hold_up_teams;
-pub use lines::{HostFunction, SampledLine, SampledLines, host_functions, lines};
+pub use lines::{
+    HostFunction, SampledLine, SampledLines, host_functions, lines, other_threads_functions,
+};
 pub(crate) use ranks::MeanTimes;
 pub use ranks::{Balance, Basis, Excess, ExcessIn, Load, balance};
 pub use selector::{NoSuchKernel, Selector};

@@ -273,6 +273,8 @@ fn frame(function: &[u8], file: &[u8], line: i32) -> ScriptFrame {
     let is_base = file.ends_with(".jl") && !file.starts_with('/');
     let is_plumbing = is_base
         || file.is_empty()
+        // A comprehension's own function; the code of `julia -e` has that file too, but has lines.
+        || file == "none" && line <= 0
         || file.contains("/share/julia/")
         || file.contains("/Kernscope/src/")
         || file.split_once("/packages/Kernscope/").is_some_and(|(_, rest)| rest.contains("/src/"));

@@ -171,7 +171,7 @@ impl PythonFrames {
     /// # Safety
     /// As for [`PythonFrames::frames_of`], for as long as the result is used.
     unsafe fn places(&self, thread: usize) -> impl Iterator<Item = (usize, c_int)> {
-        self.layout.frames(&Trusted, self.code_type, thread)
+        self.layout.frames(&Trusted, self.code_type, thread, kernscope_record::python::MAX_FRAMES)
     }
 
     /// The bytes of the string at `offset` in a code object.

@@ -87,7 +87,9 @@ impl Hook {
                 let status = self.status.map_or(result as c_int, in_fortran);
                 (status == 0).then(|| payload.bytes(arguments, self.status.is_some()))
             };
-            bytes.flatten().map(record::add_bytes);
+            if let Some(bytes) = bytes.flatten() {
+                record::add_bytes(bytes);
+            }
         }
         result
     }

@@ -20,6 +20,8 @@ pub struct NamedSample<'a> {
     pub site: &'a Site,
     /// Whether a kernel was open.
     pub in_kernel: bool,
+    /// Whether a kernel or a call was.
+    pub in_launch: bool,
     /// Whether they are the lead thread's, outside every kernel and call.
     pub is_host_code: bool,
 }
@@ -87,6 +89,7 @@ impl<'a> Named<'a> {
                 time: sample.time,
                 site: &names.sites[index],
                 in_kernel,
+                in_launch,
                 is_host_code,
             }
         })

@@ -9,6 +9,7 @@ use kernscope_site::{Activity, Frame};
 use super::{Namer, teams};
 use crate::builder::Builder;
 use crate::model::{Identity, Kind, Node};
+use crate::stats::either;
 use crate::{Lack, Measured, SampledPlace, SampledTime, Share, Stats};
 
 /// A thread counts as one of the program's if it has this part of the busiest one's time.
@@ -41,7 +42,13 @@ pub(super) fn add(
             0 => SampledTime { samples, cpu_ns, ..SampledTime::default() },
             _ => SampledTime { blocked_samples: samples, blocked_ns, ..SampledTime::default() },
         };
+        let wait = frames.iter().find_map(untimed_wait);
+        let activity = wait.map(|_| Activity::Waiting).or(activity);
         let (mut node, is_work) = (node_of(scope), activity != Some(Activity::Waiting));
+        let stack = builder.stack(frames);
+        if let Some((inside, operation)) = node.zip(wait) {
+            add_wait(inside, operation, stack, time, builder, shares);
+        }
         let is_in_region = |(at, directive): &(u32, Frame)| {
             let region = &builder.profile.nodes[*at as usize];
             matches!(region.identity.kind, Kind::Kernel | Kind::Nested)
@@ -50,12 +57,11 @@ pub(super) fn add(
         if let Some((region, directive)) =
             node.zip(shared_loop).filter(is_in_region).filter(|_| is_work)
         {
-            let inlined = inlined_loop(region, builder.stack([directive]), time);
-            let share = inlined.measured.share(0);
-            node = Some(builder.add(inlined));
-            shares.extend(node.map(|node| Share { node, ..share }));
+            // The runtime is not called for this loop.
+            let inlined = sampled_part(region, Kind::Work, "for", builder.stack([directive]), time);
+            node = Some(add_node(inlined, builder, shares));
         }
-        let place = SampledPlace { node, stack: builder.stack(frames), is_lead, activity };
+        let place = SampledPlace { node, stack, is_lead, activity };
         builder.add_samples(place, time);
         leads_places.extend((is_lead && !recording.idle.is_empty()).then_some((id, place)));
         *threads.entry(thread).or_default() += if is_work { cpu_ns } else { 0 };
@@ -67,14 +73,59 @@ pub(super) fn add(
     SampledRun { threads, leads_places }
 }
 
-/// A loop for which the runtime is not called. How often it ran is not known.
-fn inlined_loop(region: u32, stack: Option<u32>, time: SampledTime) -> Node {
+/// The sort of wait, if this is one of a runtime's functions that no hook or event times.
+fn untimed_wait(frame: &Frame) -> Option<&'static str> {
+    let is_gccs = || frame.module.as_deref().is_some_and(|module| module.contains("libgomp"));
+    match frame.function.as_deref()? {
+        "GOMP_doacross_wait" | "GOMP_doacross_ull_wait" | "__kmpc_doacross_wait" => Some("ordered"),
+        "omp_set_nest_lock" | "omp_set_nest_lock_" if is_gccs() => Some("lock"),
+        _ => None,
+    }
+}
+
+/// Adds such a wait to the parallel region that is, or holds, the node `inside`.
+fn add_wait(
+    inside: u32,
+    operation: &str,
+    stack: Option<u32>,
+    time: SampledTime,
+    builder: &mut Builder,
+    shares: &mut Vec<Share>,
+) {
+    let nodes = &mut builder.profile.nodes;
+    let mut around = std::iter::successors(Some(inside), |&at| nodes[at as usize].identity.parent);
+    let Some(region) = around.find(|&at| nodes[at as usize].measured.thread_ns.is_some()) else {
+        return;
+    };
+    let known = &mut nodes[region as usize].measured;
+    let working_ns = known.thread_ns.unwrap_or(0).saturating_sub(known.waiting_ns.unwrap_or(0));
+    let waiting_ns = Some(time.elapsed_ns().min(working_ns));
+    known.waiting_ns = either(known.waiting_ns, waiting_ns, u64::saturating_add);
+    shares.push(Measured { calls: Some(0), waiting_ns, ..Measured::default() }.share(region));
+    add_node(sampled_part(region, Kind::Wait, operation, stack, time), builder, shares);
+}
+
+fn add_node(node: Node, builder: &mut Builder, shares: &mut Vec<Share>) -> u32 {
+    let share = node.measured.share(0);
+    let node = builder.add(node);
+    shares.push(Share { node, ..share });
+    node
+}
+
+/// A part of a region that only samples see. How often it ran is not known.
+fn sampled_part(
+    region: u32,
+    kind: Kind,
+    operation: &str,
+    stack: Option<u32>,
+    time: SampledTime,
+) -> Node {
     let identity = Identity {
         parent: Some(region),
-        kind: Kind::Work,
-        name: "omp for".into(),
+        kind,
+        name: format!("omp {operation}"),
         runtime: Some("OpenMP".into()),
-        operation: Some("for".into()),
+        operation: Some(operation.into()),
         stack,
         is_adopted: true,
         ..Identity::default()

@@ -8,10 +8,11 @@ use foldhash::fast::FixedState;
 
 use super::process::SampledProcess;
 use super::tree::SampleTree;
+use super::unwind::MOST_STEPS;
 use crate::beacon::Beacon;
 use crate::format::{Place, ScriptRecord};
 use crate::peek::Peek;
-use crate::python::{MAX_FRAMES, PythonLayout};
+use crate::python::PythonLayout;
 
 /// Room for a frame's function and file.
 const LONGEST_TEXT: usize = 2048;
@@ -27,14 +28,12 @@ impl<Memory: Peek> ScriptReader<'_, Memory> {
     /// Gives `visit` each frame of the Python thread with this state, innermost first.
     pub fn python(&mut self, thread: usize, mut visit: impl FnMut(Place)) {
         let Some(layout) = PythonLayout::of(self.beacon.python_minor) else { return };
-        let (memory, mut frames) = (self.memory, [(0, 0); MAX_FRAMES]);
-        let found = layout.frames(memory, self.beacon.python_code_type as usize, thread);
-        let count = frames.iter_mut().zip(found).map(|(slot, frame)| *slot = frame).count();
-        let Some(&(outermost, _)) = frames[..count].last() else { return };
+        let (memory, code_type) = (self.memory, self.beacon.python_code_type as usize);
+        let frames = || layout.frames(memory, code_type, thread, MOST_STEPS);
         let has_no_file = |code| layout.text(memory, code, layout.code_file).eq("<string>".chars());
         // `<string>` is the user's under `python -c`, and generated anywhere else.
-        let is_command = has_no_file(outermost);
-        for &(code, offset) in &frames[..count] {
+        let is_command = || frames().last().is_some_and(|(outermost, _)| has_no_file(outermost));
+        for (code, offset) in frames() {
             // The address alone will not do: a notebook's next cell gets that of the last one's code.
             let parts = [layout.code_file, layout.code_name, layout.code_line_table];
             let parts = parts.map(|offset| memory.field::<usize>(code, offset));
@@ -46,7 +45,7 @@ impl<Memory: Peek> ScriptReader<'_, Memory> {
                 let is_named = name().next() != Some('<') || name().eq("<module>".chars());
                 let record = ScriptRecord {
                     line: layout.line(memory, code, offset).unwrap_or(0),
-                    is_plumbing: (has_no_file(code) && !is_command).into(),
+                    is_plumbing: (has_no_file(code) && !is_command()).into(),
                     ..bytemuck::Zeroable::zeroed()
                 };
                 let file = layout.text(memory, code, layout.code_file);

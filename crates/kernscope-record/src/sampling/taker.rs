@@ -53,7 +53,8 @@ pub(super) struct Taker {
     levels: PlaceList,
 }
 
-/// Innermost first. What does not fit is left out.
+/// Innermost first. Once it is half full it takes no place twice, so that the callers of a deep
+/// recursion still fit. What does not fit even so is left out.
 struct PlaceList {
     places: &'static mut [Place],
     count: usize,
@@ -65,7 +66,9 @@ impl PlaceList {
     }
 
     fn push(&mut self, place: Place) {
-        if let Some(slot) = self.places.get_mut(self.count) {
+        let is_repeat =
+            self.count >= MAX_DEPTH / 2 && self.all().iter().rev().any(|it| *it == place);
+        if let Some(slot) = self.places.get_mut(self.count).filter(|_| !is_repeat) {
             (*slot, self.count) = (place, self.count + 1);
         }
     }

@@ -11,7 +11,8 @@ use crate::arch::{self, CallKind};
 use crate::peek::{Copying, Peek};
 use crate::stack::step::{FramePosition, Top, UnwindStep};
 
-const MOST_STEPS: usize = 1024;
+/// How many frames are followed, which bounds the time of a sample.
+pub(super) const MOST_STEPS: usize = 8192;
 const WORD: usize = size_of::<usize>();
 /// How far above a frame its return address is looked for. OpenBLAS keeps 32 KiB in a frame.
 const LARGEST_FRAME: usize = 80 << 10;

@@ -95,10 +95,11 @@ impl Hint {
     /// The stack that it stands in for.
     pub(super) fn levels(&self) -> Vec<WalkedLevel> {
         match self.body {
-            // SAFETY: the contract of `declared`.
-            DECLARED => vec![WalkedLevel::Script(
-                unsafe { &*(self.location as *const WrittenSite) }.frame(),
-            )],
+            DECLARED => {
+                // SAFETY: the contract of `declared`.
+                let written = unsafe { &*(self.location as *const WrittenSite) };
+                vec![WalkedLevel::Script(written.frame())]
+            }
             CALLED_FROM => vec![WalkedLevel::Return(self.location)],
             _ => Vec::new(),
         }

@@ -72,8 +72,8 @@ impl Sandbox {
             .join("python/lib")
             .read_dir()
             .expect("run scripts/install-needs")
-            .next()
-            .unwrap()
+            .flatten()
+            .find(|entry| entry.path().join("site-packages").is_dir())
             .unwrap();
         let tool_folder = Path::new(KERNSCOPE).parent().unwrap().display();
         command

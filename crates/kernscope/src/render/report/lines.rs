@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use kernscope_analysis::views::{self, SampledLine, SampledLines};
-use kernscope_profile::FEWEST_SAMPLES_TO_JUDGE;
+use kernscope_profile::{FEWEST_SAMPLES_TO_JUDGE, SampledTime};
 
 use super::kernels::share;
 use super::names::ShownNames;
@@ -95,8 +95,20 @@ fn asleep_table(
     }
     let run_ns = names.named.profile.summed_wall_ns().unwrap_or(0);
     let figures = |row: &SampledLine| (row.time.blocked_ns, row.time.blocked_samples);
-    layout.paragraph(HEADING, "Asleep: where the lead thread slept, as estimated shares of the run")
-        + &table(&rows, figures, run_ns, names, layout)
+    let leads = names.named.profile.samples.iter().filter(|it| it.place.is_lead);
+    let leads_ns = leads.map(|it| it.time).sum::<SampledTime>().elapsed_ns();
+    // One thread's samples can come to a little more than the run.
+    let (heading, whole_ns) = match leads_ns > run_ns.saturating_add(run_ns / LEAST_PART) {
+        true => (
+            "Asleep: where each process's lead thread slept, as shares of their summed time",
+            leads_ns,
+        ),
+        false => (
+            "Asleep: where the lead thread slept, as estimated shares of the run",
+            run_ns.max(leads_ns),
+        ),
+    };
+    layout.paragraph(HEADING, heading) + &table(&rows, figures, whole_ns, names, layout)
 }
 
 fn table(

@@ -21,12 +21,22 @@ fn a_run_with_no_trace_blames_its_gaps_at_their_lines() {
     let device = report.row("devices", json!({ "device": 0 }));
     assert_eq!(device["busy_ns"], report.kernel("spin")["total_ns"]);
     let own = report.row("idle", json!({ "cause": "host_code", "gaps": 24 }));
-    assert!(own["function"] == "host_code" && number(&own["total_ns"]) > 24 * 19_000_000, "{own}");
+    assert!(own["function"] == "prepare" && number(&own["total_ns"]) > 24 * 19_000_000, "{own}");
     report.row("idle", json!({ "cause": "synchronisation", "line": line("idle.c", "step_wait") }));
-    report.row("findings", json!({ "rule": "idle_behind_host_code", "function": "host_code" }));
+    report.row("findings", json!({ "rule": "idle_behind_host_code", "function": "prepare" }));
 
     let copies = recorded(&sandbox, "--repeat 2 ./app small_copies");
     copies.row("findings", json!({ "rule": "small_copies", "line": line("idle.c", "small_copy") }));
+}
+
+#[test]
+fn a_gap_counts_once_and_held_work_is_no_slow_launch() {
+    let sandbox = built();
+    let report = recorded(&sandbox, "./app one_gap");
+    assert_eq!(report.list("idle").iter().map(|row| number(&row["gaps"])).max(), Some(1));
+    let report = recorded(&sandbox, "./app held");
+    let held = report.row("idle", json!({ "cause": "user_event", "name": "spin" }));
+    assert!(number(&held["total_ns"]) > 4 * 19_000_000, "{held}");
 }
 
 #[test]

@@ -1,4 +1,5 @@
-// Rank 1 is slow in its own code. With an argument, MPI is called from inside a parallel region.
+// Rank 1 is slow in its own code. With `single`, MPI is called from inside a parallel region, and
+// with `apart` each rank reduces alone.
 #include <mpi.h>
 #include <unistd.h>
 
@@ -13,7 +14,11 @@ int main(int count, char **words) {
   MPI_Init_thread(&count, &words, MPI_THREAD_SERIALIZED, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   static double values[100], sums[100];
-  if (count > 1) {
+  if (count > 1 && words[1][0] == 'a') {
+    MPI_Comm own;
+    MPI_Comm_split(MPI_COMM_WORLD, rank, 0, &own);
+    MPI_Allreduce(values, sums, rank ? 1 : 100, MPI_DOUBLE, MPI_SUM, own);
+  } else if (count > 1) {
 #pragma omp parallel num_threads(2)
     for (int step = 0; step < 5; step++) {
       usleep(rank ? 200000 : 10000);

@@ -13,6 +13,9 @@ function on_threads(results)
 end
 
 on_threads(zeros(2)) # @statement
+for _ in 1:20
+    global lists = [rand(10) for _ in 1:50_000]
+end
 for _ in 1:3
     GC.gc()
 end

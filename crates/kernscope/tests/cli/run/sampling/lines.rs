@@ -84,6 +84,7 @@ fn julia_has_its_lines_and_names_its_compiler_and_collector() {
             .profile(&format!("$TOOLS/{julia}/bin/julia -t 2 $PROGRAMS/sampled/script.jl"));
         let work = at(&report, "lines", "script.jl", "work");
         assert!(ms(&work, "cpu_ns") > 50 && work[0]["function"] == "work", "{}", report.0["lines"]);
+        assert!(report.list("lines").iter().all(|row| row["file"] != "none"));
         let statement = at(&report, "lines", "script.jl", "statement");
         assert!(
             statement.iter().any(|row| row["via"] == "compiling" && row["approximate"] == true)

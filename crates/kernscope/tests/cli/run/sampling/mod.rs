@@ -1,6 +1,7 @@
 //! Sampling. The programs use known amounts of processor time, so a busy machine changes no figure.
 
 mod comparing;
+mod elsewhere;
 mod findings;
 mod guest;
 mod lines;

@@ -43,3 +43,11 @@ fn a_call_for_which_the_team_waits_is_the_ranks_whichever_thread_makes_it() {
         report.0["breakdown"]
     );
 }
+
+#[test]
+fn ranks_that_reduce_apart_have_no_late_partner() {
+    let report = job(&Sandbox::new(), "apart");
+    assert!(
+        report.row("api_calls", json!({ "name": "MPI_Allreduce" }))["late_partner_ns"].is_null()
+    );
+}
