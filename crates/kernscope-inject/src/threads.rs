@@ -4,6 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use kernscope_record::hooks;
 use kernscope_record::hooks::shielded;
 use kernscope_record::sampling::{self, NewThread, ThreadRoutine};
 
@@ -17,7 +18,7 @@ pub fn start_sampling() -> bool {
     let is_sanitized =
         || [c"__tsan_init", c"__msan_init"].into_iter().any(|it| exported(it).is_some());
     // A library that a runtime has opened would see only some threads, and late.
-    shielded(|| children::is_preloaded() && sampling::start(is_sanitized)) == Some(true)
+    shielded(|| children::is_preloaded() && hooks::start_sampling(is_sanitized)) == Some(true)
 }
 
 /// Tells the sampler of the languages that are in the process, after `loads` libraries.
@@ -38,7 +39,9 @@ fn with_sampler(
     let (routine, argument) = thread.as_ref().map_or((routine, argument), NewThread::entry);
     let error = create(routine, argument);
     sampling::reclaim_signal();
-    thread.filter(|_| error != 0).map(NewThread::give_back);
+    if let Some(unstarted) = thread.filter(|_| error != 0) {
+        unstarted.give_back();
+    }
     error
 }
 

@@ -11,6 +11,7 @@ use crate::activity::{DeviceActivity, RunSelection};
 use crate::code::{Code, KeptModule};
 use crate::measured::{Measured, StoredNode};
 use crate::omissions::Omissions;
+use crate::origin::RunOrigin;
 use crate::samples::{SampleShares, StackSamples};
 use crate::shares::Shares;
 use crate::trace::Trace;
@@ -28,6 +29,8 @@ pub const ELLIPSIS: char = '…';
 pub struct Profile {
     /// The program and its arguments.
     pub command: Vec<String>,
+    /// When it began, and of which commit.
+    pub origin: RunOrigin,
     /// From the program's start to its end.
     pub wall_ns: Option<u64>,
     /// The time for which recording was paused, which `wall_ns` leaves out.

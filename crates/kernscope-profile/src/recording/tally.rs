@@ -59,6 +59,12 @@ struct Pauses {
     from_start_ns: Option<u64>,
 }
 
+impl Pauses {
+    fn never_resumed(&self) -> bool {
+        self.from_start_ns.is_some() && self.over_ns == 0
+    }
+}
+
 impl ProcessFacts {
     fn of(recording: &Recording) -> ProcessFacts {
         let Recording {
@@ -119,7 +125,7 @@ impl ProcessFacts {
             _ => format!("{text} ({count} times)."),
         };
         let mut warnings: Vec<String> = self.notices.iter().map(notice).collect();
-        if self.pauses.iter().any(|it| it.from_start_ns.is_some() && it.over_ns == 0) {
+        if self.pauses.iter().any(Pauses::never_resumed) {
             warnings.insert(0, "Recording started paused and was never resumed: the program did not get as far as `--start-after` asked, or did not call resume.".into());
         }
         warnings.into_iter().for_each(|warning| builder.warn(warning));
@@ -199,15 +205,18 @@ impl ProcessSum {
         let first_ns = facts.first.as_ref().map_or(0, |first| first.start_ns);
         let (start_ns, end_ns) =
             run.map_or((first_ns, facts.last.1), |run| (run.start_ns, run.end_ns));
+        let warm_until_ns = run.and_then(|run| run.warm_until_ns).map(|ns| ns.min(end_ns));
         let left_out = |pauses: &Pauses| {
+            // One that ended during a timed warm-up says nothing of what came after that.
+            let until_ns = warm_until_ns.filter(|_| pauses.never_resumed()).unwrap_or(end_ns);
             let last =
-                pauses.since_ns.zip(run).map_or(0, |(since, _)| end_ns.saturating_sub(since));
+                pauses.since_ns.zip(run).map_or(0, |(since, _)| until_ns.saturating_sub(since));
             let before = pauses.from_start_ns.map_or(0, |ns| ns.saturating_sub(start_ns));
             pauses.over_ns.saturating_add(last).saturating_add(before)
         };
         // A process whose first hook comes after the warm-up does not know that there was one.
-        let warm_up_ns =
-            run.and_then(|run| Some(run.warm_until_ns?.min(end_ns).saturating_sub(start_ns)));
+        let is_unknown = facts.pauses.iter().all(|it| it.from_start_ns.is_none());
+        let warm_up_ns = warm_until_ns.filter(|_| is_unknown).map(|ns| ns.saturating_sub(start_ns));
         let paused_ns = facts.pauses.iter().map(left_out).chain(warm_up_ns).max().unwrap_or(0);
         // A recording's own end leaves its pauses out already.
         let wall_ns = end_ns.saturating_sub(start_ns).saturating_sub(run.map_or(0, |_| paused_ns));

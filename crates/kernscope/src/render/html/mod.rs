@@ -8,15 +8,18 @@ mod bundle;
 pub mod code;
 pub mod compare;
 mod document;
+pub(crate) mod history;
 mod idle;
 mod overview;
 mod ranks;
 pub mod report;
 mod rows;
 mod sampled;
+pub(crate) mod scaling;
 mod sources;
 mod stack_spans;
 mod subjects;
+mod summary;
 mod timeline;
 
 pub use sources::Quoting;
