@@ -84,6 +84,8 @@ pub enum IdleCause {
     Api,
     /// The work had been launched, and followed work on another queue.
     OtherQueue,
+    /// The work had been launched, and the program held it back with an OpenCL user event.
+    UserEvent,
     /// The source does not say what the host did.
     #[default]
     Unknown,

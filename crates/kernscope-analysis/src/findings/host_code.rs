@@ -13,6 +13,10 @@ use crate::views::IdleRow;
 const RULE: &str = "idle_behind_host_code";
 /// A place with less than one part in so many of this idle time is only one of many.
 const LEAST_PART: u64 = 4;
+/// Larger launches, or a graph of them, help only with so many launches, and with shorter gaps.
+const LEAST_LAUNCHES: u64 = 16;
+const SHORT_GAP_NS: u64 = 1_000_000;
+const SHORTEN: &str = "Shorten that code, move it to the GPU, or queue work before it starts.";
 
 /// The idle time at one line.
 struct IdlePlace<'a> {
@@ -28,7 +32,9 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     let all_ns = culprits.iter().map(|it| it.ns).fold(0, u64::saturating_add);
     let stands_out =
         |it: &IdlePlace| it.ns >= all_ns / LEAST_PART && evidence.is_worth_saying(it.ns);
-    let (large, small) = culprits.split_at(culprits.partition_point(stands_out));
+    let standing_out = culprits.partition_point(stands_out);
+    let is_one_left = standing_out + 1 == culprits.len();
+    let (large, small) = culprits.split_at(standing_out + usize::from(is_one_left));
     let of_many = small.first().map(|most| {
         let gain_ns = small.iter().map(|it| it.ns).fold(0, u64::saturating_add);
         let (places, most_ns) =
@@ -43,14 +49,13 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
                 vec![places, FindingPart::AtSite, most_ns],
             ),
         };
-        Finding {
-            rule: RULE,
-            gain_ns,
-            site: site(most),
-            sentence,
-            details,
-            advice: "Give each launch more work, or capture the launches in a graph.",
-        }
+        let launches = evidence.calls(&Vec::from_iter(&evidence.kernels));
+        let gap_ns = most.row.total_ns / most.row.gaps.max(1);
+        let advice = match launches >= LEAST_LAUNCHES && gap_ns < SHORT_GAP_NS {
+            true => "Give each launch more work, or capture the launches in a graph.",
+            false => SHORTEN,
+        };
+        Finding { rule: RULE, gain_ns, site: site(most), sentence, details, advice }
     });
     large.iter().map(of_one).chain(of_many).collect()
 }
@@ -76,7 +81,7 @@ fn of_one(culprit: &IdlePlace) -> Finding {
         site: site(culprit),
         sentence,
         details,
-        advice: "Shorten that code, move it to the GPU, or queue work before it starts.",
+        advice: SHORTEN,
     }
 }
 

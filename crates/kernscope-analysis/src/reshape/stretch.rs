@@ -94,7 +94,7 @@ pub fn keep_stretch(profile: &mut Profile, stretch: Range<u64>) {
         }
         true
     });
-    if trace.is_empty() {
+    if trace.is_empty() && profile.devices.is_empty() {
         let seconds = last_ns as f64 / 1e9;
         profile.warnings.push(format!(
             "Nothing happened between `--from` and `--to`; the trace lasts {seconds:.6} s."
@@ -133,13 +133,17 @@ fn part_in(stretch: &Range<u64>, launch: &Launch, whole: &Measured) -> Option<Me
     Some(part)
 }
 
-/// Keeps the nodes that have figures, and the regions that launched them.
+/// Keeps the nodes that have figures or name a gap, and the regions that launched them.
 fn keep_counted(profile: &mut Profile, mut counted: Vec<Option<Measured>>) {
     let old = std::mem::take(&mut profile.nodes);
+    let uncalled = || Measured { calls: Some(0), ..Measured::default() };
+    let blames = profile.devices.iter().flat_map(|device| device.blames());
+    for node in blames.flat_map(|blame| [blame.node, blame.before]).flatten() {
+        counted[node as usize].get_or_insert_with(uncalled);
+    }
     for (at, node) in old.iter().enumerate().rev() {
         if let Some(parent) = node.identity.parent.filter(|_| counted[at].is_some()) {
-            counted[parent as usize]
-                .get_or_insert(Measured { calls: Some(0), ..Measured::default() });
+            counted[parent as usize].get_or_insert_with(uncalled);
         }
     }
     let (mut nodes, mut moved) = (Vec::new(), Vec::<Option<u32>>::new());

@@ -19,6 +19,8 @@ use crate::model::{Kind, Node};
 const MOST_LONG_GAPS: usize = 5;
 /// Smaller pieces than the first so many lose their stacks, so that those do not fill the profile.
 const MOST_STACKS: usize = 20_000;
+/// Work that nothing holds back gets to an idle device in less.
+const LONGEST_LAUNCH_NS: u64 = 1_000_000;
 
 impl IdleCause {
     /// The cause while the host is in a call of this role, or in none.
@@ -34,6 +36,17 @@ impl IdleCause {
             Some(CallRole::Other) => IdleCause::Api,
         }
     }
+
+    /// The cause of a wait of `ns` between a launch and its work, on a device with nothing to do.
+    pub(crate) fn after_launch(ns: u64, has_user_events: bool) -> IdleCause {
+        let was_held = has_user_events && ns > LONGEST_LAUNCH_NS;
+        if was_held { IdleCause::UserEvent } else { IdleCause::Launch }
+    }
+}
+
+/// Whether the program can hold back work that it has launched.
+pub(crate) fn has_user_events(nodes: &[Node]) -> bool {
+    nodes.iter().any(|node| node.identity.name == "clSetUserEventStatus")
 }
 
 /// One kernel, copy or set. Instants count from the start of the trace.
@@ -78,6 +91,7 @@ impl TracedRank<'_> {
         let mut by_end: Vec<&DeviceSpan> = self.work.iter().collect();
         by_end.sort_by_key(|work| work.end_ns);
         let has_launches = self.work.iter().any(|work| work.launch.is_some());
+        let has_user_events = has_user_events(self.nodes);
         let regions = selection.within.map(|name| self.regions_called(name));
         let measure_device = |work: &[DeviceSpan]| {
             let windows = windows(work, regions.as_ref(), selection.stretch());
@@ -86,15 +100,13 @@ impl TracedRank<'_> {
                 causes: &causes,
                 by_end: &by_end,
                 has_launches,
+                has_user_events,
                 cursors: self.threads.iter().map(TrackCursor::new).collect(),
                 pieces: Vec::new(),
             };
-            let first = clipped(work, &windows).next();
-            let first = first.filter(|(_, span, _)| span.start > windows[0].start);
-            let lead_in = first.map(|(_, span, work)| {
-                let gap = windows[0].start..span.start;
-                long_gap(&gap, blamer.blame(gap.clone(), work))
-            });
+            let (before, first) = (selection.stretch().start..work[0].start_ns, &work[0]);
+            let lead_in = (regions.is_none() && !before.is_empty())
+                .then(|| long_gap(&before, blamer.blame(before.clone(), first)));
             let activity = self.measure_device(work, &windows, &mut blamer)?;
             let is_selected = selection != RunSelection::default();
             Some(DeviceActivity { is_selected, lead_in, ..activity })
@@ -102,7 +114,7 @@ impl TracedRank<'_> {
         self.work.chunk_by(|a, b| a.device == b.device).filter_map(measure_device).collect()
     }
 
-    /// `None` if it did nothing in the windows.
+    /// `None` if there are no windows.
     fn measure_device(
         &self,
         work: &[DeviceSpan],
@@ -111,28 +123,36 @@ impl TracedRank<'_> {
     ) -> Option<DeviceActivity> {
         let mut activity = DeviceActivity { device: work[0].device, ..DeviceActivity::default() };
         let mut totals: FxHashMap<Blame, IdlePiece> = FxHashMap::default();
-        let mut latest: Option<(usize, u64)> = None;
-        for (window, span, work) in clipped(work, windows) {
-            let covered_ns = latest.filter(|it| it.0 == window).map_or(span.start, |it| it.1);
-            let end_ns = span.end.max(covered_ns);
-            activity.span_ns += end_ns - covered_ns;
-            activity.busy_ns += end_ns - span.start.max(covered_ns);
-            latest = Some((window, end_ns));
-            if span.start > covered_ns {
-                let pieces = blamer.blame(covered_ns..span.start, work);
-                for &IdlePiece { blame, total_ns, .. } in pieces {
-                    let sum =
-                        totals.entry(blame).or_insert(IdlePiece { blame, gaps: 0, total_ns: 0 });
-                    (sum.gaps, sum.total_ns) = (sum.gaps + 1, sum.total_ns + total_ns);
-                }
-                keep_if_long(&mut activity.longest, covered_ns..span.start, pieces);
+        let mut add_gap = |gap: Range<u64>, next: &DeviceSpan| {
+            let pieces = blamer.blame(gap.clone(), next);
+            for &IdlePiece { blame, total_ns, .. } in pieces {
+                let sum = totals.entry(blame).or_insert(IdlePiece { blame, gaps: 0, total_ns: 0 });
+                (sum.gaps, sum.total_ns) = (sum.gaps + 1, sum.total_ns + total_ns);
             }
+            keep_if_long(&mut activity.longest, gap, pieces);
+        };
+        let mut parts = clipped(work, windows).peekable();
+        for (at, window) in windows.iter().enumerate() {
+            let mut covered_ns = window.start;
+            while let Some((_, span, work)) = parts.next_if(|part| part.0 == at) {
+                if span.start > covered_ns {
+                    add_gap(covered_ns..span.start, work);
+                }
+                activity.busy_ns += span.end.saturating_sub(span.start.max(covered_ns));
+                covered_ns = covered_ns.max(span.end);
+            }
+            // A gap that crosses the window's end is ended by work outside it.
+            let next = work.get(work.partition_point(|it| it.start_ns < window.end));
+            if let Some(next) = next.filter(|_| covered_ns < window.end) {
+                add_gap(covered_ns..window.end, next);
+            }
+            activity.span_ns += window.end - window.start;
         }
         activity.idle = totals.into_values().collect();
         activity.merge_pieces();
         activity.idle.iter_mut().skip(MOST_STACKS).for_each(|piece| piece.blame.stack = None);
         activity.exposed_ns = self.exposed_ns(work, windows);
-        latest.map(|_| activity)
+        (!windows.is_empty()).then_some(activity)
     }
 
     /// The time in which collectives ran and no other kernel did, if any ran.
@@ -170,14 +190,20 @@ struct NamedRegions {
     entries: Vec<Range<u64>>,
 }
 
-/// The stretches of a device's time that count, in order. A device runs behind the host, so each
-/// entry of a region has the stretch from the first work that it launched to the last.
+/// The parts of a device's span that count, in order. A device runs behind the host, so each entry
+/// of a region has the stretch from the first work that it launched to the last.
 fn windows(
     work: &[DeviceSpan],
     regions: Option<&NamedRegions>,
     stretch: Range<u64>,
 ) -> Vec<Range<u64>> {
-    let Some(regions) = regions else { return vec![stretch] };
+    let clip = |window: Range<u64>| window.start.max(stretch.start)..window.end.min(stretch.end);
+    let Some(regions) = regions else {
+        let start_ns = work[0].start_ns;
+        let window = clip(start_ns..work.iter().map(|it| it.end_ns).fold(start_ns, u64::max));
+        let counts = !window.is_empty() || stretch.contains(&start_ns);
+        return Vec::from_iter(counts.then_some(window));
+    };
     let mut by_entry: FxHashMap<usize, Range<u64>> = FxHashMap::default();
     for work in work.iter().filter(|work| regions.is_inside[work.node as usize]) {
         let launched_ns = work.launch.map_or(work.start_ns, |call| call.end_ns);
@@ -185,7 +211,6 @@ fn windows(
         let window = by_entry.entry(entry).or_insert(work.start_ns..work.end_ns);
         window.end = window.end.max(work.end_ns);
     }
-    let clip = |window: Range<u64>| window.start.max(stretch.start)..window.end.min(stretch.end);
     let mut windows: Vec<Range<u64>> =
         by_entry.into_values().map(clip).filter(|window| !window.is_empty()).collect();
     windows.sort_by_key(|window| window.start);
@@ -248,6 +273,7 @@ struct Blamer<'a> {
     /// The work of all devices.
     by_end: &'a [&'a DeviceSpan],
     has_launches: bool,
+    has_user_events: bool,
     cursors: Vec<TrackCursor<'a>>,
     pieces: Vec<IdlePiece>,
 }
@@ -262,7 +288,7 @@ impl Blamer<'_> {
                 let queued_ns = call.end_ns.clamp(gap.start, gap.end);
                 let in_no_span = Blame { cause: IdleCause::HostCode, ..unknown };
                 self.blame_host(gap.start..queued_ns, call.thread as usize, in_no_span);
-                let cause = self.cause_in_queue(next, call);
+                let cause = self.cause_in_queue(next, call, gap.end - queued_ns);
                 self.add(Blame { cause, node: Some(next.node), ..unknown }, gap.end - queued_ns);
             }
             // Where launches are known, this one came before the trace, and so before the gap.
@@ -274,12 +300,15 @@ impl Blamer<'_> {
         &self.pieces
     }
 
-    fn cause_in_queue(&self, next: &DeviceSpan, call: LaunchCall) -> IdleCause {
+    fn cause_in_queue(&self, next: &DeviceSpan, call: LaunchCall, ns: u64) -> IdleCause {
         let ended = self.by_end.partition_point(|work| work.end_ns <= next.start_ns);
         let follows_another_queue = self.by_end[..ended].last().is_some_and(|last| {
             last.end_ns >= call.end_ns && (last.device, last.queue) != (next.device, next.queue)
         });
-        if follows_another_queue { IdleCause::OtherQueue } else { IdleCause::Launch }
+        match follows_another_queue {
+            true => IdleCause::OtherQueue,
+            false => IdleCause::after_launch(ns, self.has_user_events),
+        }
     }
 
     fn blame_host(&mut self, stretch: Range<u64>, thread: usize, in_no_span: Blame) {

@@ -88,7 +88,10 @@ impl Named<'_> {
         let mut indices = FxHashMap::default();
         for (index, node) in self.profile.nodes.iter().enumerate() {
             let (kind, site) = (node.identity.kind, self.site(index));
-            if !kinds.contains(&kind) {
+            // Work from outside a stretch is there only to name the gap before it.
+            let Measured { calls, host, device, .. } = &node.measured;
+            let is_outside = *calls == Some(0) && host.or(*device).is_none();
+            if !kinds.contains(&kind) || is_outside && kind != Kind::Region {
                 continue;
             }
             let (clock, time) = Clock::of(node);

@@ -8,7 +8,7 @@ use kernscope_record::read::Recording;
 
 use crate::builder::Builder;
 use crate::call_role::CallRole;
-use crate::devices::{Blame, DeviceActivity, IdleCause, IdlePiece};
+use crate::devices::{Blame, DeviceActivity, IdleCause, IdlePiece, has_user_events};
 use crate::model::Node;
 use crate::samples::SampledPlace;
 
@@ -43,6 +43,11 @@ pub(super) fn add(
                     .or_default()
                     .push(piece(Blame { stack: place.stack, ..blame }));
             }
+        }
+        let has_user_events = has_user_events(nodes);
+        for piece in idle.iter_mut().filter(|it| it.blame.cause == IdleCause::Launch) {
+            let mean_ns = piece.total_ns / piece.gaps.max(1);
+            piece.blame.cause = IdleCause::after_launch(mean_ns, has_user_events);
         }
         place_host_code(&mut idle, sampled);
         let mut activity = DeviceActivity {
@@ -91,6 +96,16 @@ fn place_host_code(idle: &mut Vec<IdlePiece>, mut sampled: HashMap<Option<u32>, 
     let mut placed = Vec::new();
     for whole in idle.iter_mut().filter(|it| it.blame.cause == IdleCause::HostCode) {
         let mut parts = sampled.remove(&whole.blame.before).unwrap_or_default();
+        // Several of the sampler's frames can be one stack, and be found in the same gaps.
+        parts.sort_by_key(|part| part.blame);
+        parts.dedup_by(|next, kept| {
+            let is_same = next.blame == kept.blame;
+            if is_same {
+                kept.gaps = kept.gaps.max(next.gaps);
+                kept.total_ns = kept.total_ns.saturating_add(next.total_ns);
+            }
+            is_same
+        });
         let sampled_ns = parts.iter().map(|it| u128::from(it.total_ns)).sum::<u128>().max(1);
         let whole_ns = u128::from(whole.total_ns);
         let placed_ns = if 4 * sampled_ns >= 3 * whole_ns { whole_ns } else { sampled_ns };
@@ -98,7 +113,7 @@ fn place_host_code(idle: &mut Vec<IdlePiece>, mut sampled: HashMap<Option<u32>, 
         for part in &mut parts {
             let ns = u128::from(part.total_ns) * left.1 / left.0.max(1);
             left = (left.0.saturating_sub(part.total_ns.into()), left.1 - ns);
-            part.total_ns = ns as u64;
+            (part.gaps, part.total_ns) = (part.gaps.min(whole.gaps), ns as u64);
             whole.total_ns -= part.total_ns;
         }
         placed.append(&mut parts);

@@ -73,6 +73,26 @@ __attribute__((noinline)) static void two_queues(void) {
   clFinish(other);
 }
 
+static void one_gap(void) {
+  set_turns(100);
+  for (int step = 0; step < 2; step++) {
+    for (int turn = 0; turn < 20 * step; turn++) prepare();
+    clEnqueueNDRangeKernel(queue, spin, 1, 0, &one, &one, 0, 0, 0);
+    clFinish(queue);
+  }
+}
+
+static void held(void) {
+  set_turns(100);
+  for (int step = 0; step < 5; step++) {
+    cl_event gate = clCreateUserEvent(context, 0);
+    clEnqueueNDRangeKernel(queue, spin, 1, 0, &one, &one, 1, &gate, 0);
+    prepare();
+    clSetUserEventStatus(gate, CL_COMPLETE);
+    clFinish(queue);
+  }
+}
+
 static void paused(void) {
   set_turns(100);
   for (int step = 0; step < 2; step++) {
@@ -105,6 +125,8 @@ int main(int count, char **arguments) {
   if (!strcmp(fault, "small_copies")) small_copies(count > 2);
   if (!strcmp(fault, "tiny_kernels")) tiny_kernels(count > 2);
   if (!strcmp(fault, "two_queues")) two_queues();
+  if (!strcmp(fault, "one_gap")) one_gap();
+  if (!strcmp(fault, "held")) held();
   if (!strcmp(fault, "paused")) paused();
   clFinish(queue);
   printf("%.0f ms\n", 1e3 * (now() - start));

@@ -3,7 +3,7 @@
 //! Newer exports leave out empty tables and add columns, so everything is optional and read by name.
 //! The tables that hold the process's environment, the host and the user are never read.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use kernscope_profile::{Identity, Kind, Lack, Profile, Shape};
 use kernscope_site::Frame;
@@ -17,6 +17,14 @@ use crate::reading::{Cause, Options, names};
 const WORK: [&str; 6] = ["start", "end", "correlationId", "globalPid", "deviceId", "streamId"];
 const GRID: [&str; 3] = ["gridX", "gridY", "gridZ"];
 const BLOCK: [&str; 3] = ["blockX", "blockY", "blockZ"];
+
+/// The runtime, and the NVTX domain in which older exports have its calls.
+const MPI: &str = "MPI";
+/// Where newer exports have them.
+const MPI_TABLES: [&str; 4] =
+    ["MPI_P2P_EVENTS", "MPI_COLLECTIVES_EVENTS", "MPI_START_WAIT_EVENTS", "MPI_OTHER_EVENTS"];
+/// The `eventType` of a row that names an NVTX domain.
+const NEW_DOMAIN: i64 = 75;
 
 /// The value of `srcKind` and `dstKind` for memory that is not pinned.
 const PAGEABLE: i64 = 0;
@@ -64,6 +72,7 @@ pub fn read(database: &Database, options: Options) -> Result<Profile, Cause> {
     reader.read_calls()?;
     reader.read_openacc_lines()?;
     reader.read_ranges()?;
+    reader.read_mpi_calls()?;
     let NsysReader { mut timeline, mut warnings, .. } = reader;
     if timeline.is_empty() {
         let advice = "it is an Nsight Systems export with no CUDA or NVTX events; record with `--trace=cuda,nvtx`";
@@ -249,9 +258,39 @@ impl<'a> NsysReader<'a> {
         })
     }
 
+    fn read_mpi_calls(&mut self) -> Result<(), Cause> {
+        // A call has a row for each of its requests or messages.
+        let mut seen = HashSet::new();
+        for table in MPI_TABLES {
+            self.database.scan(table, &["start", "end", "textId", "globalTid"], |record| {
+                let name = record.integer::<i64>("end").and(self.string(&record, "textId"));
+                let Some(name) = name else { return Ok(()) };
+                let (thread, (start_ns, ns)) = (thread(&record, "globalTid"), record.span()?);
+                if seen.insert((thread, start_ns)) {
+                    let role = StackRole::Node(self.timeline.label(names::api(name, Some(MPI))));
+                    self.timeline.add_slice(thread, Slice { start_ns, ns, tag: 0, role });
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
     fn read_ranges(&mut self) -> Result<(), Cause> {
         let mut unended = 0;
-        let columns = ["start", "end", "eventType", "text", "textId", "globalTid"];
+        let columns = ["start", "end", "eventType", "text", "textId", "globalTid", "domainId"];
+        let domain = |record: &DatabaseRow| {
+            (thread(record, "globalTid").process, record.integer::<i64>("domainId"))
+        };
+        let mut mpi_domains = HashSet::new();
+        self.database.scan("NVTX_EVENTS", &columns, |record| {
+            if record.integer("eventType") == Some(NEW_DOMAIN)
+                && self.string(&record, "textId").or(record.text("text").as_deref()) == Some(MPI)
+            {
+                mpi_domains.insert(domain(&record));
+            }
+            Ok(())
+        })?;
         self.database.scan("NVTX_EVENTS", &columns, |record| {
             let kind = match record.integer("eventType") {
                 Some(59 | 70) => Kind::Region,
@@ -269,9 +308,12 @@ impl<'a> NsysReader<'a> {
             };
             let text = record.text("text");
             let label = self.string(&record, "textId").or(text.as_deref()).unwrap_or_default();
-            let role = StackRole::Node(
-                self.timeline.label(Identity { kind, ..names::numbered_range(label, NVTX) }),
-            );
+            let is_call = kind == Kind::Region && label.starts_with("MPI_");
+            let identity = match is_call && mpi_domains.contains(&domain(&record)) {
+                true => names::api(label, Some(MPI)),
+                false => Identity { kind, ..names::numbered_range(label, NVTX) },
+            };
+            let role = StackRole::Node(self.timeline.label(identity));
             self.timeline
                 .add_slice(thread(&record, "globalTid"), Slice { start_ns, ns, tag: 0, role });
             Ok(())

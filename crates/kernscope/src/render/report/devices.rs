@@ -52,14 +52,19 @@ fn causes(usage: &DeviceUse) -> Option<String> {
 fn lead_in(named: &Named) -> Option<String> {
     let gap = views::lead_in(named)
         .filter(|gap| Some(gap.ns.saturating_mul(10)) >= named.profile.wall_ns)?;
-    // Work that was queued for so long was behind other work, from before the trace.
-    let is_the_hosts = |cause| !matches!(cause, IdleCause::Unknown | IdleCause::Launch);
-    let most = gap.parts.first().filter(|part| is_the_hosts(part.cause))?;
+    let opening = format!("Its first work came after {}", units::duration(gap.ns as f64));
+    let Some(most) = gap.parts.first().filter(|part| part.cause != IdleCause::Unknown) else {
+        return Some(format!("{opening}."));
+    };
+    let part = units::duration(most.total_ns as f64);
+    // Work that was queued for so long may have been behind other work, from before the trace.
+    if most.pieces.iter().all(|it| it.blame.node.is_some() && it.blame.node == it.blame.before) {
+        return Some(format!("{opening}, and was queued for {part} of that."));
+    }
     let is_named = most.pieces.iter().any(|it| it.blame.node.or(it.blame.stack).is_some());
     let what =
         if is_named { &text::crop(&most.name, LONGEST_NAME) } else { cause_name(most.cause) };
-    let [whole, part] = [gap.ns, most.total_ns].map(|ns| units::duration(ns as f64));
-    Some(format!("Its first work came after {whole}, of which {what} took {part}."))
+    Some(format!("{opening}, of which {what} took {part}."))
 }
 
 pub fn cause_name(cause: IdleCause) -> &'static str {
@@ -73,6 +78,7 @@ pub fn cause_name(cause: IdleCause) -> &'static str {
         IdleCause::Mpi => "MPI",
         IdleCause::Api => "other API calls",
         IdleCause::OtherQueue => "another queue",
+        IdleCause::UserEvent => "user events",
         IdleCause::Unknown => "not recorded",
     }
 }

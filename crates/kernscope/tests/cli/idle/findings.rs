@@ -47,6 +47,25 @@ fn host_code_counts_only_if_the_device_is_idle_meanwhile() {
 }
 
 #[test]
+fn a_graph_is_advised_only_for_many_short_gaps() {
+    let last_finding = |count, times: &[u64]| {
+        let report = steps(count, |it| {
+            for (at, &us) in times.iter().enumerate() {
+                it.python(&format!("train.py({}): part", at + 1), us);
+            }
+            it.kernel("work", 20);
+        });
+        let last = report.list("findings").last().unwrap();
+        format!("{} {}", last["text"], last["advice"])
+    };
+    let lone = last_finding(2, &[9000, 2000]);
+    assert!(lone.contains("runs the code at ~train.py:2") && lone.contains("Shorten"), "{lone}");
+    let long = last_finding(20, &[2000; 6]);
+    assert!(long.contains("in 6 places") && long.contains("Shorten"), "{long}");
+    assert!(last_finding(20, &[30; 6]).contains("in a graph"));
+}
+
+#[test]
 fn a_wait_after_each_launch_counts_only_if_it_costs_something() {
     let program = |launches: usize, kernel_us| {
         steps(101, move |it| {

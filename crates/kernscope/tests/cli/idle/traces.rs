@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{Simulation, adding_up, sum};
-use crate::import::support::corpus;
+use crate::import::support::{corpus, database};
 use crate::sandbox::{Sandbox, number};
 
 #[test]
@@ -133,6 +133,48 @@ fn a_stretch_counts_the_part_of_each_launch_that_is_in_it() {
     training().report("--from 5s").warns(&["no Python stacks", "Nothing happened"]);
     let refusal = Sandbox::new().shell("kernscope report any.json --from 2s --to 1s").err;
     assert!(refusal.contains("`--to` must be later than `--from`"), "{refusal}");
+}
+
+#[test]
+fn a_stretch_counts_the_part_of_each_gap_that_is_in_it() {
+    // The device works from 6 to 106 µs, and from 1010 to 1110.
+    let trace = Simulation::of(|it| {
+        it.kernel("first", 100);
+        it.now += 1000;
+        it.kernel("second", 100);
+    });
+    let cases =
+        [("--to 500us", 494, 100), ("--from 500us", 610, 100), ("--from 200us --to 500us", 300, 0)];
+    for (options, span_us, busy_us) in cases {
+        let report = trace.report(options);
+        report.row("devices", json!({ "span_ns": span_us * 1000, "busy_ns": busy_us * 1000 }));
+        report.row("idle", json!({ "cause": "host_code", "name": "before second", "gaps": 1 }));
+        assert_eq!(report.list("kernels").len(), usize::from(busy_us > 0));
+    }
+}
+
+#[test]
+fn first_work_that_sat_in_its_queue_is_mentioned() {
+    let sandbox = Sandbox::new();
+    let trace = Simulation::of(|it| {
+        it.free[0] = 804;
+        it.kernel("late", 200);
+    });
+    trace.save(&sandbox, "trace.json");
+    let text = sandbox.ok("kernscope report trace.json").out;
+    assert!(text.contains("came after 804 µs, and was queued for 800 µs"), "{text}");
+}
+
+#[test]
+fn nsights_mpi_calls_are_mpi_and_the_programs_ranges_are_not() {
+    let sandbox = Sandbox::new();
+    database(&sandbox.path(""), "nsys_mpi.sql");
+    let report = adding_up(sandbox.report("nsys_mpi.sqlite"));
+    report.row("idle", json!({ "cause": "mpi", "name": "MPI_Recv", "total_ns": 200 }));
+    report.row("idle", json!({ "cause": "mpi", "name": "MPI_Waitall", "total_ns": 150 }));
+    report.row("idle", json!({ "cause": "host_code", "name": "MPI_Packing" }));
+    report.row("api_calls", json!({ "name": "MPI_Waitall", "calls": 1 }));
+    report.row("breakdown", json!({ "category": "mpi", "total_ns": 450 }));
 }
 
 #[test]
