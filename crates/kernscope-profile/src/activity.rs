@@ -207,11 +207,16 @@ impl DeviceActivity {
 }
 
 pub(crate) fn add_up_by_blame(pieces: &mut Vec<IdlePiece>) {
+    join_by_blame(pieces, u64::saturating_add);
+}
+
+/// Leaves one piece for each blame. `join_gaps` makes one count of gaps out of two.
+pub(crate) fn join_by_blame(pieces: &mut Vec<IdlePiece>, join_gaps: impl Fn(u64, u64) -> u64) {
     pieces.sort_unstable_by_key(|piece| piece.blame);
     pieces.dedup_by(|next, kept| {
         let is_same = next.blame == kept.blame;
         if is_same {
-            kept.gaps = kept.gaps.saturating_add(next.gaps);
+            kept.gaps = join_gaps(kept.gaps, next.gaps);
             kept.total_ns = kept.total_ns.saturating_add(next.total_ns);
         }
         is_same

@@ -6,6 +6,7 @@ use kernscope_record::device_timeline::HostWhereabouts;
 use kernscope_record::format::{DeviceTotals, IdleTally};
 use kernscope_record::read::Recording;
 
+use crate::activity::join_by_blame;
 use crate::builder::Builder;
 use crate::call_role::CallRole;
 use crate::devices::{Blame, DeviceActivity, IdleCause, IdlePiece, has_user_events};
@@ -97,15 +98,7 @@ fn place_host_code(idle: &mut Vec<IdlePiece>, mut sampled: HashMap<Option<u32>, 
     for whole in idle.iter_mut().filter(|it| it.blame.cause == IdleCause::HostCode) {
         let mut parts = sampled.remove(&whole.blame.before).unwrap_or_default();
         // Several of the sampler's frames can be one stack, and be found in the same gaps.
-        parts.sort_by_key(|part| part.blame);
-        parts.dedup_by(|next, kept| {
-            let is_same = next.blame == kept.blame;
-            if is_same {
-                kept.gaps = kept.gaps.max(next.gaps);
-                kept.total_ns = kept.total_ns.saturating_add(next.total_ns);
-            }
-            is_same
-        });
+        join_by_blame(&mut parts, u64::max);
         let sampled_ns = parts.iter().map(|it| u128::from(it.total_ns)).sum::<u128>().max(1);
         let whole_ns = u128::from(whole.total_ns);
         let placed_ns = if 4 * sampled_ns >= 3 * whole_ns { whole_ns } else { sampled_ns };
