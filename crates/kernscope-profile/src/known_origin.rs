@@ -3,7 +3,7 @@
 use kernscope_env::git;
 
 use crate::model::Profile;
-use crate::origin::{RunOrigin, threads_asked};
+use crate::origin::{RunOrigin, THREAD_VARIABLES, threads_asked};
 
 impl Profile {
     /// Its origin, filled in from what an older profile or another tool's file has.
@@ -28,6 +28,16 @@ impl Profile {
             threads: threads.or_else(|| threads_asked(&self.command, variable)).or_else(stated),
             tags,
         }
+    }
+
+    /// The variables that asked for its threads, each as a shell sets it: `OMP_NUM_THREADS=4`.
+    pub fn thread_variables(&self) -> Vec<String> {
+        let setting = |name: &&str| {
+            let value = self.environment.as_ref()?.variables.as_ref()?.get(*name)?;
+            let is_plain = value.chars().all(|c| c.is_ascii_alphanumeric() || c == ',');
+            is_plain.then(|| format!("{name}={value}"))
+        };
+        THREAD_VARIABLES.iter().filter_map(setting).collect()
     }
 
     /// The threads of one rank: as many as were asked for, or else as did any work.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// The variables that ask for threads. A language's own goes before OpenMP's, which is often set for
 /// all programs.
-const THREAD_VARIABLES: [&str; 8] = [
+pub(crate) const THREAD_VARIABLES: [&str; 8] = [
     "JULIA_NUM_THREADS",
     "KOKKOS_NUM_THREADS",
     "RAYON_NUM_THREADS",

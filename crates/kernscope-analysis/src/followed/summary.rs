@@ -57,6 +57,10 @@ pub struct RunSummary {
     pub hardware: Hardware,
     /// See [`Profile::thread_count`].
     pub threads: Option<u32>,
+    /// See [`Profile::thread_variables`].
+    pub thread_variables: Vec<String>,
+    /// Whether the user named it for a gate, which makes it the newest whatever its commit and time.
+    pub is_to_be_judged: bool,
     /// From its start to its end.
     pub wall_ns: Option<f64>,
     /// In its outermost regions and kernels, where `wall_ns` is not known.
@@ -84,6 +88,8 @@ impl RunSummary {
             origin: first.known_origin(),
             hardware: hardware(first),
             threads: first.thread_count(),
+            thread_variables: first.thread_variables(),
+            is_to_be_judged: false,
             wall_ns: walls.collect::<Option<_>>().and_then(median),
             outermost_ns,
             kernel_ns: kernels.map(|all| all.as_ref().map(Measure::median_ns)),

@@ -1,10 +1,10 @@
 //! From each row's movements to the places in a history at which something happened.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use kernscope_profile::Lack;
 use kernscope_profile::named::Clock;
+use kernscope_profile::{Kind, Lack};
 
 use super::{Movement, SetupHistory};
 use crate::compare::{SHARE_THAT_MATTERS, offsets};
@@ -12,6 +12,8 @@ use crate::followed::{FollowedRow, RunSummary};
 
 /// A change smaller than this share of the run is not worth a look, unless it was asked for.
 const LEAST_SHARE_OF_RUN: f64 = 1e-5;
+/// A row has come or gone if it stays so for this many runs on either side, or for all that there are.
+const LASTING_RUNS: usize = 3;
 
 /// One row's change. Runs are given by their indices.
 #[derive(Debug, Clone)]
@@ -30,10 +32,24 @@ pub struct LevelChange {
     pub is_creep: bool,
 }
 
+/// Where a turn is. The fields are those of a [`LevelChange`].
+#[derive(Debug, Clone, Copy)]
+pub struct TurnPlace {
+    /// The runs on either side.
+    pub runs: [usize; 2],
+    /// As far apart as the noise leaves open.
+    pub surely_within: [usize; 2],
+    /// Whether it came bit by bit.
+    pub is_creep: bool,
+}
+
 /// The changes that happened together.
 #[derive(Debug, Clone)]
 pub struct HistoryTurn {
-    /// The first is the one that is surest of its place. The totals are the last of the rest.
+    /// Where they happened.
+    pub place: TurnPlace,
+    /// The first is the one that is surest of its place. The totals are the last of the rest. There are
+    /// none if rows only came or went.
     pub changes: Vec<LevelChange>,
     /// The rows that matter and came or went there, each with the time that it added.
     pub came_or_went: Vec<(usize, f64)>,
@@ -71,14 +87,10 @@ impl LevelChange {
 }
 
 impl HistoryTurn {
-    /// The change that gives it its place.
-    pub fn lead(&self) -> &LevelChange {
-        &self.changes[0]
-    }
-
     /// The largest of its changes.
     pub fn size_ns(&self) -> f64 {
-        self.changes.iter().map(|it| it.difference_ns().abs()).fold(0.0, f64::max)
+        let changes = self.changes.iter().map(LevelChange::difference_ns);
+        changes.chain(self.came_or_went.iter().map(|it| it.1)).map(f64::abs).fold(0.0, f64::max)
     }
 }
 
@@ -132,22 +144,56 @@ pub(super) fn turns(history: &SetupHistory) -> Vec<HistoryTurn> {
             None => groups.push(vec![change]),
         }
     }
-    groups.sort_by_key(|group| group[0].runs[1]);
-    groups.into_iter().map(|changes| history.turn(changes)).collect()
+    let mut turns: Vec<_> = groups.into_iter().map(|changes| history.turn(changes)).collect();
+    let mut places: BTreeSet<[usize; 2]> =
+        history.shown().flat_map(|row| history.comings_and_goings(row)).collect();
+    places.retain(|&runs| turns.iter().all(|turn| turn.place.runs != runs));
+    let place = |runs| TurnPlace { runs, surely_within: runs, is_creep: false };
+    turns.extend(places.into_iter().map(|runs| history.turn_at(place(runs), Vec::new())));
+    turns.sort_by_key(|turn| turn.place.runs[1]);
+    turns
 }
 
 impl SetupHistory<'_> {
     /// The first of `changes` gives it its place.
     pub(super) fn turn(&self, mut changes: Vec<LevelChange>) -> HistoryTurn {
         changes[1..].sort_by(|a, b| self.by_interest(a, b));
-        let [before, after] = changes[0].runs;
+        let LevelChange { runs, surely_within, is_creep, .. } = changes[0];
+        self.turn_at(TurnPlace { runs, surely_within, is_creep }, changes)
+    }
+
+    fn turn_at(&self, place: TurnPlace, changes: Vec<LevelChange>) -> HistoryTurn {
+        let [before, after] = place.runs;
         let is_single =
             |&at: &usize| self.rows[at].measure().is_some() && self.rows[at].members.is_empty();
         let singles: Vec<usize> = self.shown().filter(is_single).collect();
         let mut came_or_went = self.came_or_went(&singles, [before, after]);
-        came_or_went.retain(|it| it.1.abs() >= SHARE_THAT_MATTERS * self.size_ns(before));
+        came_or_went.retain(|it| self.is_worth_naming(it.1.abs(), before));
         let commits = self.ancestry.commits_between(self.runs[before], self.runs[after]);
-        HistoryTurn { changes, came_or_went, commits }
+        HistoryTurn { place, changes, came_or_went, commits }
+    }
+
+    fn is_worth_naming(&self, ns: f64, run: usize) -> bool {
+        self.chosen.is_some() || ns >= SHARE_THAT_MATTERS * self.size_ns(run)
+    }
+
+    /// The pairs of runs between which a kernel or region that matters came or went.
+    fn comings_and_goings(&self, at: usize) -> Vec<[usize; 2]> {
+        let row = &self.rows[at];
+        let kind = row.measure().filter(|_| row.members.is_empty()).map(|it| it.kind);
+        if !matches!(kind, Some(Kind::Kernel | Kind::Region | Kind::Section)) {
+            return Vec::new();
+        }
+        let seen = (0..self.runs.len()).filter(|&run| self.coverages[run].covers_sum(row.clock()));
+        let seen: Vec<(usize, Option<f64>)> = seen.map(|run| (run, row.ns_in(run))).collect();
+        let spells: Vec<_> = seen.chunk_by(|a, b| a.1.is_some() == b.1.is_some()).collect();
+        let lasts =
+            |at: usize| spells[at].len() >= LASTING_RUNS || at == 0 || at + 1 == spells.len();
+        let border = |at: usize| {
+            let (before, after) = (spells[at - 1].last()?, spells[at][0]);
+            self.is_worth_naming(before.1.or(after.1)?, before.0).then_some([before.0, after.0])
+        };
+        (1..spells.len()).filter(|&at| lasts(at - 1) && lasts(at)).filter_map(border).collect()
     }
 
     /// What has a line goes before the totals, and the larger before the smaller.

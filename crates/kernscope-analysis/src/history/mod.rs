@@ -18,7 +18,7 @@ mod why;
 
 use kernscope_profile::Lack;
 
-pub use changes::{HistoryTurn, LevelChange};
+pub use changes::{HistoryTurn, LevelChange, TurnPlace};
 pub use gate::HistoryGate;
 pub use levels::{Levels, Movement};
 pub use newest::{NewestRun, RowAgainstLevel};
@@ -96,13 +96,17 @@ impl OrderedRuns {
         let all: Vec<&RunSummary> = members.iter().map(|&at| &self.runs[at]).collect();
         let (mut runs, mut coverages, mut left_out) = (Vec::new(), Vec::new(), Vec::new());
         let (mut last, is_on_line) = (all[0], self.ancestry.main_line(&all));
+        let off_line = match all[all.len() - 1].is_to_be_judged {
+            true => "It is of another branch, or of a later commit than the one that is judged.",
+            false => "It is of another branch.",
+        };
         for ((&run, coverage), is_on_line) in
             all.iter().zip(followed::coverages(&all)).zip(is_on_line)
         {
             last = if is_on_line { run } else { last };
             let failure = coverage.sides[0].iter().find(|lack| lack.0 == Lack::PartOfRun);
             match failure.map(|lack| lack.1.to_owned()) {
-                _ if !is_on_line => left_out.push((run, "It is of another branch.".into())),
+                _ if !is_on_line => left_out.push((run, off_line.into())),
                 Some(reason) => left_out.push((run, reason)),
                 None => {
                     runs.push(run);

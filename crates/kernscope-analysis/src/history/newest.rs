@@ -13,6 +13,10 @@ use crate::followed::{FollowedRow, RunSummary};
 const RISK: f64 = 0.01;
 /// A time that this share of the earlier runs reached by chance is no news.
 const COMMON_SPIKES: f64 = 0.05;
+/// A time that is this share of the way from the level to another is as good as that one.
+const AS_FAR: f64 = 0.8;
+/// The median of this many repeats is no spike.
+const FEWEST_REPEATS: usize = 3;
 
 /// One row of the newest run.
 #[derive(Debug, Clone)]
@@ -57,6 +61,9 @@ impl SetupHistory<'_> {
     /// The indices of those of `histories` that ran in the latest round. The others may have stopped
     /// long ago, as when a machine was replaced. `all` has every run, in order.
     pub fn current(histories: &[SetupHistory], all: &[RunSummary]) -> Vec<usize> {
+        if all.iter().any(|run| run.is_to_be_judged) {
+            return (0..histories.len()).filter(|&at| histories[at].last.is_to_be_judged).collect();
+        }
         let place = |run: &RunSummary| all.iter().rposition(|it| std::ptr::eq(it, run));
         let Some(newest) = histories.iter().max_by_key(|it| place(it.last)) else {
             return Vec::new();
@@ -101,8 +108,12 @@ impl SetupHistory<'_> {
         let (noise, risk) = (MachineNoise::of(&values), RISK / watched.len() as f64);
         let judged = |(&row, values): (&usize, &Vec<f64>)| {
             let after_ns = self.rows[row].ns_in(run)?;
-            let (level, is_sure) = judge(values, after_ns.ln(), &noise, risk)?;
+            let by_level = judge(values, after_ns.ln(), &noise, risk)?;
             let runs = [self.rows[row].sightings[values.len() - 1].run, run];
+            let is_repeated = self.runs[runs[0]].repeats() >= FEWEST_REPEATS;
+            let (level, is_sure) =
+                judge_by_parent(values, after_ns.ln(), by_level, is_repeated, &noise, risk)
+                    .unwrap_or(by_level);
             let before_ns = level.exp();
             let change = LevelChange {
                 row,
@@ -127,6 +138,10 @@ impl SetupHistory<'_> {
         let is_blind = self.chosen.as_ref().is_none_or(|it| it.iter().any(is_missed));
         let lacks = coverage.sides[0].iter().filter(|it| is_blind || it.0 == Lack::Runs);
         let mut unseen: Vec<String> = lacks.map(|it| format!("{title}: {}", it.1)).collect();
+        let named = self.runs[..run].iter().copied().chain(self.left_out.iter().map(|it| it.0));
+        unseen.extend(named.filter(|it| it.is_to_be_judged).map(|other| {
+            format!("{} is of the same series as {title}; judge one at a time.", other.title())
+        }));
         let kernels =
             self.rows.iter().filter(|row| row.measure().is_some_and(|it| it.kind == Kind::Kernel));
         let has_level = |row: &FollowedRow| row.sightings[0].run < earlier;
@@ -184,10 +199,37 @@ fn judge(values: &[f64], newest: f64, noise: &MachineNoise, risk: f64) -> Option
     };
     let shift = newest - level;
     // The last few may be the start of this very change.
-    let is_as_far = |at: &usize| levels.at(*at).is_some_and(|it| (values[*at] - it) / shift >= 0.8);
+    let is_as_far =
+        |at: &usize| levels.at(*at).is_some_and(|it| (values[*at] - it) / shift >= AS_FAR);
     let spikes = (0..values.len()).rev().skip_while(is_as_far).filter(is_as_far).count();
     let is_common = spikes >= 2 && spikes as f64 >= COMMON_SPIKES * values.len() as f64;
     let is_beyond_noise = shift.abs() > critical_t(risk, freedom) * variance.sqrt();
     let is_plain = values.len() < FEWEST_RUNS && shift.abs() >= LONE_FACTOR.ln();
     Some((level, is_plain || is_beyond_noise && !is_common))
+}
+
+/// Like [`judge`], where the last of `values` has left the level, and so may have begun a new one.
+/// Nothing if `by_level` should stand.
+fn judge_by_parent(
+    values: &[f64],
+    newest: f64,
+    by_level: (f64, bool),
+    is_repeated: bool,
+    noise: &MachineNoise,
+    risk: f64,
+) -> Option<(f64, bool)> {
+    let ((&parent, older), (level, is_off_level)) = (values.split_last()?, by_level);
+    let (old_level, stands_out) = judge(older, parent, noise, risk)?;
+    if !stands_out || (parent - level).abs() <= DRIFT.ln_1p() {
+        return None;
+    }
+    let is_off_parent = judge(older, old_level + newest - parent, noise, risk)?.1;
+    if parent > level {
+        // One slow run may be a spike, which must not excuse a regression.
+        let is_borne_out = (newest - old_level) / (parent - old_level) >= AS_FAR;
+        return (is_borne_out || is_repeated && is_off_level).then_some((parent, is_off_parent));
+    }
+    // One fast run may be luck, which must not fail a change.
+    let is_sure = is_off_parent && (is_repeated || old_level - parent >= LONE_FACTOR.ln());
+    (is_sure || !is_off_level).then_some((parent, is_sure))
 }

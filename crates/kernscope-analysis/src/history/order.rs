@@ -42,6 +42,7 @@ impl Ancestry {
 
     /// Sorts `runs`, and gives each its commit's whole hash. A run of no known commit follows the
     /// run that began last before it. One with no time stays after the one that it was given after.
+    /// Those that are to be judged go last.
     pub(super) fn sort(&self, runs: Vec<RunSummary>) -> Vec<RunSummary> {
         let mut time = 0;
         let timed = |mut run: RunSummary| {
@@ -58,7 +59,7 @@ impl Ancestry {
             (commit, run)
         };
         let mut runs: Vec<(Option<usize>, RunSummary)> = runs.into_iter().map(placed).collect();
-        runs.sort_by_key(|run| run.0);
+        runs.sort_by_key(|run| (run.1.is_to_be_judged, run.0));
         runs.into_iter().map(|run| run.1).collect()
     }
 
@@ -74,6 +75,8 @@ impl Ancestry {
         let before_runs = self.ancestors(latest.keys().flat_map(|&at| &self.parents[at]).copied());
         let tips = latest.iter().filter(|(at, _)| !before_runs[**at]);
         let tip = tips.max_by_key(|&(&at, time)| (self.head == Some(at), time, at)).map(|it| *it.0);
+        let tip =
+            runs.last().filter(|run| run.is_to_be_judged).and_then(|run| self.of(run)).or(tip);
 
         let mut counts: Vec<usize> = Vec::with_capacity(self.parents.len());
         for (at, parents) in self.parents.iter().enumerate() {

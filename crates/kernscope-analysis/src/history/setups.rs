@@ -41,7 +41,7 @@ pub(super) fn group(runs: &[RunSummary]) -> Vec<(RunSetup, Vec<usize>)> {
             let is_only_declared =
                 members.iter().all(|&at| !runs[at].origin.tags.contains_key(key));
             let is_passing = values.chunk_by(|a, b| a == b).count() == distinct;
-            values.len() > 1 && 2 * distinct > values.len()
+            values.len() > 1 && 2 * distinct > values.len() && !is_swept(key, runs, &members)
                 || key != FOLDER && is_only_declared && is_passing
         };
         let keys: BTreeSet<&String> = tags.iter().flat_map(BTreeMap::keys).collect();
@@ -66,6 +66,19 @@ pub(super) fn group(runs: &[RunSummary]) -> Vec<(RunSetup, Vec<usize>)> {
         groups.extend(by_setup(members.iter().zip(&tags).map(setup)));
     }
     groups
+}
+
+/// Whether one clean commit was run with several values of a tag. A job that is run again gets a new
+/// build number too, so where there are other commits, a value also has to come back in one of them.
+fn is_swept(key: &str, runs: &[RunSummary], members: &[usize]) -> bool {
+    let origins = members.iter().map(|&at| &runs[at].origin);
+    let clean = origins.clone().filter(|it| it.is_dirty != Some(true));
+    let pairs: BTreeSet<(&String, &String)> =
+        clean.filter_map(|it| it.commit.as_ref().zip(it.tags.get(key))).collect();
+    let commits = BTreeSet::from_iter(pairs.iter().map(|it| it.0)).len();
+    let values = BTreeSet::from_iter(pairs.iter().map(|it| it.1)).len();
+    let is_one_commit = BTreeSet::from_iter(origins.map(|it| &it.commit)).len() == 1;
+    commits < pairs.len() && (is_one_commit || values < pairs.len())
 }
 
 fn by_setup(runs: impl Iterator<Item = (RunSetup, usize)>) -> Vec<(RunSetup, Vec<usize>)> {

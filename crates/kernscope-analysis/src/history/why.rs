@@ -43,7 +43,9 @@ impl SetupHistory<'_> {
             let slowdown = self.worst(changes)?;
             let row = kernels.iter().find(|it| it.0 == slowdown.row).map(|it| &it.1);
             let command = why::command_line(&sides[1].runs[0]);
-            why::bisect_command(environment.as_ref()?, after?, (row, slowdown.growth()), &command)
+            let slowed = (row, slowdown.growth());
+            let search = why::bisect_command(environment.as_ref()?, after?, slowed, &command)?;
+            Some(with_threads(self.runs[slowdown.runs[1]], search))
         };
         Explanation {
             version_search: search(),
@@ -108,7 +110,7 @@ impl SetupHistory<'_> {
     /// `BUILD` for the user to fill in.
     pub fn commit_search(&self, turn: &HistoryTurn, changes: &[LevelChange]) -> Option<String> {
         let slowdown = self.worst(changes)?;
-        let ends = if slowdown.is_creep { slowdown.runs } else { turn.lead().surely_within };
+        let ends = if slowdown.is_creep { slowdown.runs } else { turn.place.surely_within };
         let [good, bad] = ends.map(|run| self.runs[run].origin.commit.as_deref().map(git::short));
         let range = good.zip(bad).filter(|(good, bad)| good != bad)?;
         let mut words =
@@ -125,6 +127,12 @@ impl SetupHistory<'_> {
             true => "TEST".into(),
             false => shlex::try_join(command.iter().map(String::as_str)).ok()?,
         };
-        Some(format!("{words} -- {}{test}", launcher.unwrap_or_default()))
+        let search = format!("{words} -- {}{test}", launcher.unwrap_or_default());
+        Some(with_threads(self.runs[ends[1]], search))
     }
+}
+
+/// A slowdown may show only with as many threads as `run` had.
+fn with_threads(run: &RunSummary, command: String) -> String {
+    [&run.thread_variables[..], &[command]].concat().join(" ")
 }

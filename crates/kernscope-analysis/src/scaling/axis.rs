@@ -36,7 +36,7 @@ pub enum NoScaling {
     )]
     NoThreads(String),
     #[error("{0} and {1} have the same size but {2}, so they are no repeats; leave one out")]
-    Unlike(String, String, &'static str),
+    Unlike(String, String, String),
     #[error("{0} does not say how long it took, and timed nothing")]
     Untimed(String),
 }
@@ -91,6 +91,19 @@ pub(super) fn difference(a: &RunSummary, b: &RunSummary) -> Option<&'static str>
         () if a.facts().command != b.facts().command => Some(OTHER_COMMAND),
         () => None,
     }
+}
+
+/// How two runs' tags differ, as a phrase. `is_size` gets a key and its two values, and says
+/// whether that is only the size.
+pub(super) fn tag_difference(
+    runs: [&RunSummary; 2],
+    is_size: impl Fn(&str, [&str; 2]) -> bool,
+) -> Option<String> {
+    runs.iter().flat_map(|run| run.origin.tags.keys()).find_map(|key| {
+        let [a, b] = runs.map(|run| run.origin.tags.get(key).map_or("none", String::as_str));
+        (a != b && !is_size(key, [a, b]))
+            .then(|| format!("differ in the tag `{key}` ({a} and {b})"))
+    })
 }
 
 pub(super) const OTHER_COMMAND: &str = "ran different commands";

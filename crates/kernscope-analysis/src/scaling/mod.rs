@@ -122,7 +122,10 @@ impl<'a> Scaling<'a> {
                 groups.push(vec![at]);
                 continue;
             };
-            if let Some(how) = axis::difference(summaries[group[0]], &run.summary) {
+            let pair = [summaries[group[0]], &run.summary];
+            let how = axis::difference(pair[0], pair[1]).map(String::from);
+            let by_tags = || axis::tag_difference(pair, |key, _| by == ScaleBy::Tag(key.into()));
+            if let Some(how) = how.or_else(by_tags) {
                 return Err(NoScaling::Unlike(
                     summaries[group[0]].title(),
                     run.summary.title(),
@@ -207,6 +210,15 @@ fn doubts(runs: &[&RunSummary], by: &ScaleBy, is_weak: bool) -> Vec<String> {
         Some((other, how)) => doubts.push(format!("{} and {other} {how}.", first.title())),
         None => {}
     }
+    doubts.extend(runs.iter().find_map(|&run| {
+        // A number that grows with a weak study, or that is the size itself, is meant to differ.
+        let is_size = |_: &str, values: [&str; 2]| {
+            let [Ok(a), Ok(b)] = values.map(str::parse::<f64>) else { return false };
+            is_weak || by.size(first).ok().zip(by.size(run).ok()) == Some((a, b))
+        };
+        let how = axis::tag_difference([first, run], is_size)?;
+        Some(format!("{} and {} {how}.", first.title(), run.title()))
+    }));
     if matches!(by, ScaleBy::Ranks | ScaleBy::Threads) && ScaleBy::of(runs) == ScaleBy::Cores {
         doubts
             .push(format!("Both ranks and threads differ, and only the {} count here.", by.name()));
@@ -217,17 +229,20 @@ fn doubts(runs: &[&RunSummary], by: &ScaleBy, is_weak: bool) -> Vec<String> {
     doubts
 }
 
-/// The time and the split of the middle run. Of two in the middle it is the faster, as noise only adds.
+/// The median time and its split, taken as each row's is: of each profile's runs, and then of the profiles.
 fn middle<'a>(
     profiles: impl Iterator<Item = (&'a ScalingRun, &'a Coverage)>,
 ) -> (f64, Option<TimeSplit>) {
-    let mut times = Vec::new();
-    for (run, coverage) in profiles {
+    let middle_of = |mut times: Vec<(f64, Option<TimeSplit>)>| {
+        times.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let (low, high) = (times[(times.len() - 1) / 2], times[times.len() / 2]);
+        (low.0.midpoint(high.0), low.1.zip(high.1).map(|(low, high)| low.midpoint(&high)))
+    };
+    let of_profile = |(run, coverage): (&ScalingRun, &Coverage)| {
         let is_whole = coverage.covers_sum(Clock::Device);
-        times.extend(run.times.iter().map(|&(ns, split)| (ns, is_whole.then_some(split))));
-    }
-    times.sort_by(|a, b| a.0.total_cmp(&b.0));
-    times[(times.len() - 1) / 2]
+        middle_of(run.times.iter().map(|&(ns, split)| (ns, is_whole.then_some(split))).collect())
+    };
+    middle_of(profiles.map(of_profile).collect())
 }
 
 struct Ideal<'a> {

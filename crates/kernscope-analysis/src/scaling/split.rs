@@ -21,6 +21,17 @@ pub struct TimeSplit {
 }
 
 impl TimeSplit {
+    /// Halfway between it and `other`.
+    pub(super) fn midpoint(&self, other: &TimeSplit) -> TimeSplit {
+        TimeSplit {
+            imbalance_ns: self.imbalance_ns.zip(other.imbalance_ns).map(|(a, b)| a.midpoint(b)),
+            communication_ns: self.communication_ns.midpoint(other.communication_ns),
+            serial_ns: self.serial_ns.midpoint(other.serial_ns),
+            kernels_ns: self.kernels_ns.midpoint(other.kernels_ns),
+            startup_ns: self.startup_ns.midpoint(other.startup_ns),
+        }
+    }
+
     /// For a run that took `whole_ns`.
     pub(super) fn of(run: &Named, whole_ns: f64) -> TimeSplit {
         let (profile, means) = (run.profile, MeanTimes::of(run));

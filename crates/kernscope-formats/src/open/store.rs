@@ -42,7 +42,9 @@ fn is_named_own(path: &Path) -> bool {
 pub fn list_runs(paths: &[PathBuf]) -> Result<Vec<StoredRun>, OpenError> {
     let mut found: Vec<(PathBuf, bool)> = Vec::new();
     for path in paths {
-        match path.is_dir() && !is_one_run(path) && (paths.len() == 1 || has_own(path, 0)) {
+        let is_empty = || entries(path).is_ok_and(|all| all.is_empty());
+        let is_store = || paths.len() == 1 || has_own(path, 0) || is_empty();
+        match path.is_dir() && !is_one_run(path) && is_store() {
             true => list_folder(path, 0, &mut found)?,
             false => found.push((path.clone(), false)),
         }

@@ -32,7 +32,7 @@ Examples:
 
 Exits with 0, or with 1 if --fail-over fails; 2 is trouble, or a gate that could not see all.")]
 pub struct Arguments {
-    /// Exit with 1 if the newest run is slower by this much than the level before it
+    /// Exit with 1 if the newest run, or the one named after a folder, is slower by this much than the level before it
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_over: Option<f64>,
     /// Only the kernels or regions at this FILE:LINE, in this file or function, or with this in their name
@@ -65,7 +65,10 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
         arguments.store.paths.iter().filter(|it| !it.is_dir()).cloned().collect();
     arguments.page.check(&files)?;
     let known = KnownRows::default();
-    let store = arguments.store.read(|paths, runs| RunSummary::of(paths, runs, &known))?;
+    let mut store = arguments.store.read(|paths, runs| RunSummary::of(paths, runs, &known))?;
+    if arguments.fail_over.is_some() {
+        mark_named(&arguments.store.paths, &mut store.runs);
+    }
     let (repository, ancestry) = arguments.repository(&store.runs)?.unzip();
     let ordered = OrderedRuns::new(store.runs, ancestry.unwrap_or_default());
     let histories = ordered.histories(arguments.kernel.as_deref())?;
@@ -148,6 +151,15 @@ impl Arguments {
     }
 }
 
+/// The profiles that are named after a folder of profiles are the ones to judge.
+fn mark_named(paths: &[PathBuf], runs: &mut [RunSummary]) {
+    let is_store = |path: &PathBuf| path.is_dir() && !runs.iter().any(|it| it.paths.contains(path));
+    let after_store = paths.iter().skip_while(|path| !is_store(path));
+    let named: Vec<PathBuf> = after_store.filter_map(|path| path.canonicalize().ok()).collect();
+    let is_named = |path: &PathBuf| path.canonicalize().is_ok_and(|it| named.contains(&it));
+    runs.iter_mut().for_each(|run| run.is_to_be_judged = run.paths.iter().any(is_named));
+}
+
 fn commits(runs: &[RunSummary]) -> Vec<&str> {
     let mut hashes: Vec<&str> =
         runs.iter().filter_map(|run| run.origin.commit.as_deref()).collect();
@@ -178,13 +190,16 @@ fn told_turns(
         let least_ns = top.checked_sub(1).and_then(|last| sizes.get(last)).copied().unwrap_or(0.0);
         let unconfirmed =
             newest.as_ref().and_then(|it| history.unconfirmed(it)).map(|it| (it, true));
-        let turns =
-            unconfirmed.into_iter().chain(history.turns.iter().rev().map(|it| (it.clone(), false)));
+        // The newest run's own turn already says what came or went with it.
+        let told_runs = unconfirmed.as_ref().map(|it| it.0.place.runs);
+        let older = history.turns.iter().rev();
+        let older = older.filter(|it| !it.changes.is_empty() || Some(it.place.runs) != told_runs);
+        let turns = unconfirmed.into_iter().chain(older.map(|it| (it.clone(), false)));
         let told = turns.map(|(turn, is_unconfirmed)| {
             let (is_shown, mut explanation) = (is_unconfirmed || turn.size_ns() >= least_ns, None);
             if is_shown {
                 let [before, after] =
-                    opener.open(turn.lead().runs.map(|at| &history.runs[at].paths[..]))?;
+                    opener.open(turn.place.runs.map(|at| &history.runs[at].paths[..]))?;
                 explanation = Some(history.explain(&turn.changes, [&before, &after]));
             }
             Ok(ToldTurn { turn, is_unconfirmed, is_shown, explanation })

@@ -19,7 +19,18 @@ struct JsonHistory<'a> {
     series: Vec<JsonSetup<'a>>,
     changes: Vec<JsonLevelChange<'a>>,
     unconfirmed: Vec<JsonLevelChange<'a>>,
+    added_or_removed: Vec<JsonComingOrGoing<'a>>,
     gate: Option<&'a GateWords>,
+}
+
+#[derive(Serialize)]
+struct JsonComingOrGoing<'a> {
+    #[serde(flatten)]
+    subject: ComparedSubject<'a>,
+    series: usize,
+    commit: Option<&'a str>,
+    profile: String,
+    added_ns: i64,
 }
 
 #[derive(Serialize)]
@@ -93,11 +104,27 @@ pub fn write(out: impl Write, report: &HistoryReport, shows_diffs: bool) -> io::
         }
         all
     };
+    let mut added_or_removed = Vec::new();
+    for (series, (history, turns)) in report.histories.iter().zip(&report.turns).enumerate() {
+        for ToldTurn { turn, .. } in turns.iter().rev().filter(|it| !it.turn.place.is_creep) {
+            let run = history.runs[turn.place.runs[1]];
+            added_or_removed.extend(turn.came_or_went.iter().filter_map(|&(row, ns)| {
+                Some(JsonComingOrGoing {
+                    subject: subject(history.rows[row].measure()?),
+                    series,
+                    commit: run.origin.commit.as_deref(),
+                    profile: run.title(),
+                    added_ns: ns as i64,
+                })
+            }));
+        }
+    }
     let document = JsonHistory {
         runs: report.ordered.runs.iter().map(run).collect(),
         series: report.histories.iter().map(setup).collect(),
         changes: changes(false),
         unconfirmed: changes(true),
+        added_or_removed,
         gate: report.gate.as_ref(),
     };
     crate::render::json::write(out, &report.warnings, &document)
@@ -144,7 +171,7 @@ fn change<'a>(
         profile: history.runs[change.runs[1]].title(),
         before_commit: commit(change.runs[0]),
         before_profile: history.runs[change.runs[0]].title(),
-        surely_within: told.turn.lead().surely_within.map(commit),
+        surely_within: told.turn.place.surely_within.map(commit),
         line_then: match row.as_in(&history.runs, change.runs[1]) {
             Followed::Measure(measure) => measure.site.line,
             Followed::Total(_) => None,

@@ -114,7 +114,9 @@ impl HistoryReport<'_> {
         let mut blocks = vec![OutputBlock::Heading(wording::place(history, told, &self.subjects))];
         blocks.extend(wording::doubt(history, told).map(|it| OutputBlock::Sentence(FAINT, it)));
         let most = if layout.top == Some(0) { usize::MAX } else { MOST_ROWS };
-        blocks.push(OutputBlock::Table(table(history, turn, paths, most)));
+        if !turn.changes.is_empty() {
+            blocks.push(OutputBlock::Table(table(history, turn, paths, most)));
+        }
         let hidden = turn.changes.len().saturating_sub(most);
         blocks.extend(
             (hidden > 0).then(|| OutputBlock::Sentence(FAINT, format!("… and {hidden} more"))),

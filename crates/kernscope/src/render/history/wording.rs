@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use kernscope_analysis::followed::{Followed, FollowedRow, RunSummary};
-use kernscope_analysis::history::{HistoryGate, HistoryTurn, LevelChange, RunSetup, SetupHistory};
+use kernscope_analysis::history::{
+    HistoryGate, HistoryTurn, LevelChange, RunSetup, SetupHistory, TurnPlace,
+};
 use kernscope_env::git;
 
 use super::ToldTurn;
@@ -87,7 +89,7 @@ pub fn place(
     told: &ToldTurn,
     subjects: &HashMap<String, String>,
 ) -> String {
-    let lead = told.turn.lead();
+    let lead = told.turn.place;
     let [before, after] = lead.runs.map(|at| history.runs[at]);
     let is_one_commit = before.origin.commit == after.origin.commit;
     let [old, new] = match is_one_commit {
@@ -111,7 +113,7 @@ pub fn place(
 
 /// What to know before blaming a commit.
 pub fn doubt(history: &SetupHistory, told: &ToldTurn) -> Option<String> {
-    let LevelChange { runs, surely_within, .. } = *told.turn.lead();
+    let TurnPlace { runs, surely_within, .. } = told.turn.place;
     let [before, after] = runs.map(|at| &history.runs[at].origin);
     let mut sentences = Vec::new();
     if told.is_unconfirmed {
@@ -136,8 +138,8 @@ pub fn doubt(history: &SetupHistory, told: &ToldTurn) -> Option<String> {
 
 /// The tags that differ between a turn's runs, and the metadata that had been steady until then.
 pub fn tags(history: &SetupHistory, turn: &HistoryTurn) -> Option<String> {
-    let [before, after] = turn.lead().runs.map(|at| history.runs[at]);
-    let earlier = &history.runs[turn.lead().runs[0].saturating_sub(1)].facts().metadata;
+    let [before, after] = turn.place.runs.map(|at| history.runs[at]);
+    let earlier = &history.runs[turn.place.runs[0].saturating_sub(1)].facts().metadata;
     let steady = before.facts().metadata.iter().filter(|&(key, old)| earlier.get(key) == Some(old));
     let changed = |(key, old): (&String, &String)| {
         let new = after.origin.tags.get(key).or(after.facts().metadata.get(key))?;

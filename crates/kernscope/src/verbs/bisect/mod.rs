@@ -235,7 +235,12 @@ impl Arguments {
 
     /// Adds what to try next, and the end of the log, to an end that is not as the user said.
     fn explain(&self, error: Error) -> anyhow::Error {
-        let Error::WrongEnd { end, verdict, log, .. } = &error else { return error.into() };
+        let Error::WrongEnd { end, verdict, log, note, .. } = &error else { return error.into() };
+        if let Some((pattern, note)) = self.kernel.as_ref().zip(note.as_ref())
+            && let Some(fault) = slower::fault_of_pattern(pattern, note)
+        {
+            return anyhow!(fault);
+        }
         let advice = match (end, verdict) {
             (End::Good, _) | (_, TrialVerdict::Skip) if self.commits.is_some() => {
                 "Each commit is tried in a copy with nothing built, so the test or --build has to \

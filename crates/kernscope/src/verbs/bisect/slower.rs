@@ -19,6 +19,10 @@ const ROUNDS: usize = 3;
 const BASELINE: &str = "baseline.ksp";
 /// So do the nodes of those runs that `--kernel` was found to mean.
 const ANCHORS: &str = "kernel.json";
+/// The notes on a candidate in which `--kernel` names nothing that can be held against the baseline.
+const NOWHERE: &str = "neither it nor the baseline has the kernel";
+const NOT_IN_BASELINE: &str = "the baseline lacks the kernel";
+const NOT_LAUNCHED: &str = "the kernel was not launched";
 
 #[derive(Debug)]
 pub struct SlowerTest {
@@ -135,11 +139,16 @@ impl SlowerTest {
             let sides = ["the baseline", "this one"].map(String::from);
             return Some((TrialVerdict::Skip, Some(wording::unseen(comparison, &sides).join(" "))));
         }
-        if chosen.is_some_and(|it| it.has_moved_work(comparison)) {
+        if chosen.as_ref().is_some_and(|it| it.has_moved_work(comparison)) {
             return Some((TrialVerdict::Skip, Some(wording::CHOSEN_WORK_MOVED.into())));
         }
         let Some(worst) = measured.first() else {
-            return Some((TrialVerdict::Skip, Some("the kernel was not launched".into())));
+            let note = match chosen.map(|it| it.rows(comparison)) {
+                Some(rows) if rows.is_empty() => NOWHERE,
+                Some(rows) if rows.iter().all(|row| row.before.is_none()) => NOT_IN_BASELINE,
+                _ => NOT_LAUNCHED,
+            };
+            return Some((TrialVerdict::Skip, Some(note.into())));
         };
         let is_cleared = |&(growth, _, change): &(f64, _, &Change)| {
             let (least, most) = change.interval.unwrap_or((growth, growth));
@@ -148,6 +157,25 @@ impl SlowerTest {
                 || is_last_round && (growth < self.growth || least <= 0.0)
         };
         measured.iter().all(is_cleared).then(|| (TrialVerdict::Good, note(worst)))
+    }
+}
+
+/// What is wrong with `--kernel`, if that is why the bad end was skipped with `note`.
+pub fn fault_of_pattern(pattern: &str, note: &str) -> Option<String> {
+    match note {
+        NOWHERE => Some(format!(
+            "no kernel or region is at or named `{pattern}` at either end; give FILE:LINE, a \
+             function or a name as `report` shows it"
+        )),
+        NOT_IN_BASELINE => Some(format!(
+            "`{pattern}` is new: the good end does not launch it, so it has no time to be slower \
+             than. Leave out --kernel to time the whole run, or choose a good end that has it"
+        )),
+        NOT_LAUNCHED => Some(format!(
+            "the bad end does not launch `{pattern}`. Leave out --kernel to time the whole run, or \
+             choose a bad end that has it"
+        )),
+        _ => None,
     }
 }
 

@@ -165,3 +165,32 @@ fn a_store_may_have_folders_strays_and_damage() {
     refused(&sandbox, "history none", "holds no profile");
     refused(&sandbox, "history missing", "missing");
 }
+
+#[test]
+fn a_kernel_that_comes_to_stay_is_named_though_no_level_moves() {
+    let sandbox = store(20, |at| {
+        let mut kernels = vec![("a.c", 10, "flux", 400.0)];
+        kernels.extend((at >= 14).then_some(("b.c", 5, "fresh", 6.0)));
+        kernels.extend(matches!(at, 5 | 7).then_some(("c.c", 5, "fitful", 6.0)));
+        run(at, &kernels)
+    });
+    for arguments in ["history p", "history p --kernel fresh"] {
+        let found = json(&sandbox, arguments);
+        assert_eq!(fields(&found["added_or_removed"], "function profile"), ["fresh p/14.ksp"]);
+        let text = sandbox.ok(&format!("kernscope {arguments}")).out;
+        assert!(text.contains("Added: b.c:5 fresh"), "{text}");
+    }
+}
+
+#[test]
+fn the_search_has_the_threads_of_its_series() {
+    let sandbox = store(12, |at| {
+        let mut profile = flux(at, if at < 6 { 100.0 } else { 200.0 });
+        let environment = serde_json::json!({"variables": {"OMP_NUM_THREADS": "4"}});
+        profile.environment = Some(serde_json::from_value(environment).unwrap());
+        profile.origin.commit = Some(format!("{at:x}").repeat(40));
+        profile
+    });
+    let search = &changes(&sandbox, "p", "bisect")[0];
+    assert!(search.starts_with("OMP_NUM_THREADS=4 kernscope bisect --commits 555"), "{search}");
+}

@@ -1,6 +1,6 @@
 use kernscope_profile::{Ending, Lack, Profile, runs};
 
-use super::{fields, flux, json, refused, save, store};
+use super::{GIT, fields, flux, json, refused, save, store};
 use crate::sandbox::Sandbox;
 
 fn verdict(sandbox: &Sandbox, newest: &Profile) -> Option<i32> {
@@ -66,4 +66,67 @@ fn repeats_stand_in_for_a_history_that_is_too_short() {
     let repeated = |seed: u64, ms| runs::join((seed..seed + 5).map(|it| flux(it, ms)).collect());
     let sandbox = store(1, |_| repeated(0, 100.0));
     assert_eq!([100.0, 125.0].map(|ms| verdict(&sandbox, &repeated(9, ms))), [Some(0), Some(1)]);
+}
+
+#[test]
+fn a_change_in_the_parent_is_neither_blamed_on_the_newest_run_nor_free_to_undo() {
+    // Repeats, then the times of the level, the parent and the newest run, then the exit code.
+    for (repeats, [level, parent, newest], code) in [
+        (3, [200.0, 100.0, 200.0], 1),
+        (3, [125.0, 100.0, 125.0], 1),
+        (3, [200.0, 100.0, 100.0], 0),
+        (3, [100.0, 200.0, 200.0], 0),
+        (3, [100.0, 200.0, 140.0], 0),
+        (3, [100.0, 200.0, 250.0], 1),
+        (1, [200.0, 100.0, 200.0], 1),
+        (1, [100.0, 200.0, 200.0], 0),
+        // One run may be luck, or a spike.
+        (1, [125.0, 100.0, 125.0], 0),
+        (1, [100.0, 200.0, 140.0], 1),
+    ] {
+        let repeated =
+            |at: u64, ms| runs::join((0..repeats).map(|it| flux(3 * at + it, ms)).collect());
+        let sandbox = store(12, |at| repeated(at, if at < 11 { level } else { parent }));
+        let found = verdict(&sandbox, &repeated(99, newest));
+        assert_eq!(found, Some(code), "{repeats} of {level}, {parent}, {newest}");
+    }
+}
+
+#[test]
+fn the_profile_that_is_named_is_judged_though_others_ran_later() {
+    let sandbox = store(8, |at| flux(10 + at, 100.0));
+    assert_eq!(verdict(&sandbox, &flux(1, 200.0)), Some(1));
+    refused(&sandbox, "history p new.ksp p/3.ksp --fail-over 10", "judge one at a time");
+
+    // Main is checked out, and has become as slow since the branch forked.
+    let hashes = sandbox.ok(&format!(
+        "{GIT}; git init -q -b main; commit() {{ git commit -q --allow-empty -m $1; git rev-parse HEAD; }}
+         for n in $(seq 0 7); do commit main$n; done
+         git checkout -q -b side main~3; commit side; git checkout -q main"
+    ));
+    for (at, hash) in hashes.out.lines().enumerate() {
+        let mut profile = flux(100 - at as u64, if at < 5 { 100.0 } else { 200.0 });
+        profile.origin.commit = Some(hash.into());
+        save(&sandbox, &if at < 8 { format!("p/{at}.ksp") } else { "new.ksp".into() }, &profile);
+    }
+    let ran = sandbox.shell("kernscope history p new.ksp --fail-over 10");
+    assert!(ran.code == Some(1) && ran.out.contains("Judged: new.ksp."), "{}", ran.out);
+
+    sandbox.ok("mkdir empty");
+    refused(&sandbox, "history empty new.ksp --fail-over 10", "No run before new.ksp");
+}
+
+#[test]
+fn a_sweep_of_one_commit_is_no_regression_and_a_job_that_ran_again_is_no_sweep() {
+    let tagged = |at: u64, commit: u64, value: u64, ms: f64| {
+        let mut profile = flux(at, ms);
+        profile.origin.commit = Some(format!("{commit:040x}"));
+        profile.origin.tags.insert("n".into(), value.to_string());
+        profile
+    };
+    let sweep = store(4, |at| tagged(at, 1, at, (100 << at) as f64));
+    refused(&sweep, "history p --fail-over 10", "No run before");
+    assert_eq!(verdict(&sweep, &tagged(9, 2, 3, 800.0)), Some(0));
+    let builds = store(8, |at| tagged(at, at / 2, at, 100.0));
+    assert_eq!(verdict(&builds, &tagged(9, 9, 9, 200.0)), Some(1));
 }

@@ -29,9 +29,11 @@ fn the_recipe_keeps_profiles_comments_and_fails_on_a_regression() {
     };
     let on_main = shell(
         "git init -q; mkdir bin; printf '#!/bin/sh\\necho \"$@\" >gh.log; cat $5 >>gh.log' >bin/gh; chmod +x bin/gh
+         commit 20; PULL_REQUEST=6 sh perf.sh; cat gh.log
          for n in 1 2; do commit 20; sh perf.sh; done; ls profiles",
     );
     assert_eq!(on_main.out.matches(".ksp").count(), 2, "{}{}", on_main.out, on_main.err);
+    assert!(on_main.out.contains("Not judged"), "{}", on_main.out);
 
     let slower = shell("commit 300; PULL_REQUEST=7 sh perf.sh");
     let comment = sandbox.ok("cat gh.log").out;

@@ -121,3 +121,26 @@ fn real_jobs_are_runs_of_their_own() {
         [r#"2 {"case":"a"}"#, r#"1 {"case":"a"}"#]
     );
 }
+
+#[test]
+fn runs_with_other_tags_are_no_repeats_and_two_repeats_count_alike_everywhere() {
+    let tagged = |threads: u32, mesh: &str, ms: u64| {
+        let nodes = vec![node(Kind::Kernel, "only", ms)];
+        let mut profile = Profile { nodes, wall_ns: Some(ms * 1_000_000), ..Profile::default() };
+        profile.origin.threads = Some(threads);
+        let tags = [("mesh".into(), mesh.into()), ("team".into(), threads.to_string())];
+        profile.origin.tags.extend(tags);
+        profile
+    };
+    let sandbox =
+        store(3, |at| tagged([1, 4, 4][at as usize], "small", [400, 100, 140][at as usize]));
+    let found = json(&sandbox, "scaling p");
+    assert_eq!(ms(&found["points"][1]["wall_ns"]), 120);
+    assert_eq!(ms(&found["kernels"][0]["lost_ns"]), 20);
+    assert!(!found["warnings"].to_string().contains("tag"), "{found:#}");
+
+    save(&sandbox, "p/2.ksp", &tagged(4, "big", 400));
+    refused(&sandbox, "scaling p", "differ in the tag `mesh` (small and big), so they are no");
+    let warnings = json(&sandbox, "scaling p/0.ksp p/2.ksp")["warnings"].to_string();
+    assert!(warnings.contains("differ in the tag `mesh` (small and big)"), "{warnings}");
+}

@@ -168,3 +168,22 @@ fn the_kernel_is_followed_while_its_line_moves() {
         "{kernel:#}"
     );
 }
+
+#[test]
+fn a_kernel_that_the_good_end_lacks_is_not_blamed_on_the_build() {
+    let sandbox = repository(
+        r#"for name in old new; do
+             printf 'void %s(void) {\n#pragma omp parallel\nusleep(1000);\n}\n' $name >>loops.h
+             calls="$calls $name();"
+             printf '#include <unistd.h>\n#include "loops.h"\nint main(void) { %s }' "$calls" >app.c
+             commit $name
+           done"#,
+    );
+    for (kernel, words) in [("nosuch", "`nosuch` at either end"), ("new", "`new` is new")] {
+        let search = format!(
+            "bisect --commits old..new --build 'cc -g -fopenmp app.c -o app' --slower 10 \
+             --kernel {kernel} --repeat 3 -- ./app"
+        );
+        sandbox.kernscope(&search).assert_refused(words);
+    }
+}
