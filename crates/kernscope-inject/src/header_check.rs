@@ -28,6 +28,6 @@ pub fn assert_in_c(include_folders: &[PathBuf], preamble: &str, facts: &[(String
 
 /// Where it puts what comes from PyPI.
 pub fn python_packages() -> PathBuf {
-    let version = tools().join("python/lib").read_dir().unwrap().next().unwrap().unwrap();
-    version.path().join("site-packages")
+    let entries = tools().join("python/lib").read_dir().unwrap().flatten();
+    entries.map(|entry| entry.path().join("site-packages")).find(|path| path.is_dir()).unwrap()
 }

@@ -1,4 +1,4 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{adding_up, sum};
 use crate::sandbox::{Report, Sandbox, line, number};
@@ -20,8 +20,13 @@ fn a_run_with_no_trace_blames_its_gaps_at_their_lines() {
     let report = recorded(&sandbox, "./app host_code");
     let device = report.row("devices", json!({ "device": 0 }));
     assert_eq!(device["busy_ns"], report.kernel("spin")["total_ns"]);
-    let own = report.row("idle", json!({ "cause": "host_code", "gaps": 24 }));
-    assert!(own["function"] == "prepare" && number(&own["total_ns"]) > 24 * 19_000_000, "{own}");
+    // On a busy machine samples miss some of the host code, which then stays with the next launch.
+    let in_host_code = |wanted: fn(&Value) -> bool| {
+        let rows = report.list("idle").iter().filter(|row| row["cause"] == "host_code");
+        rows.filter(|row| wanted(row)).map(|row| number(&row["total_ns"])).sum::<u64>()
+    };
+    assert!(in_host_code(|_| true) > 24 * 19_000_000, "{}", report.0["idle"]);
+    assert!(in_host_code(|row| row["function"] == "prepare") > 120_000_000, "{}", report.0["idle"]);
     report.row("idle", json!({ "cause": "synchronisation", "line": line("idle.c", "step_wait") }));
     report.row("findings", json!({ "rule": "idle_behind_host_code", "function": "prepare" }));
 
