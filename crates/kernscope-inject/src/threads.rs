@@ -13,11 +13,13 @@ use crate::languages;
 
 /// Starts the sampler. Another library's constructor may start threads before ours has run.
 pub fn start_sampling() -> bool {
-    // These keep books on every `memcpy`, which a handler that they do not know of would corrupt.
-    let is_sanitized =
-        || [c"__tsan_init", c"__msan_init"].into_iter().any(|it| exported(it).is_some());
     // A library that a runtime has opened would see only some threads, and late.
     shielded(|| children::is_preloaded() && sampling::start(is_sanitized)) == Some(true)
+}
+
+/// These keep books on every `memcpy`, which a handler that they do not know of would corrupt.
+pub fn is_sanitized() -> bool {
+    [c"__tsan_init", c"__msan_init"].into_iter().any(|it| exported(it).is_some())
 }
 
 /// Tells the sampler of the languages that are in the process, after `loads` libraries.

@@ -89,6 +89,14 @@ pub enum IdleCause {
     Unknown,
 }
 
+impl IdleCause {
+    /// Its name in JSON and in tables.
+    pub fn name(self) -> String {
+        let value = serde_json::to_value(self).unwrap_or_default();
+        value.as_str().unwrap_or_default().to_owned()
+    }
+}
+
 /// What some idle time is put down to.
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize,

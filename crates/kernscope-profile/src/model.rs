@@ -110,6 +110,9 @@ pub struct SourceMark {
     pub sha256: String,
     /// Whether it had changed since the program was built, so that its lines may have moved.
     pub is_newer: bool,
+    /// For code that has no file, such as a notebook's cell: the code itself, in place of a hash.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
 }
 
 /// Which nodes to show. A pattern is held against a node's name, its path of names joined by `/`,

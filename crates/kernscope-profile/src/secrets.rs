@@ -10,11 +10,15 @@ use kernscope_env::secrets;
 use crate::model::Profile;
 
 impl Profile {
-    /// Writes `HIDDEN` for each secret in its command, metadata and build options.
+    /// Writes `HIDDEN` for each secret in its command, metadata, cells and build options.
     pub fn hide_secrets(&mut self) {
         self.command = secrets::in_arguments(&self.command);
         for (name, value) in &mut self.metadata {
             *value = secrets::in_setting(name, value);
+        }
+        for text in self.sources.values_mut().filter_map(|mark| mark.text.as_mut()) {
+            let lines: Vec<&str> = text.lines().collect();
+            *text = Vec::from_iter(secrets::in_source(&lines)).join("\n");
         }
         // Thousands of kernels share a few compilers' lines.
         let mut shown: HashMap<String, String> = HashMap::new();

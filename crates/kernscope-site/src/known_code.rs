@@ -93,6 +93,7 @@ const RUNTIME_SOURCES: &[&str] = &[
     "/kernscope.h",
     "/kernscope-record/src/",
     "/kernscope.f90",
+    "/kernscope/_",
     "/CL/cl2.hpp",
     "/CL/opencl.hpp",
 ];

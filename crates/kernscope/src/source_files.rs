@@ -67,7 +67,8 @@ pub fn mark(profile: &mut Profile, started: SystemTime) {
     }
     let marks = read_at.into_iter().filter_map(|(path, read_at)| {
         let file = SourceFile::read(Path::new(&path))?;
-        Some((path, SourceMark { sha256: file.sha256(), is_newer: file.modified > read_at }))
+        let is_newer = file.modified > read_at;
+        Some((path, SourceMark { sha256: file.sha256(), is_newer, text: None }))
     });
-    profile.sources = marks.collect();
+    profile.sources.extend(marks);
 }

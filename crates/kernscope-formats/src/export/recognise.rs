@@ -2,7 +2,13 @@
 
 use std::collections::HashSet;
 
-const CSV_HEADERS: [&str; 3] = [
+const CSV_HEADERS: [&str; 9] = [
+    "file,line,function,approximate,via,cpu_ns,",
+    "category,total_ns",
+    "kind,name,file,line,function,approximate,",
+    "cause,name,file,line,function,approximate,",
+    "rule,text,advice,file,",
+    "id,parent_id,kind,name,file,line,self_ns,",
     "kind,name,full_name,file,line,function,approximate,",
     "rank,origin,wall_ns,working_ns,",
     "space,peak_bytes,allocations",

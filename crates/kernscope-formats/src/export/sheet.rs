@@ -39,17 +39,26 @@ impl<'a, 'b, Item> Columns<'a, 'b, Item> {
         subject: impl Fn(&Item) -> (usize, Option<&'a Site>),
     ) -> Self {
         let identity = |item: &Item| &named.profile.nodes[subject(item).0].identity;
-        let site = |item: &Item| subject(item).1;
-        let mut columns = Columns::new(items)
+        Columns::new(items)
             .text("kind", |item| Some(identity(item).kind.name()))
             .text("name", |item| Some(named.short_name(subject(item).0)))
             .text("full_name", |item| Some(&identity(item).name))
-            .text("file", |item| site(item)?.file.as_deref())
+            .site(|item| subject(item).1)
+    }
+
+    /// Adds the columns of a site.
+    pub fn site(self, site: impl Fn(&Item) -> Option<&'a Site>) -> Self {
+        self.text("file", |item| site(item)?.file.as_deref())
             .integer("line", |item| site(item)?.line.map(u64::from))
-            .text("function", |item| site(item)?.function.as_deref());
-        let flags = items.iter().map(|item| site(item).is_none_or(Site::is_approximate));
-        columns.columns.push(("approximate", Values::Flags(flags.collect())));
-        columns.text("via", |item| site(item)?.via.as_deref())
+            .text("function", |item| site(item)?.function.as_deref())
+            .flag("approximate", |item| site(item).is_none_or(Site::is_approximate))
+            .text("via", |item| site(item)?.via.as_deref())
+    }
+
+    /// Adds a column of truth values.
+    pub fn flag(mut self, name: &'static str, value: impl Fn(&Item) -> bool) -> Self {
+        self.columns.push((name, Values::Flags(self.items.iter().map(value).collect())));
+        self
     }
 
     /// Adds a column of texts.

@@ -20,16 +20,20 @@ pub fn hook_deeply_bound(loads: u64) {
         |module: &loaded::Object| memmem::find(module.name().to_bytes(), b"/libjulia-internal");
     if SEEN_LOADS.swap(loads, Relaxed) != loads && loaded::find(is_julia).is_some() {
         BINDS_DEEPLY.store(true, Relaxed);
-        shielded(hook_all);
+        shielded(|| hook_all(|name| is_of_openmp(name) || name == c"pthread_create"));
     }
 }
 
-fn hook_all() {
-    let is_entry = |name: &CStr| {
-        [&b"GOMP_"[..], b"__kmpc_", b"__tgt_", b"pthread_create"]
-            .iter()
-            .any(|it| name.to_bytes().starts_with(it))
-    };
+/// For the libraries that were bound before this one was loaded.
+pub fn hook_loaded_openmp_calls() {
+    hook_all(is_of_openmp);
+}
+
+fn is_of_openmp(name: &CStr) -> bool {
+    [&b"GOMP_"[..], b"__kmpc_", b"__tgt_"].iter().any(|it| name.to_bytes().starts_with(it))
+}
+
+fn hook_all(is_entry: impl Fn(&CStr) -> bool) {
     let hook = |name: &CStr| {
         loaded::at((&raw const BINDS_DEEPLY).addr(), |ours| Dynamic::of(ours)?.function(name))?
     };

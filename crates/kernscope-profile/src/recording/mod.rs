@@ -13,6 +13,7 @@ mod ranks;
 mod samples;
 mod tally;
 mod teams;
+mod typed_code;
 mod untimed;
 
 use std::collections::HashSet;
@@ -158,6 +159,7 @@ impl Listed {
 
 /// The reading of one folder.
 struct FolderReader {
+    folder: PathBuf,
     tallies: Tallies,
     /// Those that are not in the tallies yet, in order of their start.
     processes: Vec<Listed>,
@@ -183,7 +185,7 @@ impl FolderReader {
             }
         }
         processes.sort_by_key(|process| process.start_unix_ns);
-        FolderReader { tallies, processes, failures, keeps_trace }
+        FolderReader { folder: folder.to_owned(), tallies, processes, failures, keeps_trace }
     }
 
     fn add_processes(&mut self, run: Option<Supervised>, namer: &mut Namer) {
@@ -208,6 +210,7 @@ impl FolderReader {
     fn finish(self, run: Option<Supervised>) -> Profile {
         const MOST_NAMED: usize = 5;
         let mut profile = self.tallies.finish(run);
+        typed_code::name_frames(&self.folder, &mut profile);
         for failure in self.failures.iter().take(MOST_NAMED) {
             profile.leave_out(
                 Lack::Launches,

@@ -7,6 +7,7 @@
 //! All that the handler reaches must not allocate, use a thread-local, take a lock that code outside
 //! a handler takes, or read memory without asking the kernel first.
 
+mod attached;
 mod code_map;
 mod jit_names;
 mod process;
@@ -29,6 +30,7 @@ use crate::recording::{LiveRecording, supervised_destination};
 use crate::settings::{self, Start, variable};
 use crate::thread::local;
 use crate::{file, format, loaded, system};
+pub use attached::SamplingHelper;
 pub use jit_names::name_jit_code;
 use process::SETTINGS;
 pub use signal::reclaim_signal;

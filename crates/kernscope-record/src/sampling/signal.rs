@@ -74,13 +74,13 @@ unsafe extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, contex
     }
 }
 
-/// A timer on the processor time of the thread that started it. A `fork` or an `exec` ends it.
+/// A timer on the processor time of one thread. A `fork` or an `exec` ends it.
 pub(super) struct Timer(usize);
 
 impl Timer {
     /// # Safety
     /// `receiver` stays valid until the timer is stopped.
-    pub unsafe fn start(receiver: *mut Receiver, first_ns: u64) -> Option<Timer> {
+    pub unsafe fn start(receiver: *mut Receiver, thread: u32, first_ns: u64) -> Option<Timer> {
         let (mask, mut id) = (1usize << (SIGNAL - 1), 0 as c_int);
         let times = [0, PERIOD_NS, 0, first_ns.clamp(1, PERIOD_NS)];
         // SAFETY: each pointer is to a local of the type that the call takes.
@@ -88,11 +88,11 @@ impl Timer {
             let mut event: libc::sigevent = std::mem::zeroed();
             event.sigev_value.sival_ptr = receiver.cast();
             (event.sigev_signo, event.sigev_notify) = (SIGNAL as c_int, libc::SIGEV_THREAD_ID);
-            event.sigev_notify_thread_id = system::thread_id() as c_int;
+            event.sigev_notify_thread_id = thread as c_int;
             let unblock = [libc::SIG_UNBLOCK as usize, (&raw const mask).expose_provenance(), 0, 8];
             system::call(libc::SYS_rt_sigprocmask, unblock).ok()?;
             let create = [
-                clock(),
+                clock_of(thread, clock()).cast_unsigned(),
                 (&raw const event).expose_provenance(),
                 (&raw mut id).expose_provenance(),
             ];
@@ -113,15 +113,23 @@ impl Timer {
     }
 }
 
+/// The sorts of a thread's clock, in the low bits of a clock's id.
+pub(super) const WHOLE_TIME: usize = 6;
+const USER_TIME: usize = 5;
+
+/// The id of such a clock of any thread of the process.
+pub(super) fn clock_of(thread: u32, sort: usize) -> isize {
+    (!(thread as usize) << 3 | sort).cast_signed()
+}
+
 /// An older kernel raises the signal at the tick itself, perhaps in a system call that is about to
 /// sleep. There the timer counts only time outside the kernel, so that this cannot happen.
 fn clock() -> usize {
-    const OWN_USER_TIME: isize = -3;
     static CLOCK: AtomicUsize = AtomicUsize::new(0);
     if CLOCK.load(Relaxed) == 0 {
         let is_quiet = kernel_version().is_some_and(|it| it >= arch::KERNEL_WITH_QUIET_TIMERS);
-        let chosen = if is_quiet { libc::CLOCK_THREAD_CPUTIME_ID as isize } else { OWN_USER_TIME };
-        CLOCK.store(chosen.cast_unsigned(), Relaxed);
+        let chosen = if is_quiet { WHOLE_TIME } else { USER_TIME };
+        CLOCK.store(chosen, Relaxed);
     }
     CLOCK.load(Relaxed)
 }

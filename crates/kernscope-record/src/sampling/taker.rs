@@ -20,6 +20,9 @@ const MAX_DEPTH: usize = 256;
 /// Enough of the interpreter's innermost frames to see that it is collecting garbage.
 const INTERPRETER_FRAMES: usize = 8;
 
+/// For a thread whose start was not seen.
+pub(super) const UNKNOWN_ROUTINE: usize = 0;
+
 /// The thread that is sampled.
 pub(super) struct Subject<'a, 'copies, Memory> {
     pub process: &'a SampledProcess,
@@ -199,7 +202,15 @@ impl Taker {
     /// A library's own thread, such as one of OpenBLAS's, has nothing of the user's on its stack. If
     /// the lead thread is in that library at this moment, the thread is taken to work for that call.
     fn lead_frame_served(&self, subject: &Subject<impl Peek>, map: &CodeMap) -> Option<Place> {
-        let library = map.find(subject.routine?).filter(|it| !it.is_program && it.module != 0)?;
+        let library: u64 = match subject.routine? {
+            // The outermost frames are the C library's.
+            UNKNOWN_ROUTINE => {
+                let mut outwards = self.natives.all().iter().rev().map(|place| place.module);
+                let starter = outwards.next()?;
+                outwards.find(|&module| module != starter)?
+            }
+            known => map.find(known).filter(|it| !it.is_program && it.module != 0)?.module.into(),
+        };
         let is_script = |place: &Place| place.module == 0 || place.module == Place::JIT;
         let age_ns = subject.now_ns.saturating_sub(subject.process.lead_sampled_ns.load(Relaxed));
         if age_ns > 3 * PERIOD_NS || self.levels.all().iter().any(is_script) {
@@ -209,7 +220,7 @@ impl Taker {
         let latest = unsafe { FrameRef::from_ptr(subject.process.lead_frame.load(Acquire)) };
         let frames = std::iter::successors(latest, |frame| frame.caller());
         let mut inside_call = frames.take_while(|frame| !is_script(&frame.place()));
-        let is_in_library = |frame: &FrameRef| frame.place().module == u64::from(library.module);
+        let is_in_library = |frame: &FrameRef| frame.place().module == library;
         let innermost = inside_call.find(is_in_library)?;
         let entry = inside_call.take_while(is_in_library).last().unwrap_or(innermost);
         Some(Place { module: Place::ON_BEHALF, offset: entry.id().into() })

@@ -8,12 +8,12 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use super::process::{self, SETTINGS, SampledProcess};
-use super::signal::{PERIOD_NS, Receiver, Timer};
+use super::signal::{PERIOD_NS, Receiver, Timer, WHOLE_TIME, clock_of};
 use super::signal_stack::SignalStack;
-use super::taker::{Subject, Taker};
+use super::taker::{Subject, Taker, UNKNOWN_ROUTINE};
 use super::unwind::Stopped;
 use crate::beacon::{self, BEACON, Beacon, ThreadPlace};
-use crate::clock::monotonic_ns;
+use crate::clock::{monotonic_ns, system_ns};
 use crate::fork::ForkSafe;
 use crate::format::Place;
 use crate::guest::Unnoticed;
@@ -87,6 +87,38 @@ impl NewThread {
 
     /// For a thread that could not be started.
     pub fn give_back(self) {
+        give_back(self.0);
+    }
+}
+
+/// Another thread's thread-locals are out of reach, so one that is found is taken to be in no scope.
+static NO_PLACE: ThreadPlace = ThreadPlace { scope: 0, part: 0, scope_of_part: 0, inherited: 0 };
+
+/// The sampler of a thread that was running already. Its samples use that thread's own stack.
+pub(super) struct FoundThread(NonNull<ThreadSampler>, Timer);
+
+// SAFETY: the sampler is touched only once its thread has ended.
+unsafe impl Send for FoundThread {}
+
+impl FoundThread {
+    /// The time that a thread has used so far counts if it `is_new`.
+    pub fn start(id: u32, is_new: bool) -> Option<FoundThread> {
+        let mut sampler = take_idle()?;
+        // SAFETY: it is no thread's yet.
+        let own = unsafe { sampler.as_mut() };
+        (own.id, own.routine, own.place) = (id, None, ptr::from_ref(&NO_PLACE).addr());
+        own.counted_ns = if is_new { 0 } else { system_ns(clock_of(id, WHOLE_TIME) as _) };
+        // SAFETY: samplers are never freed.
+        let Some(timer) = (unsafe { Timer::start(sampler.as_ptr().cast(), id, PERIOD_NS) }) else {
+            give_back(sampler);
+            return None;
+        };
+        Some(FoundThread(sampler, timer))
+    }
+
+    /// For a thread that has ended.
+    pub fn release(self) {
+        self.1.stop();
         give_back(self.0);
     }
 }
@@ -170,7 +202,7 @@ fn start(mut sampler: NonNull<ThreadSampler>) -> Option<()> {
     own.place = ptr::from_ref(beacon::own_place()).addr();
     let first_ns = PERIOD_NS.saturating_sub(own.carried_ns);
     // SAFETY: samplers are never freed.
-    let start_timer = |()| unsafe { Timer::start(sampler.as_ptr().cast(), first_ns) };
+    let start_timer = |()| unsafe { Timer::start(sampler.as_ptr().cast(), own.id, first_ns) };
     let Some(timer) = own.signal_stack.take_up().and_then(start_timer) else {
         process::note_unsampled_thread();
         return None;
@@ -236,7 +268,10 @@ impl ThreadSampler {
             },
             is_lead,
             python_thread: own_python_thread(),
-            routine: self.routine.filter(|_| place.innermost() == 0).map(|it| it.0 as usize),
+            routine: match self.routine {
+                None if self.place == ptr::from_ref(&NO_PLACE).addr() => Some(UNKNOWN_ROUTINE),
+                known => known.filter(|_| place.innermost() == 0).map(|it| it.0 as usize),
+            },
         };
         if self.taker.is_none() {
             self.taker = Taker::new();
@@ -269,7 +304,7 @@ impl ThreadSampler {
     }
 }
 
-fn own_python_thread() -> usize {
+pub(super) fn own_python_thread() -> usize {
     if BEACON.python_minor.load(Acquire) == 0 {
         return 0;
     }

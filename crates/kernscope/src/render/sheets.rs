@@ -1,9 +1,13 @@
 //! The views of a report as tables, for `export`.
 
-use kernscope_analysis::views::{self, FunctionEntry, FunctionTimes};
+use kernscope_analysis::findings::{self, Finding};
+use kernscope_analysis::views::{self, CallStep, Caller, FunctionEntry, FunctionTimes, IdleRow};
 use kernscope_formats::export::{Columns, Sheet};
 use kernscope_profile::Kind;
 use kernscope_profile::named::Named;
+
+use super::report::{findings::sentence, teams};
+use super::site::Paths;
 
 /// What a row of an exported table is.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -18,6 +22,12 @@ pub enum ExportedTable {
     Ranks,
     Memory,
     Trace,
+    Lines,
+    Callers,
+    Breakdown,
+    Parts,
+    Idle,
+    Findings,
 }
 
 impl ExportedTable {
@@ -32,6 +42,12 @@ impl ExportedTable {
             ExportedTable::Tree => Sheet::tree(named),
             ExportedTable::Ranks => ranks(named),
             ExportedTable::Memory => memory(named),
+            ExportedTable::Lines => lines(named),
+            ExportedTable::Callers => callers(named),
+            ExportedTable::Breakdown => breakdown(named),
+            ExportedTable::Parts => parts(named),
+            ExportedTable::Idle => idle(named),
+            ExportedTable::Findings => findings(named),
             ExportedTable::Trace => {
                 let traces = named.profile.trace.iter();
                 return Box::new(traces.flat_map(|trace| Sheet::trace(named, trace)));
@@ -77,4 +93,83 @@ fn memory<'a>(named: &'a Named) -> Sheet<'a> {
         .integer("peak_bytes", |(_, usage)| Some(usage.peak_bytes))
         .integer("allocations", |(_, usage)| Some(usage.allocations))
         .finish()
+}
+
+fn lines<'a>(named: &'a Named) -> Sheet<'a> {
+    Columns::new(&views::lines(named).rows)
+        .site(|row| Some(row.site))
+        .integer("cpu_ns", |row| Some(row.time.cpu_ns))
+        .integer("samples", |row| Some(row.time.samples))
+        .flag("in_kernel", |row| row.in_kernel)
+        .integer("blocked_ns", |row| Some(row.time.blocked_ns))
+        .finish()
+}
+
+fn callers<'a>(named: &'a Named) -> Sheet<'a> {
+    let rows: Vec<(u64, Caller)> = (0..).zip(views::callers(named)).collect();
+    // Its kind, name, file and line.
+    let subject = |caller: &Caller<'a>| match caller.step {
+        CallStep::Function { name, file } => ("function", name, file, caller.line),
+        CallStep::Launch { node } => {
+            let (kind, site) = (named.profile.nodes[node].identity.kind, named.site(node));
+            (kind.name(), named.short_name(node), site.file.as_deref(), site.line)
+        }
+    };
+    Columns::new(&rows)
+        .integer("id", |&(id, _)| Some(id))
+        .integer("parent_id", |(_, caller)| caller.parent.map(u64::from))
+        .text("kind", |(_, caller)| Some(subject(caller).0))
+        .text("name", |(_, caller)| Some(subject(caller).1))
+        .text("file", |(_, caller)| subject(caller).2)
+        .integer("line", |(_, caller)| subject(caller).3.map(u64::from))
+        .integer("self_ns", |(_, caller)| Some(caller.host_ns))
+        .integer("device_ns", |(_, caller)| Some(caller.device_ns))
+        .finish()
+}
+
+fn breakdown<'a>(named: &'a Named) -> Sheet<'a> {
+    Columns::new(&views::breakdown(named).map(|it| it.parts).unwrap_or_default())
+        .text("category", |(category, _)| Some(category.name()))
+        .integer("total_ns", |&(_, ns)| Some(ns))
+        .finish()
+}
+
+fn parts<'a>(named: &'a Named) -> Sheet<'a> {
+    Columns::new(&views::team_parts(named))
+        .text("kind", |part| Some(part.kind.name()))
+        .text("name", |part| Some(teams::name(part, named)))
+        .site(|part| Some(part.site))
+        .text("region_file", |part| named.site(part.region).file.as_deref())
+        .integer("region_line", |part| named.site(part.region).line.map(u64::from))
+        .integer("calls", |part| part.calls)
+        .integer("total_ns", |part| Some(part.total_ns))
+        .integer("samples", |part| part.samples)
+        .finish()
+}
+
+fn idle(named: &Named) -> Sheet<'static> {
+    let with_cause = |row: IdleRow| (row.cause.name(), row);
+    let rows = Vec::from_iter(views::idle_rows(named).into_iter().map(with_cause));
+    Columns::new(&Vec::from_iter(&rows))
+        .text("cause", |&(cause, _)| Some(cause))
+        .text("name", |&(_, row)| Some(&row.name))
+        .site(|&(_, row)| Some(&row.site))
+        .integer("gaps", |(_, row)| Some(row.gaps))
+        .integer("total_ns", |(_, row)| Some(row.total_ns))
+        .finish()
+        .into_owned()
+}
+
+fn findings(named: &Named) -> Sheet<'static> {
+    let with_text = |it: Finding| (sentence(&it, &Paths::short([&it.site]), usize::MAX), it);
+    let found = findings::findings(named, &views::idle_rows(named));
+    let rows = Vec::from_iter(found.into_iter().map(with_text));
+    Columns::new(&Vec::from_iter(&rows))
+        .text("rule", |(_, finding)| Some(finding.rule))
+        .text("text", |&(text, _)| Some(text))
+        .text("advice", |(_, finding)| Some(finding.advice))
+        .site(|&(_, finding)| Some(&finding.site))
+        .integer("gain_ns", |(_, finding)| Some(finding.gain_ns))
+        .finish()
+        .into_owned()
 }

@@ -2,7 +2,8 @@
 //!
 //! A profile can come from anyone and name any path, and a page gets passed on. So a file is quoted
 //! only if it is the one that was profiled, or if the profile cannot say and the file lies in the
-//! project at hand. What looks like a credential is hidden either way.
+//! project at hand. A notebook's cells are in the profile itself. What looks like a credential is
+//! always hidden.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
@@ -64,6 +65,11 @@ impl<'a> Quoting<'a> {
         let Quoting::Quoted { runs, saved, project } = self else { return Quotation::default() };
         let refused = |why| Quotation { excerpt: None, refusal: Some(why) };
         let marks: Vec<_> = runs.iter().filter_map(|run| run.sources.get(path)).collect();
+        if let Some(text) = marks.iter().find_map(|mark| mark.text.as_ref()) {
+            let lines = lines_around(text, sites);
+            let excerpt = lines.map(|lines| SourceExcerpt { lines, is_newer: false });
+            return Quotation { excerpt, refusal: None };
+        }
         let Some(file) = SourceFile::read(Path::new(path)) else { return Quotation::default() };
         let text = String::from_utf8_lossy(&file.bytes);
         let is_newer = if marks.is_empty() {

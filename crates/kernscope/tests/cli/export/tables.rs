@@ -25,6 +25,31 @@ fn each_view_is_a_table_with_the_reports_filters() {
     assert_eq!(columns(&read_back("polars", &table), &keys), Vec::from_iter(entries));
 }
 
+#[test]
+fn samples_idle_time_and_findings_are_tables_as_in_the_json() {
+    let (sandbox, exports) = (Sandbox::new(), Exports::new());
+    sandbox.ok("gcc -g -O2 -fopenmp $PROGRAMS/sampled/teams.c -o app && kernscope run -o p.ksp ./app");
+    let (sampled, traced) = (sandbox.path("p.ksp"), fixture("pytorch.json"));
+    let tables = [
+        (&sampled, "lines", "file line function via cpu_ns samples in_kernel blocked_ns"),
+        (&sampled, "breakdown", "category total_ns"),
+        (&sampled, "parts", "kind name line calls total_ns samples"),
+        (&sampled, "findings", "rule text advice line approximate gain_ns"),
+        (&traced, "idle", "cause name line gaps total_ns"),
+    ];
+    for (source, view, keys) in tables {
+        let keys = Vec::from_iter(keys.split(' '));
+        let expected = columns(&Value::from(Report::of(source).list(view)), &keys);
+        let table = exports.write(source, "parquet", &["--view", view]);
+        assert!(!expected.is_empty(), "{view}");
+        assert_eq!(columns(&read_back("polars", &table), &keys), expected, "{view}");
+    }
+    let callers = sandbox.ok("kernscope export p.ksp --format csv --view callers -o -").out;
+    let callers = cells(&callers, &["parent_id", "kind", "name"]);
+    assert!(callers.contains(&" function main".into()), "{callers:?}");
+    assert!(callers.iter().any(|it| it.ends_with(" kernel omp parallel") && !it.starts_with(' ')));
+}
+
 /// Some columns of a table as CSV, which has no comma in a cell.
 fn cells(csv: &str, names: &[&str]) -> Vec<String> {
     let mut rows = csv.lines().map(|line| Vec::from_iter(line.split(',')));
@@ -67,7 +92,8 @@ fn ranks_and_runs_get_rows_and_a_trace_has_parents() {
     );
     assert!(!report["tree"].to_string().contains("\"step\""));
     // Each table is known for an earlier export.
-    for view in ["ranks", "memory", "kernels"] {
+    let views = "ranks memory lines callers breakdown parts idle findings kernels";
+    for view in views.split(' ') {
         sandbox.ok(&format!("kernscope export job --format csv --view {view} -o table.csv"));
     }
 }

@@ -1,0 +1,24 @@
+//! For an interpreter that loads the library while it runs, and takes profiles of itself.
+
+use kernscope_record::hooks::shielded;
+use kernscope_record::sampling::{self, SamplingHelper};
+
+use crate::{children, interpose, languages, threads};
+
+/// Makes up for the preloading, as far as can be: it hooks the OpenMP calls of the libraries that
+/// are there, and samples all threads. The result, which may be null, is for `kernscope_end_profile`.
+#[unsafe(no_mangle)]
+extern "C" fn kernscope_begin_profile() -> Option<Box<SamplingHelper>> {
+    let begin = || {
+        interpose::hook_loaded_openmp_calls();
+        languages::announce_all();
+        sampling::start(threads::is_sanitized);
+        SamplingHelper::start().map(Box::new)
+    };
+    shielded(|| (!children::is_preloaded()).then(begin)?)?
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn kernscope_end_profile(helper: Option<Box<SamplingHelper>>) {
+    shielded(|| helper.map(|helper| helper.stop()));
+}

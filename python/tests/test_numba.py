@@ -1,0 +1,44 @@
+import shutil
+import sys
+
+import kernscope
+from support import COMMAND, TESTS, TOOLS, InFolder, marked_line
+
+
+class Numba(InFolder):
+    def test_each_loop_has_its_line_under_each_threading_layer(self):
+        program = shutil.copy(TESTS / "numba_loops.py", self.folder)
+        source = (TESTS / "numba_loops.py").read_text()
+        loops = [("fill", "prange", 3), ("halve", "prange", 6)]
+        loops += [("root", "array expression", 3), ("most", "max", 3)]
+        expected = {
+            (marked_line(source, mark), f"numba {name}", calls)
+            for mark, name, calls in loops
+        }
+        self.variables.update(
+            NUMBA_NUM_THREADS="2", LD_LIBRARY_PATH=str(TOOLS / "python/lib")
+        )
+        # This fills Numba's cache with code that has no marks.
+        alone = self.execute(
+            sys.executable, program, NUMBA_THREADING_LAYER="omp"
+        ).stdout
+        for layer in ["omp", "workqueue", "tbb"]:
+            with self.subTest(layer):
+                command = [COMMAND, "run", "-o", "p.ksp", sys.executable, program]
+                ran = self.execute(*command, NUMBA_THREADING_LAYER=layer)
+                self.assertEqual(ran.stdout, alone.replace("omp", layer))
+                kernels = kernscope.load(self.folder / "p.ksp").kernels
+                self.assertEqual(
+                    set(zip(kernels["line"], kernels["name"], kernels["calls"])),
+                    expected,
+                )
+                self.assertEqual(
+                    set(zip(kernels["file"], kernels["function"])), {(program, "relax")}
+                )
+        # The code with marks is in the cache now, and runs where kernscope is not installed.
+        without = TOOLS / "python/bin/python"
+        ran = self.execute(
+            without, program, NUMBA_THREADING_LAYER="omp", NUMBA_DEBUG_CACHE="1"
+        )
+        self.assertIn("data loaded", ran.stdout)
+        self.assertTrue(ran.stdout.endswith(alone))
