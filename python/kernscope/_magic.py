@@ -14,9 +14,10 @@ def load_ipython_extension(shell: Any) -> None:
     """Adds `%%kernscope` to an IPython shell. `import kernscope` does that too."""
 
     def kernscope(line: str, cell: str) -> object:
-        """Profiles the cell, and shows its page. `_` is then the profile.
+        """Profiles the cell, and shows its page.
 
-        The line may have options of `kernscope report`, as in `%%kernscope --skip helpers.py`.
+        The line may name a variable for the profile, and then options of `kernscope report`, as
+        in `%%kernscope p --skip helpers.py`.
         """
         return _profile_cell(shell, line, cell)
 
@@ -49,7 +50,9 @@ def _profile_cell(shell: Any, line: str, cell: str) -> object:
     code = shell.compile(
         shell.transform_ast(shell.compile.ast_parse(python, file)), file, "exec"
     )
-    block = profile(**_options(line))
+    words = shlex.split(line)
+    variable = words.pop(0) if words and words[0].isidentifier() else None
+    block = profile(**_options(words))
     # The profile's own site is then the cell's first line.
     around = compile("with block as taken: exec(code, *scopes)", file, "exec")
     names = {
@@ -57,7 +60,12 @@ def _profile_cell(shell: Any, line: str, cell: str) -> object:
         "code": code,
         "scopes": (shell.user_global_ns, shell.user_ns),
     }
-    exec(around, names)  # noqa: S102
+    try:
+        exec(around, names)  # noqa: S102
+    finally:
+        # A cell that was interrupted has a profile too.
+        if variable and "taken" in names:
+            shell.user_ns[variable] = names["taken"]
     return names["taken"]
 
 
@@ -72,11 +80,11 @@ def _number_of_cell(shell: Any) -> int:
     )
 
 
-def _options(line: str) -> dict[str, object]:
+def _options(words: list[str]) -> dict[str, object]:
     """`--skip a --skip b --full-names` as keywords."""
     values: dict[str, list[str]] = {}
     name = None
-    for word in shlex.split(line):
+    for word in words:
         if word.startswith("--"):
             name, has_value, value = word[2:].partition("=")
             values.setdefault(name, []).extend([value] if has_value else [])

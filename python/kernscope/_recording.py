@@ -46,9 +46,12 @@ _under_way = 0
 def _scratch() -> Path:
     """A folder that lasts until this process exits, whatever its forked children do."""
     folder, owner = tempfile.mkdtemp(prefix="kernscope-"), os.getpid()
-    atexit.register(
-        lambda: os.getpid() == owner and shutil.rmtree(folder, ignore_errors=True)
-    )
+
+    @atexit.register
+    def remove() -> None:
+        if os.getpid() == owner:
+            shutil.rmtree(folder, ignore_errors=True)
+
     return Path(folder)
 
 

@@ -59,12 +59,12 @@ class Notebook(InFolder):
         self.assertRegex(frame["text/plain"].splitlines()[1], r"In\[1\] +8 +smooth")
         self.assertIn("smooth", shown[-1]["text/plain"])
 
-        cell = "%%kernscope --view tree\nkey = 'x'; api_token = 'hunter2'\nwith kernscope.region('r'): 0"
+        cell = "%%kernscope taken --view tree\nkey = 'x'; api_token = 'hunter2'\nwith kernscope.region('r'): 0"
         report = self.cell(cell)
         number = len(shown) + 1
         self.assertRegex(report["text/plain"], rf"r +In\[{number}\]:3 ")
         self.assertIn("api_token", report["text/html"])
-        self.cell("_.save('cell.ksp'); assert key == 'x'")
+        self.cell("taken.save('cell.ksp'); assert key == 'x'")
         self.assertNotIn(b"hunter2", (self.folder / "cell.ksp").read_bytes())
         self.cell("%%kernscope\n1 / 0", status="error")
         self.cell("%%kernscope --no-such-option\nkey = 'y'", status="error")

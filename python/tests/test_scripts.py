@@ -142,9 +142,9 @@ class Scripts(InFolder):
 
     def test_statements_at_the_prompt_are_told_apart(self):
         shutil.copytree(Path(kernscope.__file__).parent, self.folder / "lent/kernscope")
-        step = "with kernscope.region('step'): pass\n\n"
+        step = "with kernscope.region('{}'): pass\n\n"
         for python in [sys.executable, TOOLS / "python314/bin/python"]:
-            typed = "import kernscope\n" + 2 * step
+            typed = "import kernscope\n" + step.format("a") + step.format("b")
             self.execute(
                 COMMAND,
                 "run",
