@@ -1,7 +1,7 @@
 //! For an interpreter that loads the library while it runs, and takes profiles of itself.
 
-use kernscope_record::hooks::shielded;
-use kernscope_record::sampling::{self, SamplingHelper};
+use kernscope_record::hooks::{self, shielded};
+use kernscope_record::sampling::SamplingHelper;
 
 use crate::{children, interpose, languages, threads};
 
@@ -12,7 +12,7 @@ extern "C" fn kernscope_begin_profile() -> Option<Box<SamplingHelper>> {
     let begin = || {
         interpose::hook_loaded_openmp_calls();
         languages::announce_all();
-        sampling::start(threads::is_sanitized);
+        hooks::start_sampling(threads::is_sanitized);
         SamplingHelper::start().map(Box::new)
     };
     shielded(|| (!children::is_preloaded()).then(begin)?)?

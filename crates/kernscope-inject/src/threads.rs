@@ -4,6 +4,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use kernscope_record::hooks;
 use kernscope_record::hooks::shielded;
 use kernscope_record::sampling::{self, NewThread, ThreadRoutine};
 
@@ -14,7 +15,7 @@ use crate::languages;
 /// Starts the sampler. Another library's constructor may start threads before ours has run.
 pub fn start_sampling() -> bool {
     // A library that a runtime has opened would see only some threads, and late.
-    shielded(|| children::is_preloaded() && sampling::start(is_sanitized)) == Some(true)
+    shielded(|| children::is_preloaded() && hooks::start_sampling(is_sanitized)) == Some(true)
 }
 
 /// These keep books on every `memcpy`, which a handler that they do not know of would corrupt.

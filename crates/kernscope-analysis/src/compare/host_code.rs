@@ -40,6 +40,14 @@ fn measures(runs: &[Named]) -> BTreeMap<HostKey, (Measure, u64)> {
     all
 }
 
+/// The functions that one side sampled whole, and often enough to be followed from run to run.
+pub(super) fn of_one_side(runs: &[Named]) -> Vec<Measure> {
+    let is_whole =
+        |run: &Named| !run.profile.samples.is_empty() && !run.profile.unseen().has(Lack::Samples);
+    let all = if runs.iter().all(is_whole) { measures(runs) } else { BTreeMap::new() };
+    all.into_values().filter(|it| it.1 >= FEWEST_SAMPLES_TO_JUDGE / 2).map(|it| it.0).collect()
+}
+
 fn of_slowest_rank(named: &Named, functions: &[HostFunction]) -> Vec<SampledTime> {
     if named.profile.ranks.len() < 2 {
         return functions.iter().map(|function| function.time).collect();

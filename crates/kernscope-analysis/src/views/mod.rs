@@ -26,6 +26,7 @@ pub use idle::{DeviceUse, IdleRow, NamedGap, device_use, idle_rows, lead_in, lon
 pub use late::late_partner_ns;
 pub(crate) use lead::hold_up_teams;
 pub use lines::{HostFunction, SampledLine, SampledLines, host_functions, lines};
+pub(crate) use ranks::MeanTimes;
 pub use ranks::{Balance, Basis, Excess, ExcessIn, Load, balance};
 pub use selector::{NoSuchKernel, Selector};
 pub use spread::{Figure, Spread, has_ranks, spreads, times_by_rank};

@@ -41,6 +41,11 @@ impl Selector {
         Vec::new()
     }
 
+    /// The line, if it has the form `FILE:LINE`.
+    pub fn line(&self) -> Option<u32> {
+        self.0.rsplit_once(':')?.1.parse().ok()
+    }
+
     fn names(&self, site: &Site, names: [&str; 2]) -> bool {
         let text = self.0.trim_start_matches('~');
         let is_ending = |whole: &Option<String>, ending: &str, separator| {

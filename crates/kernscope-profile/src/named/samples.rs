@@ -7,6 +7,9 @@ use crate::call_role::CallRole;
 use crate::model::{Kind, Profile};
 use crate::samples::{SampledPlace, SampledTime};
 
+/// How the names begin that the Python package gives to Numba's loops.
+const NUMBA_LOOP: &str = "numba ";
+
 /// The samples of one stack, with their site.
 #[derive(Debug, Clone, Copy)]
 pub struct NamedSample<'a> {
@@ -38,10 +41,20 @@ impl SampleNames {
 
     /// A team's other threads have nothing on their stacks but the region, so its callers are added.
     fn stack(&self, profile: &Profile, place: SampledPlace) -> Vec<u32> {
-        let kernel = self.launches_at(place).0.filter(|_| !place.is_lead);
-        let callers = kernel.and_then(|node| profile.nodes[node as usize].identity.stack);
-        let stacks = place.stack.into_iter().chain(callers);
-        stacks.flat_map(|at| &profile.stacks[at as usize]).copied().collect()
+        let frames = |stack: Option<u32>| stack.map_or(&[][..], |at| &profile.stacks[at as usize]);
+        let own = frames(place.stack);
+        let kernel = self.launches_at(place).0.map(|node| &profile.nodes[node as usize].identity);
+        match kernel {
+            // The loop's line is on no stack. It belongs between the machine code and Python's frames.
+            Some(kernel) if kernel.name.starts_with(NUMBA_LOOP) => {
+                let natives =
+                    own.iter().take_while(|&&at| !profile.frames[at as usize].is_script());
+                let (inner, outer) = own.split_at(natives.count());
+                [inner, frames(kernel.stack), outer].concat()
+            }
+            Some(kernel) if !place.is_lead => [own, frames(kernel.stack)].concat(),
+            _ => own.to_vec(),
+        }
     }
 }
 

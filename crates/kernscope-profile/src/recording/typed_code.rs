@@ -42,7 +42,8 @@ pub(super) fn name_frames(folder: &Path, profile: &mut Profile) {
 /// `None` for a name that processes have given to different code.
 fn read(folder: &Path) -> BTreeMap<String, Option<TypedCode>> {
     let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let is_list = |path: &PathBuf| path.extension().is_some_and(|it| it == EXTENSION) && path.is_file();
+    let is_list =
+        |path: &PathBuf| path.extension().is_some_and(|it| it == EXTENSION) && path.is_file();
     let lists = paths.filter(is_list).filter_map(|path| {
         serde_json::from_slice::<BTreeMap<String, TypedCode>>(&fs::read(path).ok()?).ok()
     });

@@ -67,7 +67,8 @@ fn find_threads(helper: Option<u32>) {
     ids.retain(|&id| Some(id) != helper && u64::from(id) != BEACON.lead_thread.load(Relaxed));
     let mut found = FOUND.lock();
     // A listing can miss a thread while others are ending.
-    let has_ended = |id: &u32| !ids.contains(id) && !Path::new(&format!("/proc/self/task/{id}")).exists();
+    let has_ended =
+        |id: &u32| !ids.contains(id) && !Path::new(&format!("/proc/self/task/{id}")).exists();
     found.extract_if(|id, _| has_ended(id)).filter_map(|it| it.1).for_each(FoundThread::release);
     for &id in &ids {
         found.entry(id).or_insert_with(|| FoundThread::start(id, helper.is_some()));

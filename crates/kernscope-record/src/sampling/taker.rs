@@ -11,7 +11,7 @@ use super::scripts::ScriptReader;
 use super::signal::PERIOD_NS;
 use super::tree::{FrameRef, SampleTree};
 use super::unwind::{FoundCallers, Searcher, Stopped, Unwinder};
-use crate::beacon::Beacon;
+use crate::beacon::{Beacon, ThreadPlace};
 use crate::format::Place;
 use crate::peek::{Copying, Peek};
 use crate::system;
@@ -130,7 +130,8 @@ impl Taker {
             self.unwind(subject, &seen, start);
         }
         self.add_scripts(subject, &seen);
-        let root = self.lead_frame_served(subject, &seen).unwrap_or(subject.root());
+        let served = self.lead_frame_served(subject, &seen);
+        let root = served.or_else(|| self.lead_scope_served(subject)).unwrap_or(subject.root());
         let path = [root].into_iter().chain(self.levels.all().iter().rev().copied());
         self.tree.as_mut()?.0.frame_of(process, path)
     }
@@ -197,6 +198,14 @@ impl Taker {
         if let Some(statement) = subject.is_lead.then(|| scripts.julia_statement()).flatten() {
             levels.push(statement);
         }
+    }
+
+    /// A pool's thread that runs nameless code, as Numba's do, works for the lead thread's scope.
+    fn lead_scope_served(&self, subject: &Subject<impl Peek>) -> Option<Place> {
+        let has = |module| self.levels.all().iter().any(|place| place.module == module);
+        subject.routine.filter(|_| subject.beacon.julia_file == 0 && has(Place::JIT) && !has(0))?;
+        let lead: ThreadPlace = subject.memory.field(subject.beacon.lead_place as usize, 0)?;
+        Some(Place { module: Place::SCOPE, offset: lead.innermost().into() })
     }
 
     /// A library's own thread, such as one of OpenBLAS's, has nothing of the user's on its stack. If

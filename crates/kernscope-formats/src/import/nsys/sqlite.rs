@@ -79,6 +79,10 @@ pub fn read(database: &Database, options: Options) -> Result<Profile, Cause> {
     })?;
     super::samples::read(database, &strings, |record| thread(record, "globalTid"), &mut timeline)?;
     let mut profile = timeline.finish(options)?;
+    database.scan("TARGET_INFO_SESSION_START_TIME", &["utcEpochNs"], |record| {
+        profile.origin.start_unix_ns = record.integer("utcEpochNs");
+        Ok(())
+    })?;
     let is_graph_launch = |node: &kernscope_profile::Node| {
         node.identity.kind == Kind::Api && node.identity.name.contains("GraphLaunch")
     };

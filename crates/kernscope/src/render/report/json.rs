@@ -40,6 +40,7 @@ struct JsonReport<'a> {
     functions: Vec<JsonFunction<'a>>,
     memory: Vec<JsonSpace<'a>>,
     metadata: &'a BTreeMap<String, String>,
+    origin: crate::render::origin::JsonOrigin,
     balance: Option<JsonBalance<'a>>,
     #[serde(flatten)]
     device_keys: JsonDeviceKeys,
@@ -200,6 +201,7 @@ pub fn write(
             })
             .collect(),
         metadata: &profile.metadata,
+        origin: crate::render::origin::JsonOrigin::of(profile),
         balance: json_ranks::balance(named),
         device_keys: json_idle::keys(named),
         trace: (view == View::Trace).then_some(JsonTrace(named)),

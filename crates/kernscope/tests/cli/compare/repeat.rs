@@ -8,7 +8,9 @@ fn a_report_is_of_the_mean_run_and_each_run_reads_the_input_anew() {
     let ran =
         sandbox.ok("kernscope run --repeat 3 -o p.ksp -- sh -c 'cat; ./app >/dev/null' <input");
     assert_eq!(ran.out, "text\n".repeat(3));
-    assert!(ran.err.contains("10 launches from 2 sites, as the mean of 3 runs"), "{}", ran.err);
+    for words in ["10 launches from 2 sites", "as the mean of 3 runs"] {
+        assert!(ran.err.contains(words), "{}", ran.err);
+    }
     let report = sandbox.report("p.ksp");
     report.site("hydro.c", "fluxes", "fluxes", 5);
     assert_eq!((&report.0["runs"], &report.0["ranks"]), (&3.into(), &1.into()));

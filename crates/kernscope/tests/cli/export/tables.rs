@@ -28,7 +28,8 @@ fn each_view_is_a_table_with_the_reports_filters() {
 #[test]
 fn samples_idle_time_and_findings_are_tables_as_in_the_json() {
     let (sandbox, exports) = (Sandbox::new(), Exports::new());
-    sandbox.ok("gcc -g -O2 -fopenmp $PROGRAMS/sampled/teams.c -o app && kernscope run -o p.ksp ./app");
+    sandbox
+        .ok("gcc -g -O2 -fopenmp $PROGRAMS/sampled/teams.c -o app && kernscope run -o p.ksp ./app");
     let (sampled, traced) = (sandbox.path("p.ksp"), fixture("pytorch.json"));
     let tables = [
         (&sampled, "lines", "file line function via cpu_ns samples in_kernel blocked_ns"),

@@ -217,10 +217,9 @@ fn a_pause_or_a_warm_up_is_in_no_figure() {
     );
     sandbox.ok("gcc -fopenmp $PROGRAMS/openmp.c -o plain");
     sandbox.profile("--start-after nothing ./plain").warns(&["never resumed"]);
-    assert_eq!(
-        sandbox.profile("--start-after 2s sh -c './plain; sleep 2; ./plain'").calls("omp teams"),
-        1
-    );
+    let report = sandbox.profile("--start-after 2s sh -c './plain; sleep 2; ./plain'");
+    assert_eq!(report.calls("omp teams"), 1);
+    assert!(number(&report.0["wall_ns"]) > 0);
 }
 
 fn function<'a>(report: &'a Report, name: &str) -> &'a Value {
@@ -258,7 +257,8 @@ fn a_macro_and_debug_info_agree_on_what_a_function_is() {
     sandbox.write("a.cpp", format!("#include <kernscope.h>\n#include <sched.h>\n{}{}int main() {{ A().run(); B().run(); }}", method("A"), method("B")));
     sandbox.ok("kernscope lib --prefix . && g++ -g -fopenmp -Iinclude a.cpp -o app");
     let report = sandbox.profile("./app");
-    assert_eq!(report.list("functions").len(), 2);
+    let has_entries = |row: &&Value| row["entries"] != json!([]);
+    assert_eq!(report.list("functions").iter().filter(has_entries).count(), 2);
     assert_eq!(function(&report, "B::run")["entries"].as_array().unwrap().len(), 2);
 }
 
