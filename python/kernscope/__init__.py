@@ -10,6 +10,12 @@ cheap: whatever needs more of the standard library is loaded on first use.
 
 from __future__ import annotations
 
+import sys
+
+# The wheel names no version, since older Pythons may install it for the command.
+if sys.version_info[:2] < (3, 10):  # noqa: UP036
+    raise ImportError("the kernscope package needs Python 3.10 or later")
+
 from . import _imports, _typed
 from ._regions import pause, region, resume
 

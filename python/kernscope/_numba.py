@@ -44,7 +44,31 @@ def mark_loops() -> None:
         lower_loop,
         call_loop,
     )
+    _place_stencils()
     _pass_over_unmarked_code()
+
+
+def _place_stencils() -> None:
+    """Numba puts a stencil's loop where its input was defined, and not at its call."""
+    stencils = importlib.import_module("numba.stencils.stencilparfor").StencilPass
+    assignment = importlib.import_module("numba.core.ir").Assign
+    make = stencils._mk_stencil_parfor
+
+    def is_a(operation: str, node: Any) -> bool:
+        return getattr(node, "op", None) == operation
+
+    def make_at_call(
+        self: Any, label: Any, inputs: Any, *arguments: Any, **keywords: Any
+    ) -> Any:
+        # The statement that makes the call is known by its list of arguments.
+        values = (it.value for it in self.func_ir.blocks[label].find_insts(assignment))
+        calls = [it for it in values if is_a("call", it) and it.args is inputs]
+        made = make(self, label, inputs, *arguments, **keywords)
+        for loop in (it for it in made if calls and is_a("parfor", it)):
+            loop.loc = calls[0].loc
+        return made
+
+    stencils._mk_stencil_parfor = make_at_call
 
 
 def _pass_over_unmarked_code() -> None:

@@ -39,7 +39,8 @@ _EARLY_RUNTIMES = {
 
 _is_attached = False
 _numbers = itertools.count(1)
-_under_way = 0
+#: The process that is in a profile. A forked child is not in its parent's.
+_under_way: int | None = None
 
 
 @functools.cache
@@ -112,15 +113,17 @@ class profile:
             raise RuntimeError(
                 "start a profile on the main thread; it then covers all threads"
             )
+        if _under_way == os.getpid():
+            raise RuntimeError(
+                "a profile is under way; mark a part of it with `kernscope.region`"
+            )
         # Before the block runs, which may take long.
         self._result = Profile(self._options)
         recorder = self._recorder = _attach(trace=False)
-        self._process = os.getpid()
+        self._process = _under_way = os.getpid()
         #: Of a region around the root, which tells this profile from the others in the recording.
         self._name = f"profile-{self._process}-{next(_numbers)}"
-        self._is_outermost = _under_way == 0 and _is_attached
-        _under_way += 1
-        if self._is_outermost:
+        if _is_attached:
             recorder.library.kernscope_begin_profile.restype = ctypes.c_void_p
             self._helper = ctypes.c_void_p(recorder.library.kernscope_begin_profile())
             recorder.resume()
@@ -129,14 +132,14 @@ class profile:
 
     def __exit__(self, kind: object, error: object, traceback: object) -> None:
         global _under_way
-        _under_way -= 1
+        _under_way = None
         # A child that was forked in the block has neither its regions nor its helper thread.
         if os.getpid() != self._process:
             return
         recorder = self._recorder
         for token in reversed(self._tokens):
             recorder.end(token)
-        if self._is_outermost:
+        if _is_attached:
             recorder.pause()
             recorder.library.kernscope_end_profile(self._helper)
         recorder.library.kernscope_flush()
@@ -144,15 +147,11 @@ class profile:
         folder = _scratch() / self._name
         folder.mkdir()
         numbered, path = folder / "numbered.ksp", folder / "profile.ksp"
-        output_of(
-            "export",
-            _regions.folder,
-            "--format=ksp",
-            "--within",
-            self._name,
-            "-o",
-            numbered,
-        )
-        output_of("export", numbered, "--format=ksp", "--within", _ROOT, "-o", path)
+        _keep_within(self._name, Path(_regions.folder), numbered)
+        _keep_within(_ROOT, numbered, path)
         numbered.unlink()
         self._result._paths = (str(path),)
+
+
+def _keep_within(region: str, source: Path, target: Path) -> None:
+    output_of("export", source, "--format=ksp", "--within", region, "-o", target)

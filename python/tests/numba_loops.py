@@ -4,6 +4,11 @@ import numba
 import numpy
 
 
+@numba.stencil
+def shifted(cells):
+    return cells[-1]
+
+
 @numba.njit(parallel=True, cache=True)
 def relax(cells):
     for i in numba.prange(len(cells)):  # @fill
@@ -11,9 +16,19 @@ def relax(cells):
     for _ in range(2):
         for i in numba.prange(len(cells) // 2):  # @halve
             cells[i] /= 2
-    cells = numpy.sqrt(cells)  # @root
+    cells = shifted(cells)  # @shift
+    cells = numpy.sqrt(cells[1:])  # @root
     return cells[1:].max()  # @most
+
+
+@numba.njit(parallel=True, cache=True)
+def slow(count):
+    total = 0.0
+    for i in numba.prange(count):  # @slow
+        total += 1 / numpy.sqrt(i + 1.0)
+    return round(total)
 
 
 for _ in range(3):
     print(relax(numpy.zeros(1000)), numba.threading_layer())
+print(slow(100_000_000))

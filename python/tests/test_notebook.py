@@ -67,6 +67,7 @@ class Notebook(InFolder):
         self.cell("taken.save('cell.ksp'); assert key == 'x'")
         self.assertNotIn(b"hunter2", (self.folder / "cell.ksp").read_bytes())
         self.cell("%%kernscope\n1 / 0", status="error")
+        self.cell("%%kernscope\nwith kernscope.profile(): key = 'y'", status="error")
         self.cell("%%kernscope --no-such-option\nkey = 'y'", status="error")
         self.assertIn(
             "profile", self.cell("%%kernscope\nassert key == 'x'")["text/plain"]

@@ -2,15 +2,19 @@ import shutil
 import sys
 
 import kernscope
-from support import COMMAND, TESTS, TOOLS, InFolder, marked_line
+from support import COMMAND, TESTS, TOOLS, InFolder, marked_line, total_ms
 
 
 class Numba(InFolder):
     def test_each_loop_has_its_line_under_each_threading_layer(self):
         program = shutil.copy(TESTS / "numba_loops.py", self.folder)
         source = (TESTS / "numba_loops.py").read_text()
-        loops = [("fill", "prange", 3), ("halve", "prange", 6)]
-        loops += [("root", "array expression", 3), ("most", "max", 3)]
+        loops = [("fill", "prange", 3), ("halve", "prange", 6), ("shift", "stencil", 3)]
+        loops += [
+            ("root", "array expression", 3),
+            ("most", "max", 3),
+            ("slow", "prange", 1),
+        ]
         expected = {
             (marked_line(source, mark), f"numba {name}", calls)
             for mark, name, calls in loops
@@ -27,14 +31,24 @@ class Numba(InFolder):
                 command = [COMMAND, "run", "-o", "p.ksp", sys.executable, program]
                 ran = self.execute(*command, NUMBA_THREADING_LAYER=layer)
                 self.assertEqual(ran.stdout, alone.replace("omp", layer))
-                kernels = kernscope.load(self.folder / "p.ksp").kernels
+                profile = kernscope.load(self.folder / "p.ksp")
+                kernels = profile.kernels
                 self.assertEqual(
                     set(zip(kernels["line"], kernels["name"], kernels["calls"])),
                     expected,
                 )
                 self.assertEqual(
-                    set(zip(kernels["file"], kernels["function"])), {(program, "relax")}
+                    set(zip(kernels["file"], kernels["function"])),
+                    {(program, "relax"), (program, "slow")},
                 )
+                # The pool's threads have no Python on their stacks.
+                slow = total_ms(
+                    profile.lines, "cpu_ns", line=marked_line(source, "slow")
+                )
+                nameless = total_ms(
+                    profile.lines, "cpu_ns", function="code made at run time"
+                )
+                self.assertGreater(slow, 4 * nameless)
         # The code with marks is in the cache now, and runs where kernscope is not installed.
         without = TOOLS / "python/bin/python"
         ran = self.execute(

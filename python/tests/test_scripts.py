@@ -122,6 +122,30 @@ class Scripts(InFolder):
     def test_a_profile_under_run_is_the_same(self):
         self.check_profiles(COMMAND, "run", "-o", "p.ksp", sys.executable)
 
+    def test_signals_and_forks_in_a_block_are_the_programs(self):
+        self.script("""
+            import os, signal, sys, kernscope
+            from work import spin
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            try:
+                with kernscope.profile() as p:
+                    child = os.fork()
+                    if child == 0:
+                        sys.exit()
+                    os.waitpid(child, 0)
+                    spin(0.1)
+                    # Python may not notice a signal that another thread takes.
+                    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+                    os.kill(os.getpid(), signal.SIGINT)
+                    spin(0.1)
+                    print(signal.SIGINT in signal.sigpending())
+                    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+                    spin(10)
+            except KeyboardInterrupt:
+                print(p.lines["function"][0])
+        """)
+        self.assertEqual(self.execute(sys.executable, "app.py").stdout, "True\nspin\n")
+
     def test_openmp_that_has_started_is_recorded(self):
         source = self.script("""
             import ctypes, kernscope

@@ -3,7 +3,7 @@
 use kernscope_record::hooks::{self, shielded};
 use kernscope_record::sampling::SamplingHelper;
 
-use crate::{children, interpose, languages, threads};
+use crate::{children, interpose, languages, signals, threads};
 
 /// Makes up for the preloading, as far as can be: it hooks the OpenMP calls of the libraries that
 /// are there, and samples all threads. The result, which may be null, is for `kernscope_end_profile`.
@@ -13,7 +13,7 @@ extern "C" fn kernscope_begin_profile() -> Option<Box<SamplingHelper>> {
         interpose::hook_loaded_openmp_calls();
         languages::announce_all();
         hooks::start_sampling(threads::is_sanitized);
-        SamplingHelper::start().map(Box::new)
+        signals::while_blocked(SamplingHelper::start).map(Box::new)
     };
     shielded(|| (!children::is_preloaded()).then(begin)?)?
 }

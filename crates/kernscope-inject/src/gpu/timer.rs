@@ -1,13 +1,14 @@
 //! Asks a runtime for its records five times a second, so that a kill loses few.
 
 use std::ffi::{c_int, c_void};
-use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::{Duration, Instant};
 use std::{process, ptr, thread};
 
 use kernscope_record::hooks::shielded;
+
+use crate::signals;
 
 const PERIOD: Duration = Duration::from_millis(200);
 /// A flush may be waiting for the very thread that waits for it, as when a signal handler exits.
@@ -60,18 +61,11 @@ impl Timer {
             return;
         }
         let builder = thread::Builder::new().name("kernscope-flush".into()).stack_size(8 << 20);
-        let (mut all, mut before) = (MaybeUninit::uninit(), MaybeUninit::uninit());
-        // SAFETY: each set is filled before it is read, and the library is never unloaded.
-        unsafe {
-            // Registered this late, it runs before the runtime takes itself apart.
-            __cxa_atexit(at_exit, ptr::from_ref(self).cast(), ptr::null());
-            // The thread inherits the mask, and so never gets a signal that is the program's.
-            libc::sigfillset(all.as_mut_ptr());
-            libc::pthread_sigmask(libc::SIG_SETMASK, all.as_ptr(), before.as_mut_ptr());
-            // Without the thread, records still come when buffers are full and at exit.
-            let _ = builder.spawn(|| self.tick_until_stopped());
-            libc::pthread_sigmask(libc::SIG_SETMASK, before.as_ptr(), ptr::null_mut());
-        }
+        // Registered this late, it runs before the runtime takes itself apart.
+        // SAFETY: the library is never unloaded.
+        unsafe { __cxa_atexit(at_exit, ptr::from_ref(self).cast(), ptr::null()) };
+        // Without the thread, records still come when buffers are full and at exit.
+        let _ = signals::while_blocked(|| builder.spawn(|| self.tick_until_stopped()));
     }
 
     fn tick_until_stopped(&self) {

@@ -45,12 +45,12 @@ impl SampleNames {
         let own = frames(place.stack);
         let kernel = self.launches_at(place).0.map(|node| &profile.nodes[node as usize].identity);
         match kernel {
-            // The loop's line is on no stack. It belongs between the machine code and Python's frames.
+            // The loop's line is on no stack. It stands for Numba's machine code and pool of threads.
             Some(kernel) if kernel.name.starts_with(NUMBA_LOOP) => {
-                let natives =
-                    own.iter().take_while(|&&at| !profile.frames[at as usize].is_script());
-                let (inner, outer) = own.split_at(natives.count());
-                [inner, frames(kernel.stack), outer].concat()
+                let frame = |at: &&u32| &profile.frames[**at as usize];
+                let called = own.iter().take_while(|at| frame(at).module.is_some());
+                let callers = own.iter().skip_while(|at| !frame(at).is_script());
+                called.chain(frames(kernel.stack)).chain(callers).copied().collect()
             }
             Some(kernel) if !place.is_lead => [own, frames(kernel.stack)].concat(),
             _ => own.to_vec(),

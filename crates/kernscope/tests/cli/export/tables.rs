@@ -82,7 +82,9 @@ fn ranks_and_runs_get_rows_and_a_trace_has_parents() {
         ["1 0", "1 1", "2 0", "2 1"]
     );
     let trace = cells(&csv("job --view trace --rank 0"), &["id", "name", "parent", "parent_id"]);
-    assert_eq!(trace, ["0 step  ", "1 omp parallel step 0", "2 step  ", "3 omp parallel step 2"]);
+    let first = ["0 step  ", "1 omp parallel step 0", "2 omp thread omp parallel 1"];
+    let second = ["3 step  ", "4 omp parallel step 3", "5 omp thread omp parallel 4"];
+    assert_eq!(trace, [first, second].concat());
 
     sandbox.ok("kernscope export job --format ksp --exclude step -o part.ksp");
     let report: Value =
