@@ -18,7 +18,7 @@ SPIN = """
 import time
 def spin(seconds):
     end = time.thread_time() + seconds
-    while time.thread_time() < end: sum(range(1000))
+    while time.thread_time() < end: sum(range(200_000))
 """
 
 

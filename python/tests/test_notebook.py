@@ -83,4 +83,4 @@ class Notebook(InFolder):
         self.assertAlmostEqual(
             total_ms(profile.lines, "cpu_ns", file="In[1]"), 200, delta=40
         )
-        self.assertIn("sum(range(1000))", profile._repr_html_())
+        self.assertIn("sum(range(200_000))", profile._repr_html_())

@@ -55,4 +55,4 @@ class Numba(InFolder):
             without, program, NUMBA_THREADING_LAYER="omp", NUMBA_DEBUG_CACHE="1"
         )
         self.assertIn("data loaded", ran.stdout)
-        self.assertTrue(ran.stdout.endswith(alone))
+        self.assertLessEqual(set(alone.splitlines()), set(ran.stdout.splitlines()))

@@ -7,10 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use crate::clock::{self, monotonic_ns};
-use crate::format;
 use crate::guest::lock;
 use crate::process::Process;
 use crate::settings::{self, Start};
+use crate::{format, system};
 
 const NEVER_PAUSED: &str = "The program asked to start profiling, which was on already; with \
     `--start-paused`, what came before is left out";
@@ -20,6 +20,8 @@ static WAS_EVER_PAUSED: AtomicBool = AtomicBool::new(false);
 /// Until the condition of `START` is met, or the program resumes by itself.
 static IS_WARMING_UP: AtomicBool = AtomicBool::new(false);
 static ENTRIES: AtomicU64 = AtomicU64::new(0);
+/// When the program last resumed, on which thread, and that thread's processor time then.
+static RESUMED: [AtomicU64; 3] = [const { AtomicU64::new(0) }; 3];
 
 /// Applies the settings to a new recording. A forked child carries on as its parent was.
 pub(crate) fn configure(process: &Process) {
@@ -48,7 +50,20 @@ pub(crate) fn pause(process: &Process) {
 
 pub(crate) fn resume(process: &Process) {
     leaves_out(process);
+    if clock::is_stopped() {
+        let facts = [monotonic_ns(), system::thread_id().into(), system::thread_cpu_ns()];
+        RESUMED.iter().zip(facts).for_each(|(slot, fact)| slot.store(fact, Relaxed));
+    }
     resume_at(process, monotonic_ns());
+}
+
+/// How much of a thread's `cpu_ns` came before the last resume, at least. On a busy machine a whole
+/// pause can pass with no sample.
+pub(crate) fn cpu_before_resume(thread: u32, now_ns: u64, cpu_ns: u64) -> u64 {
+    match RESUMED.each_ref().map(|it| it.load(Relaxed)) {
+        [_, resumer, its_cpu_ns] if resumer == u64::from(thread) => its_cpu_ns.min(cpu_ns),
+        [at_ns, ..] => cpu_ns.saturating_sub(now_ns.saturating_sub(at_ns)),
+    }
 }
 
 fn resume_at(process: &Process, at_ns: u64) {

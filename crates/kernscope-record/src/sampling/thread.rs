@@ -252,6 +252,7 @@ impl ThreadSampler {
             (self.counted_ns, self.carried_ns, self.loading_ns) = (cpu_ns, 0, 0);
             return None;
         }
+        self.counted_ns = self.counted_ns.max(pause::cpu_before_resume(self.id, now_ns, cpu_ns));
         let (process, memory) = (SampledProcess::own()?, Probing::default());
         let beacon: Beacon = memory.field((&raw const BEACON).addr(), 0)?;
         let is_lead = beacon.lead_thread == u64::from(self.id);
