@@ -5,6 +5,7 @@
 //! `kernscope run` it is in every process of a script; the recording starts with the first hook or
 //! sample.
 
+mod attach;
 mod caliper;
 mod children;
 mod control;
@@ -25,6 +26,7 @@ mod opencl;
 mod openmp;
 mod raja;
 mod ranges;
+mod signals;
 mod threads;
 mod unload;
 

@@ -68,7 +68,7 @@ impl Frame {
     }
 
     /// Whether it has a source but no machine code, as in Python and Julia.
-    pub(crate) fn is_script(&self) -> bool {
+    pub fn is_script(&self) -> bool {
         self.module.is_none() && self.file.is_some()
     }
 }

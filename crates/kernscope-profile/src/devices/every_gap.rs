@@ -33,6 +33,7 @@ impl TracedRank<'_> {
             causes: &causes,
             by_end: &work,
             has_launches: work.iter().any(|work| work.launch.is_some()),
+            has_user_events: super::has_user_events(self.nodes),
             cursors: self.threads.iter().map(TrackCursor::new).collect(),
             pieces: Vec::new(),
         };

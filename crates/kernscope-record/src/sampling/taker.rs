@@ -11,7 +11,7 @@ use super::scripts::ScriptReader;
 use super::signal::PERIOD_NS;
 use super::tree::{FrameRef, SampleTree};
 use super::unwind::{FoundCallers, Searcher, Stopped, Unwinder};
-use crate::beacon::Beacon;
+use crate::beacon::{Beacon, ThreadPlace};
 use crate::format::Place;
 use crate::peek::{Copying, Peek};
 use crate::system;
@@ -19,6 +19,9 @@ use crate::system;
 const MAX_DEPTH: usize = 256;
 /// Enough of the interpreter's innermost frames to see that it is collecting garbage.
 const INTERPRETER_FRAMES: usize = 8;
+
+/// For a thread whose start was not seen.
+pub(super) const UNKNOWN_ROUTINE: usize = 0;
 
 /// The thread that is sampled.
 pub(super) struct Subject<'a, 'copies, Memory> {
@@ -130,7 +133,8 @@ impl Taker {
             self.unwind(subject, &seen, start);
         }
         self.add_scripts(subject, &seen);
-        let root = self.lead_frame_served(subject, &seen).unwrap_or(subject.root());
+        let served = self.lead_frame_served(subject, &seen);
+        let root = served.or_else(|| self.lead_scope_served(subject)).unwrap_or(subject.root());
         let path = [root].into_iter().chain(self.levels.all().iter().rev().copied());
         self.tree.as_mut()?.0.frame_of(process, path)
     }
@@ -199,10 +203,26 @@ impl Taker {
         }
     }
 
+    /// A pool's thread that runs nameless code, as Numba's do, works for the lead thread's scope.
+    fn lead_scope_served(&self, subject: &Subject<impl Peek>) -> Option<Place> {
+        let has = |module| self.levels.all().iter().any(|place| place.module == module);
+        subject.routine.filter(|_| subject.beacon.julia_file == 0 && has(Place::JIT) && !has(0))?;
+        let lead: ThreadPlace = subject.memory.field(subject.beacon.lead_place as usize, 0)?;
+        Some(Place { module: Place::SCOPE, offset: lead.innermost().into() })
+    }
+
     /// A library's own thread, such as one of OpenBLAS's, has nothing of the user's on its stack. If
     /// the lead thread is in that library at this moment, the thread is taken to work for that call.
     fn lead_frame_served(&self, subject: &Subject<impl Peek>, map: &CodeMap) -> Option<Place> {
-        let library = map.find(subject.routine?).filter(|it| !it.is_program && it.module != 0)?;
+        let library: u64 = match subject.routine? {
+            // The outermost frames are the C library's.
+            UNKNOWN_ROUTINE => {
+                let mut outwards = self.natives.all().iter().rev().map(|place| place.module);
+                let starter = outwards.next()?;
+                outwards.find(|&module| module != starter)?
+            }
+            known => map.find(known).filter(|it| !it.is_program && it.module != 0)?.module.into(),
+        };
         let is_script = |place: &Place| place.module == 0 || place.module == Place::JIT;
         let age_ns = subject.now_ns.saturating_sub(subject.process.lead_sampled_ns.load(Relaxed));
         if age_ns > 3 * PERIOD_NS || self.levels.all().iter().any(is_script) {
@@ -212,7 +232,7 @@ impl Taker {
         let latest = unsafe { FrameRef::from_ptr(subject.process.lead_frame.load(Acquire)) };
         let frames = std::iter::successors(latest, |frame| frame.caller());
         let mut inside_call = frames.take_while(|frame| !is_script(&frame.place()));
-        let is_in_library = |frame: &FrameRef| frame.place().module == u64::from(library.module);
+        let is_in_library = |frame: &FrameRef| frame.place().module == library;
         let innermost = inside_call.find(is_in_library)?;
         let entry = inside_call.take_while(is_in_library).last().unwrap_or(innermost);
         Some(Place { module: Place::ON_BEHALF, offset: entry.id().into() })

@@ -134,7 +134,8 @@ impl<'files> Symbolizer<'files> {
                     continue;
                 }
                 Level::Named(frame) => {
-                    frames.push(Frame { foreign: self.is_foreign_script(&frame), ..frame });
+                    let foreign = frame.foreign || self.is_foreign_script(&frame);
+                    frames.push(Frame { foreign, ..frame });
                     continue;
                 }
             };
