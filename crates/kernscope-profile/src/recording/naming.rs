@@ -95,13 +95,13 @@ impl<'a> Namer<'a> {
         self.program = self.modules.values().find(|it| it.module.is_program).map(|it| it.hash);
     }
 
-    /// The frames of one of its stacks, innermost first. `is_of_loop` says that the call may be
-    /// one that a compiler wrote for a worksharing loop.
+    /// The frames of one of its stacks, innermost first. `openmp_part` is the operation, if the call
+    /// is one that a compiler wrote for OpenMP.
     pub(super) fn frames(
         &mut self,
         recording: &Recording,
         stack: &read::Stack,
-        is_of_loop: bool,
+        openmp_part: Option<&str>,
     ) -> Vec<Frame> {
         let key = self.key(recording, stack);
         if let Some(frames) = self.names.get(key) {
@@ -114,8 +114,13 @@ impl<'a> Namer<'a> {
             return self.unnamed(recording, stack);
         };
         let mut frames = symbolizer.stack(Pragma { body, location: stack.location }, levels);
-        if let Some(call) = frames.iter_mut().find(|frame| is_of_loop && frame.line.is_some()) {
-            *call = symbolizer.directive_of_loop(call).unwrap_or(call.clone());
+        if let Some(call) = frames.iter_mut().find(|frame| frame.line.is_some()) {
+            let directive = match openmp_part {
+                Some("for" | "barrier") => symbolizer.directive_of_loop(call),
+                Some("sections") => symbolizer.directive_of_sections(call),
+                _ => None,
+            };
+            *call = directive.unwrap_or(call.clone());
         }
         self.names.insert(key, &frames);
         frames

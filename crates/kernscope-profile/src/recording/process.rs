@@ -259,11 +259,10 @@ impl<'a> RecordedProcess<'a> {
     }
 
     fn stack(&mut self, recorded: &read::RecordedNode, namer: &mut Namer) -> Option<u32> {
-        let is_of_loop =
-            recorded.runtime == "OpenMP" && matches!(recorded.operation, "for" | "barrier");
+        let part = Some(recorded.operation).filter(|_| recorded.runtime == "OpenMP");
         *self.stacks.entry(recorded.stack).or_insert_with(|| {
             let stack = self.recording.stacks.get(&recorded.stack)?;
-            self.builder.stack(namer.frames(self.recording, stack, is_of_loop))
+            self.builder.stack(namer.frames(self.recording, stack, part))
         })
     }
 

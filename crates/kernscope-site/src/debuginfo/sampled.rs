@@ -109,4 +109,17 @@ impl<'files> Symbolizer<'files> {
         let found = source.shared_loops().iter().rfind(|lines| lines.contains(&line))?;
         Some(Frame { line: Some(*found.start()), ..frame.clone() })
     }
+
+    /// The same for the call that begins `sections`, to which gcc gives the line of the statement
+    /// before. If the next directive is another, the frame has no line.
+    pub fn directive_of_sections(&self, frame: &Frame) -> Option<Frame> {
+        let (line, source) = (frame.line.filter(|_| !frame.foreign)?, self.source_as_built(frame)?);
+        let mut below = (line..).map_while(|at| Some((at, source.line(at)?.to_ascii_lowercase())));
+        let has = |text: &str, word| {
+            text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|it| it == word)
+        };
+        let next = below.find(|(_, text)| has(text, "omp"));
+        let line = next.filter(|(_, text)| has(text, "sections")).map(|(at, _)| at);
+        Some(Frame { line, ..frame.clone() })
+    }
 }
