@@ -274,7 +274,7 @@ fn frame(function: &[u8], file: &[u8], line: i32) -> ScriptFrame {
     let is_plumbing = is_base
         || file.is_empty()
         // A comprehension's own function; the code of `julia -e` has that file too, but has lines.
-        || file == "none" && line <= 0
+        || file.trim_start_matches("./") == "none" && line <= 0
         || file.contains("/share/julia/")
         || file.contains("/Kernscope/src/")
         || file.split_once("/packages/Kernscope/").is_some_and(|(_, rest)| rest.contains("/src/"));

@@ -65,6 +65,8 @@ fn lines_without_their_call(
     let with_code: BTreeSet<u32> =
         (0..site.flow.instructions.len()).filter_map(|at| site.line_of(at)).collect();
     let extent = extent(site, source, &with_code);
+    let made: BTreeSet<(u32, usize)> =
+        site.flow.calls().filter_map(|(at, _)| Some((site.line_of(at)?, at))).collect();
     let has_its_call = |call: &WrittenCall| {
         let is_beside_it = |name: String| match call.name == LAUNCH {
             true => name.ends_with("CallConfiguration") || name.ends_with("GetKernel"),
@@ -73,10 +75,9 @@ fn lines_without_their_call(
                 written_name(&name, written).is_some_and(|it| Some(it) != callee && it != call.name)
             }
         };
-        site.flow.calls().any(|(at, _)| {
-            site.line_of(at).is_some_and(|line| call.lines.contains(&line))
-                && !site.callee_of(at).is_some_and(is_beside_it)
-        })
+        let mut on_its_lines =
+            made.range((*call.lines.start(), 0)..=(*call.lines.end(), usize::MAX));
+        on_its_lines.any(|&(_, at)| !site.callee_of(at).is_some_and(is_beside_it))
     };
     rivals.retain(|call| extent.contains(call.lines.end()) && !has_its_call(call));
     if let Some(own) = own.filter(|_| !rivals.is_empty()) {

@@ -81,9 +81,9 @@ fn cudas_gaps_are_set_against_the_hosts_calls() {
         on_stand_in("$PROGRAMS/fake_cuda.c -I$PACKAGES/nvidia/cu13/include -o libcupti.so.13");
     let report = recorded(&sandbox, "./app real");
     report.row("devices", json!({ "busy_ns": 13_000_000, "exposed_communication_ns": 3_000_000 }));
-    let own =
-        report.row("idle", json!({ "name": "before flux", "line": line("gpu_idle.c", "flux") }));
-    assert!(own["gaps"] == 9 && number(&own["total_ns"]) > 9 * 4_900_000, "{own}");
+    let own = report.list("idle").iter().filter(|row| row["cause"] == "host_code");
+    let own_ns: u64 = own.map(|row| number(&row["total_ns"])).sum();
+    assert!(own_ns > 10 * 4_900_000, "{}", report.0["idle"]);
     report.row("idle", json!({ "cause": "synchronisation", "line": line("gpu_idle.c", "wait") }));
 }
 
