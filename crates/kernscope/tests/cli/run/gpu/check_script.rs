@@ -18,7 +18,7 @@ fn with_gpu() -> Sandbox {
     sandbox
 }
 
-/// The Python of the tests has nvcc among its packages, and no framework.
+/// The Python of the tests has nvcc and Numba among its packages, and no other framework.
 fn gpu_check(sandbox: &Sandbox, variables: &str, arguments: &str) -> Ran {
     sandbox.shell(&format!(
         "LD_LIBRARY_PATH=$PWD/gpu {variables} $TOOLS/python/bin/python -B {SCRIPTS}/gpu-check {arguments}"
@@ -50,9 +50,9 @@ fn all_that_the_stand_ins_can_serve_passes_and_the_rest_is_named() {
     for part in ["more under kernscope", "has no torch", "has no jax", "10 left out"] {
         assert!(summary.contains(part), "{part}: {summary}");
     }
-    // NVIDIA's own runtime refuses the stand-in, so these two were built, and failed alone.
-    assert_eq!(that_are("== left out", &failures), "runtime-static device-graph");
-    assert_eq!(failures.matches("it fails without kernscope too").count(), 2, "{failures}");
+    // NVIDIA's own runtime and Numba refuse the stand-in, so these were started, and failed alone.
+    assert_eq!(that_are("== left out", &failures), "runtime-static device-graph numba");
+    assert_eq!(failures.matches("it fails without kernscope too").count(), 3, "{failures}");
     assert!(result(&sandbox, "machine.txt").contains("gpu/libcupti.so.13"));
 }
 
