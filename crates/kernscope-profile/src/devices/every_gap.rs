@@ -3,10 +3,8 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use super::host::TrackCursor;
 use super::measure::{Blamer, DeviceSpan, TracedRank, long_gap};
-use crate::activity::{IdleCause, LongGap};
-use crate::call_role::CallRole;
+use crate::activity::LongGap;
 
 impl TracedRank<'_> {
     /// The `most` longest gaps of one device, in order of time. Also the length of all its gaps.
@@ -25,18 +23,7 @@ impl TracedRank<'_> {
         gaps.truncate(most);
         gaps.sort_by_key(|(gap, _)| gap.start);
 
-        work.sort_by_key(|work| work.end_ns);
-        let causes: Vec<IdleCause> =
-            self.nodes.iter().map(|node| IdleCause::of(CallRole::of(&node.identity))).collect();
-        let mut blamer = Blamer {
-            rank: self,
-            causes: &causes,
-            by_end: &work,
-            has_launches: work.iter().any(|work| work.launch.is_some()),
-            has_user_events: super::has_user_events(self.nodes),
-            cursors: self.threads.iter().map(TrackCursor::new).collect(),
-            pieces: Vec::new(),
-        };
+        let mut blamer = Blamer::new(self, work);
         let blamed =
             gaps.into_iter().map(|(gap, next)| long_gap(&gap, blamer.blame(gap.clone(), next)));
         (blamed.collect(), idle_ns)

@@ -86,24 +86,11 @@ impl TracedRank<'_> {
     /// What each device did in the selected part. Stacks keep the numbers that the spans gave them.
     pub fn measure(mut self, selection: RunSelection) -> Vec<DeviceActivity> {
         self.work.sort_unstable_by_key(|work| (work.device, work.start_ns, work.end_ns, work.node));
-        let causes: Vec<IdleCause> =
-            self.nodes.iter().map(|node| IdleCause::of(CallRole::of(&node.identity))).collect();
-        let mut by_end: Vec<&DeviceSpan> = self.work.iter().collect();
-        by_end.sort_by_key(|work| work.end_ns);
-        let has_launches = self.work.iter().any(|work| work.launch.is_some());
-        let has_user_events = has_user_events(self.nodes);
+        let mut blamer = Blamer::new(&self, self.work.iter().collect());
         let regions = selection.within.map(|name| self.regions_called(name));
         let measure_device = |work: &[DeviceSpan]| {
             let windows = windows(work, regions.as_ref(), selection.stretch());
-            let mut blamer = Blamer {
-                rank: &self,
-                causes: &causes,
-                by_end: &by_end,
-                has_launches,
-                has_user_events,
-                cursors: self.threads.iter().map(TrackCursor::new).collect(),
-                pieces: Vec::new(),
-            };
+            blamer.rewind();
             let (before, first) = (selection.stretch().start..work[0].start_ns, &work[0]);
             let lead_in = (regions.is_none() && !before.is_empty())
                 .then(|| long_gap(&before, blamer.blame(before.clone(), first)));
@@ -267,18 +254,42 @@ pub(super) fn long_gap(gap: &Range<u64>, pieces: &[IdlePiece]) -> LongGap {
 
 /// Blames the gaps of one device, in order.
 pub(super) struct Blamer<'a> {
-    pub rank: &'a TracedRank<'a>,
+    rank: &'a TracedRank<'a>,
     /// For each node, the cause while the host is in it.
-    pub causes: &'a [IdleCause],
+    causes: Vec<IdleCause>,
     /// The work of all devices.
-    pub by_end: &'a [&'a DeviceSpan],
-    pub has_launches: bool,
-    pub has_user_events: bool,
-    pub cursors: Vec<TrackCursor<'a>>,
-    pub pieces: Vec<IdlePiece>,
+    by_end: Vec<&'a DeviceSpan>,
+    has_launches: bool,
+    has_user_events: bool,
+    cursors: Vec<TrackCursor<'a>>,
+    pieces: Vec<IdlePiece>,
 }
 
-impl Blamer<'_> {
+impl<'a> Blamer<'a> {
+    /// `work` is all of the rank's.
+    pub fn new(rank: &'a TracedRank<'a>, mut work: Vec<&'a DeviceSpan>) -> Self {
+        work.sort_by_key(|work| work.end_ns);
+        Blamer {
+            rank,
+            causes: rank
+                .nodes
+                .iter()
+                .map(|node| IdleCause::of(CallRole::of(&node.identity)))
+                .collect(),
+            has_launches: work.iter().any(|work| work.launch.is_some()),
+            has_user_events: has_user_events(rank.nodes),
+            by_end: work,
+            cursors: rank.threads.iter().map(TrackCursor::new).collect(),
+            pieces: Vec::new(),
+        }
+    }
+
+    /// Goes back to the start of the trace, for another device.
+    fn rewind(&mut self) {
+        self.cursors = self.rank.threads.iter().map(TrackCursor::new).collect();
+        self.pieces.clear();
+    }
+
     /// The pieces of a gap that `next` ended, one for each blame.
     pub fn blame(&mut self, gap: Range<u64>, next: &DeviceSpan) -> &[IdlePiece] {
         self.pieces.clear();
@@ -311,21 +322,22 @@ impl Blamer<'_> {
         }
     }
 
+    fn cause_in(&self, node: Option<u32>) -> IdleCause {
+        node.map_or(IdleCause::HostCode, |it| self.causes[it as usize])
+    }
+
     fn blame_host(&mut self, stretch: Range<u64>, thread: usize, in_no_span: Blame) {
-        let causes = self.causes;
-        let cause_in =
-            |node: Option<u32>| node.map_or(IdleCause::HostCode, |it| causes[it as usize]);
         let mut at_ns = stretch.start;
         while at_ns < stretch.end {
             let (mut span, mut until_ns) = self.cursors[thread].advance(at_ns);
             // A helper that is in nothing, as autograd's thread can be, waits for the lead's code.
             if let Some(lead) = self.rank.lead.filter(|&lead| span.is_none() && lead != thread) {
                 let (leads, change_ns) = self.cursors[lead].advance(at_ns);
-                span = leads.filter(|it| cause_in(it.node) == IdleCause::HostCode);
+                span = leads.filter(|it| self.cause_in(it.node) == IdleCause::HostCode);
                 until_ns = until_ns.min(change_ns);
             }
             let blame = span.map_or(in_no_span, |span| Blame {
-                cause: cause_in(span.node),
+                cause: self.cause_in(span.node),
                 node: span.node,
                 stack: span.stack,
                 ..in_no_span

@@ -60,9 +60,7 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: Arguments) -> Result<Outcome> {
-    // A page may well go into the folder of profiles.
-    let files: Vec<PathBuf> =
-        arguments.store.paths.iter().filter(|it| !it.is_dir()).cloned().collect();
+    let files = arguments.store.named_files();
     arguments.page.check(&files)?;
     let known = KnownRows::default();
     let mut store = arguments.store.read(|paths, runs| RunSummary::of(paths, runs, &known))?;

@@ -1,7 +1,6 @@
 //! `kernscope scaling`: what keeps a larger job from being that much faster.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use kernscope_analysis::followed::KnownRows;
@@ -42,8 +41,7 @@ pub struct Arguments {
 }
 
 pub fn execute(arguments: Arguments) -> Result<Outcome> {
-    let files: Vec<PathBuf> =
-        arguments.store.paths.iter().filter(|it| !it.is_dir()).cloned().collect();
+    let files = arguments.store.named_files();
     arguments.page.check(&files)?;
     let known = KnownRows::default();
     let mut store = arguments.store.read(|paths, runs| ScalingRun::of(paths, runs, &known))?;

@@ -45,6 +45,11 @@ pub struct RunOpener {
 }
 
 impl StoreOptions {
+    /// The inputs that a page must not replace. It may well go into a folder of profiles.
+    pub fn named_files(&self) -> Vec<PathBuf> {
+        self.paths.iter().filter(|path| !path.is_dir()).cloned().collect()
+    }
+
     pub fn opener(&self) -> Result<RunOpener> {
         let (patterns, filter) = (self.sites.patterns()?, self.filters.filter()?);
         Ok(RunOpener { patterns, filter, progress: Progress::start() })
