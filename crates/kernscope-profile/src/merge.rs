@@ -267,6 +267,9 @@ fn add_facts(whole: &mut Profile, mut part: Profile) {
     whole.sources.append(&mut part.sources);
     part.devices.iter_mut().for_each(|device| device.rank += position);
     whole.devices.append(&mut part.devices);
+    if let ([only], peak @ 1..) = (&mut part.ranks[..], part.workers.peak_resident_bytes) {
+        only.peak_resident_bytes = Some(peak);
+    }
     whole.ranks.append(&mut part.ranks);
     whole.trace = whole.trace.take().zip(part.trace).map(|(mut trace, mut more)| {
         more.change(|launch| {

@@ -186,6 +186,9 @@ pub struct Rank {
     /// Its part of the samples.
     #[serde(skip_serializing_if = "SampleShares::is_empty")]
     pub samples: SampleShares,
+    /// The most memory that one of its processes had resident.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub peak_resident_bytes: Option<u64>,
     /// The node that it ran on, or else the file that it was read from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub origin: Option<String>,

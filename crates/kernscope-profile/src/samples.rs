@@ -47,6 +47,14 @@ pub struct SampledTime {
     pub blocked_samples: u64,
     /// Its time asleep.
     pub blocked_ns: u64,
+    /// The part of the processor time that was spent in the operating system.
+    pub system_ns: u64,
+    /// The part of that which went to page faults.
+    pub fault_ns: u64,
+    /// How many page faults there were.
+    pub faults: u64,
+    /// The time for which the lead thread was ready to run, and had no core.
+    pub queued_ns: u64,
 }
 
 /// One rank's part of each of [`Profile::samples`](crate::Profile::samples) that it has, by index.
@@ -59,12 +67,28 @@ impl SampledTime {
         self.cpu_ns = self.cpu_ns.saturating_add(other.cpu_ns);
         self.blocked_samples = self.blocked_samples.saturating_add(other.blocked_samples);
         self.blocked_ns = self.blocked_ns.saturating_add(other.blocked_ns);
+        self.system_ns = self.system_ns.saturating_add(other.system_ns);
+        self.fault_ns = self.fault_ns.saturating_add(other.fault_ns);
+        self.faults = self.faults.saturating_add(other.faults);
+        self.queued_ns = self.queued_ns.saturating_add(other.queued_ns);
     }
 
-    /// From the sum of several runs to the mean of one. The counts stay, as all bear on the mean.
+    /// From the sum of several runs to the mean of one. All samples stay, as all bear on the mean.
     pub(crate) fn divided(self, runs: u64) -> SampledTime {
-        let (cpu_ns, blocked_ns) = (divided(self.cpu_ns, runs), divided(self.blocked_ns, runs));
-        SampledTime { cpu_ns, blocked_ns, ..self }
+        SampledTime {
+            cpu_ns: divided(self.cpu_ns, runs),
+            blocked_ns: divided(self.blocked_ns, runs),
+            system_ns: divided(self.system_ns, runs),
+            fault_ns: divided(self.fault_ns, runs),
+            faults: divided(self.faults, runs),
+            queued_ns: divided(self.queued_ns, runs),
+            ..self
+        }
+    }
+
+    /// How many of the samples a part of the processor time rests on.
+    pub fn samples_in(self, part_ns: u64) -> u64 {
+        (self.samples as f64 * part_ns as f64 / self.cpu_ns.max(1) as f64).round() as u64
     }
 
     /// Running and asleep together.

@@ -19,6 +19,13 @@ pub struct Workers {
     /// How many threads did any work. In a job, the most of one rank. 0 where that is not known,
     /// and then neither is which thread a node's time was on.
     pub threads: u32,
+    /// How many lead threads there were at a time, on average and in thousandths, where the command
+    /// ran processes side by side. A parent counts only while it runs.
+    pub leads_permille: u32,
+    /// The most memory that one process had resident. 0 where that is not known.
+    pub peak_resident_bytes: u64,
+    /// The sum of the processes' peaks.
+    pub summed_resident_bytes: u64,
     /// Each process's or else each device's part of each node, if all are known to have run side
     /// by side. A device has no part in a host's time.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -33,6 +40,10 @@ impl Workers {
         self.processes_at_once = self.processes_at_once.max(other.processes_at_once);
         self.devices_at_once = self.devices_at_once.max(other.devices_at_once);
         self.threads = self.threads.max(other.threads);
+        self.leads_permille = self.leads_permille.max(other.leads_permille);
+        self.peak_resident_bytes = self.peak_resident_bytes.max(other.peak_resident_bytes);
+        self.summed_resident_bytes =
+            self.summed_resident_bytes.saturating_add(other.summed_resident_bytes);
     }
 
     /// Without the shares, which hold for one list of nodes only.

@@ -53,6 +53,8 @@ pub(crate) struct Header {
     pub last_seen_ns: u64,
     /// The lead thread's processor time at its last sample, which an `exec` does not reset.
     pub lead_cpu_ns: u64,
+    /// The most memory that was resident, as far as samples and the exit have seen.
+    pub peak_resident_bytes: u64,
     pub last_id: u32,
     pub unused: u32,
 }
@@ -188,6 +190,26 @@ impl Place {
     pub const LOADING: u64 = u64::MAX - 5;
 }
 
+/// What the samples of one stack stand for.
+#[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct SampleCounts {
+    /// How many there were.
+    pub samples: u64,
+    /// Processor time.
+    pub cpu_ns: u64,
+    /// The part of that which was spent in the operating system.
+    pub system_ns: u64,
+    /// The part of that which went to page faults.
+    pub fault_ns: u64,
+    /// How many page faults.
+    pub faults: u64,
+    /// Time asleep.
+    pub blocked_ns: u64,
+    /// The time for which the lead thread was ready to run, and had no core.
+    pub queued_ns: u64,
+}
+
 /// One frame in a thread's tree of sampled stacks, and the samples that ended in it.
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -197,9 +219,7 @@ pub(crate) struct SampledFrame {
     pub parent: u32,
     /// As a return address. For the instruction that was running, it is one byte past its start.
     pub place: Place,
-    pub samples: u64,
-    pub cpu_ns: u64,
-    pub blocked_ns: u64,
+    pub counts: SampleCounts,
     /// For the sampler's own look-ups: the addresses of its caller, of one callee, and of two of
     /// its caller's other callees.
     pub caller: u64,

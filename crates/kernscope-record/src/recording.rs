@@ -150,6 +150,11 @@ impl LiveRecording {
         field!(self.header, lead_cpu_ns: AtomicU64).store(ns, Relaxed);
     }
 
+    /// Notes that this much memory has been resident at once.
+    pub fn note_resident(&self, bytes: u64) {
+        field!(self.header, peak_resident_bytes: AtomicU64).fetch_max(bytes, Relaxed);
+    }
+
     /// Keeps the account of pauses. Calls that change nothing are ignored.
     pub fn note_pause(&self, is_paused: bool, at_ns: u64) {
         let total = field!(self.header, paused_ns: AtomicU64);

@@ -19,6 +19,17 @@ pub struct Finding {
     pub advice: &'static str,
 }
 
+impl Finding {
+    /// Its own site, and any other that its sentence names.
+    pub fn sites(&self) -> impl Iterator<Item = &Site> {
+        let others = self.details.iter().filter_map(|detail| match detail {
+            FindingPart::AtOtherSite(site) => Some(site),
+            _ => None,
+        });
+        std::iter::once(&self.site).chain(others)
+    }
+}
+
 /// A figure or a name in a finding's sentence.
 #[derive(Debug, Clone)]
 pub enum FindingPart {
@@ -32,4 +43,6 @@ pub enum FindingPart {
     Name(String),
     /// The words ` at SITE` for the finding's site, or nothing if that is not known.
     AtSite,
+    /// The same for another site.
+    AtOtherSite(Site),
 }

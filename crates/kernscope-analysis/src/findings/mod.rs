@@ -6,6 +6,7 @@ mod exposed_communication;
 mod few_blocks;
 mod finding;
 mod host_code;
+mod page_faults;
 mod pageable_copies;
 mod rank_imbalance;
 mod serial_stretch;
@@ -25,13 +26,14 @@ const MOST_FINDINGS: usize = 5;
 /// So that one fault at many sites does not hide the others.
 const MOST_OF_ONE_RULE: usize = 2;
 
-const RULES: [fn(&RunEvidence) -> Vec<Finding>; 12] = [
+const RULES: [fn(&RunEvidence) -> Vec<Finding>; 13] = [
     host_code::find,
     sync_after_launch::find,
     tiny_kernels::find,
     small_copies::find,
     pageable_copies::find,
     allocation_in_loop::find,
+    page_faults::find,
     serial_stretch::find,
     thread_imbalance::find,
     rank_imbalance::find,

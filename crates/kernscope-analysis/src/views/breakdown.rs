@@ -7,7 +7,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use kernscope_profile::named::{Clock, Named};
-use kernscope_profile::{CallRole, Kind, Node};
+use kernscope_profile::{CallRole, Kind, Node, Profile, Workers};
 use kernscope_site::Activity;
 
 use super::lead::{is_launch, lead_times};
@@ -25,8 +25,10 @@ pub enum TimeCategory {
     Mpi,
     /// Other calls into a runtime.
     Api,
-    /// Off the processor, outside all of those.
+    /// Asleep, outside all of those.
     Blocked,
+    /// Ready to run host code, with no core to run on.
+    CoreWait,
     /// Julia's compiler.
     Compiling,
     /// Julia's or Python's.
@@ -43,6 +45,7 @@ impl TimeCategory {
             TimeCategory::Mpi => "mpi",
             TimeCategory::Api => "api",
             TimeCategory::Blocked => "blocked",
+            TimeCategory::CoreWait => "core_wait",
             TimeCategory::Compiling => "compiling",
             TimeCategory::GarbageCollection => "garbage_collection",
         }
@@ -62,8 +65,7 @@ pub struct Breakdown {
 pub fn breakdown(named: &Named) -> Option<Breakdown> {
     let profile = named.profile;
     let summed_ns = profile.summed_wall_ns().filter(|&ns| ns > 0 && profile.workers.threads > 0)?;
-    // Processes that ran side by side are like ranks.
-    let span_ns = summed_ns.saturating_mul(profile.workers.shares.len().max(1) as u64);
+    let span_ns = (summed_ns as f64 * leads_at_a_time(profile)) as u64;
     let mut parts = timed_parts(named);
     let own_ns = parts.values().fold(span_ns, |left, &ns| left.saturating_sub(ns));
     parts.extend(own_parts(named, own_ns, span_ns));
@@ -80,6 +82,17 @@ pub fn breakdown(named: &Named) -> Option<Breakdown> {
     parts[0].1 += total_ns - parts.iter().map(|it| it.1).sum::<u64>();
     parts.retain(|&(_, ns)| ns > 0);
     Some(Breakdown { total_ns, parts })
+}
+
+/// Processes that ran side by side are like ranks: the run shows their mean.
+fn leads_at_a_time(profile: &Profile) -> f64 {
+    let Workers { leads_permille, shares, .. } = &profile.workers;
+    match profile.filter.within {
+        // A region's time is a sum over them already.
+        Some(_) => 1.0,
+        None if shares.len() > 1 => shares.len() as f64,
+        None => (f64::from(*leads_permille) / 1000.0).max(1.0),
+    }
 }
 
 /// Each kernel's and call's time outside the others that are inside it.
@@ -136,11 +149,17 @@ fn own_parts(named: &Named, own_ns: u64, span_ns: u64) -> BTreeMap<TimeCategory,
         _ => own_ns.saturating_sub(running_ns).min(span_ns.saturating_sub(lead_cpu_ns)),
     };
     let mut left_ns = own_ns - blocked_ns;
+    let queued = named.samples().filter(|it| it.is_host_code).map(|it| it.time.queued_ns);
+    let queued_ns = queued.fold(0, u64::saturating_add).min(blocked_ns);
     sampled.remove(&TimeCategory::HostCode);
     for ns in sampled.values_mut() {
         *ns = left_ns.min(*ns);
         left_ns -= *ns;
     }
-    sampled.extend([(TimeCategory::HostCode, left_ns), (TimeCategory::Blocked, blocked_ns)]);
+    sampled.extend([
+        (TimeCategory::HostCode, left_ns),
+        (TimeCategory::Blocked, blocked_ns - queued_ns),
+        (TimeCategory::CoreWait, queued_ns),
+    ]);
     sampled
 }

@@ -12,7 +12,7 @@ use crate::compare::Measure;
 
 /// Where one side's code is: in its profile, or in a binary that the user named.
 pub struct Shelf<'a> {
-    profiles: Vec<&'a Profile>,
+    pub(super) profiles: Vec<&'a Profile>,
     given: Option<&'static Program>,
     selection: Selection,
     read: HashMap<String, Result<&'static Program, String>>,

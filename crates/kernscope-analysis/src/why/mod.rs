@@ -2,6 +2,7 @@
 
 mod advice;
 mod code;
+mod faults;
 mod launch;
 
 use kernscope_code::stats::CodeStats;
@@ -25,7 +26,7 @@ pub struct Difference {
 /// What changed with one kernel.
 #[derive(Debug)]
 pub struct Reason {
-    /// In its launches, its compiler and the figures of its code.
+    /// In its launches, its compiler, its page faults and the figures of its code.
     pub differences: Vec<Difference>,
     /// In the code itself.
     pub code: CodeChange,
@@ -45,6 +46,8 @@ impl Reason {
         let code = CodeChange::between(sides, shelves);
         let mut differences = launch::differences(sides);
         differences.extend(built_with(sides));
+        differences
+            .extend(faults::difference([0, 1].map(|at| (sides[at], &shelves[at].profiles[..]))));
         if let Some([before, after]) = code.functions() {
             let stats = |function: kernscope_code::Function, side: &Measure| -> CodeStats {
                 let fixed = function.stats(Default::default()).resources.shared_bytes;

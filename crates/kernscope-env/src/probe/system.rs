@@ -19,7 +19,14 @@ pub(super) fn describe(context: &ProbeContext) -> Environment {
     let model = (cpu("model name").or_else(|| cpu("cpu")).map(str::to_owned))
         .or_else(|| arm_part.map(|(maker, part)| format!("implementer {maker}, part {part}")));
     let threads = cpus.lines().filter(|line| line.starts_with("processor")).count();
-    let memory = field(&read("proc/meminfo"), "MemTotal", ':')
+    let meminfo = read("proc/meminfo");
+    let reserved =
+        field(&meminfo, "HugePages_Total", ':').zip(field(&meminfo, "Hugepagesize", ':'));
+    let reserved =
+        reserved.filter(|it| it.0 != "0").map(|(count, size)| format!("{count} of {size}"));
+    // The kernel lists all the choices, with the present one in brackets.
+    let chosen = |path| Some(context.read(path)?.split_once('[')?.1.split_once(']')?.0.to_owned());
+    let memory = field(&meminfo, "MemTotal", ':')
         .and_then(|total| total.trim_end_matches(" kB").parse::<f64>().ok())
         .map(|kibibytes| format!("{:.0} GiB", kibibytes / 1024.0 / 1024.0));
 
@@ -35,6 +42,9 @@ pub(super) fn describe(context: &ProbeContext) -> Environment {
         ("CPU threads allowed", thread::available_parallelism().ok().map(|n| n.to_string())),
         ("CPU governor", context.read("sys/devices/system/cpu/cpu0/cpufreq/scaling_governor")),
         ("Memory", memory),
+        ("Transparent huge pages", chosen("sys/kernel/mm/transparent_hugepage/enabled")),
+        ("Huge page defrag", chosen("sys/kernel/mm/transparent_hugepage/defrag")),
+        ("Reserved huge pages", reserved),
     ] {
         environment.add(Section::System, name, &value.unwrap_or_default());
     }

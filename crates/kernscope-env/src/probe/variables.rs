@@ -44,15 +44,27 @@ const HOST: &str = "
     CFLAGS CXXFLAGS FFLAGS LDFLAGS RUSTFLAGS LD_LIBRARY_PATH LD_PRELOAD LOADEDMODULES PE_ENV
     SLURM_CPUS_PER_TASK SLURM_NTASKS SLURM_JOB_NUM_NODES SLURM_GPUS_ON_NODE";
 
+/// Those that decide when freed memory goes back to the system, and how large its pages are.
+const ALLOCATORS: &str = "
+    GLIBC_TUNABLES MALLOC_ARENA_MAX MALLOC_ARENA_TEST MALLOC_CHECK_ MALLOC_MMAP_MAX_
+    MALLOC_MMAP_THRESHOLD_ MALLOC_PERTURB_ MALLOC_TOP_PAD_ MALLOC_TRIM_THRESHOLD_ MALLOC_CONF
+    TCMALLOC_RELEASE_RATE MIMALLOC_PURGE_DELAY MIMALLOC_ALLOW_LARGE_OS_PAGES PYTHONMALLOC
+    TBB_MALLOC_USE_HUGE_PAGES NUMPY_MADVISE_HUGEPAGE THP_MEM_ALLOC_ENABLE HUGETLB_MORECORE
+    HUGETLB_DEFAULT_PAGE_SIZE HUGETLB_ELFMAP";
+
 pub(crate) fn is_gpu_variable(name: &str) -> bool {
     GPU.split_whitespace().any(|known| known == name)
 }
 
 pub(super) fn read(_: &ProbeContext) -> Environment {
     let identity = PersonalFacts::current();
-    let set = GPU.split_whitespace().chain(HOST.split_whitespace()).filter_map(|name| {
-        let value = env::var_os(name)?;
-        Some((name.to_owned(), identity.hide(&secrets::in_text(value.to_string_lossy().trim()))))
-    });
+    let set =
+        [GPU, HOST, ALLOCATORS].into_iter().flat_map(str::split_whitespace).filter_map(|name| {
+            let value = env::var_os(name)?;
+            Some((
+                name.to_owned(),
+                identity.hide(&secrets::in_text(value.to_string_lossy().trim())),
+            ))
+        });
     Environment { variables: Some(set.collect()), ..Environment::default() }
 }

@@ -13,6 +13,7 @@ const DT_RELASZ: usize = 8;
 const DT_SONAME: usize = 14;
 const DT_JMPREL: usize = 23;
 const DT_GNU_HASH: usize = 0x6fff_fef5;
+const DT_VERSYM: usize = 0x6fff_fff0;
 
 const SYMBOL_SIZE: usize = size_of::<libc::Elf64_Sym>();
 const RELOCATION_SIZE: usize = 24;
@@ -39,13 +40,22 @@ impl<'a> Dynamic<'a> {
     /// The address of the function that the module exports as `name`.
     pub fn function(&self, name: &CStr) -> Option<usize> {
         let (symbols, strings) = (self.table(DT_SYMTAB)?, self.table(DT_STRTAB)?);
-        self.candidates(name)?.find_map(|index| {
+        let versions = self.candidates(name)?.filter_map(|index| {
             let symbol = symbols.get(index * SYMBOL_SIZE..)?;
             let is_defined = symbol.get(6..8)? != [0, 0];
             let is_named =
                 strings.get(half_word(symbol, 0)?..)?.starts_with(name.to_bytes_with_nul());
-            (is_defined && is_named).then_some(self.module.bias().wrapping_add(word(symbol, 1)?))
-        })
+            let address = self.module.bias().wrapping_add(word(symbol, 1)?);
+            (is_defined && is_named).then_some((index, address))
+        });
+        versions.min_by_key(|&(index, _)| self.is_old_version(index)).map(|it| it.1)
+    }
+
+    /// Such a symbol is kept for programs that were linked long ago, and may take other arguments.
+    fn is_old_version(&self, index: usize) -> bool {
+        const HIDDEN: u16 = 0x8000;
+        let version = || self.table(DT_VERSYM)?.get(2 * index..)?.first_chunk().copied();
+        version().is_some_and(|bytes| u16::from_ne_bytes(bytes) & HIDDEN != 0)
     }
 
     /// The addresses that the loader has put in the module for symbols so far.

@@ -15,7 +15,7 @@ use kernscope_record::Kind;
 use kernscope_record::hooks::{self as record, Category, Launch, Token};
 
 use crate::interpose::Real;
-use sizes::Payload;
+use sizes::{FinishedCall, Payload};
 
 static POINT_TO_POINT: Category = Category::new("MPI", "point to point", Kind::Api);
 static WAIT: Category = Category::new("MPI", "wait", Kind::Api);
@@ -85,7 +85,8 @@ impl Hook {
                 let in_fortran =
                     |at: usize| (arguments[at] as *const c_int).as_ref().map_or(0, |it| *it);
                 let status = self.status.map_or(result as c_int, in_fortran);
-                (status == 0).then(|| payload.bytes(arguments, self.status.is_some()))
+                (status == 0)
+                    .then(|| payload.bytes(&FinishedCall::new(arguments, self.status.is_some())))
             };
             if let Some(bytes) = bytes.flatten() {
                 record::add_bytes(bytes);

@@ -109,7 +109,8 @@ wrap!(GOMP_taskwait, GOMP_taskwait_depend => |at, call| during(&TASKWAIT, at, ca
 wrap!(GOMP_taskgroup_end => |at, call| during(&TASKGROUP, at, call));
 wrap!(GOMP_critical_start, GOMP_critical_name_start => |at, call| until_locked(&CRITICAL, at, call));
 wrap!(GOMP_ordered_start => |at, call| until_locked(&ORDERED, at, call));
-wrap!(omp_set_lock, omp_set_lock_ => |at, call| until_locked(&LOCK, at, call));
+wrap!(omp_set_lock, omp_set_lock_, omp_set_nest_lock, omp_set_nest_lock_
+    => |at, call| until_locked(&LOCK, at, call));
 
 /// libgomp writes into a task's data, so that cannot be wrapped. Each task function gets a runner
 /// of its own instead, and any beyond these go untimed.

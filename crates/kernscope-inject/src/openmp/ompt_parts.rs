@@ -111,10 +111,9 @@ unsafe extern "C" fn task_schedule(prior: ToolData, status: c_int, next: ToolDat
     }
 }
 
-/// A plain lock is timed at `omp_set_lock`.
+/// The program's own locks are timed at `omp_set_lock` and `omp_set_nest_lock`.
 fn lock_of(kind: c_int) -> Option<&'static Part> {
     match kind {
-        3 => Some(&LOCK),
         5 => Some(&CRITICAL),
         7 => Some(&ORDERED),
         _ => None,

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use kernscope_record::format::SampleCounts;
 use kernscope_record::read::{Recording, SampledStack};
 use kernscope_site::debuginfo::SampledFrames;
 use kernscope_site::{Activity, Frame};
@@ -33,21 +34,15 @@ pub(super) fn add(
 ) -> SampledRun {
     let mut leads_places = HashMap::new();
     let mut threads: HashMap<u32, u64> = HashMap::new();
-    for SampledStack { id, scope, is_lead, thread, levels, samples, cpu_ns, blocked_ns } in
-        recording.samples.stacks()
-    {
+    for SampledStack { id, scope, is_lead, thread, levels, counts } in recording.samples.stacks() {
         let SampledFrames { frames, activity, shared_loop } = namer.sampled(recording, levels);
-        // A stack is of one thread that ran, or of one watcher.
-        let time = match blocked_ns {
-            0 => SampledTime { samples, cpu_ns, ..SampledTime::default() },
-            _ => SampledTime { blocked_samples: samples, blocked_ns, ..SampledTime::default() },
-        };
-        let wait = frames.iter().find_map(untimed_wait);
-        let activity = wait.map(|_| Activity::Waiting).or(activity);
+        let time = sampled_time(counts);
+        let is_ordered = frames.iter().any(awaits_iteration);
+        let activity = if is_ordered { Some(Activity::Waiting) } else { activity };
         let (mut node, is_work) = (node_of(scope), activity != Some(Activity::Waiting));
         let stack = builder.stack(frames);
-        if let Some((inside, operation)) = node.zip(wait) {
-            add_wait(inside, operation, stack, time, builder, shares);
+        if let Some(inside) = node.filter(|_| is_ordered) {
+            add_wait(inside, stack, time, builder, shares);
         }
         let is_in_region = |(at, directive): &(u32, Frame)| {
             let region = &builder.profile.nodes[*at as usize];
@@ -64,7 +59,7 @@ pub(super) fn add(
         let place = SampledPlace { node, stack, is_lead, activity };
         builder.add_samples(place, time);
         leads_places.extend((is_lead && !recording.idle.is_empty()).then_some((id, place)));
-        *threads.entry(thread).or_default() += if is_work { cpu_ns } else { 0 };
+        *threads.entry(thread).or_default() += if is_work { time.cpu_ns } else { 0 };
     }
     warn(recording, builder);
     let busiest = threads.values().copied().max().unwrap_or(0);
@@ -73,20 +68,34 @@ pub(super) fn add(
     SampledRun { threads, leads_places }
 }
 
-/// The sort of wait, if this is one of a runtime's functions that no hook or event times.
-fn untimed_wait(frame: &Frame) -> Option<&'static str> {
-    let is_gccs = || frame.module.as_deref().is_some_and(|module| module.contains("libgomp"));
-    match frame.function.as_deref()? {
-        "GOMP_doacross_wait" | "GOMP_doacross_ull_wait" | "__kmpc_doacross_wait" => Some("ordered"),
-        "omp_set_nest_lock" | "omp_set_nest_lock_" if is_gccs() => Some("lock"),
-        _ => None,
+fn sampled_time(counts: SampleCounts) -> SampledTime {
+    let SampleCounts { samples, cpu_ns, system_ns, fault_ns, faults, blocked_ns, queued_ns } =
+        counts;
+    // A stack is of one thread that ran, or of one watcher.
+    let (samples, blocked_samples) = if blocked_ns == 0 { (samples, 0) } else { (0, samples) };
+    SampledTime {
+        samples,
+        cpu_ns,
+        blocked_samples,
+        blocked_ns,
+        system_ns,
+        fault_ns,
+        faults,
+        queued_ns,
     }
+}
+
+/// Whether it waits at `ordered depend`. No hook times that, and the runtimes only spin there.
+fn awaits_iteration(frame: &Frame) -> bool {
+    matches!(
+        frame.function.as_deref(),
+        Some("GOMP_doacross_wait" | "GOMP_doacross_ull_wait" | "__kmpc_doacross_wait")
+    )
 }
 
 /// Adds such a wait to the parallel region that is, or holds, the node `inside`.
 fn add_wait(
     inside: u32,
-    operation: &str,
     stack: Option<u32>,
     time: SampledTime,
     builder: &mut Builder,
@@ -102,7 +111,7 @@ fn add_wait(
     let waiting_ns = Some(time.elapsed_ns().min(working_ns));
     known.waiting_ns = either(known.waiting_ns, waiting_ns, u64::saturating_add);
     shares.push(Measured { calls: Some(0), waiting_ns, ..Measured::default() }.share(region));
-    add_node(sampled_part(region, Kind::Wait, operation, stack, time), builder, shares);
+    add_node(sampled_part(region, Kind::Wait, "ordered", stack, time), builder, shares);
 }
 
 fn add_node(node: Node, builder: &mut Builder, shares: &mut Vec<Share>) -> u32 {

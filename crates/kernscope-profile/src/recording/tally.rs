@@ -201,7 +201,6 @@ impl ProcessSum {
         let ProcessSum { mut builder, facts } = self;
         facts.tell(&mut builder);
         let mut profile = builder.finish();
-        profile.workers = facts.lives.workers();
         let first_ns = facts.first.as_ref().map_or(0, |first| first.start_ns);
         let (start_ns, end_ns) =
             run.map_or((first_ns, facts.last.1), |run| (run.start_ns, run.end_ns));
@@ -222,6 +221,7 @@ impl ProcessSum {
         let wall_ns = end_ns.saturating_sub(start_ns).saturating_sub(run.map_or(0, |_| paused_ns));
         (profile.wall_ns, profile.paused_ns) =
             (Some(wall_ns), (paused_ns > 0).then_some(paused_ns));
+        profile.workers = facts.lives.workers(wall_ns);
         if let Some(First { resumed_unix_ns, command, .. }) = facts.first {
             profile.command = command;
             profile.trace_start_unix_ns =

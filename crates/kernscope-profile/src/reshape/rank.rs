@@ -31,6 +31,9 @@ pub fn keep_rank(profile: &mut Profile, index: usize) {
     rank.id = rank.id.or(Some(index as u32));
     (profile.wall_ns, profile.gaps) = (rank.wall_ns, Gaps::default());
     profile.memory.clear();
+    let resident_bytes = rank.peak_resident_bytes.unwrap_or(0);
+    profile.workers.peak_resident_bytes = resident_bytes;
+    profile.workers.summed_resident_bytes = resident_bytes;
     profile.ranks = vec![rank];
     super::replace_nodes(profile, nodes, &moved, &[]);
 }

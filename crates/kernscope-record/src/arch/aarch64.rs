@@ -1,6 +1,6 @@
 use std::arch::asm;
 
-use super::{CallKind, Registers};
+use super::{CallKind, KernelEntry, Registers};
 
 pub(crate) const STACK_POINTER: gimli::Register = gimli::AArch64::SP;
 pub(crate) const FRAME_POINTER: gimli::Register = gimli::AArch64::X29;
@@ -64,6 +64,18 @@ pub(crate) unsafe fn system_call(number: libc::c_long, arguments: [usize; 6]) ->
 pub(crate) fn interrupted(context: &libc::ucontext_t) -> Registers {
     let machine = &context.uc_mcontext;
     Registers { pc: machine.pc as usize, sp: machine.sp as usize, fp: machine.regs[29] as usize }
+}
+
+/// `code_at` reads the bytes at an address.
+pub(crate) fn kernel_entry(
+    context: &libc::ucontext_t,
+    code_at: impl FnOnce(usize) -> Option<[u8; 4]>,
+) -> KernelEntry {
+    const SVC_0: u32 = 0xd400_0001;
+    match code_at((context.uc_mcontext.pc as usize).wrapping_sub(4)).map(u32::from_le_bytes) {
+        Some(SVC_0) => KernelEntry::SystemCall,
+        _ => KernelEntry::InterruptOrFault,
+    }
 }
 
 /// Where a signal handler returns to.

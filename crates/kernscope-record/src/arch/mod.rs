@@ -14,6 +14,18 @@ pub(crate) struct Registers {
     pub fp: usize,
 }
 
+/// Why a thread was in the kernel when it was given a signal.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum KernelEntry {
+    /// Only for the timer, so it had been running the program's code.
+    #[cfg_attr(target_arch = "aarch64", expect(dead_code, reason = "it looks like a fault there"))]
+    Interrupt,
+    #[cfg_attr(target_arch = "aarch64", expect(dead_code, reason = "it leaves no trace there"))]
+    Fault,
+    SystemCall,
+    InterruptOrFault,
+}
+
 /// A call instruction.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum CallKind {

@@ -1,7 +1,7 @@
 use std::arch::asm;
 use std::arch::x86_64::{__cpuid, _rdtsc};
 
-use super::{CallKind, Registers};
+use super::{CallKind, KernelEntry, Registers};
 
 pub(crate) const STACK_POINTER: gimli::Register = gimli::X86_64::RSP;
 pub(crate) const FRAME_POINTER: gimli::Register = gimli::X86_64::RBP;
@@ -64,6 +64,26 @@ pub(crate) unsafe fn system_call(number: libc::c_long, arguments: [usize; 6]) ->
 pub(crate) fn interrupted(context: &libc::ucontext_t) -> Registers {
     let get = |register: libc::c_int| context.uc_mcontext.gregs[register as usize] as usize;
     Registers { pc: get(libc::REG_RIP), sp: get(libc::REG_RSP), fp: get(libc::REG_RBP) }
+}
+
+/// `code_at` reads the bytes at an address.
+pub(crate) fn kernel_entry(
+    context: &libc::ucontext_t,
+    code_at: impl FnOnce(usize) -> Option<[u8; 4]>,
+) -> KernelEntry {
+    /// The processor sets it when an instruction must be run again.
+    const RESUME_FLAG: usize = 1 << 16;
+    let get = |register: libc::c_int| context.uc_mcontext.gregs[register as usize] as usize;
+    let pc = get(libc::REG_RIP);
+    // An interrupt in the middle of a repeated string instruction sets the flag too.
+    let repeats = |code: [u8; 4]| matches!(code, [0xf3, 0xa4..=0xaf, ..] | [0xf3, 0x48, 0xa4..=0xaf, _]);
+    match get(libc::REG_EFL) & RESUME_FLAG {
+        // `syscall` leaves its return address in `rcx`.
+        0 if get(libc::REG_RCX) == pc => KernelEntry::SystemCall,
+        0 => KernelEntry::Interrupt,
+        _ if code_at(pc).is_some_and(repeats) => KernelEntry::InterruptOrFault,
+        _ => KernelEntry::Fault,
+    }
 }
 
 /// Where a signal handler returns to. Debuggers know a signal's frame by these very instructions.

@@ -77,6 +77,8 @@ pub struct Recording<'a> {
     /// Whether some samples lack their inner frames, for want of room.
     pub has_cut_stacks: bool,
     pub samples: RecordedSamples,
+    /// 0 if it ended without `exit`, before a sample had seen it grow.
+    pub peak_resident_bytes: u64,
     pub modules: Vec<RecordedModule<'a>>,
     pub stacks: HashMap<u32, Stack<'a>>,
     pub script_frames: HashMap<u64, ReadScriptFrame<'a>>,
@@ -224,6 +226,7 @@ impl<'a> RecordingReader<'a> {
             has_cut_trace: has(format::TRACE_STOPPED),
             has_too_many_labels: has(format::TOO_MANY_LABELS),
             lost_calls: header.lost_calls,
+            peak_resident_bytes: header.peak_resident_bytes,
             has_panicked: has(format::PANICKED),
             is_traced: has(format::TRACED),
             is_hooked: has(format::HOOKED),

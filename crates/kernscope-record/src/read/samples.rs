@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::format::{Place, SampledFrame};
+use crate::format::{Place, SampleCounts, SampledFrame};
 
 /// The trees of all threads.
 #[derive(Debug, Default)]
@@ -25,26 +25,31 @@ pub struct SampledStack {
     pub thread: u32,
     /// Innermost first. The first is no call, but where the thread was.
     pub levels: Vec<Place>,
-    /// How many there were.
-    pub samples: u64,
-    /// The processor time that they stand for.
-    pub cpu_ns: u64,
-    /// The time asleep that they stand for.
-    pub blocked_ns: u64,
+    /// What they stand for.
+    pub counts: SampleCounts,
 }
 
 impl RecordedSamples {
     /// Each stack that has any time, in the order in which they first came.
     pub fn stacks(&self) -> impl Iterator<Item = SampledStack> {
-        let mut ends: Vec<_> =
-            self.frames.values().filter(|it| it.cpu_ns > 0 || it.blocked_ns > 0).collect();
+        let mut ends: Vec<_> = self
+            .frames
+            .values()
+            .filter(|it| it.counts.cpu_ns > 0 || it.counts.blocked_ns > 0)
+            .collect();
         ends.sort_unstable_by_key(|frame| frame.id);
         ends.into_iter().filter_map(|frame| self.stack(frame))
     }
 
+    /// The lead thread's processor time.
+    pub fn lead_cpu_ns(&self) -> u64 {
+        let leads = self.stacks().filter(|stack| stack.is_lead);
+        leads.map(|stack| stack.counts.cpu_ns).fold(0, u64::saturating_add)
+    }
+
     /// `None` if a running process wrote one of its callers too late for this reading.
     fn stack(&self, end: &SampledFrame) -> Option<SampledStack> {
-        let SampledFrame { id, samples, cpu_ns, blocked_ns, .. } = *end;
+        let SampledFrame { id, counts, .. } = *end;
         let (mut frame, mut levels, mut own_thread) = (end, Vec::new(), None);
         loop {
             let (Place { module, offset }, mut next) = (frame.place, frame.parent);
@@ -52,16 +57,7 @@ impl RecordedSamples {
                 (Place::LEAD_SCOPE | Place::SCOPE, _) => {
                     let is_lead = module == Place::LEAD_SCOPE && own_thread.is_none();
                     let (scope, thread) = (offset as u32, own_thread.unwrap_or(frame.parent));
-                    return Some(SampledStack {
-                        id,
-                        scope,
-                        is_lead,
-                        thread,
-                        levels,
-                        samples,
-                        cpu_ns,
-                        blocked_ns,
-                    });
+                    return Some(SampledStack { id, scope, is_lead, thread, levels, counts });
                 }
                 (Place::ON_BEHALF, _) => {
                     own_thread.get_or_insert(frame.parent);

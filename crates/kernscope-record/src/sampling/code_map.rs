@@ -18,6 +18,8 @@ const MOST_MAPPINGS: usize = 4096;
 /// After this many readings, they may take only a small share of the time.
 const FREE_READINGS: u64 = 100;
 const WAIT_PER_READING: u64 = 500;
+const STANDARD_LIBRARIES: [&str; 5] =
+    ["/libc.so", "/libc-", "/libpthread", "/libstdc++", "/libc++"];
 
 /// A stretch of code.
 #[derive(Debug, Clone, Copy, Default, Zeroable)]
@@ -34,6 +36,8 @@ pub(super) struct Mapping {
     /// Whether it is the compiled image of a Julia package, which only Julia can name.
     pub is_julia_package: bool,
     pub is_kernels: bool,
+    /// Whether it is the C or C++ library, through which other code starts threads and sleeps.
+    pub is_standard: bool,
 }
 
 #[derive(Zeroable)]
@@ -183,6 +187,7 @@ impl MapSource<'_, '_> {
             is_program,
             is_julia_package: has(b"/compiled/v1.") && !has(b"/share/julia/"),
             is_kernels,
+            is_standard: STANDARD_LIBRARIES.iter().any(|name| has(name.as_bytes())),
             ..plain
         }
     }

@@ -7,6 +7,7 @@
 //! All that the handler reaches must not allocate, use a thread-local, take a lock that code outside
 //! a handler takes, or read memory without asking the kernel first.
 
+mod asleep;
 mod attached;
 mod code_map;
 mod jit_names;
@@ -19,6 +20,7 @@ mod taker;
 mod thread;
 mod tree;
 mod unwind;
+mod usage;
 mod watcher;
 
 use std::sync::atomic::AtomicBool;
@@ -61,6 +63,7 @@ fn begin(is_sanitized: impl FnOnce() -> bool, prepare_for_forks: fn()) -> Option
     if destination.flags & format::SAMPLED != 0 {
         BEACON.program.store(loaded::find(|it| Some(it.extent().start))? as u64, Relaxed);
         beacon::take_the_lead(system::thread_id());
+        usage::note_inherited_peak();
         let start = variable(settings::START).and_then(|it| Start::decode(it.to_str()?));
         SETTINGS.get_or_init(|| process::Settings { destination, start });
     }
@@ -89,6 +92,7 @@ extern "C" fn at_exit() {
     if let Some(file) = file::existing() {
         let recording = LiveRecording::join(file.name, file.header);
         recording.calibrate_from(file.start);
+        recording.note_resident(usage::peak_resident_bytes().unwrap_or(0));
         recording.note_exit();
     }
 }

@@ -6,6 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 use std::sync::{OnceLock, RwLock};
 
 use super::code_map::CodeMap;
+use super::signal::PERIOD_NS;
+use super::tree::FrameRef;
 use crate::file::{self, RecordingTarget};
 use crate::format::{self, SampledFrame};
 use crate::recording::LiveRecording;
@@ -27,8 +29,10 @@ pub(super) struct SampledProcess {
     /// How many frames all its trees have.
     pub frames: AtomicUsize,
     /// The lead thread's latest sample, and when that was taken.
-    pub lead_frame: AtomicPtr<SampledFrame>,
-    pub lead_sampled_ns: AtomicU64,
+    lead_frame: AtomicPtr<SampledFrame>,
+    lead_sampled_ns: AtomicU64,
+    /// When another thread last looked whether the lead sleeps.
+    lead_looked_ns: AtomicU64,
 }
 
 static OWN: AtomicPtr<SampledProcess> = AtomicPtr::new(ptr::null_mut());
@@ -38,9 +42,36 @@ static LACKS_THREADS: AtomicBool = AtomicBool::new(false);
 
 impl SampledProcess {
     pub fn new(recording: LiveRecording) -> Option<SampledProcess> {
-        let (frames, lead_frame, lead_sampled_ns) = Default::default();
+        let (frames, lead_frame, lead_sampled_ns, lead_looked_ns) = Default::default();
         let code = RwLock::new(system::zeroed()?);
-        Some(SampledProcess { recording, code, frames, lead_frame, lead_sampled_ns })
+        Some(SampledProcess {
+            recording,
+            code,
+            frames,
+            lead_frame,
+            lead_sampled_ns,
+            lead_looked_ns,
+        })
+    }
+
+    pub fn note_lead_at(&self, frame: FrameRef, now_ns: u64) {
+        self.lead_frame.store(frame.as_ptr(), Release);
+        self.lead_sampled_ns.store(now_ns, Relaxed);
+    }
+
+    /// Where the lead thread is, if that has been seen lately.
+    pub fn lead_frame(&self, now_ns: u64) -> Option<FrameRef> {
+        let age_ns = now_ns.saturating_sub(self.lead_sampled_ns.load(Relaxed));
+        // SAFETY: only frames are stored there.
+        unsafe { FrameRef::from_ptr(self.lead_frame.load(Acquire)) }
+            .filter(|_| age_ns <= 3 * PERIOD_NS)
+    }
+
+    /// Whether the caller should look at the lead thread. One look serves all threads of a tick.
+    pub fn takes_turn_to_look(&self, now_ns: u64) -> bool {
+        let take = |looked_ns| (now_ns > looked_ns + PERIOD_NS / 2).then_some(now_ns);
+        self.lead_looked_ns.fetch_update(Relaxed, Relaxed, take).is_ok()
+            || self.lead_frame(now_ns).is_none()
     }
 
     /// This process's, unless another thread is just starting it, or it cannot record.

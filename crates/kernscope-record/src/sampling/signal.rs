@@ -27,7 +27,7 @@ static GLIBCS_HANDLER: AtomicUsize = AtomicUsize::new(0);
 /// What a timer's signal leads to.
 #[repr(C)]
 pub(super) struct Receiver {
-    pub on_signal: unsafe fn(*mut Receiver, arch::Registers),
+    pub on_signal: unsafe fn(*mut Receiver, &libc::ucontext_t),
 }
 
 /// Puts the sampler's handler in place. glibc puts its own there when it starts its first thread.
@@ -67,7 +67,7 @@ unsafe extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, contex
     unsafe {
         if (*info).si_code == libc::SI_TIMER {
             let receiver = (*info).si_value().sival_ptr.cast::<Receiver>();
-            shielded(|| ((*receiver).on_signal)(receiver, arch::interrupted(&*context.cast())));
+            shielded(|| ((*receiver).on_signal)(receiver, &*context.cast()));
         } else if let handler @ 2.. = GLIBCS_HANDLER.load(Relaxed) {
             std::mem::transmute::<usize, Handler>(handler)(signal, info, context);
         }

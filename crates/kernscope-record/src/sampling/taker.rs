@@ -2,13 +2,12 @@
 
 use std::ptr;
 use std::sync::PoisonError;
-use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
+use super::asleep::ThreadState;
 use super::code_map::{CodeMap, MapSource, Mapping};
 use super::process::SampledProcess;
 use super::rules::RuleCache;
 use super::scripts::ScriptReader;
-use super::signal::PERIOD_NS;
 use super::tree::{FrameRef, SampleTree};
 use super::unwind::{FoundCallers, Searcher, Stopped, Unwinder};
 use crate::beacon::{Beacon, ThreadPlace};
@@ -19,9 +18,6 @@ use crate::system;
 const MAX_DEPTH: usize = 256;
 /// Enough of the interpreter's innermost frames to see that it is collecting garbage.
 const INTERPRETER_FRAMES: usize = 8;
-
-/// For a thread whose start was not seen.
-pub(super) const UNKNOWN_ROUTINE: usize = 0;
 
 /// The thread that is sampled.
 pub(super) struct Subject<'a, 'copies, Memory> {
@@ -36,8 +32,34 @@ pub(super) struct Subject<'a, 'copies, Memory> {
     pub is_lead: bool,
     /// Its state in Python, or 0.
     pub python_thread: usize,
-    /// The function that it was started with, if it is in no scope or team.
-    pub routine: Option<usize>,
+    /// Whether it may be working for the lead thread: it is another, and is in no scope or team.
+    pub may_serve: bool,
+    /// The function that it was started with, or 0.
+    pub routine: usize,
+}
+
+impl<'a, 'copies> Subject<'a, 'copies, Copying<'copies>> {
+    /// The lead thread, as another thread or process sees it.
+    pub fn sleeping_lead(
+        process: &'a SampledProcess,
+        memory: &'a Copying<'copies>,
+        beacon: Beacon,
+        place: ThreadPlace,
+        now_ns: u64,
+    ) -> Self {
+        Subject {
+            process,
+            memory,
+            beacon,
+            copied: memory,
+            now_ns,
+            scope: place.innermost(),
+            is_lead: true,
+            python_thread: beacon.lead_python_thread as usize,
+            may_serve: false,
+            routine: 0,
+        }
+    }
 }
 
 impl<Memory> Subject<'_, '_, Memory> {
@@ -54,6 +76,10 @@ pub(super) struct Taker {
     tree: Option<(SampleTree, *const SampledProcess)>,
     natives: PlaceList,
     levels: PlaceList,
+    /// Holds this thread's levels while it unwinds the lead thread.
+    own_levels: PlaceList,
+    /// The outermost code on the stack that may be a library's.
+    outermost: Option<Mapping>,
 }
 
 /// Innermost first. Once it is half full it takes no place twice, so that the callers of a deep
@@ -83,13 +109,14 @@ impl PlaceList {
 
 impl Taker {
     pub fn new() -> Option<&'static mut Taker> {
-        let (natives, levels) = (PlaceList::new()?, PlaceList::new()?);
         system::leak(Taker {
             rules: RuleCache::new()?,
             found: system::zeroed()?,
             tree: None,
-            natives,
-            levels,
+            natives: PlaceList::new()?,
+            levels: PlaceList::new()?,
+            own_levels: PlaceList::new()?,
+            outermost: None,
         })
     }
 
@@ -118,6 +145,17 @@ impl Taker {
 
     /// The frame in which a sample of the thread at `start` ends.
     pub fn take(&mut self, subject: &Subject<impl Peek>, start: Stopped) -> Option<FrameRef> {
+        self.find_levels(subject, start)?;
+        let served = self.lead_frame_served(subject).or_else(|| self.lead_scope_served(subject));
+        self.frame_under(served.unwrap_or(subject.root()), subject.process)
+    }
+
+    fn frame_under(&mut self, root: Place, process: &SampledProcess) -> Option<FrameRef> {
+        let path = [root].into_iter().chain(self.levels.all().iter().rev().copied());
+        self.tree.as_mut()?.0.frame_of(process, path)
+    }
+
+    fn find_levels(&mut self, subject: &Subject<impl Peek>, start: Stopped) -> Option<()> {
         let process = subject.process;
         self.tree(process)?;
         let map = || process.code.read().unwrap_or_else(PoisonError::into_inner);
@@ -133,10 +171,7 @@ impl Taker {
             self.unwind(subject, &seen, start);
         }
         self.add_scripts(subject, &seen);
-        let served = self.lead_frame_served(subject, &seen);
-        let root = served.or_else(|| self.lead_scope_served(subject)).unwrap_or(subject.root());
-        let path = [root].into_iter().chain(self.levels.all().iter().rev().copied());
-        self.tree.as_mut()?.0.frame_of(process, path)
+        Some(())
     }
 
     fn read_map(&mut self, subject: &Subject<impl Peek>, readings: u64) {
@@ -159,11 +194,15 @@ impl Taker {
         let mut unwinder =
             Unwinder { map, memory: subject.memory, rules: &mut self.rules, has_julia };
         let mut searcher = Searcher { memory: subject.copied, found: self.found };
+        let outermost = &mut self.outermost;
         let (natives, mut inner_function) = (&mut self.natives, 0);
-        natives.count = 0;
+        (natives.count, *outermost) = (0, None);
         unwinder.unwind(start, &mut searcher, |frame| {
             let Mapping { module, bias, is_julia_package, is_kernels, .. } = frame.code.mapping;
             let function = frame.code.function;
+            if may_be_library(&frame.code.mapping) {
+                *outermost = Some(frame.code.mapping);
+            }
             // Recursion would make stacks without end, and only the innermost call has the time.
             let recurs =
                 std::mem::replace(&mut inner_function, function) == function && function != 0;
@@ -206,35 +245,57 @@ impl Taker {
     /// A pool's thread that runs nameless code, as Numba's do, works for the lead thread's scope.
     fn lead_scope_served(&self, subject: &Subject<impl Peek>) -> Option<Place> {
         let has = |module| self.levels.all().iter().any(|place| place.module == module);
-        subject.routine.filter(|_| subject.beacon.julia_file == 0 && has(Place::JIT) && !has(0))?;
+        let is_nameless = subject.beacon.julia_file == 0 && has(Place::JIT) && !has(0);
+        (subject.may_serve && is_nameless).then_some(())?;
         let lead: ThreadPlace = subject.memory.field(subject.beacon.lead_place as usize, 0)?;
         Some(Place { module: Place::SCOPE, offset: lead.innermost().into() })
     }
 
-    /// A library's own thread, such as one of OpenBLAS's, has nothing of the user's on its stack. If
-    /// the lead thread is in that library at this moment, the thread is taken to work for that call.
-    fn lead_frame_served(&self, subject: &Subject<impl Peek>, map: &CodeMap) -> Option<Place> {
-        let library: u64 = match subject.routine? {
-            // The outermost frames are the C library's.
-            UNKNOWN_ROUTINE => {
-                let mut outwards = self.natives.all().iter().rev().map(|place| place.module);
-                let starter = outwards.next()?;
-                outwards.find(|&module| module != starter)?
-            }
-            known => map.find(known).filter(|it| !it.is_program && it.module != 0)?.module.into(),
-        };
-        let is_script = |place: &Place| place.module == 0 || place.module == Place::JIT;
-        let age_ns = subject.now_ns.saturating_sub(subject.process.lead_sampled_ns.load(Relaxed));
-        if age_ns > 3 * PERIOD_NS || self.levels.all().iter().any(is_script) {
-            return None;
+    /// A library's own thread, such as one of OpenBLAS's or XLA's, has nothing of the user's on its
+    /// stack. If the lead thread is in that library at this moment, running or asleep, the thread is
+    /// taken to work for that call.
+    fn lead_frame_served(&mut self, subject: &Subject<impl Peek>) -> Option<Place> {
+        let is_script =
+            |place: &Place| place.module == 0 || place.module == Place::JIT && place.offset != 0;
+        let is_librarys = subject.may_serve && !self.levels.all().iter().any(is_script);
+        is_librarys.then_some(())?;
+        // C++ starts every thread through its own library, so then only the stack tells whose it is.
+        let map = subject.process.code.read().unwrap_or_else(PoisonError::into_inner);
+        let starter = map.find(subject.routine).copied().filter(may_be_library).or(self.outermost);
+        drop(map);
+        let library = u64::from(starter.filter(|it| !it.is_program)?.module);
+        if subject.process.takes_turn_to_look(subject.now_ns) {
+            std::mem::swap(&mut self.levels, &mut self.own_levels);
+            self.look_at_sleeping_lead(subject);
+            std::mem::swap(&mut self.levels, &mut self.own_levels);
         }
-        // SAFETY: only frames are stored there.
-        let latest = unsafe { FrameRef::from_ptr(subject.process.lead_frame.load(Acquire)) };
-        let frames = std::iter::successors(latest, |frame| frame.caller());
+        let frames = std::iter::successors(subject.process.lead_frame(subject.now_ns), |frame| {
+            frame.caller()
+        });
         let mut inside_call = frames.take_while(|frame| !is_script(&frame.place()));
         let is_in_library = |frame: &FrameRef| frame.place().module == library;
         let innermost = inside_call.find(is_in_library)?;
         let entry = inside_call.take_while(is_in_library).last().unwrap_or(innermost);
         Some(Place { module: Place::ON_BEHALF, offset: entry.id().into() })
     }
+
+    /// Notes where the lead thread sleeps, if it does. Its time there is the watcher's to count.
+    fn look_at_sleeping_lead(&mut self, subject: &Subject<impl Peek>) -> Option<()> {
+        let Subject { process, copied, beacon, now_ns, .. } = *subject;
+        let state = ThreadState::open(std::process::id(), beacon.lead_thread)?;
+        let position = state.position()?;
+        let place = copied.field(beacon.lead_place as usize, 0)?;
+        let lead = Subject::sleeping_lead(process, copied, beacon, place, now_ns);
+        self.find_levels(&lead, position)?;
+        // What has been read is of one moment, unless the thread has moved on.
+        (state.position()? == position).then_some(())?;
+        process.note_lead_at(self.frame_under(lead.root(), process)?, now_ns);
+        Some(())
+    }
+}
+
+/// Whether it tells whose a thread is. The recorder's own code begins every thread that it sees.
+fn may_be_library(code: &Mapping) -> bool {
+    let is_ours = (code.start..code.end).contains(&(may_be_library as *const ()).addr());
+    code.module != 0 && !code.is_standard && (!is_ours || code.is_program)
 }

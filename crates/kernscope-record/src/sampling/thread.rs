@@ -5,17 +5,18 @@ use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use super::process::{self, SETTINGS, SampledProcess};
 use super::signal::{CpuTimer, PERIOD_NS, Receiver, WHOLE_TIME, clock_of};
 use super::signal_stack::SignalStack;
-use super::taker::{Subject, Taker, UNKNOWN_ROUTINE};
+use super::taker::{Subject, Taker};
 use super::unwind::Stopped;
+use super::usage::UsageMeter;
 use crate::beacon::{self, BEACON, Beacon, ThreadPlace};
 use crate::clock::{monotonic_ns, system_ns};
 use crate::fork::ForkSafe;
-use crate::format::Place;
+use crate::format::{Place, SampleCounts};
 use crate::guest::Unnoticed;
 use crate::memory::address_space_left;
 use crate::peek::{Copying, PageCopies, Peek, Probing};
@@ -45,6 +46,7 @@ struct ThreadSampler {
     carried_ns: u64,
     /// What the main thread used before it was sampled.
     loading_ns: u64,
+    meter: UsageMeter,
     taker: Option<&'static mut Taker>,
     copies: &'static mut PageCopies,
     next_idle: Option<NonNull<ThreadSampler>>,
@@ -107,6 +109,7 @@ impl FoundThread {
         // SAFETY: it is no thread's yet.
         let own = unsafe { sampler.as_mut() };
         (own.id, own.routine, own.place) = (id, None, ptr::from_ref(&NO_PLACE).addr());
+        own.meter = UsageMeter::default();
         own.counted_ns = if is_new { 0 } else { system_ns(clock_of(id, WHOLE_TIME) as _) };
         // SAFETY: samplers are never freed.
         let Some(timer) = (unsafe { CpuTimer::start(sampler.as_ptr().cast(), id, PERIOD_NS) })
@@ -144,6 +147,7 @@ fn take_idle() -> Option<NonNull<ThreadSampler>> {
             counted_ns: 0,
             carried_ns: 0,
             loading_ns: 0,
+            meter: UsageMeter::default(),
             taker: None,
             copies: system::zeroed()?,
             next_idle: None,
@@ -200,7 +204,7 @@ fn start(mut sampler: NonNull<ThreadSampler>) -> Option<()> {
     // SAFETY: its timer does not run yet.
     let own = unsafe { sampler.as_mut() };
     (own.id, own.counted_ns) = (system::thread_id(), own.loading_ns);
-    own.place = ptr::from_ref(beacon::own_place()).addr();
+    (own.place, own.meter) = (ptr::from_ref(beacon::own_place()).addr(), UsageMeter::default());
     let first_ns = PERIOD_NS.saturating_sub(own.carried_ns);
     // SAFETY: samplers are never freed.
     let start_timer = |()| unsafe { CpuTimer::start(sampler.as_ptr().cast(), own.id, first_ns) };
@@ -239,18 +243,19 @@ pub(super) fn restart_in_child() {
     }
 }
 
-unsafe fn on_signal(receiver: *mut Receiver, registers: arch::Registers) {
+unsafe fn on_signal(receiver: *mut Receiver, context: &libc::ucontext_t) {
     // SAFETY: the receiver is the start of a sampler whose timer runs, and this is the handler.
-    unsafe { &mut *receiver.cast::<ThreadSampler>() }.sample(Some(registers));
+    unsafe { &mut *receiver.cast::<ThreadSampler>() }.sample(Some(context));
 }
 
 impl ThreadSampler {
     /// If it gives up, the time goes to the next sample.
-    fn sample(&mut self, registers: Option<arch::Registers>) -> Option<()> {
+    fn sample(&mut self, context: Option<&libc::ucontext_t>) -> Option<()> {
         let (now_ns, cpu_ns) = (monotonic_ns(), system::thread_cpu_ns());
         let start = SETTINGS.get()?.start.as_ref();
         if pause::leaves_out_sample(start, pause::is_paused_at(now_ns), now_ns) {
             (self.counted_ns, self.carried_ns, self.loading_ns) = (cpu_ns, 0, 0);
+            self.meter = UsageMeter::default();
             return None;
         }
         self.counted_ns = self.counted_ns.max(pause::cpu_before_resume(self.id, now_ns, cpu_ns));
@@ -270,10 +275,8 @@ impl ThreadSampler {
             },
             is_lead,
             python_thread: own_python_thread(),
-            routine: match self.routine {
-                None if self.place == ptr::from_ref(&NO_PLACE).addr() => Some(UNKNOWN_ROUTINE),
-                known => known.filter(|_| place.innermost() == 0).map(|it| it.0 as usize),
-            },
+            may_serve: !is_lead && place.innermost() == 0,
+            routine: self.routine.map_or(0, |it| it.0 as usize),
         };
         if self.taker.is_none() {
             self.taker = Taker::new();
@@ -283,9 +286,10 @@ impl ThreadSampler {
             let before_exec =
                 file::existing()?.name.earlier_header().map_or(0, |it| it.lead_cpu_ns);
             let loading = taker.without_stack(&subject, Some(Place::LOADING))?;
-            loading.add(0, std::mem::take(&mut self.loading_ns).saturating_sub(before_exec), 0);
+            let cpu_ns = std::mem::take(&mut self.loading_ns).saturating_sub(before_exec);
+            loading.add(SampleCounts { cpu_ns, ..SampleCounts::default() });
         }
-        let frame = match &registers {
+        let frame = match &context.map(arch::interrupted) {
             Some(arch::Registers { pc, sp, fp }) => {
                 let fp_at = Some(ptr::from_ref(std::hint::black_box(fp)).expose_provenance());
                 taker.take(&subject, Stopped { address: pc + 1, sp: *sp, fp_at })?
@@ -293,11 +297,16 @@ impl ThreadSampler {
             None => taker.without_stack(&subject, None)?,
         };
         let used_ns = cpu_ns.saturating_sub(std::mem::replace(&mut self.counted_ns, cpu_ns));
-        frame.add(registers.is_some().into(), used_ns + std::mem::take(&mut self.carried_ns), 0);
+        let entry = context.map(|it| arch::kernel_entry(it, |address| memory.field(address, 0)));
+        frame.add(SampleCounts {
+            samples: context.is_some().into(),
+            cpu_ns: used_ns + std::mem::take(&mut self.carried_ns),
+            queued_ns: if is_lead { self.meter.queued_since(now_ns, used_ns) } else { 0 },
+            ..self.meter.in_system(entry, used_ns, &process.recording)
+        });
         if is_lead {
             BEACON.lead_python_thread.store(subject.python_thread as u64, Relaxed);
-            process.lead_frame.store(frame.as_ptr(), Release);
-            process.lead_sampled_ns.store(now_ns, Relaxed);
+            process.note_lead_at(frame, now_ns);
             process.recording.note_lead_cpu(cpu_ns);
             process.recording.recent?.running.push(now_ns, frame.id(), used_ns);
         }

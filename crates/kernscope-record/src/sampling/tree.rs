@@ -9,7 +9,7 @@ use bytemuck::Zeroable;
 use foldhash::fast::FixedState;
 
 use super::process::SampledProcess;
-use crate::format::{self, Place, SampledFrame};
+use crate::format::{self, Place, SampleCounts, SampledFrame};
 use crate::writer::RecordWriter;
 
 /// Past this many frames in a process, a sample adds at most one, so that only hot stacks grow.
@@ -48,14 +48,16 @@ impl FrameRef {
         unsafe { FrameRef::from_ptr((*self.as_ptr()).caller as *mut SampledFrame) }
     }
 
-    pub fn add(self, samples: u64, cpu_ns: u64, blocked_ns: u64) {
-        let frame = self.as_ptr();
-        // SAFETY: see the type's rule.
-        unsafe {
-            (*frame).samples += samples;
-            (*frame).cpu_ns += cpu_ns;
-            (*frame).blocked_ns += blocked_ns;
-        }
+    pub fn add(self, more: SampleCounts) {
+        // SAFETY: see the type's rule. Other threads do not read the counts.
+        let counts = unsafe { &mut (*self.as_ptr()).counts };
+        counts.samples += more.samples;
+        counts.cpu_ns += more.cpu_ns;
+        counts.system_ns += more.system_ns;
+        counts.fault_ns += more.fault_ns;
+        counts.faults += more.faults;
+        counts.blocked_ns += more.blocked_ns;
+        counts.queued_ns += more.queued_ns;
     }
 
     /// The callee at `place`, or else the empty link at which it belongs.

@@ -20,7 +20,7 @@ const MOST_CANDIDATES: usize = 12;
 const MOST_SEARCHES: usize = 6;
 
 /// Where a thread is.
-#[derive(Debug, Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Stopped {
     /// Like a return address, it is past the start of the instruction.
     pub address: usize,

@@ -11,13 +11,13 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use super::asleep::ThreadState;
 use super::process::SampledProcess;
 use super::taker::{Subject, Taker};
-use super::unwind::Stopped;
 use crate::beacon::{Beacon, ThreadPlace};
 use crate::clock::monotonic_ns;
 use crate::file::FileName;
-use crate::format::{self, BLOCK, Header};
+use crate::format::{self, BLOCK, Header, SampleCounts};
 use crate::pause::leaves_out_sample;
 use crate::peek::{Copying, PageCopies, Peek};
 use crate::recording::LiveRecording;
@@ -26,8 +26,11 @@ use crate::system::thread_cpu_ns;
 
 const MS: u64 = 1_000_000;
 /// The time between looks while some thread sleeps, and after many looks at which none did.
-const BETWEEN_LOOKS_NS: [u64; 2] = [5 * MS, 25 * MS];
-const LOOKS_BEFORE_SLOWING: u32 = 20;
+const BETWEEN_LOOKS_NS: [u64; 2] = [5 * MS, 40 * MS];
+const LOOKS_BEFORE_SLOWING: u32 = 10;
+/// A long run gets enough samples from fewer looks: the steps grow with its age, up to fourfold.
+const AGE_OF_FIRST_SLOWING_NS: u64 = 2000 * MS;
+const MOST_SLOWING: u64 = 4;
 const BETWEEN_LISTINGS_NS: u64 = 100 * MS;
 /// What is mapped for a process stays mapped, so a script's many short ones are left alone.
 const LEAST_LIFE_NS: u64 = 100 * MS;
@@ -53,8 +56,8 @@ struct WatchedProcess {
     name: FileName,
     header: Header,
     memory: File,
-    /// The lead thread's id, and the file that tells where it stands.
-    state: (u64, File),
+    /// With the lead thread's id.
+    state: (u64, Option<ThreadState>),
     looked_ns: u64,
     /// From its first sample on.
     sampler: Option<(Box<SampledProcess>, &'static mut Taker)>,
@@ -82,8 +85,10 @@ impl Watcher {
     /// Takes a sample of each lead thread that sleeps, and returns how long to wait for the next look.
     pub fn look(&mut self) -> Duration {
         let (now_ns, cpu_ns) = (monotonic_ns(), thread_cpu_ns());
-        let is_young = now_ns - self.start_ns < BETWEEN_LISTINGS_NS;
-        if is_young || now_ns - self.listed_ns >= BETWEEN_LISTINGS_NS {
+        let age_ns = now_ns - self.start_ns;
+        let slowing = (age_ns / AGE_OF_FIRST_SLOWING_NS + 1).min(MOST_SLOWING);
+        let between_listings_ns = slowing * BETWEEN_LISTINGS_NS;
+        if age_ns < between_listings_ns || now_ns - self.listed_ns >= between_listings_ns {
             self.listed_ns = now_ns;
             self.watched.retain_mut(|it| it.follow_lead().is_some());
             self.add_new_processes(now_ns);
@@ -95,9 +100,10 @@ impl Watcher {
             .filter_map(|it| it.look(start, now_ns, &mut self.copies))
             .count();
         self.looks_in_vain = if sleepers > 0 { 0 } else { self.looks_in_vain.saturating_add(1) };
-        let usual_ns = BETWEEN_LOOKS_NS[usize::from(self.looks_in_vain > LOOKS_BEFORE_SLOWING)];
+        let is_awake = self.looks_in_vain > LOOKS_BEFORE_SLOWING;
+        let usual_ns = slowing * BETWEEN_LOOKS_NS[usize::from(is_awake)];
         // With many processes, looking still takes only a little of the cores that sleepers leave.
-        let mean_ns = usual_ns.max(10 * (thread_cpu_ns() - cpu_ns)).min(BETWEEN_LISTINGS_NS);
+        let mean_ns = usual_ns.max(10 * (thread_cpu_ns() - cpu_ns)).min(between_listings_ns);
         // Even steps could keep time with a program's loop.
         Duration::from_nanos(mean_ns / 2 + now_ns.wrapping_mul(0x9e37_79b9) % mean_ns)
     }
@@ -134,7 +140,7 @@ impl Watcher {
 impl WatchedProcess {
     fn new(name: FileName, header: Header, now_ns: u64) -> Option<WatchedProcess> {
         let memory = File::open(format!("/proc/{}/mem", name.pid)).ok()?;
-        let state = (0, memory.try_clone().ok()?);
+        let state = (0, None);
         // A program that has only just started may have slept all along.
         let looked_ns = header.start_monotonic_ns.max(now_ns.saturating_sub(BETWEEN_LOOKS_NS[0]));
         let mut watched = WatchedProcess { name, header, memory, state, looked_ns, sampler: None };
@@ -152,30 +158,21 @@ impl WatchedProcess {
     fn follow_lead(&mut self) -> Option<()> {
         let (pid, thread) = (self.name.pid, self.beacon()?.lead_thread);
         if thread != self.state.0 {
-            self.state = (thread, File::open(format!("/proc/{pid}/task/{thread}/syscall")).ok()?);
+            self.state = (thread, Some(ThreadState::open(pid, thread)?));
         }
         Some(())
-    }
-
-    /// `running`, or a system call and its arguments, the stack pointer and the program counter.
-    fn position(&self) -> Option<(usize, usize)> {
-        let mut text = [0; 256];
-        let length = self.state.1.read_at(&mut text, 0).ok()?;
-        let words = str::from_utf8(&text[..length]).ok()?.split_whitespace().rev();
-        let mut numbers =
-            words.map(|word| usize::from_str_radix(word.strip_prefix("0x")?, 16).ok());
-        Some((numbers.next()??, numbers.next()??))
     }
 
     /// `None` unless the thread sleeps.
     fn look(&mut self, start: Option<&Start>, now_ns: u64, copies: &mut PageCopies) -> Option<()> {
         let since_ns = now_ns - std::mem::replace(&mut self.looked_ns, now_ns).min(now_ns);
-        let ((pc, sp), beacon) = (self.position()?, self.beacon()?);
+        let state = self.state.1.as_ref()?;
+        let (position, beacon) = (state.position()?, self.beacon()?);
         let memory = Copying::new(Some(self.name.pid), copies);
         let place: ThreadPlace = memory.field(beacon.lead_place as usize, 0)?;
-        memory.field::<usize>(sp, 0)?;
+        memory.field::<usize>(position.sp, 0)?;
         // What has been read by now is of one moment, unless the thread has moved on.
-        (self.position()? == (pc, sp)).then_some(())?;
+        (state.position()? == position).then_some(())?;
         if self.sampler.is_none() {
             let header = self.name.open(0).and_then(|file| file.map(0, BLOCK)).ok()?.cast();
             let process = SampledProcess::new(LiveRecording::join(self.name, header))?;
@@ -186,19 +183,9 @@ impl WatchedProcess {
         if leaves_out_sample(start, process.recording.is_paused(start, now_ns), now_ns) {
             return Some(());
         }
-        let subject = Subject {
-            process,
-            memory: &memory,
-            beacon,
-            copied: &memory,
-            now_ns,
-            scope: place.innermost(),
-            is_lead: true,
-            python_thread: beacon.lead_python_thread as usize,
-            routine: None,
-        };
-        let frame = taker.take(&subject, Stopped { address: pc, sp, fp_at: None })?;
-        frame.add(1, 0, since_ns);
+        let frame = taker
+            .take(&Subject::sleeping_lead(process, &memory, beacon, place, now_ns), position)?;
+        frame.add(SampleCounts { samples: 1, blocked_ns: since_ns, ..SampleCounts::default() });
         process.recording.recent?.asleep.push(now_ns, frame.id(), since_ns);
         Some(())
     }

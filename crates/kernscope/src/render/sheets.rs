@@ -161,7 +161,7 @@ fn idle(named: &Named) -> Sheet<'static> {
 }
 
 fn findings(named: &Named) -> Sheet<'static> {
-    let with_text = |it: Finding| (sentence(&it, &Paths::short([&it.site]), usize::MAX), it);
+    let with_text = |it: Finding| (sentence(&it, &Paths::short(it.sites()), usize::MAX), it);
     let found = findings::findings(named, &views::idle_rows(named));
     let rows = Vec::from_iter(found.into_iter().map(with_text));
     Columns::new(&Vec::from_iter(&rows))

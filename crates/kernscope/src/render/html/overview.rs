@@ -45,7 +45,7 @@ pub fn overview(named: &Named, idle: &[IdleRow], subjects: &mut Subjects) -> Pag
             && matches!(category, HostCode | Blocked | Compiling | GarbageCollection),
     };
     let found = findings::findings(named, idle);
-    let paths = Paths::short(named.sites().iter().chain(found.iter().map(|it| &it.site)));
+    let paths = Paths::short(named.sites().iter().chain(found.iter().flat_map(Finding::sites)));
     let finding = |finding: &Finding| {
         let name = finding.details.iter().find_map(|detail| match detail {
             FindingPart::Name(name) => Some(name.clone()),

@@ -40,6 +40,7 @@ pub fn title(category: TimeCategory, named: &Named) -> &'static str {
         TimeCategory::Mpi => "MPI",
         TimeCategory::Api => "API calls",
         TimeCategory::Blocked => "Blocked",
+        TimeCategory::CoreWait => "Waiting for a core",
         TimeCategory::Compiling => "Compiling",
         TimeCategory::GarbageCollection => "Garbage collection",
     }

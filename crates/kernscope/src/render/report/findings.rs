@@ -17,7 +17,7 @@ pub fn block(names: &ShownNames, layout: ReportLayout) -> String {
     if found.is_empty() {
         return String::new();
     }
-    let sites = names.named.sites().iter().chain(found.iter().map(|it| &it.site));
+    let sites = names.named.sites().iter().chain(found.iter().flat_map(Finding::sites));
     let paths = if layout.full_names { Paths::default() } else { Paths::short(sites) };
     let gain = |finding: &Finding| format!("up to {}", units::duration(finding.gain_ns as f64));
     let gain_width = found.iter().map(|it| text::width(&gain(it))).max().unwrap_or(0);
@@ -41,15 +41,17 @@ pub fn block(names: &ShownNames, layout: ReportLayout) -> String {
 
 /// The evidence, with its figures filled in.
 pub fn sentence(finding: &Finding, paths: &Paths, longest_name: usize) -> String {
+    let at = |site| match paths.text(site) {
+        site if site.is_empty() => site,
+        site => format!(" at {site}"),
+    };
     let details = finding.details.iter().map(|detail| match detail {
         FindingPart::Time(ns) => units::duration(*ns as f64),
         FindingPart::Count(count) => units::count(*count),
         FindingPart::Bytes(bytes) => units::bytes(*bytes),
         FindingPart::Name(name) => text::crop(name, longest_name).into_owned(),
-        FindingPart::AtSite => match paths.text(&finding.site) {
-            site if site.is_empty() => site,
-            site => format!(" at {site}"),
-        },
+        FindingPart::AtSite => at(&finding.site),
+        FindingPart::AtOtherSite(site) => at(site),
     });
     let words = finding.sentence.split("{}").zip(details.chain([String::new()]));
     words.map(|(words, detail)| words.to_owned() + &detail).collect()

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
-use kernscope_analysis::views::{self, Accounting, Figure, FunctionEntry, FunctionTimes};
+use kernscope_analysis::views::{
+    self, Accounting, Figure, FunctionEntry, FunctionTimes, NodeSamples,
+};
 use kernscope_profile::named::{Branch, Clock, Named, Row};
 use kernscope_profile::{Ending, Kind, Launch, Shape};
 use serde::Serialize;
@@ -13,7 +15,7 @@ use serde::Serialize;
 use super::json_idle::{self, JsonDeviceKeys};
 use super::json_ranks::{self, JsonBalance, JsonSpread, Spreads};
 use super::json_subject::{JsonSubject, subject};
-use super::json_time::{self, JsonTimes};
+use super::json_time::{self, JsonSystem, JsonTimes};
 use super::{View, trace};
 
 #[derive(Serialize)]
@@ -73,6 +75,8 @@ struct JsonRow<'a> {
     thread_ns: Option<u64>,
     waiting_ns: Option<u64>,
     late_partner_ns: Option<u64>,
+    #[serde(flatten)]
+    system: JsonSystem,
     shapes: Vec<JsonShape>,
     per_rank: Option<JsonSpread>,
 }
@@ -121,6 +125,8 @@ struct JsonBranch<'a> {
     self_ns: Option<u64>,
     device_ns: Option<u64>,
     other_threads: bool,
+    #[serde(flatten)]
+    system: JsonSystem,
     per_rank: Option<JsonSpread>,
     device_per_rank: Option<JsonSpread>,
     children: Vec<JsonBranch<'a>>,
@@ -167,8 +173,9 @@ pub fn write(
     let (tree, functions, numbers) =
         (named.tree(), views::functions(named), profile.rank_numbers());
     let spreads = &mut Spreads::of(named, &figures(&tables, &tree, &functions));
+    let samples = &NodeSamples::of(profile);
     let [kernels, copies, fences, api_calls] =
-        tables.map(|rows| rows.iter().map(|found| row(named, found, spreads)).collect());
+        tables.map(|rows| rows.iter().map(|found| row(named, found, samples, spreads)).collect());
     let (exit_code, signal) = match profile.ending {
         Some(Ending::Exited(code)) => (Some(code), None),
         Some(Ending::Signalled(signal)) => (None, Some(signal)),
@@ -191,7 +198,7 @@ pub fn write(
         copies,
         fences,
         api_calls,
-        tree: branches(named, &tree, spreads),
+        tree: branches(named, &tree, samples, spreads),
         functions: functions.iter().map(|it| function(named, it, spreads)).collect(),
         memory: (profile.memory.iter())
             .map(|(space, usage)| JsonSpace {
@@ -224,7 +231,12 @@ fn figures(tables: &[Vec<Row>], tree: &[Branch], functions: &[FunctionTimes]) ->
     figures
 }
 
-fn row<'a>(named: &'a Named, row: &Row<'a>, spreads: &mut Spreads) -> JsonRow<'a> {
+fn row<'a>(
+    named: &'a Named,
+    row: &Row<'a>,
+    samples: &NodeSamples,
+    spreads: &mut Spreads,
+) -> JsonRow<'a> {
     let (per_call, over_ranks) = (row.per_call(), spreads.take_figures());
     let whole = |ns: f64| ns.round() as u64;
     JsonRow {
@@ -240,6 +252,7 @@ fn row<'a>(named: &'a Named, row: &Row<'a>, spreads: &mut Spreads) -> JsonRow<'a
         thread_ns: row.measured.thread_ns,
         waiting_ns: row.measured.waiting_ns,
         late_partner_ns: views::late_partner_ns(named, row, over_ranks),
+        system: samples.in_any(&row.nodes).into(),
         shapes: row.measured.shapes.iter().map(shape).collect(),
         per_rank: over_ranks.map(JsonSpread::from),
     }
@@ -248,6 +261,7 @@ fn row<'a>(named: &'a Named, row: &Row<'a>, spreads: &mut Spreads) -> JsonRow<'a
 fn branches<'a>(
     named: &'a Named,
     level: &[Branch<'a>],
+    samples: &NodeSamples,
     spreads: &mut Spreads,
 ) -> Vec<JsonBranch<'a>> {
     let convert = |branch: &Branch<'a>| JsonBranch {
@@ -257,9 +271,10 @@ fn branches<'a>(
         self_ns: branch.self_ns,
         device_ns: branch.device_ns,
         other_threads: branch.is_adopted,
+        system: samples.in_any(&branch.nodes).into(),
         per_rank: spreads.take(),
         device_per_rank: spreads.take(),
-        children: branches(named, &branch.children, spreads),
+        children: branches(named, &branch.children, samples, spreads),
     };
     level.iter().map(convert).collect()
 }

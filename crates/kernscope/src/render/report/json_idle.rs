@@ -99,7 +99,7 @@ fn idle(IdleRow { cause, name, site, gaps, total_ns, .. }: IdleRow) -> JsonIdle 
 }
 
 fn finding(found: Finding) -> JsonFinding {
-    let text = sentence(&found, &Paths::short([&found.site]), usize::MAX);
+    let text = sentence(&found, &Paths::short(found.sites()), usize::MAX);
     let Finding { rule, advice, gain_ns, site, .. } = found;
     JsonFinding { rule, text, advice, site: bare(site), gain_ns }
 }

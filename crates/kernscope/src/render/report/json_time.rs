@@ -1,6 +1,7 @@
 //! What a report's JSON says of the whole run's time: its breakdown, its lines and its teams' parts.
 
 use kernscope_analysis::views::{self, SampledLine, TeamPart};
+use kernscope_profile::SampledTime;
 use kernscope_profile::named::Named;
 use serde::Serialize;
 
@@ -13,6 +14,7 @@ pub struct JsonTimes<'a> {
     breakdown: Option<Vec<JsonCategory>>,
     lines: Vec<JsonLine<'a>>,
     spinning_ns: Option<u64>,
+    peak_resident_bytes: Option<u64>,
     parts: Vec<JsonPart<'a>>,
 }
 
@@ -30,6 +32,29 @@ struct JsonLine<'a> {
     samples: u64,
     in_kernel: bool,
     blocked_ns: u64,
+    system_ns: u64,
+    page_fault_ns: u64,
+    page_faults: u64,
+}
+
+/// What the samples in a kernel or region say. All are null if none was taken there.
+#[derive(Serialize)]
+pub struct JsonSystem {
+    cpu_ns: Option<u64>,
+    system_ns: Option<u64>,
+    page_fault_ns: Option<u64>,
+    page_faults: Option<u64>,
+}
+
+impl From<Option<SampledTime>> for JsonSystem {
+    fn from(time: Option<SampledTime>) -> Self {
+        JsonSystem {
+            cpu_ns: time.map(|it| it.cpu_ns),
+            system_ns: time.map(|it| it.system_ns),
+            page_fault_ns: time.map(|it| it.fault_ns),
+            page_faults: time.map(|it| it.faults),
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -53,6 +78,9 @@ pub fn times<'a>(named: &'a Named) -> JsonTimes<'a> {
         samples: row.time.samples,
         in_kernel: row.in_kernel,
         blocked_ns: row.time.blocked_ns,
+        system_ns: row.time.system_ns,
+        page_fault_ns: row.time.fault_ns,
+        page_faults: row.time.faults,
     };
     let part = |part: &TeamPart<'a>| JsonPart {
         name: teams::name(part, named),
@@ -69,6 +97,7 @@ pub fn times<'a>(named: &'a Named) -> JsonTimes<'a> {
         breakdown: views::breakdown(named).map(|it| it.parts.into_iter().map(category).collect()),
         lines: lines.rows.iter().map(line).collect(),
         spinning_ns: (!named.profile.samples.is_empty()).then_some(lines.spinning_ns),
+        peak_resident_bytes: views::peak_resident(named.profile).map(|it| it.0),
         parts: views::team_parts(named).iter().map(part).collect(),
     }
 }

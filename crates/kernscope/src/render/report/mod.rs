@@ -6,6 +6,7 @@ mod callers;
 pub(super) mod devices;
 pub(super) mod findings;
 mod functions;
+mod host_memory;
 mod idle;
 pub mod json;
 mod json_idle;
@@ -99,7 +100,8 @@ pub fn text(named: &Named, layout: ReportLayout, warnings: &[String]) -> String 
             parts.extend(screen::tables(&names, layout, &[&parts, &closing]));
         }
         View::Idle => parts.extend(idle::tables(&names, layout)),
-        View::Lines => parts.extend(lines::tables(&names, layout)),
+        View::Lines => parts
+            .extend([lines::tables(&names, layout), host_memory::tables(&names, layout)].concat()),
         View::Callers => parts.push(callers::table(&names, layout)),
         View::Functions => parts.extend(functions::tables(&names, layout)),
         View::Tree => parts.push(tree::table(&names, layout)),

@@ -1,5 +1,8 @@
 // Work and waits that are far from the lead thread's own code. The argument chooses one.
+#define _GNU_SOURCE
+#include <omp.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -35,6 +38,38 @@ int main(int count, char **words) {
       return usleep(500000);
     }
     while (wait(0) > 0) continue;
+  }
+  if (!strcmp(words[1], "workers")) {
+    for (int child = 0; child < 4; child++) {
+      if (fork()) continue;
+#pragma omp parallel num_threads(1)
+      usleep(400000);
+      return usleep(1200000);
+    }
+#pragma omp parallel num_threads(1)
+    usleep(1);
+    while (wait(0) > 0) continue;
+  }
+  if (!strcmp(words[1], "crowded")) {
+    cpu_set_t one = {0};
+    CPU_SET(sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+    pthread_t thread;
+    pthread_create(&thread, 0, background, "100000");
+    BURN(400);
+  }
+  if (!strcmp(words[1], "nested")) {
+    omp_nest_lock_t lock;
+    omp_init_nest_lock(&lock);
+#pragma omp parallel num_threads(2)
+    {
+      usleep(omp_get_thread_num() * 100000);
+      omp_set_nest_lock(&lock);  // @nested
+      omp_set_nest_lock(&lock);
+      usleep(400000);
+      omp_unset_nest_lock(&lock);
+      omp_unset_nest_lock(&lock);
+    }
   }
   if (!strcmp(words[1], "chain")) {
 #pragma omp parallel for num_threads(2) ordered(1) schedule(static, 1)

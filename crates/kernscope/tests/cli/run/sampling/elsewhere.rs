@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{MS, at, ms};
+use super::{MS, assert_cpu, at, ms, part_ms};
 use crate::sandbox::{Sandbox, number};
 
 fn built() -> Sandbox {
@@ -52,4 +52,33 @@ fn a_wait_for_an_earlier_iteration_is_waiting() {
         report.0["parts"]
     );
     assert!(number(&report.list("kernels")[0]["waiting_ns"]) >= ms(&rows, "total_ns") * MS);
+}
+
+#[test]
+fn a_thread_that_sleeps_at_a_nested_lock_is_waiting() {
+    let sandbox = Sandbox::new().with("OMP_WAIT_POLICY", "passive");
+    for compiler in ["gcc", "clang-19"] {
+        sandbox.ok(&format!("{compiler} -g -fopenmp $PROGRAMS/sampled/elsewhere.c -o app"));
+        let report = sandbox.profile("./app nested");
+        let rows = at(&report, "parts", "elsewhere.c", "nested");
+        assert!((150..550).contains(&ms(&rows, "total_ns")), "{}", report.0["parts"]);
+    }
+}
+
+#[test]
+fn the_breakdown_of_a_pool_of_processes_is_that_of_their_mean() {
+    let report = built().profile("./app workers");
+    let share = part_ms(&report, "kernels") as f64 / part_ms(&report, "blocked") as f64;
+    assert!((0.25..0.45).contains(&share), "{}", report.0["breakdown"]);
+}
+
+#[test]
+fn a_librarys_thread_works_for_the_line_that_sleeps_in_that_library() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("g++ -O2 -fPIC -shared $PROGRAMS/sampled/pool.cpp -o libpool.so");
+    sandbox.ok("g++ -g -DMAIN $PROGRAMS/sampled/pool.cpp -o app -L. -lpool -Wl,-rpath,$PWD");
+    let report = sandbox.profile("./app");
+    for (mark, expected_ms) in [("short", 200), ("long", 400), ("elsewhere", 0)] {
+        assert_cpu(&report, "pool.cpp", mark, expected_ms);
+    }
 }

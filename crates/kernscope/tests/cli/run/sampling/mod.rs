@@ -6,6 +6,7 @@ mod findings;
 mod guest;
 mod lines;
 mod ranks;
+mod system;
 mod teams;
 
 use serde_json::Value;

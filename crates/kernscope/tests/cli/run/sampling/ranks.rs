@@ -51,3 +51,23 @@ fn ranks_that_reduce_apart_have_no_late_partner() {
         report.row("api_calls", json!({ "name": "MPI_Allreduce" }))["late_partner_ns"].is_null()
     );
 }
+
+#[test]
+fn a_collective_has_each_ranks_own_bytes() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("mpicc.mpich -g $PROGRAMS/sampled/collectives.c -o app");
+    sandbox.ok("kernscope run -o job -- mpiexec.mpich -np 2 ./app");
+    let report = sandbox.report("job");
+    for (name, doubles) in [
+        ("Gather", 2 + 2),
+        ("Scatter", 7 + 7),
+        ("Gatherv", 3 + 5),
+        ("Scatterv", 3 + 5),
+        ("Allgatherv", 3 + 5),
+        ("Reduce_scatter", 3 + 5),
+        ("Alltoall", 6 + 6),
+        ("Alltoallv", 6 + 10),
+    ] {
+        report.row("api_calls", json!({ "name": format!("MPI_{name}"), "bytes": 8 * doubles }));
+    }
+}

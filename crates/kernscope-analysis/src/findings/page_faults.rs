@@ -1,0 +1,89 @@
+//! Memory goes back to the system and is fetched again, so each page faults anew when it is touched.
+
+use std::collections::HashMap;
+
+use kernscope_profile::named::{Named, NamedSample};
+use kernscope_profile::{FEWEST_SAMPLES_TO_JUDGE, SampledTime};
+use kernscope_site::Site;
+
+use super::evidence::RunEvidence;
+use super::finding::{Finding, FindingPart};
+
+/// No page is smaller.
+const PAGE_BYTES: u64 = 4096;
+/// A call puts its sample off until it returns, so these are as many calls.
+const FEWEST_RELEASES: u64 = 10;
+
+pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
+    let (named, profile) = (evidence.named, evidence.named.profile);
+    let all: SampledTime = named.samples().map(|it| it.time).sum();
+    if all.samples_in(all.fault_ns) < FEWEST_SAMPLES_TO_JUDGE {
+        return Vec::new();
+    }
+    let releases: Vec<NamedSample> =
+        named.samples().filter(|it| gives_memory_back(named, it)).collect();
+    let released: SampledTime = releases.iter().map(|it| it.time).sum();
+    // Every program touches its memory once. Huge pages make few faults, so releases count too.
+    let held_bytes = profile.workers.summed_resident_bytes;
+    let is_repeated = held_bytes > 0
+        && all.faults.saturating_mul(PAGE_BYTES) > held_bytes.saturating_mul(2)
+        || released.samples
+            >= FEWEST_RELEASES * profile.rank_count() as u64 * profile.mean_of.unwrap_or(1);
+    let touched_at = busiest_line(named.samples(), |time| time.fault_ns);
+    let Some(site) = touched_at.filter(|_| is_repeated) else { return Vec::new() };
+
+    let lost_ns = |sample: &NamedSample| match gives_memory_back(named, sample) {
+        true => sample.time.system_ns,
+        false => sample.time.fault_ns,
+    };
+    let on_lead_ns: u64 =
+        named.samples().filter(|it| it.place.is_lead).map(|it| lost_ns(&it)).sum();
+    let on_each_ns =
+        (all.fault_ns + released.system_ns) / u64::from(profile.workers.threads.max(1));
+    let ranks = profile.rank_count() as u64;
+    let mut details = vec![
+        FindingPart::Count(all.faults / ranks),
+        FindingPart::Time(all.fault_ns / ranks),
+        FindingPart::AtSite,
+    ];
+    let freed_at = busiest_line(releases.into_iter(), |time| time.system_ns);
+    let sentence = match freed_at.filter(|site| site.file.is_some()) {
+        Some(freed_at) => {
+            details.push(FindingPart::AtOtherSite(freed_at));
+            "{} page faults take about {}, most of all{}: memory is freed{} and allocated again."
+        }
+        None => {
+            "{} page faults take about {}, most of all{}: the same memory is fetched again and again."
+        }
+    };
+    vec![Finding {
+        rule: "page_faults",
+        gain_ns: on_lead_ns.max(on_each_ns) / ranks,
+        site,
+        sentence,
+        details,
+        advice: "Allocate once and reuse it, or set MALLOC_MMAP_MAX_=0 and a large MALLOC_TRIM_THRESHOLD_.",
+    }]
+}
+
+fn gives_memory_back(named: &Named, sample: &NamedSample) -> bool {
+    let is_release = |name: &str| {
+        let name = name.trim_start_matches('_').trim_start_matches("GI_").trim_start_matches('_');
+        matches!(name, "munmap" | "madvise" | "brk" | "sbrk" | "brk_call")
+    };
+    let innermost = || Some(*named.profile.stacks[sample.place.stack? as usize].first()? as usize);
+    let function = || named.profile.frames[innermost()?].function.as_deref();
+    sample.time.system_ns > sample.time.fault_ns && function().is_some_and(is_release)
+}
+
+fn busiest_line<'a>(
+    samples: impl Iterator<Item = NamedSample<'a>>,
+    figure: fn(SampledTime) -> u64,
+) -> Option<Site> {
+    let mut by_line = HashMap::<Site, u64>::new();
+    for sample in samples.filter(|it| figure(it.time) > 0) {
+        *by_line.entry(Site { via: None, ..sample.site.clone() }).or_default() +=
+            figure(sample.time);
+    }
+    by_line.into_iter().map(|(site, ns)| (ns, site)).max().map(|it| it.1)
+}
