@@ -9,6 +9,7 @@ pub mod code;
 pub mod devices;
 pub mod digest;
 pub mod file;
+mod function_calls;
 mod histogram;
 pub mod job;
 pub mod kept;
@@ -36,6 +37,7 @@ mod workers;
 
 pub use builder::Builder;
 pub use call_role::CallRole;
+pub use function_calls::FunctionCalls;
 pub use histogram::Histogram;
 pub use measured::{MAX_SHAPES, Measured, Shape, Share};
 pub use model::*;

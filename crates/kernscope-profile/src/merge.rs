@@ -267,6 +267,10 @@ fn add_facts(whole: &mut Profile, mut part: Profile) {
     whole.sources.append(&mut part.sources);
     part.devices.iter_mut().for_each(|device| device.rank += position);
     whole.devices.append(&mut part.devices);
+    for mut calls in part.function_calls {
+        (calls.rank, calls.process) = (calls.rank + position, calls.process.or(Some(position)));
+        whole.function_calls.push(calls);
+    }
     if let ([only], peak @ 1..) = (&mut part.ranks[..], part.workers.peak_resident_bytes) {
         only.peak_resident_bytes = Some(peak);
     }

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::activity::{DeviceActivity, RunSelection};
 use crate::code::{Code, KeptModule};
+use crate::function_calls::FunctionCalls;
 use crate::measured::{Measured, StoredNode};
 use crate::omissions::Omissions;
 use crate::origin::RunOrigin;
@@ -48,6 +49,9 @@ pub struct Profile {
     pub samples: Vec<StackSamples>,
     /// Each launch, if the run was traced.
     pub trace: Option<Trace>,
+    /// The calls of a script's functions, if its trace had them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub function_calls: Vec<FunctionCalls>,
     /// The time of day from which a recorded trace counts, by which a job's ranks are lined up.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trace_start_unix_ns: Option<u64>,

@@ -19,7 +19,7 @@ pub enum Activity {
 }
 
 /// The functions of a language's runtime through which it begins each, without Julia's `i`.
-const ENTRIES: [(Activity, &[&str]); 3] = [
+const ENTRIES: [(Activity, &[&str]); 4] = [
     (
         Activity::Compiling,
         &[
@@ -46,6 +46,7 @@ const ENTRIES: [(Activity, &[&str]); 3] = [
             "_Py_RunGC",
         ],
     ),
+    (Activity::Loading, &["jl_restore_system_image"]),
     (Activity::Waiting, &["jl_task_get_next"]),
 ];
 

@@ -42,11 +42,16 @@ impl<'a> Choice<'a> {
                 site.via = in_runtime.next_back().and_then(|called| called.function.clone());
             }
             Some(_) if site.via.as_deref() == Some("<module>") => site.via = Some("import".into()),
-            // A stripped extension's name says less than a function further in, such as `cblas_dgemm`.
-            Some(_) if site.via.as_deref().is_some_and(|via| via.contains(".so")) => {
-                let mut libraries =
-                    of_origin(&self.stack[..self.users.unwrap_or(0)], Origin::Library).rev();
-                site.via = libraries.find_map(|frame| frame.function.clone()).or(site.via);
+            // A function further in says more, such as `cblas_dgemm`.
+            Some(_)
+                if site
+                    .via
+                    .as_deref()
+                    .is_some_and(|via| via.contains(".so") || is_binding(via)) =>
+            {
+                let libraries = of_origin(&self.stack[..self.users.unwrap_or(0)], Origin::Library);
+                let mut names = libraries.rev().filter_map(|frame| frame.function.clone());
+                site.via = names.find(|name| !is_binding(name)).or(site.via);
             }
             None if site.is_unknown() => {
                 let innermost = in_runtime.next().map(Site::from).unwrap_or_default();
@@ -124,6 +129,11 @@ fn of_origin<'a>(
     wanted: Origin,
 ) -> impl DoubleEndedIterator<Item = &'a Frame> {
     stack.iter().filter(move |&&(_, origin)| origin == wanted).map(|&(frame, _)| frame)
+}
+
+/// Whether it only passes Python's calls on to an extension's functions.
+fn is_binding(function: &str) -> bool {
+    ["nanobind::", "pybind11::", "boost::python::"].iter().any(|it| function.starts_with(it))
 }
 
 /// Whether a package's function is one that its users call by name, and no decorator's.
@@ -212,6 +222,19 @@ mod tests {
             chosen(&[bare("gemm", "/x/libacme.so"), bare("step", PROGRAM)]),
             "step via gemm"
         );
+    }
+
+    #[test]
+    fn a_sample_is_via_the_function_behind_a_binding() {
+        let native = |function| bare(function, "/env/site-packages/fast/core.so");
+        let stack = [
+            native("tile"),
+            native("solve"),
+            native("pybind11::cpp_function::dispatcher"),
+            script("step", "/a/s.py"),
+        ];
+        let site = crate::FrameOrigins::new(&stack, &Rules::default()).site(&stack, &[0, 1, 2, 3]);
+        assert_eq!(site.via.as_deref(), Some("solve"));
     }
 
     #[test]

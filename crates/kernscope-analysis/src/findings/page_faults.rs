@@ -42,7 +42,7 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
         (all.fault_ns + released.system_ns) / u64::from(profile.workers.threads.max(1));
     let ranks = profile.rank_count() as u64;
     let mut details = vec![
-        FindingPart::Count(all.faults / ranks),
+        FindingPart::Count(two_digits(all.faults / ranks)),
         FindingPart::Time(all.fault_ns / ranks),
         FindingPart::AtSite,
     ];
@@ -50,10 +50,10 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     let sentence = match freed_at.filter(|site| site.file.is_some()) {
         Some(freed_at) => {
             details.push(FindingPart::AtOtherSite(freed_at));
-            "{} page faults take about {}, most of all{}: memory is freed{} and allocated again."
+            "Some {} page faults take {}, most of all{}: memory is freed{} and allocated again."
         }
         None => {
-            "{} page faults take about {}, most of all{}: the same memory is fetched again and again."
+            "Some {} page faults take {}, most of all{}: the same memory is fetched again and again."
         }
     };
     vec![Finding {
@@ -64,6 +64,12 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
         details,
         advice: "Allocate once and reuse it, or set MALLOC_MMAP_MAX_=0 and a large MALLOC_TRIM_THRESHOLD_.",
     }]
+}
+
+/// An estimate must not look like a count.
+fn two_digits(count: u64) -> u64 {
+    let unit = 10u64.pow(count.max(10).ilog10() - 1);
+    count.saturating_add(unit / 2) / unit * unit
 }
 
 fn gives_memory_back(named: &Named, sample: &NamedSample) -> bool {

@@ -231,6 +231,7 @@ fn narrow(profile: &mut Profile, name: &str) {
         roots.filter_map(|root| Some(root.measured.host?.total_ns)).reduce(u64::saturating_add);
     (profile.command, profile.ending, profile.paused_ns) = (vec![name.to_owned()], None, None);
     profile.devices.retain(|device| device.is_selected);
+    profile.function_calls.clear();
     move_samples(profile, |node| node.map(Some));
     if nodes.is_empty() {
         profile.warnings.push(format!("There is no region called `{name}`."));

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use kernscope_profile::devices::{
-    DeviceSpan, HostSpan, HostTrack, LaunchCall, RunSelection, TracedRank,
+    DeviceSpan, HostSpan, HostTrack, LaunchCall, MOST_LONG_GAPS, RunSelection, TracedRank,
 };
 use kernscope_profile::reshape::{push, replace_nodes};
-use kernscope_profile::{Gaps, Kind, Launch, Measured, Profile, Share, Span, Stats};
+use kernscope_profile::{FunctionCalls, Gaps, Kind, Launch, Measured, Profile, Share, Span, Stats};
 use rustc_hash::FxHashMap;
 
 /// Makes the devices' time that of the selection, or unknown if no trace can tell it. An importer
@@ -29,7 +29,7 @@ pub fn select_devices(profile: &mut Profile, selection: RunSelection) {
             thread.spans.sort_by_key(|span| (span.start_ns, Reverse(span.end_ns), span.node));
         }
         let traced = TracedRank { nodes: &profile.nodes, work, threads, lead: None };
-        for mut device in traced.measure(selection) {
+        for mut device in traced.measure(selection, MOST_LONG_GAPS) {
             let same = whole.iter().find(|it| (it.rank, it.device) == (rank, device.device));
             (device.rank, device.multiprocessors) = (rank, same.and_then(|it| it.multiprocessors));
             profile.devices.push(device);
@@ -106,6 +106,9 @@ pub fn keep_stretch(profile: &mut Profile, stretch: Range<u64>) {
     }
     (profile.trace, profile.gaps, profile.mean_of) = (Some(trace), Gaps::default(), None);
     profile.workers.shares.clear();
+    for FunctionCalls { calls, .. } in &mut profile.function_calls {
+        *calls = calls.iter().filter_map(|(span, at)| Some((clip(span, &stretch)?, at))).collect();
+    }
     // Samples are summed as they are taken, so none can be placed in the stretch.
     profile.samples.clear();
     profile.ranks.iter_mut().for_each(|rank| rank.samples = Default::default());

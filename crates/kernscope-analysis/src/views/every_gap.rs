@@ -43,7 +43,8 @@ pub fn traced_gaps(named: &Named, most: usize) -> TracedGaps {
         let traced = traced.filter(|&(_, idle_ns)| has_all_work || idle_ns == device.idle_ns());
         let (traced, idle_ns) = traced.unwrap_or((Vec::new(), device.idle_ns()));
         let traced = traced.into_iter().map(|gap| with_launches_named(gap, profile));
-        let by_start = traced.chain(device.longest.iter().cloned()).map(|gap| (gap.start_ns, gap));
+        let by_start =
+            traced.chain(device.longest.iter().take(most).cloned()).map(|gap| (gap.start_ns, gap));
         let gaps: BTreeMap<u64, LongGap> = by_start.collect();
         all.is_complete &= gaps.values().map(|gap| gap.ns).fold(0, u64::saturating_add) >= idle_ns;
         all.gaps.extend(device.lead_in.iter().chain(gaps.values()).map(|gap| namer.gap(at, gap)));

@@ -3,12 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use kernscope_profile::devices::{Blame, IdleCause, IdlePiece, LongGap};
+use kernscope_profile::devices::{Blame, IdleCause, IdlePiece, LongGap, MOST_LONG_GAPS};
 use kernscope_profile::named::Named;
 use kernscope_site::{Doubt, Frame, Rules, Site, base_name};
 use rustc_hash::FxHashMap;
-
-const MOST_LONG_GAPS: usize = 5;
 
 /// The time of all devices together.
 #[derive(Debug, Clone, Default)]

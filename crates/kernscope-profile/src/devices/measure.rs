@@ -16,7 +16,8 @@ use crate::activity::{
 use crate::call_role::CallRole;
 use crate::model::{Kind, Node};
 
-const MOST_LONG_GAPS: usize = 5;
+/// How many of the longest gaps a report lists.
+pub const MOST_LONG_GAPS: usize = 5;
 /// Smaller pieces than the first so many lose their stacks, so that those do not fill the profile.
 const MOST_STACKS: usize = 20_000;
 /// Work that nothing holds back gets to an idle device in less.
@@ -84,7 +85,8 @@ pub struct TracedRank<'a> {
 
 impl TracedRank<'_> {
     /// What each device did in the selected part. Stacks keep the numbers that the spans gave them.
-    pub fn measure(mut self, selection: RunSelection) -> Vec<DeviceActivity> {
+    /// Each keeps its `most_gaps` longest gaps.
+    pub fn measure(mut self, selection: RunSelection, most_gaps: usize) -> Vec<DeviceActivity> {
         self.work.sort_unstable_by_key(|work| (work.device, work.start_ns, work.end_ns, work.node));
         let mut blamer = Blamer::new(&self, self.work.iter().collect());
         let regions = selection.within.map(|name| self.regions_called(name));
@@ -94,7 +96,7 @@ impl TracedRank<'_> {
             let (before, first) = (selection.stretch().start..work[0].start_ns, &work[0]);
             let lead_in = (regions.is_none() && !before.is_empty())
                 .then(|| long_gap(&before, blamer.blame(before.clone(), first)));
-            let activity = self.measure_device(work, &windows, &mut blamer)?;
+            let activity = self.measure_device(work, &windows, most_gaps, &mut blamer)?;
             let is_selected = selection != RunSelection::default();
             Some(DeviceActivity { is_selected, lead_in, ..activity })
         };
@@ -106,17 +108,19 @@ impl TracedRank<'_> {
         &self,
         work: &[DeviceSpan],
         windows: &[Range<u64>],
+        most_gaps: usize,
         blamer: &mut Blamer,
     ) -> Option<DeviceActivity> {
         let mut activity = DeviceActivity { device: work[0].device, ..DeviceActivity::default() };
         let mut totals: FxHashMap<Blame, IdlePiece> = FxHashMap::default();
+        let mut longest = LongestGaps { most: most_gaps, gaps: Vec::new(), too_short_ns: 0 };
         let mut add_gap = |gap: Range<u64>, next: &DeviceSpan| {
             let pieces = blamer.blame(gap.clone(), next);
             for &IdlePiece { blame, total_ns, .. } in pieces {
                 let sum = totals.entry(blame).or_insert(IdlePiece { blame, gaps: 0, total_ns: 0 });
                 (sum.gaps, sum.total_ns) = (sum.gaps + 1, sum.total_ns + total_ns);
             }
-            keep_if_long(&mut activity.longest, gap, pieces);
+            longest.offer(gap, pieces);
         };
         let mut parts = clipped(work, windows).peekable();
         for (at, window) in windows.iter().enumerate() {
@@ -135,6 +139,8 @@ impl TracedRank<'_> {
             }
             activity.span_ns += window.end - window.start;
         }
+        longest.cut();
+        activity.longest = longest.gaps;
         activity.idle = totals.into_values().collect();
         activity.merge_pieces();
         activity.idle.iter_mut().skip(MOST_STACKS).for_each(|piece| piece.blame.stack = None);
@@ -237,11 +243,24 @@ fn clipped<'a>(
     })
 }
 
-fn keep_if_long(longest: &mut Vec<LongGap>, gap: Range<u64>, pieces: &[IdlePiece]) {
-    let at = longest.partition_point(|other| other.ns >= gap.end - gap.start);
-    if at < MOST_LONG_GAPS {
-        longest.insert(at, long_gap(&gap, pieces));
-        longest.truncate(MOST_LONG_GAPS);
+struct LongestGaps {
+    most: usize,
+    gaps: Vec<LongGap>,
+    too_short_ns: u64,
+}
+
+impl LongestGaps {
+    fn offer(&mut self, gap: Range<u64>, pieces: &[IdlePiece]) {
+        self.gaps.extend((gap.end - gap.start > self.too_short_ns).then(|| long_gap(&gap, pieces)));
+        if self.gaps.len() > 2 * self.most {
+            self.cut();
+            self.too_short_ns = self.gaps.last().map_or(0, |it| it.ns);
+        }
+    }
+
+    fn cut(&mut self) {
+        self.gaps.sort_by_key(|gap| Reverse(gap.ns));
+        self.gaps.truncate(self.most);
     }
 }
 

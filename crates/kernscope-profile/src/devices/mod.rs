@@ -9,4 +9,4 @@ pub use kernscope_record::device_timeline::is_collective;
 pub use crate::activity::{Blame, DeviceActivity, IdleCause, IdlePiece, LongGap, RunSelection};
 pub use host::{HostSample, HostSpan, HostTrack};
 pub(crate) use measure::has_user_events;
-pub use measure::{DeviceSpan, LaunchCall, TracedRank};
+pub use measure::{DeviceSpan, LaunchCall, MOST_LONG_GAPS, TracedRank};

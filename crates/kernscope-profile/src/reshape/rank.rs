@@ -26,6 +26,7 @@ pub fn keep_rank(profile: &mut Profile, index: usize) {
         trace.retain_mut(|launch| launch.rank.replace(0) == Some(index as u32));
     }
     profile.devices.retain_mut(|device| std::mem::take(&mut device.rank) == index as u32);
+    profile.function_calls.retain_mut(|calls| std::mem::take(&mut calls.rank) == index as u32);
     profile.samples.iter_mut().for_each(|sample| sample.time = Default::default());
     rank.samples.iter().for_each(|(at, time)| profile.samples[at as usize].time.add(time));
     rank.id = rank.id.or(Some(index as u32));
@@ -42,7 +43,7 @@ pub fn keep_rank(profile: &mut Profile, index: usize) {
 pub fn each_rank(profile: &Profile) -> impl Iterator<Item = Profile> {
     let mut shared = profile.clone();
     let ranks = if shared.ranks.len() > 1 { std::mem::take(&mut shared.ranks) } else { Vec::new() };
-    (shared.trace, shared.workers, shared.code) = Default::default();
+    (shared.trace, shared.function_calls, shared.workers, shared.code) = Default::default();
     let lone = ranks.is_empty().then(|| shared.clone());
     let alone = move |(rank, number)| {
         let mut profile = shared.clone();

@@ -76,7 +76,8 @@ pub(crate) fn kernel_entry(
     let get = |register: libc::c_int| context.uc_mcontext.gregs[register as usize] as usize;
     let pc = get(libc::REG_RIP);
     // An interrupt in the middle of a repeated string instruction sets the flag too.
-    let repeats = |code: [u8; 4]| matches!(code, [0xf3, 0xa4..=0xaf, ..] | [0xf3, 0x48, 0xa4..=0xaf, _]);
+    let repeats =
+        |code: [u8; 4]| matches!(code, [0xf3, 0xa4..=0xaf, ..] | [0xf3, 0x48, 0xa4..=0xaf, _]);
     match get(libc::REG_EFL) & RESUME_FLAG {
         // `syscall` leaves its return address in `rcx`.
         0 if get(libc::REG_RCX) == pc => KernelEntry::SystemCall,

@@ -18,8 +18,8 @@ pub fn of_rank(
 ) -> Vec<FunctionCalls> {
     let chosen: Vec<_> = threads.iter().map(|(_, slices)| chosen(slices, stacks)).collect();
     let mut lengths: Vec<u64> = chosen.iter().flatten().map(|(slice, _)| slice.ns).collect();
-    let too_short_ns = (lengths.len().checked_sub(MOST_CALLS + 1))
-        .map(|at| *lengths.select_nth_unstable(at).1);
+    let too_short_ns =
+        (lengths.len().checked_sub(MOST_CALLS + 1)).map(|at| *lengths.select_nth_unstable(at).1);
     let pack = |((thread, _), calls): (&(HostThread, _), Vec<(&Slice, StackId)>)| {
         let (mut functions, mut indices) = (Vec::new(), FxHashMap::default());
         let call = |(slice, function): (&Slice, StackId)| {
@@ -45,7 +45,8 @@ struct RunningFunction {
 }
 
 fn chosen<'a>(slices: &'a [Slice], stacks: &TraceStacks) -> Vec<(&'a Slice, StackId)> {
-    let (mut calls, mut running) = (Vec::<Option<(&Slice, _)>>::new(), Vec::<RunningFunction>::new());
+    let (mut calls, mut running) =
+        (Vec::<Option<(&Slice, _)>>::new(), Vec::<RunningFunction>::new());
     for slice in slices {
         let StackRole::Function(function) = slice.role else { continue };
         // Clocks round, so a call may seem to begin just before the one before it ends.

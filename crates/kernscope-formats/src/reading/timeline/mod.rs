@@ -4,6 +4,7 @@
 //! and the stack around its launch: the call with its correlation id, in its process.
 
 mod devices;
+mod function_calls;
 mod lead;
 mod stacks;
 mod sweep;

@@ -43,6 +43,10 @@ impl TraceStacks {
         })
     }
 
+    pub fn innermost(&self, stack: StackId) -> &Frame {
+        &self.frames[self.links[stack.0 as usize].1 as usize]
+    }
+
     /// Innermost first.
     pub fn frames(&self, stack: StackId) -> impl Iterator<Item = Frame> {
         let link = |stack: StackId| self.links[stack.0 as usize];

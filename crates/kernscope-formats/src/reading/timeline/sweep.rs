@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 
 use kernscope_profile::devices::{
-    DeviceSpan, HostSample, HostSpan, HostTrack, LaunchCall, RunSelection, TracedRank,
+    DeviceSpan, HostSample, HostSpan, HostTrack, LaunchCall, MOST_LONG_GAPS, RunSelection,
+    TracedRank,
 };
 use kernscope_profile::{
     Builder, Histogram, Identity, Kind, Launch, MAX_DEPTH, Measured, Node, Profile, Span, Stats,
@@ -12,8 +13,13 @@ use rustc_hash::FxHashMap;
 
 use super::lead::{self, LeadRegions};
 use super::stacks::TraceStacks;
-use super::{HostThread, Label, Slice, StackId, StackRole, TracedStack, Work, devices};
+use super::{
+    HostThread, Label, Slice, StackId, StackRole, TracedStack, Work, devices, function_calls,
+};
 use crate::reading::{Cause, Options, names};
+
+/// A kept trace has no stacks between its calls, so the gaps that a timeline marks are blamed here.
+const GAPS_OF_A_TIMELINE: usize = 20_000;
 
 /// What a call passes on to the work that it launched.
 #[derive(Clone, Copy)]
@@ -107,6 +113,10 @@ pub fn run(
         tracks: Vec::new(),
     };
     sweep.builder.profile.trace = options.keeps_trace.then(Default::default);
+    if options.keeps_trace {
+        sweep.builder.profile.function_calls =
+            function_calls::of_rank(&threads, sweep.stacks, origin_ns);
+    }
     // A stack must be lent before it is borrowed, and a region known before others work for it.
     threads.sort_by_cached_key(|(thread, slices)| {
         let borrows = |it: &Slice| matches!(it.role, StackRole::Borrow | StackRole::Assist);
@@ -242,7 +252,9 @@ impl Sweep<'_> {
         self.launchers = FxHashMap::default();
         let (nodes, threads) = (&self.builder.profile.nodes, std::mem::take(&mut self.tracks));
         let rank = TracedRank { nodes, work, threads, lead };
-        for mut device in rank.measure(selection) {
+        let has_trace = self.builder.profile.trace.is_some();
+        let most_gaps = if has_trace { GAPS_OF_A_TIMELINE } else { MOST_LONG_GAPS };
+        for mut device in rank.measure(selection, most_gaps) {
             device.renumber_stacks(|stack| self.stored(StackId(stack)));
             self.builder.profile.devices.push(device);
         }

@@ -1,6 +1,6 @@
 //! The user's functions along one thread, from the stacks of its calls.
 //!
-//! A trace keeps a stack with each call, and none between them. So a function is drawn from the
+//! Most traces keep a stack with each call, and none between them. So a function is drawn from the
 //! first to the last of a row of calls that all have it on their stacks.
 
 use std::collections::HashMap;

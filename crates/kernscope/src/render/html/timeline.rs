@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use kernscope_analysis::views;
 use kernscope_profile::named::Named;
 use kernscope_profile::{Kind, Launch, Span};
+use kernscope_site::Frame;
 use serde::Serialize;
 
 use super::idle::{self, PageGap};
@@ -126,6 +127,19 @@ pub fn timeline<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Option<Pag
             device_groups.entry(launch.rank.unwrap_or(0)).or_insert(track.0);
         }
     }
+    for calls in &named.profile.function_calls {
+        let rank = ranks.get(calls.rank as usize).copied().filter(|_| ranks.len() > 1);
+        let launch = Launch { process: calls.process, thread: calls.thread, ..Launch::default() };
+        let track = host_track(&launch, rank, Kind::Region, ThreadPart::Stack);
+        let slice = |(Span { start_ns, ns }, frame): (Span, &'a Frame)| {
+            let subject =
+                subjects.function(frame.function.as_deref()?, frame.file.as_deref(), frame.line);
+            Some(DrawnSlice { start_ns, end_ns: start_ns.saturating_add(ns), subject })
+        };
+        let drawn: Vec<DrawnSlice> = calls.iter().filter_map(slice).collect();
+        stacks.remove(&track);
+        slices.extend((!drawn.is_empty()).then_some((track, drawn)));
+    }
     for (track, stack) in stacks.into_iter().filter(|it| it.0.1 != TrackOwner::Sections) {
         let slice = |(subject, span): (u32, std::ops::Range<u64>)| DrawnSlice {
             start_ns: span.start,
@@ -147,6 +161,10 @@ pub fn timeline<'a>(named: &'a Named, subjects: &mut Subjects<'a>) -> Option<Pag
             units::duration(grain_ns as f64)
         )
     }));
+    let is_thinned = named.profile.function_calls.iter().any(|calls| calls.is_thinned);
+    notes.extend(
+        is_thinned.then(|| "The shortest calls of Python's functions are left out.".into()),
+    );
     notes.extend((hidden > 0).then(|| {
         format!("{} spans that lie over {MAX_LANES} deep are left out.", units::count(hidden))
     }));

@@ -52,11 +52,10 @@ fn the_first_screen_says_why_the_gpu_waited_and_leads_to_the_gap() {
     browser.shows(DETAILS, "GPU idle for 820 µs").shows(DETAILS, "Waiting for host code");
     browser.shows(".parts", "800 µs host code train.tokenize");
 
-    // The profile keeps five gaps, and the trace gives the others.
     browser
         .press("n n n n n n")
         .shows(DETAILS, "idle for 220 µs")
-        .shows(".parts", "cudaLaunchKernel");
+        .shows(".parts", "200 µs host code train.tokenize");
     browser.press("ArrowUp").shows(DETAILS, "Thread 50");
     browser.press("ArrowUp ArrowUp ArrowUp").shows(DETAILS, "main function");
     browser
@@ -77,6 +76,35 @@ fn gaps_add_up_and_work_that_is_filtered_out_makes_none() {
     assert_eq!(gap_lengths(&data(&sandbox, "t.html")), [220, 320, 420, 520, 620, 720, 820]);
     sandbox.ok("kernscope report t.json --exclude odd_gemm --html t.html");
     let page = data(&sandbox, "t.html");
-    assert_eq!(gap_lengths(&page), [420, 520, 620, 720, 820]);
-    assert_eq!(page["timeline"]["notes"], json!(["Only the longest gaps are marked."]));
+    assert_eq!(gap_lengths(&page), [220, 320, 420, 520, 620, 720, 820]);
+}
+
+#[test]
+fn the_stack_track_has_the_users_calls_and_the_library_functions_that_they_make() {
+    let sandbox = Sandbox::new();
+    let calls = [
+        ("/app/train.py(20): main", 0, 100),
+        ("inspect.py(3): signature", 10, 20),
+        ("inspect.py(9): _signature_from_callable", 11, 18),
+        ("torch/nn/modules/module.py(5): _call_impl", 40, 50),
+        ("/app/train.py(9): forward", 45, 40),
+    ];
+    let event = |category, (name, at, us)| json!({"ph": "X", "cat": category, "name": name, "pid": 1, "tid": 1, "ts": at, "dur": us});
+    let mut events = calls.map(|call| event("python_function", call)).to_vec();
+    events.push(event("cpu_op", ("aten::mm", 50, 10)));
+    sandbox.write("t.json", json!({"schemaVersion": 1, "traceEvents": events}).to_string());
+    sandbox.ok("kernscope export t.json --format profile -o t.ksp");
+    for (input, lengths_us) in [
+        ("t.json", [&[100][..], &[20, 40]]),
+        ("t.ksp", [&[100], &[20, 40]]),
+        ("t.ksp --from 40us --to 65us", [&[25], &[20]]),
+    ] {
+        sandbox.ok(&format!("kernscope report {input} --html t.html"));
+        let track = &data(&sandbox, "t.html")["timeline"]["tracks"][0];
+        let lengths = |lane: &Value| {
+            Vec::from_iter(lane["lengths"].as_array().unwrap().iter().map(|it| number(it) / 1000))
+        };
+        let lanes: Vec<Vec<u64>> = track["lanes"].as_array().unwrap().iter().map(lengths).collect();
+        assert!(track["holds"] == "stack" && lanes == lengths_us, "{input}: {track}");
+    }
 }
