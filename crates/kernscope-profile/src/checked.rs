@@ -3,7 +3,10 @@
 
 use std::io::{self, Read, Write};
 
-use flate2::Crc;
+use flate2::{Compression, Crc};
+
+/// The lowest level that fits its codes to the data. Level 1 has fixed codes.
+pub const QUICK_COMPRESSION: Compression = Compression::new(2);
 
 pub fn write(mut output: impl Write, bytes: &[u8]) -> io::Result<()> {
     let length = u32::try_from(bytes.len()).map_err(io::Error::other)?;

@@ -50,7 +50,21 @@ impl Serialize for KeptModule {
 
 impl<'de> Deserialize<'de> for KeptModule {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let text = String::deserialize(deserializer)?;
-        BASE64_STANDARD.decode(text).map(KeptModule).map_err(serde::de::Error::custom)
+        deserializer.deserialize_str(Base64Visitor)
+    }
+}
+
+/// Decodes the text where it lies, since it can be most of a profile.
+struct Base64Visitor;
+
+impl serde::de::Visitor<'_> for Base64Visitor {
+    type Value = KeptModule;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("a module in Base64")
+    }
+
+    fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<KeptModule, E> {
+        BASE64_STANDARD.decode(text).map(KeptModule).map_err(E::custom)
     }
 }

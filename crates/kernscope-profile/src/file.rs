@@ -10,11 +10,10 @@
 
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
-use flate2::Compression;
 use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 
-use crate::checked;
+use crate::checked::{self, QUICK_COMPRESSION};
 use crate::model::Profile;
 use crate::trace::{Block, Trace};
 
@@ -163,7 +162,7 @@ pub fn append_run(output: impl Write, run: &Profile) -> io::Result<()> {
 
 fn write_part(mut output: impl Write, magic: &str, profile: &Profile) -> io::Result<()> {
     writeln!(output, "{magic}{VERSION}")?;
-    let mut json = BufWriter::new(GzEncoder::new(output, Compression::fast()));
+    let mut json = BufWriter::new(GzEncoder::new(output, QUICK_COMPRESSION));
     serde_json::to_writer(&mut json, profile)?;
     let mut output = BufWriter::new(json.into_inner()?.finish()?);
     for trace in [profile].into_iter().chain(&profile.repeats).flat_map(|run| &run.trace) {

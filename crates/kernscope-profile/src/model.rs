@@ -297,6 +297,7 @@ pub struct Identity {
     /// Its label, or its demangled name in full.
     pub name: String,
     /// Whether a compiler made the name, so that it may be shortened.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_symbol: bool,
     /// Such as `Kokkos`.
     pub runtime: Option<String>,
@@ -305,6 +306,7 @@ pub struct Identity {
     /// An index of [`Profile::stacks`].
     pub stack: Option<u32>,
     /// Whether it ran on another thread than its parent, whose self time it then leaves alone.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_adopted: bool,
 }
 

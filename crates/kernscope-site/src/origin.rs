@@ -21,11 +21,34 @@ pub(crate) enum Origin {
     User,
 }
 
+/// What a frame's file and module say. That is slow to find, and the same for many frames.
+#[derive(Clone, Copy)]
+pub(crate) struct PathEvidence {
+    is_runtimes: bool,
+    is_installed: bool,
+}
+
+impl PathEvidence {
+    pub fn of(frame: &Frame) -> Self {
+        let (file, library) =
+            (frame.file.as_deref(), frame.module.as_deref().filter(|_| !frame.in_program));
+        PathEvidence {
+            is_runtimes: frame.is_in_runtime() || file.is_some_and(is_runtime_source),
+            is_installed: library.is_some_and(is_installed) || file.is_some_and(is_installed),
+        }
+    }
+}
+
 impl Origin {
     pub fn of(frame: &Frame) -> Self {
-        if is_runtimes(frame) {
+        Origin::given(frame, PathEvidence::of(frame))
+    }
+
+    /// `paths` is what the frame's file and module say.
+    pub fn given(frame: &Frame, paths: PathEvidence) -> Self {
+        if paths.is_runtimes || is_runtimes(frame) {
             Origin::Plumbing
-        } else if is_librarys(frame) {
+        } else if paths.is_installed || is_librarys(frame) {
             Origin::Library
         } else if frame.wrapper {
             Origin::Plumbing
@@ -40,8 +63,6 @@ impl Origin {
 fn is_runtimes(frame: &Frame) -> bool {
     let is_anonymous = frame.module.is_none() && frame.file.is_none() && frame.function.is_none();
     is_anonymous
-        || frame.is_in_runtime()
-        || frame.file.as_deref().is_some_and(is_runtime_source)
         || frame.function.as_deref().is_some_and(is_runtime_scope)
         || has_runtimes_name(frame)
 }
@@ -58,9 +79,5 @@ fn is_librarys(frame: &Frame) -> bool {
     let library = frame.module.as_deref().filter(|_| !frame.in_program);
     frame.foreign
         || library.is_some() && frame.doubt == Some(Doubt::NoDebugInfo)
-        || library.is_some_and(is_installed)
-        || match &frame.file {
-            Some(file) => is_installed(file),
-            None => frame.function.as_deref().is_some_and(is_library_scope),
-        }
+        || frame.file.is_none() && frame.function.as_deref().is_some_and(is_library_scope)
 }

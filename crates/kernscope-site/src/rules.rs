@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::choice::Choice;
 use crate::frame::Frame;
-use crate::origin::Origin;
+use crate::origin::{Origin, PathEvidence};
 use crate::paths::{base_name, endings};
 use crate::site::Site;
 
@@ -52,7 +52,16 @@ impl Rules {
 
     /// The site of a launch with this label and stack, innermost frame first.
     pub fn site(&self, label: &str, stack: &[&Frame]) -> Site {
-        let from_stack = || self.choose(stack).site(Self::is_nameless(label));
+        self.site_by(label, stack, || self.choose(stack))
+    }
+
+    pub(crate) fn site_by<'a>(
+        &self,
+        label: &str,
+        stack: &[&Frame],
+        choose: impl Fn() -> Choice<'a>,
+    ) -> Site {
+        let from_stack = || choose().site(Self::is_nameless(label));
         let Some(mut site) = Site::from_label(label) else { return from_stack() };
         let as_frame =
             Frame { function: site.function.clone(), file: site.file.clone(), ..Frame::default() };
@@ -100,16 +109,21 @@ impl Rules {
     }
 
     fn choose<'a>(&self, stack: &[&'a Frame]) -> Choice<'a> {
-        Choice::new(stack.iter().map(|&frame| (frame, self.origin(frame))).collect())
+        Choice::new(
+            stack
+                .iter()
+                .map(|&frame| (frame, self.origin(frame, PathEvidence::of(frame))))
+                .collect(),
+        )
     }
 
-    pub(crate) fn origin(&self, frame: &Frame) -> Origin {
+    pub(crate) fn origin(&self, frame: &Frame, paths: PathEvidence) -> Origin {
         if matches_any(&self.skip, frame) {
             Origin::Plumbing
         } else if matches_any(&self.keep, frame) {
             Origin::User
         } else {
-            Origin::of(frame)
+            Origin::given(frame, paths)
         }
     }
 }

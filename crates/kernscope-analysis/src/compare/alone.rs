@@ -1,10 +1,9 @@
 //! One side's measures by themselves, and the matching of two such lists. With these, many runs are
 //! measured and followed as a comparison would, without all being open at once.
 
-use std::collections::HashSet;
-
 use kernscope_profile::named::{Clock, Named};
 use kernscope_profile::{Kind, Profile};
+use rustc_hash::FxHashSet;
 
 use super::matching::Matcher;
 use super::{Coverage, Measure, Sample, elapsed, estimate, host_code, measure};
@@ -40,7 +39,7 @@ impl SideMeasures {
 
 /// A region's time already has that of the calls to itself.
 fn count_recursion_once(region: &mut Measure, runs: &[Named]) {
-    let nodes: HashSet<(usize, usize)> = region.nodes.iter().copied().collect();
+    let nodes: FxHashSet<(usize, usize)> = region.nodes.iter().copied().collect();
     for &(run, node) in nodes.iter().filter(|_| region.clock == Clock::Host) {
         let Profile { nodes: all, .. } = runs[run].profile;
         let parent = |&at: &usize| all[at].identity.parent.map(|parent| parent as usize);

@@ -1,12 +1,11 @@
 //! One side's figures for each kernel or place in the tree, run by run.
 
-use std::collections::{HashMap, HashSet};
-
 use kernscope_profile::code::Code;
 use kernscope_profile::named::{Branch, Clock, Named};
 use kernscope_profile::stats::{either, sum};
 use kernscope_profile::{Kind, Profile, Runtime, Shape, Stats};
 use kernscope_site::Site;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// It takes this many launches to tell a stall.
 const FEWEST_LAUNCHES: u64 = 3;
@@ -253,7 +252,7 @@ impl Measure {
     /// All of `parts` as one, under the name and site of the busiest.
     pub(super) fn union(mut parts: Vec<Measure>) -> Option<Measure> {
         parts.sort_by(|a, b| b.total_ns().total_cmp(&a.total_ns()));
-        let mut known = HashSet::new();
+        let mut known = FxHashSet::default();
         known.extend(parts.first().map(|it| (it.full_name.clone(), it.site.body.clone())));
         parts.into_iter().reduce(|mut whole, mut part| {
             if known.insert((part.full_name, part.site.body.clone())) {
@@ -296,7 +295,7 @@ fn extend_once<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {
 
 /// One measure for each row of the flat view.
 pub(super) fn flat(runs: &[Named], kinds: &[Kind]) -> Vec<Measure> {
-    let (mut measures, mut indices) = (Vec::new(), HashMap::new());
+    let (mut measures, mut indices) = (Vec::new(), FxHashMap::default());
     for (run, named) in runs.iter().enumerate() {
         let nodes = named.profile.nodes.iter().enumerate();
         for (index, node) in nodes.filter(|(_, node)| kinds.contains(&node.identity.kind)) {
@@ -354,7 +353,7 @@ pub(super) fn tree(runs: &[Named]) -> Vec<Measure> {
 }
 
 fn level(runs: &[Named], siblings: Vec<(usize, &Branch)>, is_top: bool) -> Vec<Measure> {
-    let (mut groups, mut indices) = (Vec::<Vec<(usize, &Branch)>>::new(), HashMap::new());
+    let (mut groups, mut indices) = (Vec::<Vec<(usize, &Branch)>>::new(), FxHashMap::default());
     for (run, branch) in siblings {
         let name = &runs[run].profile.nodes[branch.node].identity.name;
         let at = *indices.entry((branch.kind, name, branch.site)).or_insert(groups.len());

@@ -1,11 +1,11 @@
 //! Source lines and functions, by their sampled time.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 
 use kernscope_profile::SampledTime;
 use kernscope_profile::named::{Named, NamedSample};
 use kernscope_site::{Activity, Site};
+use rustc_hash::FxHashMap;
 
 /// All threads' samples at one line, through one library function.
 #[derive(Debug, Clone)]
@@ -31,7 +31,7 @@ pub struct SampledLines<'a> {
 
 /// Empty if the profile has no samples.
 pub fn lines<'a>(named: &'a Named) -> SampledLines<'a> {
-    let (mut rows, mut spinning_ns) = (HashMap::<_, SampledTime>::new(), 0u64);
+    let (mut rows, mut spinning_ns) = (FxHashMap::<_, SampledTime>::default(), 0u64);
     for sample in named.samples() {
         if sample.place.activity == Some(Activity::Waiting) && sample.time.cpu_ns > 0 {
             spinning_ns = spinning_ns.saturating_add(sample.time.cpu_ns);
@@ -82,7 +82,7 @@ pub fn other_threads_functions<'a>(named: &'a Named) -> Vec<HostFunction<'a>> {
 }
 
 fn functions_of<'a>(samples: impl Iterator<Item = NamedSample<'a>>) -> Vec<HostFunction<'a>> {
-    let (mut functions, mut by_line) = (HashMap::new(), HashMap::<&Site, u64>::new());
+    let (mut functions, mut by_line) = (FxHashMap::default(), FxHashMap::<&Site, u64>::default());
     for sample in samples.filter(|it| it.time.count() > 0) {
         let (time, samples) = Default::default();
         let alone =

@@ -7,10 +7,10 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
-use flate2::Compression;
 use flate2::read::GzDecoder;
 use flate2::write::GzEncoder;
 
+use crate::checked::QUICK_COMPRESSION;
 use crate::code::KeptModule;
 use crate::limits::MAX_WHOLE_FILE_BYTES;
 use crate::model::Profile;
@@ -34,7 +34,7 @@ pub fn store(folder: &Path, job: &str, profile: &Profile) -> io::Result<()> {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => continue,
             file => file?,
         };
-        let mut packed = GzEncoder::new(file, Compression::fast());
+        let mut packed = GzEncoder::new(file, QUICK_COMPRESSION);
         // Another rank may yet succeed.
         packed
             .write_all(bytes)

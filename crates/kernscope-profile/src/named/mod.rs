@@ -5,11 +5,12 @@ mod samples;
 mod sites;
 mod tree;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use kernscope_site::short::short_names;
-use kernscope_site::{Rules, Site};
+use kernscope_site::{FrameOrigins, Rules, Site};
+use rustc_hash::FxHashSet;
 
 use crate::model::Profile;
 pub use rows::{Clock, Row};
@@ -23,7 +24,7 @@ pub struct Named<'a> {
     pub profile: &'a Profile,
     sites: Vec<Site>,
     short_names: HashMap<&'a str, String>,
-    rules: Rules,
+    origins: FrameOrigins,
     /// Made when they are first asked for.
     sample_names: OnceLock<SampleNames>,
 }
@@ -31,8 +32,9 @@ pub struct Named<'a> {
 impl<'a> Named<'a> {
     /// Applies the naming rule to every node.
     pub fn new(profile: &'a Profile, rules: &Rules) -> Self {
-        let (sites, short_names) = (sites::sites(profile, rules), shorten(profile));
-        Named { profile, sites, short_names, rules: rules.clone(), sample_names: OnceLock::new() }
+        let origins = FrameOrigins::new(&profile.frames, rules);
+        let (sites, short_names) = (sites::sites(profile, &origins, rules), shorten(profile));
+        Named { profile, sites, short_names, origins, sample_names: OnceLock::new() }
     }
 
     /// The site of the node at `index`.
@@ -59,7 +61,7 @@ fn shorten(profile: &Profile) -> HashMap<&str, String> {
         let identities = profile.nodes.iter().map(|node| &node.identity);
         identities.filter(move |it| it.is_symbol == is_symbol).map(|it| it.name.as_str())
     };
-    let labels: HashSet<&str> = names_of(false).collect();
+    let labels: FxHashSet<&str> = names_of(false).collect();
     let symbols: Vec<&str> = names_of(true).collect();
     let parts: Vec<&str> = symbols.iter().flat_map(|symbol| functor_and_tag(symbol)).collect();
     let short: HashMap<&str, String> = parts.iter().copied().zip(short_names(&parts)).collect();

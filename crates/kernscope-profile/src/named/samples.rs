@@ -1,6 +1,6 @@
 //! Gives each sample its site.
 
-use kernscope_site::{Activity, Frame, FrameOrigins, Site};
+use kernscope_site::{Activity, Frame, Site};
 
 use super::Named;
 use crate::call_role::CallRole;
@@ -30,7 +30,6 @@ pub struct NamedSample<'a> {
 }
 
 pub(super) struct SampleNames {
-    origins: FrameOrigins,
     sites: Vec<Site>,
     /// For each node: the innermost kernel at or around it, and whether a kernel or a call is.
     launches: Vec<(Option<u32>, bool)>,
@@ -64,9 +63,7 @@ impl<'a> Named<'a> {
     fn sample_names(&self) -> &SampleNames {
         self.sample_names.get_or_init(|| {
             let profile = self.profile;
-            let frames = if profile.samples.is_empty() { &[] } else { &profile.frames[..] };
-            let origins = FrameOrigins::new(frames, &self.rules);
-            let mut names = SampleNames { origins, sites: Vec::new(), launches: Vec::new() };
+            let mut names = SampleNames { sites: Vec::new(), launches: Vec::new() };
             for (index, identity) in (0..).zip(profile.nodes.iter().map(|node| &node.identity)) {
                 let around =
                     identity.parent.map_or((None, false), |it| names.launches[it as usize]);
@@ -75,7 +72,7 @@ impl<'a> Named<'a> {
                 names.launches.push((kernel, kernel.is_some() || is_call));
             }
             let site = |place: SampledPlace| {
-                let site = names.origins.site(frames, &names.stack(profile, place));
+                let site = self.origins.site(&profile.frames, &names.stack(profile, place));
                 match place.activity.filter(|&it| it != Activity::Waiting) {
                     Some(activity) if site.file.is_some() => {
                         Site { via: Some(activity.name().into()), ..site }
@@ -116,11 +113,13 @@ impl<'a> Named<'a> {
     /// The frames of a sample that are in the user's own code, innermost first.
     pub fn users_frames(&self, sample: &NamedSample) -> Vec<&'a Frame> {
         let names = self.sample_names();
-        names.origins.users_frames(&self.profile.frames, &names.stack(self.profile, sample.place))
+        self.origins.users_frames(&self.profile.frames, &names.stack(self.profile, sample.place))
     }
 
     /// Likewise, of the node at `index`.
     pub fn callers_of(&self, index: usize) -> Vec<&'a Frame> {
-        self.rules.users_frames(&self.profile.stack_of(&self.profile.nodes[index]))
+        let Profile { frames, stacks, nodes, .. } = self.profile;
+        let stack = nodes[index].identity.stack.map_or(&[][..], |at| &stacks[at as usize]);
+        self.origins.users_frames(frames, stack)
     }
 }

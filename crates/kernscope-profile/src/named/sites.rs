@@ -2,17 +2,18 @@
 
 use std::collections::HashSet;
 
-use kernscope_site::{Rules, Site};
+use kernscope_site::{FrameOrigins, Rules, Site};
 use rustc_hash::FxHashMap;
 
 use crate::model::{Identity, Kind, Node, Profile};
 use crate::runtime::Runtime;
 
-pub(super) fn sites(profile: &Profile, rules: &Rules) -> Vec<Site> {
+pub(super) fn sites(profile: &Profile, origins: &FrameOrigins, rules: &Rules) -> Vec<Site> {
     let mut by_stack = FxHashMap::default();
     let site = |node: &Node| {
         let name = if node.is_automatic() { "" } else { &node.identity.name };
-        let find = || rules.site(name, &profile.stack_of(node));
+        let stack = node.identity.stack.map_or(&[][..], |at| &profile.stacks[at as usize]);
+        let find = || origins.launch_site(&profile.frames, stack, name, rules);
         match Site::from_label(name) {
             Some(_) => find(),
             None => {

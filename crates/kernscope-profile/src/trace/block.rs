@@ -12,12 +12,12 @@
 use std::io::{Read, Write};
 use std::sync::Arc;
 
-use flate2::Compression;
 use flate2::bufread::DeflateDecoder;
 use flate2::write::DeflateEncoder;
 use rustc_hash::FxHashMap;
 
 use super::launch::{Launch, Span};
+use crate::checked::QUICK_COMPRESSION;
 use crate::limits::MAX_RECORD_BYTES;
 
 /// Every value of this type unpacks to at least one launch, with nothing left over.
@@ -62,7 +62,7 @@ impl Block {
             last_ns = now_ns;
         }
         let deflate = || {
-            let mut packed = DeflateEncoder::new(Vec::new(), Compression::fast());
+            let mut packed = DeflateEncoder::new(Vec::new(), QUICK_COMPRESSION);
             packed.write_all(&[&serde_json::to_vec(&forms)?[..], b"\n", &rows].concat())?;
             packed.finish()
         };

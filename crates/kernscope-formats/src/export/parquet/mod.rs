@@ -171,7 +171,7 @@ impl<W: Write> Pages<W> {
                 "a column's names take more than the 2 GiB that a Parquet page holds",
             ));
         }
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::new(2));
         encoder.write_all(body)?;
         let (packed, mut header) = (encoder.finish()?, Vec::new());
         Struct(vec![(1, Int32(sort)), (2, Int32(body.len())), (3, Int32(packed.len())), details])

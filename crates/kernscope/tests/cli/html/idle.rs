@@ -93,7 +93,7 @@ fn the_stack_track_has_the_users_calls_and_the_library_functions_that_they_make(
     let mut events = calls.map(|call| event("python_function", call)).to_vec();
     events.push(event("cpu_op", ("aten::mm", 50, 10)));
     sandbox.write("t.json", json!({"schemaVersion": 1, "traceEvents": events}).to_string());
-    sandbox.ok("kernscope export t.json --format profile -o t.ksp");
+    sandbox.ok("kernscope export t.json --format ksp -o t.ksp");
     for (input, lengths_us) in [
         ("t.json", [&[100][..], &[20, 40]]),
         ("t.ksp", [&[100], &[20, 40]]),

@@ -1,8 +1,10 @@
-//! The naming rule for samples, of which there are many thousands over the same few frames.
+//! The naming rule for a whole profile, whose many thousands of stacks share the same few frames.
+
+use std::collections::HashMap;
 
 use crate::choice::Choice;
 use crate::frame::Frame;
-use crate::origin::Origin;
+use crate::origin::{Origin, PathEvidence};
 use crate::rules::Rules;
 use crate::site::Site;
 
@@ -12,11 +14,22 @@ pub struct FrameOrigins(Vec<Origin>);
 impl FrameOrigins {
     /// Judges each frame once.
     pub fn new(frames: &[Frame], rules: &Rules) -> Self {
-        FrameOrigins(frames.iter().map(|frame| rules.origin(frame)).collect())
+        let mut by_paths = HashMap::new();
+        let origins = frames.iter().map(|frame| {
+            let paths = by_paths.entry((&frame.file, &frame.module, frame.in_program));
+            rules.origin(frame, *paths.or_insert_with(|| PathEvidence::of(frame)))
+        });
+        FrameOrigins(origins.collect())
     }
 
     fn choose<'a>(&self, frames: &'a [Frame], stack: &[u32]) -> Choice<'a> {
         Choice::new(stack.iter().map(|&at| (&frames[at as usize], self.0[at as usize])).collect())
+    }
+
+    /// As [`Rules::site`], with the `rules` that the frames were judged by.
+    pub fn launch_site(&self, frames: &[Frame], stack: &[u32], label: &str, rules: &Rules) -> Site {
+        let levels: Vec<&Frame> = stack.iter().map(|&at| &frames[at as usize]).collect();
+        rules.site_by(label, &levels, || self.choose(frames, stack))
     }
 
     /// The site of a sample with this stack of indices, innermost first.
