@@ -29,6 +29,13 @@ impl<'a> HistoryGate<'a> {
             gate.unseen.extend_from_slice(&run.unseen);
             is_any_judged |= !run.rows.is_empty();
             let title = histories[at].last.title();
+            let over = run.rows.iter().filter(|it| 100.0 * it.change.growth() > percent);
+            gate.unseen.extend(over.into_iter().any(|it| it.may_be_spike).then(|| {
+                format!(
+                    "One run cannot tell a slowdown in {title} from the spikes that many earlier \
+                     runs have; record it with `--repeat 3`."
+                )
+            }));
             gate.unjudged.extend((run.rows.is_empty() && run.unseen.is_empty()).then(|| {
                 match run.earlier {
                     0 => format!("No run before {title} has its command, machine, size and tags."),

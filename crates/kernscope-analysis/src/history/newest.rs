@@ -13,6 +13,7 @@ use crate::followed::{FollowedRow, RunSummary};
 const RISK: f64 = 0.01;
 /// A time that this share of the earlier runs reached by chance is no news.
 const COMMON_SPIKES: f64 = 0.05;
+const DEVIATIONS_OF_A_SPIKE: f64 = 4.0;
 /// A time that is this share of the way from the level to another is as good as that one.
 const AS_FAR: f64 = 0.8;
 /// The median of this many repeats is no spike.
@@ -25,6 +26,9 @@ pub struct RowAgainstLevel {
     pub change: LevelChange,
     /// Whether that is more than noise.
     pub is_sure: bool,
+    /// Whether it is beyond the row's own noise, but like the spikes that some row has in many runs.
+    /// One run then says nothing either way.
+    pub may_be_spike: bool,
 }
 
 /// The last run of a history.
@@ -106,6 +110,9 @@ impl SetupHistory<'_> {
         };
         let values: Vec<Vec<f64>> = watched.iter().map(before).collect();
         let (noise, risk) = (MachineNoise::of(&values), RISK / watched.len() as f64);
+        let is_single = self.last.repeats() < FEWEST_REPEATS;
+        let spikes =
+            if is_single { self.highest_spikes(&watched, &values, &noise) } else { Vec::new() };
         let judged = |(&row, values): (&usize, &Vec<f64>)| {
             let after_ns = self.rows[row].ns_in(run)?;
             let by_level = judge(values, after_ns.ln(), &noise, risk)?;
@@ -125,8 +132,17 @@ impl SetupHistory<'_> {
             };
             let is_sure = is_sure
                 && !self.rows[row].differs_by_stalls(&self.runs, runs, change.difference_ns());
-            self.is_of_speed(row, runs, change.difference_ns())
-                .then_some(RowAgainstLevel { change, is_sure })
+            let shift = after_ns.ln() - level;
+            let as_high = spikes.iter().filter(|&&spike| spike >= AS_FAR * shift).count();
+            let is_borne_out = values.last().is_some_and(|parent| parent - level >= AS_FAR * shift);
+            let may_be_spike =
+                is_sure && shift > 0.0 && !is_borne_out && are_common(as_high, earlier);
+            let is_sure = is_sure && !may_be_spike;
+            self.is_of_speed(row, runs, change.difference_ns()).then_some(RowAgainstLevel {
+                change,
+                is_sure,
+                may_be_spike,
+            })
         };
         let mut rows: Vec<_> = watched.iter().zip(&values).filter_map(judged).collect();
         rows.sort_by(|a, b| {
@@ -154,6 +170,28 @@ impl SetupHistory<'_> {
             unseen.push(format!("No run before {title} was seen whole."));
         }
         NewestRun { earlier, rows, unseen }
+    }
+
+    /// For each earlier run, how far any of `rows` was above its level, if that was beyond its noise.
+    /// `values` has the logarithms of their times.
+    fn highest_spikes(
+        &self,
+        rows: &[usize],
+        values: &[Vec<f64>],
+        noise: &MachineNoise,
+    ) -> Vec<f64> {
+        let mut highest = vec![0f64; self.runs.len()];
+        for (&row, values) in rows.iter().zip(values) {
+            let levels = Levels::of(values, noise);
+            let Some((variance, _)) = levels.next else { continue };
+            for (at, (value, sighting)) in values.iter().zip(&self.rows[row].sightings).enumerate()
+            {
+                let excess = levels.at(at).map(|level| value - level);
+                let spike = excess.filter(|&it| it > DEVIATIONS_OF_A_SPIKE * variance.sqrt());
+                highest[sighting.run] = highest[sighting.run].max(spike.unwrap_or(0.0));
+            }
+        }
+        highest
     }
 
     /// What stands out in the newest run, and is not a step that the last few runs have made.
@@ -188,6 +226,10 @@ impl SetupHistory<'_> {
     }
 }
 
+fn are_common(spikes: usize, runs: usize) -> bool {
+    spikes >= 2 && spikes as f64 >= COMMON_SPIKES * runs as f64
+}
+
 /// The level that `values` end on, and whether `newest` is surely off it.
 fn judge(values: &[f64], newest: f64, noise: &MachineNoise, risk: f64) -> Option<(f64, bool)> {
     let levels = Levels::of(values, noise);
@@ -202,7 +244,7 @@ fn judge(values: &[f64], newest: f64, noise: &MachineNoise, risk: f64) -> Option
     let is_as_far =
         |at: &usize| levels.at(*at).is_some_and(|it| (values[*at] - it) / shift >= AS_FAR);
     let spikes = (0..values.len()).rev().skip_while(is_as_far).filter(is_as_far).count();
-    let is_common = spikes >= 2 && spikes as f64 >= COMMON_SPIKES * values.len() as f64;
+    let is_common = are_common(spikes, values.len());
     let is_beyond_noise = shift.abs() > critical_t(risk, freedom) * variance.sqrt();
     let is_plain = values.len() < FEWEST_RUNS && shift.abs() >= LONE_FACTOR.ln();
     Some((level, is_plain || is_beyond_noise && !is_common))

@@ -130,3 +130,24 @@ fn a_sweep_of_one_commit_is_no_regression_and_a_job_that_ran_again_is_no_sweep()
     let builds = store(8, |at| tagged(at, at / 2, at, 100.0));
     assert_eq!(verdict(&builds, &tagged(9, 9, 9, 200.0)), Some(1));
 }
+
+#[test]
+fn one_run_that_looks_like_the_other_kernels_spikes_is_neither_failed_nor_passed() {
+    let with_spike = |at: u64, kernel: Option<usize>, factor: u64| {
+        let mut profile = flux(at, 100.0);
+        let node = profile.nodes[0].clone();
+        profile.nodes = vec![node; 6];
+        for (index, node) in profile.nodes.iter_mut().enumerate() {
+            node.identity.name = format!("kernel {}", char::from(b'a' + index as u8));
+            node.measured.host.as_mut().unwrap().total_ns *=
+                if kernel == Some(index) { factor } else { 1 };
+        }
+        profile
+    };
+    let sandbox = store(20, |at| with_spike(at, (at % 4 == 1).then_some(at as usize / 4), 2));
+    assert_eq!(verdict(&sandbox, &with_spike(99, Some(5), 2)), Some(2));
+    refused(&sandbox, "history p new.ksp --fail-over 10", "--repeat 3");
+    assert_eq!(verdict(&sandbox, &with_spike(99, Some(5), 4)), Some(1));
+    let repeated = runs::join((99..102).map(|at| with_spike(at, Some(5), 2)).collect());
+    assert_eq!(verdict(&sandbox, &repeated), Some(1));
+}
