@@ -8,6 +8,8 @@ pub const MAX_FRAMES: usize = 100;
 pub const OBJECT_TYPE: usize = 8;
 /// The offset of the length of a string, or of bytes.
 pub const OBJECT_LENGTH: usize = 16;
+/// The offset of the hash of a string, or of bytes. It is -1 until Python has needed it.
+pub const OBJECT_HASH: usize = 24;
 /// The offset of the data of bytes.
 pub const BYTES_DATA: usize = 32;
 /// The offset of a string's flags.
@@ -83,8 +85,15 @@ const V14: PythonLayout =
 
 impl PythonLayout {
     /// That of Python 3.`minor`.
-    pub fn of(minor: u64) -> Option<&'static PythonLayout> {
-        [&V10, &V11, &V12, &V13, &V14, &V14].get(minor.checked_sub(10)? as usize).copied()
+    pub const fn of(minor: u64) -> Option<&'static PythonLayout> {
+        match minor {
+            10 => Some(&V10),
+            11 => Some(&V11),
+            12 => Some(&V12),
+            13 => Some(&V13),
+            14 | 15 => Some(&V14),
+            _ => None,
+        }
     }
 
     /// The code object of the `most` innermost frames of the thread with this state, and the offset

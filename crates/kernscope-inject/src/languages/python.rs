@@ -16,7 +16,7 @@ use kernscope_record::beacon::BEACON;
 use kernscope_record::hooks::language::{FrameReader, Return, ScriptFrame};
 use kernscope_record::loaded;
 use kernscope_record::peek::Peek;
-use kernscope_record::python::{BYTES_DATA, OBJECT_LENGTH, PythonLayout};
+use kernscope_record::python::{MAX_FRAMES, OBJECT_HASH, OBJECT_LENGTH, PythonLayout};
 
 use super::{field, mix, peek};
 use crate::interpose::{exported, exported_function};
@@ -171,7 +171,7 @@ impl PythonFrames {
     /// # Safety
     /// As for [`PythonFrames::frames_of`], for as long as the result is used.
     unsafe fn places(&self, thread: usize) -> impl Iterator<Item = (usize, c_int)> {
-        self.layout.frames(&Trusted, self.code_type, thread, kernscope_record::python::MAX_FRAMES)
+        self.layout.frames(&Trusted, self.code_type, thread, MAX_FRAMES)
     }
 
     /// The bytes of the string at `offset` in a code object.
@@ -189,29 +189,48 @@ impl PythonFrames {
         self.layout.text(&Trusted, code, offset).collect()
     }
 
-    /// An address will not do: a notebook's next cell gets that of the last one's code.
-    unsafe fn identity(&self, code: usize) -> u64 {
-        let layout = &self.layout;
+    /// The fingerprint of the calling thread's frames. With a constant `layout`, its tests fold away.
+    #[inline(always)]
+    fn fingerprint_by(&self, layout: &PythonLayout) -> u64 {
+        let places = layout.frames(&Trusted, self.code_type, self.own_thread(), MAX_FRAMES);
+        let mut last_file = (0, 0);
+        // SAFETY: see the module's rule.
+        let place = |(code, offset)| unsafe {
+            self.identity(layout, code, &mut last_file).wrapping_add(offset as u64)
+        };
+        places.map(place).fold(0, mix)
+    }
+
+    /// An address will not do: a notebook's next cell gets that of the last one's code. `last_file`
+    /// has the name and the hash of the file of the frame before, which is often the same.
+    #[inline(always)]
+    unsafe fn identity(
+        &self,
+        layout: &PythonLayout,
+        code: usize,
+        last_file: &mut (usize, u64),
+    ) -> u64 {
         // SAFETY: see the module's rule.
         unsafe {
             if let Some(version @ 1..) =
                 layout.code_version.map(|offset| field::<u32>(code, offset))
             {
-                return mix(code as u64, version.into());
+                return mix(code as u64, u64::from(version) << 32);
             }
-            let table: usize = field(code, layout.code_line_table);
-            let lines = slice::from_raw_parts(
-                (table + BYTES_DATA) as *const u8,
-                field(table, OBJECT_LENGTH),
-            );
-            let names =
-                [layout.code_file, layout.code_name].map(|offset| self.characters(code, offset));
-            FixedState::default().hash_one((
-                field::<c_int>(code, layout.code_first_line),
-                names[0],
-                names[1],
-                lines,
-            ))
+            let [file, name, table] = [layout.code_file, layout.code_name, layout.code_line_table]
+                .map(|offset| field::<usize>(code, offset));
+            if file != last_file.0 {
+                *last_file =
+                    (file, FixedState::default().hash_one(self.characters(code, layout.code_file)));
+            }
+            // The compiler has hashed a name and a table of lines. Code from a module's cache lacks
+            // the second, but is not made anew with other lines while the program runs.
+            let hash_of = |object: usize| match field::<i64>(object, OBJECT_HASH) {
+                -1 => object as u64 ^ field::<u64>(object, OBJECT_LENGTH) << 48,
+                known => known as u64,
+            };
+            let first_line = field::<c_int>(code, layout.code_first_line) as u64;
+            mix(last_file.1 ^ hash_of(name), hash_of(table).rotate_left(21) ^ first_line)
         }
     }
 
@@ -236,11 +255,14 @@ impl FrameReader for PythonFrames {
     }
 
     fn fingerprint(&self) -> u64 {
-        // SAFETY: see the module's rule.
-        let identity = |code| unsafe { self.identity(code) };
-        // SAFETY: it is this thread.
-        let places = unsafe { self.places(self.own_thread()) };
-        places.fold(0, |hash, (code, offset)| mix(mix(hash, identity(code)), offset as u64))
+        match self.minor {
+            10 => self.fingerprint_by(const { PythonLayout::of(10).unwrap() }),
+            11 => self.fingerprint_by(const { PythonLayout::of(11).unwrap() }),
+            12 => self.fingerprint_by(const { PythonLayout::of(12).unwrap() }),
+            13 => self.fingerprint_by(const { PythonLayout::of(13).unwrap() }),
+            14 => self.fingerprint_by(const { PythonLayout::of(14).unwrap() }),
+            _ => self.fingerprint_by(self.layout),
+        }
     }
 
     fn frames(&self, returns: &[Return]) -> Vec<(usize, ScriptFrame)> {
@@ -254,7 +276,7 @@ impl FrameReader for PythonFrames {
 
 #[cfg(test)]
 mod tests {
-    use kernscope_record::python::{OBJECT_TYPE, STRING_STATE};
+    use kernscope_record::python::{BYTES_DATA, OBJECT_TYPE, STRING_STATE};
 
     use super::*;
     use crate::header_check::{assert_in_c, tools};
@@ -298,6 +320,8 @@ mod tests {
                 ("PyObject, ob_type".into(), Some(OBJECT_TYPE)),
                 ("PyASCIIObject, length".into(), Some(OBJECT_LENGTH)),
                 ("PyASCIIObject, state".into(), Some(STRING_STATE)),
+                ("PyASCIIObject, hash".into(), Some(OBJECT_HASH)),
+                ("PyBytesObject, ob_shash".into(), Some(OBJECT_HASH)),
                 ("PyBytesObject, ob_sval".into(), Some(BYTES_DATA)),
             ];
             offsets.extend(
