@@ -10,7 +10,7 @@ use kernscope_profile::{Lack, Profile};
 use rustc_hash::FxHashMap;
 
 use super::metric::{Figures, ValueFormat};
-use super::record::{CaliRecord, unescape, values};
+use super::record::{CaliRecord, WholeNumbers, unescape, values};
 use super::tally::{CaliperTally, Edge, RecordContext};
 use crate::reading::Cause;
 use crate::reading::error::excerpt;
@@ -75,8 +75,14 @@ pub fn read(input: Input, keeps_trace: bool) -> Result<Profile, Cause> {
         CaliReader { nodes, attributes, globals, tally: CaliperTally::new(keeps_trace), line: 0 };
     reader.nodes.extend((0..FIRST_ID).map(|id| (id, CaliNode::default())));
     let (mut cut_at, mut has_globals) = (None, false);
+    let mut numbers = WholeNumbers::default();
     for_each_line(input, |number, line, has_ending| {
         reader.line = number;
+        if has_ending
+            && let Some(added) = numbers.read(line).and_then(|()| reader.add_numbers(&numbers))
+        {
+            return added;
+        }
         let start = if line.starts_with(MARK) { Some(0) } else { memchr::memmem::find(line, MARK) };
         let record = CaliRecord::parse(start.map_or(&[], |start| &line[start..]));
         has_globals |= record.sort == Some(b"globals");
@@ -221,6 +227,19 @@ impl CaliReader {
             }
         }
         self.tally.add(node.context, &mut figures)
+    }
+
+    /// Like [`Self::add_measurement`], to which it leaves a record with anything but metrics.
+    #[inline]
+    fn add_numbers(&mut self, record: &WholeNumbers) -> Option<Result<(), Cause>> {
+        let (mut context, mut figures) = (RecordContext::default(), Figures::default());
+        for id in &record.references {
+            context = self.nodes.get(id)?.context.or(context);
+        }
+        for (id, &value) in record.attributes.iter().zip(&record.data) {
+            self.tally.set(&mut figures, self.attributes.get(id)?.reading?, value as f64);
+        }
+        Some(self.tally.add(context, &mut figures))
     }
 
     fn add_globals(&mut self, record: &CaliRecord) -> Result<(), Cause> {

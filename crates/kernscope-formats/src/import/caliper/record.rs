@@ -49,6 +49,41 @@ impl<'a> CaliRecord<'a> {
     }
 }
 
+/// A measurement that has nothing but whole numbers, as nearly all lines of a trace do.
+#[derive(Default)]
+pub struct WholeNumbers {
+    pub references: Vec<u64>,
+    pub attributes: Vec<u64>,
+    pub data: Vec<u64>,
+}
+
+impl WholeNumbers {
+    /// Takes those of `line` in one pass, or else gives `None`.
+    #[inline]
+    pub fn read(&mut self, line: &[u8]) -> Option<()> {
+        let rest = read_list(line.strip_prefix(b"__rec=ctx,ref")?, &mut self.references)?;
+        let rest = read_list(rest.strip_prefix(b",attr")?, &mut self.attributes)?;
+        let rest = read_list(rest.strip_prefix(b",data")?, &mut self.data)?;
+        (rest.trim_ascii_end().is_empty() && self.attributes.len() == self.data.len()).then_some(())
+    }
+}
+
+/// Reads `=1=22`, and returns what follows.
+#[inline]
+fn read_list<'a>(mut text: &'a [u8], into: &mut Vec<u64>) -> Option<&'a [u8]> {
+    into.clear();
+    while let [b'=', digits @ ..] = text {
+        let mut number = 0u64;
+        text = digits;
+        while let [digit @ b'0'..=b'9', rest @ ..] = text {
+            (number, text) = (number.wrapping_mul(10).wrapping_add((digit - b'0').into()), rest);
+        }
+        // Up to 19 digits always fit.
+        (1..=19).contains(&(digits.len() - text.len())).then(|| into.push(number))?;
+    }
+    Some(text)
+}
+
 /// The parts of `text` between the signs `=` that are not escaped.
 #[inline]
 pub fn values(mut text: Option<&[u8]>) -> impl Iterator<Item = &[u8]> {
