@@ -121,11 +121,13 @@ fn read_trace(mut input: impl BufRead, mut kept: Option<&mut Trace>) -> Result<(
 fn read_json(input: impl BufRead) -> Result<Profile, ReadError> {
     /// Text in memory parses faster than a stream does, and most profiles are smaller than this.
     const MOST_HELD: u64 = 4 << 20;
-    let (mut stream, mut start) = (GzDecoder::new(input), Vec::new());
+    let (mut stream, mut start) = (GzDecoder::new(input), Vec::with_capacity(MOST_HELD as usize));
     // Either way the stream is read to its end, which is where the checksum is tested.
     let parsed = match (&mut stream).take(MOST_HELD).read_to_end(&mut start)? as u64 {
         MOST_HELD => serde_json::from_reader(BufReader::new(start.chain(stream))),
-        _ => serde_json::from_slice(&start),
+        // One test of the whole is quicker than one of each string.
+        _ => str::from_utf8(&start)
+            .map_or_else(|_| serde_json::from_slice(&start), serde_json::from_str),
     };
     parsed.map_err(|error| match error.classify() {
         serde_json::error::Category::Io => io::Error::from(error).into(),

@@ -2,14 +2,11 @@
 //! shows them.
 
 use kernscope_site::Frame;
-use serde::{Deserialize, Serialize};
 
-use crate::shares::Packed;
 use crate::trace::Span;
 
 /// The calls that one thread made of a script's functions.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct FunctionCalls {
     /// An index of [`Profile::ranks`](crate::Profile::ranks), or 0.
     pub rank: u32,
@@ -20,14 +17,14 @@ pub struct FunctionCalls {
     /// Each function, at the line where it begins.
     pub functions: Vec<Frame>,
     /// Each call's span and its index of `functions`, callers first.
-    pub calls: Packed<(Span, u32)>,
+    pub calls: Vec<(Span, u32)>,
     /// Whether the shortest calls are left out.
     pub is_thinned: bool,
 }
 
 impl FunctionCalls {
-    /// Each call's span and function. One whose function is not there is left out.
+    /// Each call's span and function.
     pub fn iter(&self) -> impl Iterator<Item = (Span, &Frame)> {
-        self.calls.iter().filter_map(|(span, at)| Some((span, self.functions.get(at as usize)?)))
+        self.calls.iter().map(|&(span, at)| (span, &self.functions[at as usize]))
     }
 }

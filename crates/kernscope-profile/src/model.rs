@@ -50,7 +50,7 @@ pub struct Profile {
     /// Each launch, if the run was traced.
     pub trace: Option<Trace>,
     /// The calls of a script's functions, if its trace had them.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip)]
     pub function_calls: Vec<FunctionCalls>,
     /// The time of day from which a recorded trace counts, by which a job's ranks are lined up.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -297,7 +297,6 @@ pub struct Identity {
     /// Its label, or its demangled name in full.
     pub name: String,
     /// Whether a compiler made the name, so that it may be shortened.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_symbol: bool,
     /// Such as `Kokkos`.
     pub runtime: Option<String>,
@@ -306,7 +305,6 @@ pub struct Identity {
     /// An index of [`Profile::stacks`].
     pub stack: Option<u32>,
     /// Whether it ran on another thread than its parent, whose self time it then leaves alone.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_adopted: bool,
 }
 

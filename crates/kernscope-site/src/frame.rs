@@ -21,13 +21,11 @@ pub struct Frame {
     /// Whether the module is the program itself, which is the user's wherever it is installed.
     pub in_program: bool,
     /// Whether it only passes launches on: a template on a lambda or functor, a framework's code.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub wrapper: bool,
     /// Whether its source was found to lie outside the user's project.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub foreign: bool,
     /// Why there is no line.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub doubt: Option<Doubt>,
     /// Where there is no line: those that it may be, in order.
     #[serde(skip_serializing_if = "Vec::is_empty")]

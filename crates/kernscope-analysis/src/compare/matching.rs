@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use kernscope_profile::Kind;
 use kernscope_profile::stats::sum;
 use kernscope_site::Site;
+use rayon::prelude::*;
 
 use super::align::{self, Launched};
 use super::cropped;
@@ -31,16 +32,16 @@ struct MatchSearch<'a> {
 impl Matcher {
     pub fn for_kernels(kernels: &[Vec<Measure>; 2]) -> Self {
         let [old, new] = kernels.each_ref().map(|side| {
-            side.iter().map(|it| names::stable(&it.full_name).name).collect::<HashSet<_>>()
+            side.par_iter().map(|it| names::stable(&it.full_name).name).collect::<HashSet<_>>()
         });
         Matcher { is_foreign: 2 * old.intersection(&new).count() < old.len().min(new.len()) }
     }
 
     /// Every measure, beside its like on the other side if it has one.
     pub fn pairs(self, measures: [Vec<Measure>; 2]) -> Vec<[Option<Measure>; 2]> {
-        let stable = measures
-            .each_ref()
-            .map(|side| side.iter().map(|it| names::stable(&it.full_name)).collect());
+        let stable_names =
+            |side: &Vec<Measure>| side.par_iter().map(|it| names::stable(&it.full_name)).collect();
+        let stable = measures.each_ref().map(stable_names);
         let is_taken = measures.each_ref().map(|side| vec![false; side.len()]);
         let Matcher { is_foreign } = self;
         let mut search = MatchSearch {
@@ -59,7 +60,7 @@ impl Matcher {
             Measure::union(members.iter().filter_map(|&at| left[side][at].take()).collect())
         };
         let mut pairs: Vec<_> =
-            found.iter().map(|[old, new]| [take(0, old), take(1, new)]).collect();
+            found.into_iter().map(|[old, new]| [take(0, &old), take(1, &new)]).collect();
         let [removed, added] = left.map(|side| side.into_iter().flatten());
         pairs.extend(removed.map(|it| [Some(it), None]).chain(added.map(|it| [None, Some(it)])));
         pairs
@@ -203,7 +204,7 @@ impl<'a> MatchSearch<'a> {
 
     fn by_site(&mut self, among: &Sides) {
         let ((old_places, old), (new_places, new)) =
-            (self.functions(0, &among[0]), self.functions(1, &among[1]));
+            rayon::join(|| self.functions(0, &among[0]), || self.functions(1, &among[1]));
         let likeness = |a: usize, b: usize| {
             let signs = |(x, y): (&Launched, &Launched)| {
                 [x.position == y.position, x.calls == y.calls, x.shares_a_name(y)]

@@ -251,6 +251,9 @@ impl Measure {
 
     /// All of `parts` as one, under the name and site of the busiest.
     pub(super) fn union(mut parts: Vec<Measure>) -> Option<Measure> {
+        if parts.len() < 2 {
+            return parts.pop();
+        }
         parts.sort_by(|a, b| b.total_ns().total_cmp(&a.total_ns()));
         let mut known = FxHashSet::default();
         known.extend(parts.first().map(|it| (it.full_name.clone(), it.site.body.clone())));

@@ -28,7 +28,7 @@ mod tree;
 mod unfinished;
 mod verdict;
 
-use std::cmp::Ordering;
+use std::cmp::{Ordering, Reverse};
 
 use kernscope_profile::Kind;
 use kernscope_profile::named::{Clock, Named};
@@ -184,9 +184,19 @@ impl ComparedRow {
 impl Comparison {
     /// Compares the runs of two sides. Drift is allowed for up to `tolerance`, or [`DRIFT`] if that is less.
     pub fn of(before: &[Named], after: &[Named], tolerance: f64) -> Self {
-        let sides = [before, after];
+        Comparison::new([before, after], tolerance, true)
+    }
+
+    /// Likewise, but with an empty tree unless there are no kernels. That halves the work.
+    pub fn of_kernels(before: &[Named], after: &[Named], tolerance: f64) -> Self {
+        Comparison::new([before, after], tolerance, false)
+    }
+
+    fn new(sides @ [before, after]: [&[Named]; 2], tolerance: f64, wants_tree: bool) -> Self {
         let coverage = Coverage::of(sides);
-        let flat = |kinds: &[Kind]| sides.map(|runs| measure::flat(runs, kinds));
+        let flat = |kinds: &[Kind]| -> [Vec<Measure>; 2] {
+            rayon::join(|| measure::flat(before, kinds), || measure::flat(after, kinds)).into()
+        };
         let kernels = flat(&[Kind::Kernel]);
         let matcher = Matcher::for_kernels(&kernels);
         let rows = |measures| -> Vec<ComparedRow> {
@@ -195,7 +205,10 @@ impl Comparison {
         };
         let (mut kernels, mut calls) =
             (rows(kernels), rows(flat(&[Kind::Copy, Kind::Fence, Kind::Api])));
-        let mut places = Places::of(sides, matcher, &Vec::from_iter(kernels.iter().chain(&calls)));
+        let mut places = match wants_tree || kernels.is_empty() {
+            true => Places::of(sides, matcher, &Vec::from_iter(kernels.iter().chain(&calls))),
+            false => Places::default(),
+        };
         let mut functions = regrouping::function_sums(&kernels, &coverage);
 
         let sums = functions.iter_mut().map(|it| &mut it.row);
@@ -227,13 +240,12 @@ impl Comparison {
         let tree =
             places.judged(&Vec::from_iter(kernels.iter().chain(&calls)), &coverage, standard);
 
-        let by_change = |a: &ComparedRow, b: &ComparedRow| {
-            b.time.difference_ns().abs().total_cmp(&a.time.difference_ns().abs())
-        };
-        kernels.sort_by(by_change);
-        calls.sort_by(by_change);
-        host_code.sort_by(by_change);
-        functions.sort_by(|a, b| by_change(&a.row, &b.row));
+        // Rows are large, and this sort moves each only once. Sizes are in the order of their bits.
+        let by_change = |row: &ComparedRow| Reverse(row.time.difference_ns().abs().to_bits());
+        [&mut kernels, &mut calls, &mut host_code]
+            .into_iter()
+            .for_each(|rows| rows.sort_by_cached_key(by_change));
+        functions.sort_by_cached_key(|sum| by_change(&sum.row));
         Comparison {
             runs: sides.map(<[_]>::len),
             ranks: sides

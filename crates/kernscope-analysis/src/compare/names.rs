@@ -35,8 +35,8 @@ pub(super) fn stable(name: &str) -> Stable {
     let name = name.strip_prefix("void ").unwrap_or(name);
     let name = name.strip_suffix(" [clone .kd]").or(name.strip_suffix(".kd")).unwrap_or(name);
     let (mut stable, mut done) = (Stable::default(), 0);
-    let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric());
-    let found = NUMBERED.captures_iter(if is_plain { "" } else { name });
+    // Most names have no such part, and that is much quicker to learn than where the parts are.
+    let found = NUMBERED.is_match(name).then(|| NUMBERED.captures_iter(name)).into_iter().flatten();
     let parts = found.filter_map(|found| Some(found.iter().skip(1).flatten().next()?.range()));
     let mut parts: Vec<_> = parts.chain(ordinals::find(name)).collect();
     parts.sort_by_key(|part| part.start);

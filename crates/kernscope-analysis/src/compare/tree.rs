@@ -35,6 +35,7 @@ impl PairedBranch {
 }
 
 /// The places of the tree in one list, parents first.
+#[derive(Default)]
 pub(super) struct Places {
     pub rows: Vec<ComparedRow>,
     parents: Vec<Option<usize>>,
@@ -54,7 +55,7 @@ impl Places {
                     .extend(measure.iter().flat_map(|it| &it.nodes).map(|&node| (node, at)));
             }
         }
-        let mut places = Places { rows: Vec::new(), parents: Vec::new(), flat_rows: Vec::new() };
+        let mut places = Places::default();
         places.grow(matcher, &flat_rows, sides.map(measure::tree), None);
         places
     }

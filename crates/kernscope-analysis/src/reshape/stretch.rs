@@ -107,7 +107,7 @@ pub fn keep_stretch(profile: &mut Profile, stretch: Range<u64>) {
     (profile.trace, profile.gaps, profile.mean_of) = (Some(trace), Gaps::default(), None);
     profile.workers.shares.clear();
     for FunctionCalls { calls, .. } in &mut profile.function_calls {
-        *calls = calls.iter().filter_map(|(span, at)| Some((clip(span, &stretch)?, at))).collect();
+        *calls = calls.iter().filter_map(|&(span, at)| Some((clip(span, &stretch)?, at))).collect();
     }
     // Samples are summed as they are taken, so none can be placed in the stretch.
     profile.samples.clear();

@@ -42,7 +42,7 @@ pub struct Launch {
 }
 
 /// A stretch of time.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Span {
     /// From the program's start.
     pub start_ns: u64,

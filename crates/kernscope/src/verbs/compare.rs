@@ -1,6 +1,7 @@
 //! `kernscope compare`: what got slower, and what changed with it.
 
 use std::io::{self, Write};
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
@@ -96,11 +97,15 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
     arguments.page.file.check(&inputs)?;
     let (patterns, filter) = (arguments.sites.patterns()?, arguments.filters.filter()?);
     let open = |paths| inputs::open_runs(paths).map(Side::of);
-    let (mut before, mut after) = (open(&paths[0])?, open(&paths[1])?);
+    let (before, after) = rayon::join(|| open(&paths[0]), || open(&paths[1]));
+    let (mut before, mut after) = (before?, after?);
     Side::prepare([&mut before, &mut after], &patterns, filter)?;
     let tolerance = arguments.fail_over.map_or(DRIFT, |percent| percent / 100.0);
-    let named = [before.named(), after.named()];
-    let comparison = Comparison::of(&named[0], &named[1], tolerance);
+    // The command is about to end, and freeing these would take a tenth of its time.
+    let (before, after) = (ManuallyDrop::new(before), ManuallyDrop::new(after));
+    let named = ManuallyDrop::new(<[_; 2]>::from(rayon::join(|| before.named(), || after.named())));
+    let compare = if arguments.shows_tree() { Comparison::of } else { Comparison::of_kernels };
+    let comparison = ManuallyDrop::new(compare(&named[0], &named[1], tolerance));
     let question = Question {
         titles: paths.each_ref().map(|it| title(it)),
         kernel: arguments.kernel.as_deref(),
@@ -160,6 +165,14 @@ fn title(paths: &[PathBuf]) -> String {
 }
 
 impl Arguments {
+    /// A pattern may name a region, which is only in the tree.
+    fn shows_tree(&self) -> bool {
+        self.json
+            || self.view == CompareView::Tree
+            || self.kernel.is_some()
+            || self.page.file.is_wanted()
+    }
+
     fn shelf<'a>(&self, at: usize, side: &'a Side) -> Result<Shelf<'a>> {
         let selection = Selection { arch: self.arch.clone(), ..Selection::default() };
         let given = self.code.get(at).map(|path| programs::open(path, &selection));

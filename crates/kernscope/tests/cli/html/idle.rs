@@ -93,12 +93,9 @@ fn the_stack_track_has_the_users_calls_and_the_library_functions_that_they_make(
     let mut events = calls.map(|call| event("python_function", call)).to_vec();
     events.push(event("cpu_op", ("aten::mm", 50, 10)));
     sandbox.write("t.json", json!({"schemaVersion": 1, "traceEvents": events}).to_string());
-    sandbox.ok("kernscope export t.json --format ksp -o t.ksp");
-    for (input, lengths_us) in [
-        ("t.json", [&[100][..], &[20, 40]]),
-        ("t.ksp", [&[100], &[20, 40]]),
-        ("t.ksp --from 40us --to 65us", [&[25], &[20]]),
-    ] {
+    for (input, lengths_us) in
+        [("t.json", [&[100][..], &[20, 40]]), ("t.json --from 40us --to 65us", [&[25], &[20]])]
+    {
         sandbox.ok(&format!("kernscope report {input} --html t.html"));
         let track = &data(&sandbox, "t.html")["timeline"]["tracks"][0];
         let lengths = |lane: &Value| {
