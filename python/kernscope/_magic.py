@@ -21,8 +21,8 @@ def load_ipython_extension(shell: Any) -> None:
         """
         return _profile_cell(shell, line, cell)
 
-    if shell.compile not in _typed.compilers:
-        _typed.compilers.append(shell.compile)
+    if shell not in _typed.shells:
+        _typed.shells.append(shell)
     shell.register_magic_function(kernscope, "cell")
 
 

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ._command import check_options, flags, output_of
-from ._tables import Row, Table, lists_in, table_of
+from ._command import CommandError, check_options, flags, output_of
+from ._tables import USUAL_COLUMNS, Row, Table, lists_in, table_of
 
 #: The options that choose how a result is written, and not what is in it.
 _LAYOUT_OPTIONS = ("view", "json", "html", "markdown")
@@ -58,7 +58,13 @@ class _Result:
         lists = lists_in(self.to_dict(**options) if options else self._document())
         if name not in lists:
             raise KeyError(f"there is no table `{name}`; there are {', '.join(lists)}")
-        return table_of(lists[name])
+        return table_of(lists[name]) or Table(
+            {column: [] for column in self._columns_of(name)}
+        )
+
+    def _columns_of(self, name: str) -> Iterable[str]:
+        """Those of a table that has no rows to tell them."""
+        return USUAL_COLUMNS
 
     def __getattr__(self, name: str) -> Table:
         if name.startswith("_"):
@@ -109,13 +115,21 @@ class Profile(_Result):
     def __repr__(self) -> str:
         return self.report() if self._paths else "<kernscope.Profile, not yet taken>"
 
+    def _columns_of(self, name: str) -> Iterable[str]:
+        view = f"--view={name.replace('_', '-')}"
+        try:
+            table = output_of("export", *self._inputs(), "--format=csv", view, "-o-")
+        except CommandError:
+            return USUAL_COLUMNS
+        return table.lstrip("\ufeff").splitlines()[0].split(",")
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a `.ksp` file. A profile that is there is kept beside it; no other file is touched."""
         output_of(
             "export",
             *self._inputs(),
             "--format=ksp",
-            f"--output={os.path.abspath(path)}",
+            f"--output={_paths_of(path)[0]}",
         )
 
 

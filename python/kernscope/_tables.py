@@ -8,8 +8,8 @@ from typing import Any
 
 Row = dict[str, Any]
 
-#: The columns of a table that has no rows to tell them.
-_USUAL_COLUMNS = ("name", "file", "line", "function", "calls", "total_ns")
+#: The columns of an empty table that `export` does not have.
+USUAL_COLUMNS = ("name", "file", "line", "function", "calls", "total_ns")
 
 
 class Table(dict[str, list[Any]]):
@@ -57,7 +57,7 @@ def lists_in(document: Row) -> dict[str, list[Row]]:
 def table_of(rows: list[Row]) -> Table:
     if rows and "children" in rows[0]:
         rows = list(_flattened(rows))
-    names = dict.fromkeys(name for row in rows for name in row) or _USUAL_COLUMNS
+    names = dict.fromkeys(name for row in rows for name in row)
     return Table({name: [row.get(name) for row in rows] for name in names})
 
 

@@ -26,7 +26,8 @@ function take_levels!(options, subjects)
         subjects[side] isa Quoted && !(type in (:ast, :surface)) && throw(ArgumentError("a quoted expression has only type=:ast"))
         isempty(chosen) || any(it -> it isa Call, subjects) ||
             throw(ArgumentError("`$(first(keys(chosen)))` is for a call, and cannot change a listing"))
-        type isa Symbol && haskey(chosen, :keywords) && throw(ArgumentError("`keywords` is for a `type` that is a function"))
+        type = device_printer(type)
+        type isa Symbol && haskey(chosen, :keywords) && throw(ArgumentError("`keywords` is for a GPU's `type`, or one that is a function"))
         keywords = pop!(chosen, :keywords, ())
         Level(type; chosen..., keywords...)
     end
@@ -34,14 +35,20 @@ end
 
 "The command's flags for what is left of `options`."
 function code_flags(action, options)
+    # CodeDiffs.jl's names for two of them.
+    haskey(options, :dbinfo) && get!(options, :debuginfo, pop!(options, :dbinfo)::Bool ? :source : :none)
+    pop!(options, :cleanup, true)::Bool || (options[:keep] = :all)
     if haskey(options, :debuginfo)
         value = pop!(options, :debuginfo)
         value in (:none, :source, :default) || throw(ArgumentError("debuginfo must be :none, :source or :default"))
         value === :none || get!(options, :debug, :keep)
     end
     check_options(["code", string(action)], keys(options))
-    return flags(options)
+    return flags(["code", string(action)], options)
 end
+
+"`io`, with colour if the option `color` says so."
+colored(io::IO, color) = color === nothing ? io : IOContext(io, :color => color::Bool)
 
 "Runs the command on the terminal."
 browse(files, arguments) = (run(`$(executable()) code browse $files $arguments`); nothing)
@@ -52,12 +59,12 @@ code_diff(before, after; options...) = code_diff(before, after, unpacked(Dict{Sy
 function code_for(subject, options::Dict)
     action, io, callees = pop!(options, :action, :show), pop!(options, :io, stdout), pop!(options, :callees, true)
     action in (:show, :stats, :list, :browse) || throw(ArgumentError("action must be :show, :stats, :list or :browse"))
-    level = only(take_levels!(options, (subject,)))
+    level, color = only(take_levels!(options, (subject,))), pop!(options, :color, nothing)
     arguments = code_flags(action, options)
     text = callees ? listing_with_callees(subject, level; lists_all=action === :browse) : listing(subject, level)
     with_files("listing" => text) do files
         action === :browse && return browse(files, arguments)
-        print_code(io) = (run_command(io, ["code"; string(action); files; arguments]); nothing)
+        print_code(io) = (run_command(colored(io, color), ["code"; string(action); files; arguments]); nothing)
         io === String ? sprint(print_code) : print_code(io)
     end
 end
@@ -65,10 +72,11 @@ end
 function code_diff(before, after, options::Dict)
     action, io, callees = pop!(options, :action, :diff), pop!(options, :io, stdout), pop!(options, :callees, true)
     action in (:diff, :browse) || throw(ArgumentError("action must be :diff or :browse"))
-    levels = Tuple(take_levels!(options, (before, after)))
+    io isa IO || throw(ArgumentError("@code_diff prints to an `io` such as an `IOBuffer`, and returns whether the code is the same"))
+    levels, io = Tuple(take_levels!(options, (before, after))), colored(io, pop!(options, :color, nothing))
     arguments = code_flags(action, options)
     old, new = callees ? listings_with_callees((before, after), levels; lists_all=action === :browse) :
-               map(listing, (before, after), levels)
+               listings_alone((before, after), levels)
     with_files("before" => old, "after" => new) do files
         action === :browse && return browse(files, arguments)
         run_command(io, ["code"; "diff"; files; arguments; "--fail-on=unknown"]) == 0
@@ -86,18 +94,19 @@ types. Any other, such as a broadcast or a loop, is compiled as a function of it
 
 A `listing` is a string, a macro or a function with `code_` in its name, or a quoted expression.
 
-- `type`: `:native` (the default), `:llvm`, `:typed`, `:lowered`, `:ast`, or a function `(io, f, types)`
-  that prints code. Such a function is also given `keywords`, a named tuple.
+- `type`: `:native` (the default), `:llvm`, `:typed`, `:lowered`, `:ast`, a GPU's level such as `:ptx`,
+  or a function `(io, f, types)` that prints code. The last two are also given `keywords`, a named tuple.
 - `optimize`, `debuginfo`, `syntax`, `raw`, `dump_module` and `binary`: as for Julia's own macros.
 - `action`: `:show` (the default), `:stats`, `:list` or `:browse`.
 - `callees=false`: only the method itself.
+- `color`, `dbinfo` and `cleanup`: `true` or `false`, as in CodeDiffs.jl.
 - `io`: where to print, or `String` to get the text.
 
 Any other option goes to `kernscope code`, with `_` for `-`. One that it does not have is an error.
 
 ```julia
 @code_for type=:llvm debug=:source a .= b .+ 1
-@code_for type=CUDA.code_ptx keep=[:loop_comments] kernel!(device_array)
+@code_for type=:ptx keep=[:loop_comments] kernel!(array)
 @code_for action=:stats CUDA.@device_code_sass @cuda kernel!(array)
 ```
 """

@@ -15,13 +15,17 @@ function executable()
     return path
 end
 
-"The command-line form of keywords: `side_by_side=true` is `--side-by-side`."
-function flags(options)
-    spelled(value) = replace(string(value), '_' => '-')
-    spelled(value::AbstractString) = value
-    spelled(values::Union{Tuple,AbstractVector}) = join(map(spelled, values), ',')
-    return [value === true ? "--$(spelled(name))" : "--$(spelled(name))=$(spelled(value))"
-            for (name, value) in pairs(options) if value !== false]
+help_of(command) = output_of([command; "-h"])
+
+"The command-line form of keywords: `side_by_side=true` is `--side-by-side`, and a list repeats its flag."
+function flags(command, options)
+    dashed(name) = replace(string(name), '_' => '-')
+    # `:loop_comments` is one of the command's own words, but `:time_step` is the user's name.
+    is_commands(word) = any(it -> word in split(it[1], r",\s+"), eachmatch(r"\[possible\s+values:\s+([^\]]*)", help_of(command)))
+    spelled(value) = value isa Symbol && '_' in string(value) && is_commands(dashed(value)) ? dashed(value) : value
+    each(value) = value isa Union{Tuple,AbstractVector} ? value : (value,)
+    return String[value === true ? "--$(dashed(name))" : "--$(dashed(name))=$(spelled(value))"
+                  for (name, values) in pairs(options) for value in each(values) if value !== false && value !== nothing]
 end
 
 "Runs the command with its output on `io`, in that stream's colour and width, and returns its exit code."
@@ -46,7 +50,7 @@ output_of(arguments) = sprint(io -> run_command(io, arguments; messages_to=devnu
 "Fails unless `command` has each of these options. It would never see one that is `false`."
 function check_options(command, names)
     isempty(names) && return
-    known = [Symbol(replace(it[1], '-' => '_')) for it in eachmatch(r"^ +(?:-\w, )?--([\w-]+)"m, output_of([command; "-h"]))]
+    known = [Symbol(replace(it[1], '-' => '_')) for it in eachmatch(r"^ +(?:-\w, )?--([\w-]+)"m, help_of(command))]
     for name in setdiff(names, known)
         throw(ArgumentError("there is no option `$name`; `kernscope $(join(command, ' '))` has $(join(setdiff(known, [:help]), ", "))"))
     end

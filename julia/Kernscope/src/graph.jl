@@ -216,19 +216,26 @@ function listings_with_callees(subjects, levels; lists_all)
     pairs, headers = call_graph(roots; as_written=any(is_as_written, levels), lists_all)
     renames, modules = renames_in(pairs), roots[1].method.module => roots[2].method.module
     is_compiled_alike = levels[1].options == levels[2].options && !any(is_as_written, levels)
-    own, alike, after = [], [], []
-    for (number, pair) in enumerate(pairs)
+    function texts_of(number, levels)
+        pair = pairs[number]
         (old, new), type = listings_of(pair, levels, number == 1 ? subjects : nothing)
         plain(text) = text !== nothing && type in (:typed, :lowered) ? renumbered(text) : text
         as_new = old === nothing ? nothing :
                  is_compiled_alike && differs_in_names_only(pair, renames, modules) ? new :
                  renamed(moved(old, renames, modules), renames, type)
-        foreach(push!, (own, alike, after), map(plain, (old, as_new, new)))
+        return (own=plain(old), alike=plain(as_new), after=plain(new))
     end
-    before(texts) = joined(first.(headers), texts)
-    second = joined(last.(headers), after)
+    texts = Any[texts_of(number, levels) for number in eachindex(pairs)]
+    side(name) = joined(name === :after ? last.(headers) : first.(headers), [it[name] for it in texts])
     # The browser shows every method.
-    (lists_all || own == alike) && return before(own), second
-    edited = edited_methods(before(alike), second)
-    return before([number in edited ? own[number] : alike[number] for number in eachindex(own)]), second
+    lists_all && return side(:own), side(:after)
+    doubtful = [number for (number, it) in enumerate(texts) if uses_other_objects(pairs[number], (it.alike, it.after), levels)]
+    isempty(doubtful) && all(it -> it.own == it.alike, texts) && return side(:own), side(:after)
+    edited = edited_methods(side(:alike), side(:after))
+    hidden = setdiff(doubtful, edited)
+    if !isempty(hidden)
+        texts[hidden] = [texts_of(number, naming_levels()) for number in hidden]
+        edited = edited_methods(side(:alike), side(:after))
+    end
+    return joined(first.(headers), [number in edited ? it.own : it.alike for (number, it) in enumerate(texts)]), side(:after)
 end

@@ -1,6 +1,6 @@
 # Prints one method at one level, from its source down to machine code.
 
-"`type` is a key of `LEVEL_OPTIONS`, or a function `(io, f, types; options...)` that prints code."
+"`type` is a key of `LEVEL_OPTIONS`, a `DevicePrinter`, or a function `(io, f, types; options...)` that prints code."
 struct Level
     type::Any
     options::Dict{Symbol,Any}
@@ -15,7 +15,7 @@ function Level(type; options...)
     type === :surface && (type = :ast)
     if type isa Symbol
         haskey(LEVEL_OPTIONS, type) || throw(ArgumentError(
-            "type must be :ast, :lowered, :typed, :llvm, :native or a function such as CUDA.code_ptx, not :$type"))
+            "type must be :ast, :lowered, :typed, :llvm, :native, $(join(map(repr, keys(DEVICE_LEVELS)), ", ")) or a function, not :$type"))
         for name in setdiff(keys(options), LEVEL_OPTIONS[type])
             levels = [repr(level) for (level, names) in pairs(LEVEL_OPTIONS) if name in names]
             throw(ArgumentError("`$name` is for type=$(join(levels, " and ")), not :$type"))
@@ -33,9 +33,18 @@ listing(quoted::Quoted, ::Level) = source_listing("expression", quoted.expressio
 listing(call::Call, type::Symbol) = listing(call, Level(type))
 
 function listing(call::Call, level::Level)
+    level.type isa DevicePrinter && return sprint(io -> Base.invokelatest(print_device_code, io, level.type, call; level.options...))
+    level.type isa Symbol && check_has_method(call)
     print_code = level.type isa Symbol ? getfield(@__MODULE__, Symbol(:print_, level.type)) : level.type
     (; f, types) = level.type isa Symbol ? call : something(call.on_device, call)
     return sprint(io -> Base.invokelatest(print_code, io, f, types; level.options...))
+end
+
+function check_has_method((; f, types)::Call)
+    f isa Core.Builtin && throw(ArgumentError("`$f` is built in, and has no code"))
+    Base._methods_by_ftype(Base.signature_type(f, types), -1, Base.get_world_counter()) == [] || return
+    f === Core.kwcall && throw(ArgumentError("no method of `$(function_name(types.parameters[2]))` takes keywords and ($(join(types.parameters[3:end], ", ")))"))
+    throw(ArgumentError("no single method of `$f` takes ($(join(types.parameters, ", ")))"))
 end
 
 name_of(f) = string(f)

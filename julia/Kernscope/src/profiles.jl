@@ -4,7 +4,7 @@
 What [`@profile`](@ref) or [`load`](@ref) gives. It shows as a report, and in a notebook as a page.
 
 `profile.kernels`, `profile.tree`, `profile.api_calls` and so on are its [tables](@ref table), and
-`profile.value` is the value of the expression. For Tables.jl, the profile itself is the table of its
+`profile.value` is the value of the expression. `profile.warnings` says what is missing or in doubt. For Tables.jl, the profile itself is the table of its
 kernels, or of its tree if it has none.
 """
 struct Profile
@@ -30,7 +30,7 @@ inputs(comparison::Comparison) = ["compare"; "--before"; comparison.before; "--a
 
 function arguments_for(result::Result; options...)
     kept = filter(option -> !(option.first in LAYOUT_OPTIONS), result.options)
-    return [inputs(result); flags(merge(kept, options))]
+    return [inputs(result); flags(inputs(result)[1:1], merge(kept, options))]
 end
 
 document_of(result::Result; options...) = read_json(output_of(arguments_for(result; options..., json=true)))
@@ -45,7 +45,18 @@ such as `exclude="halo*"`.
 function table(result::Result, name::Symbol; options...)
     check_options(inputs(result)[1:1], keys(options))
     view = name === :trace ? (view=:trace,) : ()
-    return table_in(document_of(result; options..., view...), name)
+    return table_in(document_of(result; options..., view...), name, () -> column_names(result, name))
+end
+
+"The columns of a table that has no rows to tell them."
+column_names(::Comparison, _) = USUAL_COLUMNS
+function column_names(profile::Profile, name)
+    table = try
+        output_of(["export", profile.path, "--format=csv", "--view=$(replace(string(name), '_' => '-'))", "--output=-"])
+    catch error
+        error isa CommandError ? (return USUAL_COLUMNS) : rethrow()
+    end
+    return Symbol.(split(lstrip(readline(IOBuffer(table)), '\ufeff'), ','))
 end
 
 function table(result::Result)
@@ -53,14 +64,18 @@ function table(result::Result)
     return table_in(document, isempty(document[:kernels]) ? :tree : :kernels)
 end
 
-Base.getproperty(result::Result, name::Symbol) = hasfield(typeof(result), name) ? getfield(result, name) : table(result, name)
-Base.propertynames(result::Result) = (fieldnames(typeof(result))..., table_names(document_of(result))...)
+function Base.getproperty(result::Result, name::Symbol)
+    hasfield(typeof(result), name) && return getfield(result, name)
+    return name === :warnings ? String.(document_of(result)[:warnings]) : table(result, name)
+end
+
+Base.propertynames(result::Result) = (fieldnames(typeof(result))..., :warnings, map(first, lists_in(document_of(result)))...)
 
 Base.show(io::IO, profile::Profile) = print(io, "Kernscope.Profile(", repr(profile.path), ")")
 Base.show(io::IO, comparison::Comparison) = print(io, "Kernscope.Comparison(", comparison.before, ", ", comparison.after, ")")
 
 function Base.show(io::IO, ::MIME"text/plain", result::Result)
-    text = sprint(io -> run_command(io, [inputs(result); flags(result.options)]); context=io)
+    text = sprint(io -> run_command(io, [inputs(result); flags(inputs(result)[1:1], result.options)]); context=io)
     print(io, chomp(text))
 end
 

@@ -4,8 +4,8 @@
     Kernscope.attach(; trace=false)
 
 Loads kernscope's library into this process, paused, for [`@profile`](@ref). A runtime finds its
-tools when it starts, so call this before the first use of OpenCL, HIP, Kokkos or OpenMP. CUDA may
-be running already. Under `kernscope run` there is nothing to do.
+tools when it starts, so call this before the first use of OpenCL, HIP, Kokkos or LLVM's OpenMP. CUDA
+and gcc's OpenMP may be running already. Under `kernscope run` there is nothing to do.
 
 With `trace=true`, profiles keep each launch, for the timeline and the table `trace`.
 """
@@ -13,6 +13,7 @@ function attach(; trace::Bool=false)
     RECORDER[] === nothing || return
     library = chomp(output_of(["lib"]))
     ENV["KERNSCOPE_RECORDING"] = mktempdir()
+    ENV["KERNSCOPE_RECORDING_SAMPLES"] = "1"
     trace && (ENV["KERNSCOPE_TRACE"] = "1")
     for name in ("OPENCL_LAYERS", "ROCP_TOOL_LIBRARIES", "OMP_TOOL_LIBRARIES", "KOKKOS_TOOLS_LIBS",
                  "CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH")
@@ -26,7 +27,7 @@ function attach(; trace::Bool=false)
     pause()
     IS_ATTACHED[] = true
     was_loaded("libcuda.so") && ccall(exported("InitializeInjection"), Cint, ())
-    for runtime in filter(was_loaded, ["libpocl", "libamdhip64", "libgomp", "libomp"])
+    for runtime in filter(was_loaded, ["libpocl", "libamdhip64", "libomp"])
         @warn "$runtime was loaded before kernscope, so its kernels may be missing. Call `Kernscope.attach()` first, or start Julia under `kernscope run`."
     end
 end
@@ -34,6 +35,19 @@ end
 const IS_ATTACHED = Ref(false)
 const PROFILES_MADE = Threads.Atomic{Int}(0)
 const PROFILES_UNDER_WAY = Threads.Atomic{Int}(0)
+"What `kernscope_begin_profile` gave, while a profile is under way."
+const SAMPLING_HELPER = Ref(C_NULL)
+
+"Does what `kernscope run` would have done from the start, such as sampling."
+function begin_recording()
+    SAMPLING_HELPER[] = ccall(exported("kernscope_begin_profile"), Ptr{Cvoid}, ())
+    resume()
+end
+
+function end_recording()
+    pause()
+    ccall(exported("kernscope_end_profile"), Cvoid, (Ptr{Cvoid},), SAMPLING_HELPER[])
+end
 
 "The root of every profile, so that two of them can be compared."
 const ROOT_NAME = "@profile"
@@ -54,7 +68,7 @@ function start_profile(; io=nothing, options...)
     attach()
     kept = Dict{Symbol,Any}(options)
     precompile(stop_profile, (StartedProfile,))
-    Threads.atomic_add!(PROFILES_UNDER_WAY, 1) == 0 && IS_ATTACHED[] && resume()
+    Threads.atomic_add!(PROFILES_UNDER_WAY, 1) == 0 && IS_ATTACHED[] && begin_recording()
     name = "$ROOT_NAME $(Threads.atomic_add!(PROFILES_MADE, 1) + 1)"
     numbered, outer = open_region(name; leads=true), PROFILED[]
     PROFILED[] = root = open_region(ROOT_NAME; leads=true)
@@ -65,7 +79,7 @@ function stop_profile(started)
     PROFILED[] = started.outer
     close_region(started.root)
     close_region(started.numbered)
-    Threads.atomic_sub!(PROFILES_UNDER_WAY, 1) == 1 && IS_ATTACHED[] && pause()
+    Threads.atomic_sub!(PROFILES_UNDER_WAY, 1) == 1 && IS_ATTACHED[] && end_recording()
 end
 
 function finish_profile(started, @nospecialize(value))

@@ -6,15 +6,18 @@ struct Call
     types::Any
     "For a launch on a GPU: the call that the device makes."
     on_device::Union{Call,Nothing}
+    "The values, if it was written as a plain call."
+    arguments::Union{Tuple,Nothing}
 end
 
-Call(f, types) = Call(f, types, nothing)
+Call(f, types, on_device=nothing) = Call(f, types, on_device, nothing)
 
 "What `f(arguments...; keywords...)` stands for. An extension adds a method for its kernels."
 call_of(f, arguments...; keywords...) = plain_call(f, arguments, values(keywords))
 
 function plain_call(@nospecialize(f), @nospecialize(arguments), @nospecialize(keywords))
-    return isempty(keywords) ? Call(f, Base.typesof(arguments...)) : Call(Core.kwcall, Base.typesof(keywords, f, arguments...))
+    isempty(keywords) && return Call(f, Base.typesof(arguments...), nothing, arguments)
+    return Call(Core.kwcall, Base.typesof(keywords, f, arguments...))
 end
 
 "A quoted expression."

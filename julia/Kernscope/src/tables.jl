@@ -1,7 +1,7 @@
 # The lists in the command's JSON, as named tuples of columns. Tables.jl takes those as they are.
 
-"The columns of a table that has no rows to tell them."
-const USUAL_COLUMNS = (name=String[], file=String[], line=Int64[], var"function"=String[], calls=Int64[], total_ns=Int64[])
+"The columns of an empty table that `export` does not have."
+const USUAL_COLUMNS = [:name, :file, :line, :function, :calls, :total_ns]
 
 plain(value) = value
 plain(list::Vector) = map(plain, list)
@@ -18,19 +18,28 @@ function flattened!(all::Vector, rows, parent=missing)
 end
 
 function columns(rows::Vector)
-    isempty(rows) && return map(copy, USUAL_COLUMNS)
     first(rows)[:children] isa Vector && return columns(flattened!([], rows))
     names = unique(member.first for row in rows for member in row.list)
     return (; (name => [plain(row[name]) for row in rows] for name in names)...)
 end
 
-"The keys of a document that hold tables."
-function table_names(document::Members)
+"The name and the rows of each table in a document."
+function lists_in(document::Members)
     is_table(value) = value isa Vector && all(row -> row isa Members, value)
-    return [key for (key, value) in document.list if is_table(value) && !(key in (:warnings, :command))]
+    lists = Pair{Symbol,Vector}[key => value for (key, value) in document.list if is_table(value) && !(key in (:warnings, :command, :work))]
+    # These are null where a report cannot say.
+    if any(it -> it.first === :balance, document.list)
+        push!(lists, :ranks => document[:balance] === missing ? [] : document[:balance][:ranks])
+        document[:breakdown] === missing && push!(lists, :breakdown => [])
+    end
+    return lists
 end
 
-function table_in(document::Members, name::Symbol)
-    name in table_names(document) && return columns(document[name])
-    throw(ArgumentError("there is no table `$name`; there are $(join(table_names(document), ", "))"))
+"`names_if_empty()` gives the columns where there are no rows to tell them."
+function table_in(document::Members, name::Symbol, names_if_empty=() -> USUAL_COLUMNS)
+    lists = lists_in(document)
+    at = findfirst(it -> it.first === name, lists)
+    at === nothing && throw(ArgumentError("there is no table `$name`; there are $(join(map(first, lists), ", "))"))
+    rows = lists[at].second
+    return isempty(rows) ? (; (column => [] for column in names_if_empty())...) : columns(rows)
 end

@@ -22,6 +22,32 @@ pub struct Caller<'a> {
     pub device_ns: u64,
 }
 
+/// What a table calls a [`Caller`].
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct CallerLabel<'a> {
+    pub kind: &'static str,
+    pub name: &'a str,
+    pub file: Option<&'a str>,
+    pub line: Option<u32>,
+}
+
+impl<'a> Caller<'a> {
+    /// A function with the line of its call, or a launch with its site.
+    pub fn label(&self, named: &'a Named) -> CallerLabel<'a> {
+        match self.step {
+            CallStep::Function { name, file } => {
+                CallerLabel { kind: "function", name, file, line: self.line }
+            }
+            CallStep::Launch { node } => CallerLabel {
+                kind: named.profile.nodes[node].identity.kind.name(),
+                name: named.short_name(node),
+                file: named.site(node).file.as_deref(),
+                line: named.site(node).line,
+            },
+        }
+    }
+}
+
 /// One step of the way from `main` to a launch.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 #[expect(missing_docs, reason = "the names say it all")]

@@ -21,7 +21,7 @@ mod variants;
 
 pub use accounting::{Accounting, accounting};
 pub use breakdown::{Breakdown, TimeCategory, breakdown};
-pub use callers::{CallStep, Caller, callers};
+pub use callers::{CallStep, Caller, CallerLabel, callers};
 pub use doubts::doubts;
 pub use every_gap::{TracedGaps, traced_gaps};
 pub use functions::{FunctionEntry, FunctionTimes, functions};

@@ -26,10 +26,12 @@ pub fn warnings(kernels: &[Pair]) -> Vec<String> {
         module.reach(&starts, |_| false).into_iter().map(|index| module.item(index))
     }))
     .collect();
+    // The Julia package, which gives the call graph, has compared the objects itself.
+    let is_from_package = || sides[1].iter().any(|kernel| kernel.method_number().is_some());
     let found = [
         (sides.iter().flatten().any(reads_unlisted_constants), NO_CONSTANTS),
         (used.iter().any(|item| item.lacks_data), NO_DATA),
-        (used.iter().any(|item| has_addresses(item)), ADDRESSES),
+        (used.iter().any(|item| has_addresses(item)) && !is_from_package(), ADDRESSES),
     ];
     found.into_iter().filter(|&(is_found, _)| is_found).map(|(_, text)| text.to_owned()).collect()
 }

@@ -2,6 +2,7 @@
 //!
 //! The Python package writes `PID.typed` beside its recording. That is a JSON object from the name
 //! under which Python compiled the code to its `name` for people, such as `In[3]`, and its `text`.
+//! If Python was not given the start of that text, `lines_before` says how many lines it missed.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
@@ -17,18 +18,22 @@ const EXTENSION: &str = "typed";
 struct TypedCode {
     name: String,
     text: String,
+    #[serde(default)]
+    lines_before: u32,
 }
 
 /// Renames such frames, and keeps the text of the code that they are in.
 pub(super) fn name_frames(folder: &Path, profile: &mut Profile) {
     let typed = read(folder);
     let mut names: HashMap<&str, String> = HashMap::new();
-    for file in profile.frames.iter_mut().filter_map(|frame| frame.file.as_mut()) {
+    for frame in &mut profile.frames {
+        let Some(file) = &mut frame.file else { continue };
         let Some((compiled_as, Some(code))) = typed.get_key_value(file.as_str()) else { continue };
         let name = names.entry(compiled_as).or_insert_with(|| {
             // Each kernel of a run counts its cells from 1.
             let mut name = code.name.clone();
-            while profile.sources.contains_key(&name) {
+            while profile.sources.get(&name).is_some_and(|it| it.text.as_ref() != Some(&code.text))
+            {
                 name.push('\'');
             }
             let mark = SourceMark { text: Some(code.text.clone()), ..SourceMark::default() };
@@ -36,6 +41,7 @@ pub(super) fn name_frames(folder: &Path, profile: &mut Profile) {
             name
         });
         file.clone_from(name);
+        frame.line = frame.line.map(|line| line.saturating_add(code.lines_before));
     }
 }
 

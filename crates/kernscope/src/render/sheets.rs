@@ -1,7 +1,7 @@
 //! The views of a report as tables, for `export`.
 
 use kernscope_analysis::findings::{self, Finding};
-use kernscope_analysis::views::{self, CallStep, Caller, FunctionEntry, FunctionTimes, IdleRow};
+use kernscope_analysis::views::{self, Caller, FunctionEntry, FunctionTimes, IdleRow};
 use kernscope_formats::export::{Columns, Sheet};
 use kernscope_profile::Kind;
 use kernscope_profile::named::Named;
@@ -107,21 +107,13 @@ fn lines<'a>(named: &'a Named) -> Sheet<'a> {
 
 fn callers<'a>(named: &'a Named) -> Sheet<'a> {
     let rows: Vec<(u64, Caller)> = (0..).zip(views::callers(named)).collect();
-    // Its kind, name, file and line.
-    let subject = |caller: &Caller<'a>| match caller.step {
-        CallStep::Function { name, file } => ("function", name, file, caller.line),
-        CallStep::Launch { node } => {
-            let (kind, site) = (named.profile.nodes[node].identity.kind, named.site(node));
-            (kind.name(), named.short_name(node), site.file.as_deref(), site.line)
-        }
-    };
     Columns::new(&rows)
         .integer("id", |&(id, _)| Some(id))
         .integer("parent_id", |(_, caller)| caller.parent.map(u64::from))
-        .text("kind", |(_, caller)| Some(subject(caller).0))
-        .text("name", |(_, caller)| Some(subject(caller).1))
-        .text("file", |(_, caller)| subject(caller).2)
-        .integer("line", |(_, caller)| subject(caller).3.map(u64::from))
+        .text("kind", |(_, caller)| Some(caller.label(named).kind))
+        .text("name", |(_, caller)| Some(caller.label(named).name))
+        .text("file", |(_, caller)| caller.label(named).file)
+        .integer("line", |(_, caller)| caller.label(named).line.map(u64::from))
         .integer("self_ns", |(_, caller)| Some(caller.host_ns))
         .integer("device_ns", |(_, caller)| Some(caller.device_ns))
         .finish()

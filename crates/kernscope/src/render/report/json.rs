@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
-use kernscope_analysis::views::{self, Accounting, Figure, FunctionEntry, FunctionTimes};
+use kernscope_analysis::views::{
+    self, Accounting, Caller, CallerLabel, Figure, FunctionEntry, FunctionTimes,
+};
 use kernscope_profile::named::{Branch, Clock, Named, Row};
 use kernscope_profile::{Ending, Kind, Launch, Shape};
 use serde::Serialize;
@@ -38,6 +40,7 @@ struct JsonReport<'a> {
     api_calls: Vec<JsonRow<'a>>,
     tree: Vec<JsonBranch<'a>>,
     functions: Vec<JsonFunction<'a>>,
+    callers: Vec<JsonCaller<'a>>,
     memory: Vec<JsonSpace<'a>>,
     metadata: &'a BTreeMap<String, String>,
     origin: crate::render::origin::JsonOrigin,
@@ -127,6 +130,18 @@ struct JsonBranch<'a> {
 }
 
 #[derive(Serialize)]
+struct JsonCaller<'a> {
+    id: u32,
+    parent_id: Option<u32>,
+    kind: &'static str,
+    name: &'a str,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    self_ns: u64,
+    device_ns: u64,
+}
+
+#[derive(Serialize)]
 struct JsonSpace<'a> {
     space: &'a str,
     peak_bytes: u64,
@@ -152,6 +167,7 @@ struct JsonLaunch<'a> {
     grid: Option<Vec<u64>>,
     block: Option<Vec<u64>>,
     bytes: Option<u64>,
+    parent: Option<&'a str>,
 }
 
 /// Writes every view but the trace, which is large and comes only when it is the one asked for.
@@ -193,6 +209,7 @@ pub fn write(
         api_calls,
         tree: branches(named, &tree, spreads),
         functions: functions.iter().map(|it| function(named, it, spreads)).collect(),
+        callers: callers(named),
         memory: (profile.memory.iter())
             .map(|(space, usage)| JsonSpace {
                 space,
@@ -264,6 +281,15 @@ fn branches<'a>(
     level.iter().map(convert).collect()
 }
 
+fn callers<'a>(named: &'a Named) -> Vec<JsonCaller<'a>> {
+    let convert = |(id, caller): (u32, Caller<'a>)| {
+        let CallerLabel { kind, name, file, line } = caller.label(named);
+        let Caller { parent: parent_id, host_ns: self_ns, device_ns, .. } = caller;
+        JsonCaller { id, parent_id, kind, name, file, line, self_ns, device_ns }
+    };
+    (0..).zip(views::callers(named)).map(convert).collect()
+}
+
 fn launch<'a>(named: &'a Named, launch: &Launch, ranks: &[u32]) -> JsonLaunch<'a> {
     let node = launch.node as usize;
     JsonLaunch {
@@ -283,6 +309,7 @@ fn launch<'a>(named: &'a Named, launch: &Launch, ranks: &[u32]) -> JsonLaunch<'a
         grid: trace::dimensions(launch.grid),
         block: trace::dimensions(launch.block),
         bytes: launch.bytes,
+        parent: named.profile.nodes[node].identity.parent.map(|it| named.short_name(it as usize)),
     }
 }
 

@@ -33,6 +33,7 @@ fn samples_idle_time_and_findings_are_tables_as_in_the_json() {
     let (sampled, traced) = (sandbox.path("p.ksp"), fixture("pytorch.json"));
     let tables = [
         (&sampled, "lines", "file line function via cpu_ns samples in_kernel blocked_ns"),
+        (&sampled, "callers", "id parent_id kind name file line self_ns device_ns"),
         (&sampled, "breakdown", "category total_ns"),
         (&sampled, "parts", "kind name line calls total_ns samples"),
         (&sampled, "findings", "rule text advice line approximate gain_ns"),
