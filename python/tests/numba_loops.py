@@ -18,7 +18,8 @@ def relax(cells):
             cells[i] /= 2
     cells = shifted(cells)  # @shift
     cells = numpy.sqrt(cells[1:])  # @root
-    return cells[1:].max()  # @most
+    ramp = numpy.arange(7)  # @ramp
+    return cells[1:].max() + ramp[1]  # @most
 
 
 @numba.njit(parallel=True, cache=True)

@@ -73,6 +73,29 @@ class Notebook(InFolder):
             "profile", self.cell("%%kernscope\nassert key == 'x'")["text/plain"]
         )
 
+    def test_a_line_is_where_the_notebook_shows_it(self):
+        self.start_kernel()
+        mark = "def {0}():\n    with kernscope.region('{0}'): pass"
+        self.cell("\n\n" + mark.format("padded"))
+        self.cell("%%capture\n\n" + mark.format("captured"))
+        self.cell("import kernscope")
+        self.cell(
+            "%%kernscope p\n%time 0\npadded(); captured()\n%time 0\n"
+            + "with kernscope.region('own'): pass"
+        )
+        self.cell("p.save('p.ksp')")
+        profile = kernscope.load(self.folder / "p.ksp")
+        self.assertEqual(
+            {it["name"]: (it["file"], it["line"]) for it in profile.tree.rows()},
+            {
+                "profile": ("In[4]", 1),
+                "padded": ("In[1]", 4),
+                "captured": ("In[2]", 4),
+                "own": ("In[4]", 5),
+            },
+        )
+        self.assertIn("%time 0", profile._repr_html_())
+
     def test_cells_are_named_under_run_with_no_import(self):
         self.start_kernel(COMMAND, "run", "--no-report", "-o", "p.ksp", "--")
         self.cell(SPIN.lstrip())

@@ -12,6 +12,7 @@ class Numba(InFolder):
         loops = [("fill", "prange", 3), ("halve", "prange", 6), ("shift", "stencil", 3)]
         loops += [
             ("root", "array expression", 3),
+            ("ramp", "arange", 3),
             ("most", "max", 3),
             ("slow", "prange", 1),
         ]
@@ -56,3 +57,39 @@ class Numba(InFolder):
         )
         self.assertIn("data loaded", ran.stdout)
         self.assertLessEqual(set(alone.splitlines()), set(ran.stdout.splitlines()))
+
+    def test_an_unknown_release_loses_lines_and_still_compiles(self):
+        source = self.script("""
+            import numba, numpy
+            from numba.parfors import parfor_lowering
+            from numba.stencils.stencilparfor import StencilPass
+
+            # Two private functions, as another release might have them.
+            make = StencilPass._mk_stencil_parfor
+            del StencilPass._mk_stencil_parfor
+            import kernscope
+            StencilPass._mk_stencil_parfor = make
+            shifted = numba.stencil(lambda cells: cells[-1])
+
+            def relax(cells):
+                for i in numba.prange(len(cells)):  # @fill
+                    cells[i] = i
+                return shifted(cells)[2]
+
+            def loops():
+                compiled = numba.njit(parallel=True)(relax)
+                compiled(numpy.zeros(9))
+                with kernscope.profile() as p:
+                    assert compiled(numpy.zeros(9)) == 1
+                return {it["name"]: it["line"] for it in p.kernels.rows()}
+
+            print(sorted(loops().items()))
+            lower = parfor_lowering._lower_parfor_parallel
+            parfor_lowering._lower_parfor_parallel = lambda a, b: lower(lowerer=a, parfor=b)
+            print(loops())
+        """)
+        ran = self.execute(sys.executable, "app.py", NUMBA_THREADING_LAYER="workqueue")
+        known = [("numba prange", marked_line(source, "fill")), ("numba stencil", None)]
+        self.assertEqual(ran.stdout.splitlines(), [str(known), "{}"])
+        self.assertIn("some of its loops have no line", ran.stderr)
+        self.assertIn("its loops are not kernels of their own", ran.stderr)

@@ -25,6 +25,10 @@ class Results(InFolder):
         self.assertEqual(polars.DataFrame(profile.kernels)["total_ns"].sum(), total_ns)
         self.assertEqual(str(profile.tree.to_pandas().parent_id.dtype), "Int64")
 
+    def test_an_empty_table_has_its_own_columns(self):
+        lines = kernscope.load(TRACE).lines.to_pandas()
+        self.assertEqual(lines[["line", "via", "cpu_ns"]].shape, (0, 3))
+
     def test_options_are_the_commands(self):
         names = kernscope.load(TRACE).kernels["name"]
         self.assertEqual(

@@ -66,7 +66,7 @@ end
 
 function Base.getproperty(result::Result, name::Symbol)
     hasfield(typeof(result), name) && return getfield(result, name)
-    return name === :warnings ? String.(document_of(result)[:warnings]) : table(result, name)
+    return name === :warnings ? Vector{String}(document_of(result)[:warnings]) : table(result, name)
 end
 
 Base.propertynames(result::Result) = (fieldnames(typeof(result))..., :warnings, map(first, lists_in(document_of(result)))...)

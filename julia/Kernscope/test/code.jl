@@ -81,6 +81,31 @@ end
     @test occursin(r"changed .*cpu_square!", printed(io -> @code_diff type=type io=io old(a; count=4) new(a; count=4)))
 end
 
+const WEIGHTS, OTHER_WEIGHTS = [1.0, 2.0], [1.0, 3.0]
+for (name, weights) in (:weight => :WEIGHTS, :other_weight => :OTHER_WEIGHTS)
+    @eval @noinline $name(i) = @inbounds $weights[i]
+    @eval $(Symbol(:twice_, name))(i) = 2 * $name(i)
+end
+for name in (:Tabled, :CopyOfTabled)
+    @eval module $name
+        const WEIGHTS = [1.0, 2.0]
+        weight(i) = @inbounds WEIGHTS[i]
+    end
+end
+hello() = "hello"
+goodbye() = "goodbye"
+box_half!(box) = (box[] = 0.5; nothing)
+box_third!(box) = (box[] = 0.3; nothing)
+
+@testset "objects behind addresses at the $type level" for type in (:llvm, :native)
+    io, box = devnull, Ref{Any}()
+    @test occursin("goodbye", printed(io -> @code_diff type io hello() goodbye()))
+    @test !@code_diff type io callees=false hello() goodbye()
+    @test !@code_diff type io box_half!(box) box_third!(box)
+    @test occursin("calls other_weight, which changed", printed(io -> @code_diff type io twice_weight(1) twice_other_weight(1)))
+    @test @code_diff type io Tabled.weight(1) CopyOfTabled.weight(1)
+end
+
 @testset "another process has the same code" begin
     script = """using Kernscope
         f(x) = x isa String ? throw(ArgumentError("text")) : println(x, :done)
@@ -123,6 +148,8 @@ end
 @testset "errors" begin
     @test_throws "none of these" @code_for "not code"
     @test_throws "type must be" @code_for type=:machine minus(1, 2)
+    @test_throws "no single method of `minus` takes (Int64)" @code_for type=:typed minus(1)
+    @test_throws "no method of `minus` takes keywords" @code_for type=:lowered minus(1, 2; by=3)
     @test_throws "takes 2" macroexpand(@__MODULE__, :(@code_diff minus(1, 2)))
     withenv("KERNSCOPE" => "no-such-kernscope") do
         @test_throws "was not found" @code_for minus(1, 2)

@@ -35,6 +35,9 @@ steps(count) = foreach(_ -> (@region "step" launch(ODD_NAME)), 1:count)
     @test isequal(after.tree.parent_id, [missing, 0, 1]) && after.tree.calls == [1, 5, 5]
     @test isempty(after.copies.line) && :api_calls in propertynames(after)
     @test Kernscope.table(after, :tree; exclude="step").name == ["@profile", ODD_NAME]
+    @test Kernscope.table(after, :tree; exclude=["step", "other"]).name == ["@profile", ODD_NAME]
+    @test isempty(after.ranks.working_ns) && isempty(after.copies.bytes) && after.warnings isa Vector{String}
+    @test Kernscope.flags(["report"], (within=:time_step, rank=nothing)) == ["--within=time_step"]
     @test occursin("└ step", repr(MIME"text/plain"(), after))
     @test occursin(r"^<iframe [^<]*srcdoc=\"&lt;!doctype html>[^<\"]*\"></iframe>$"i, repr(MIME"text/html"(), after))
 
@@ -51,4 +54,19 @@ steps(count) = foreach(_ -> (@region "step" launch(ODD_NAME)), 1:count)
     end
     @test_throws "no table `kernel`" before.kernel
     @test_throws "no option `veiw`" Kernscope.@profile veiw=:tree error("ran")
+end
+
+@noinline function count_roots(count)
+    total = 0.0
+    for i in 1:count total += sqrt(i) end
+    return total
+end
+
+@testset "a profile has samples without `run`" begin
+    count_roots(1)
+    profile = Kernscope.@profile io=devnull count_roots(100_000_000)
+    lines = profile.lines
+    slowest = argmax(lines.cpu_ns)
+    @test (lines.function[slowest], lines.line[slowest]) == ("count_roots", only(methods(count_roots)).line + 2)
+    @test "count_roots" in profile.callers.name
 end

@@ -86,6 +86,8 @@ fn ranks_and_runs_get_rows_and_a_trace_has_parents() {
     let first = ["0 step  ", "1 omp parallel step 0", "2 omp thread omp parallel 1"];
     let second = ["3 step  ", "4 omp parallel step 3", "5 omp thread omp parallel 4"];
     assert_eq!(trace, [first, second].concat());
+    let launches = sandbox.ok("kernscope report job --view trace --json").out;
+    assert_eq!(serde_json::from_str::<Value>(&launches).unwrap()["trace"][0]["parent"], "step");
 
     sandbox.ok("kernscope export job --format ksp --exclude step -o part.ksp");
     let report: Value =
