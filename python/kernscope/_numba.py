@@ -153,7 +153,10 @@ def _describe(function: Any, loop: Any) -> tuple[str, _Site]:
         case ("prange", "internal", ((str(name), *_), place)) if place:
             name = name.strip('"')
         case ("stencil" as name, *_):
-            place = getattr(loop, "kernscope_call", None)
+            try:
+                place = loop.kernscope_call
+            except (AttributeError, KeyError):
+                place = None
         case ("prange" | "pndindex" as name, *_):
             place = loop.loc
         case _:

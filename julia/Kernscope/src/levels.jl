@@ -77,6 +77,8 @@ end
 function print_llvm(io, f, types; options...)
     # The whole module holds the constants, but also a wrapper for dynamic calls.
     text = sprint(io -> InteractiveUtils.code_llvm(io, f, types; debuginfo=:source, dump_module=true, options...))
+    # LLVM takes an alignment from an object's address, where any above 16 is chance.
+    text = replace(text, r"inttoptr \(i64 \d{10,} to [^\n]*, align \K\d+" => it -> min(parse(Int, it), 16))
     print(io, replace(text, r"^define [^\n]*@\"?jfptr_.*?^}$"ms => ""))
 end
 

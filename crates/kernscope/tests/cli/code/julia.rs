@@ -25,9 +25,14 @@ fn test_package(julia: &str, copy: &str) {
         julia.display(),
         examples()
     ));
-    for expected in
-        ["Kernscope tests passed", "smooth at heat.jl:4", "\"smooth\"", "fmul", "Float32"]
-    {
+    for expected in [
+        "Kernscope tests passed",
+        "smooth at heat.jl:4",
+        "most samples at line",
+        "\"smooth\"",
+        "fmul",
+        "Float32",
+    ] {
         assert!(log.contains(expected), "no `{expected}` in {log}");
     }
 }
