@@ -26,6 +26,8 @@ pub(crate) struct Process {
     /// The thread whose open region adopts the work of idle threads, and that region.
     pub lead_thread: AtomicU32,
     pub lead_region: AtomicU32,
+    /// The open region of the lead task, which gets the samples of threads that are in no other.
+    pub lead_task_region: AtomicU32,
     /// Whether a device has timed the work of a kernel that delegates.
     pub has_delegated: AtomicBool,
 }
@@ -40,6 +42,7 @@ impl Process {
             device_times: Mutex::default(),
             lead_thread: AtomicU32::new(std::process::id()),
             lead_region: AtomicU32::new(0),
+            lead_task_region: AtomicU32::new(0),
             has_delegated: AtomicBool::new(false),
         }
     }

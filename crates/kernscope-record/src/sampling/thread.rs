@@ -270,7 +270,10 @@ impl ThreadSampler {
             copied: &Copying::new(None, self.copies),
             now_ns,
             scope: match place.innermost() {
-                0 => Process::started().map_or(0, |it| it.lead_region.load(Relaxed)),
+                0 => Process::started().map_or(0, |it| match it.lead_region.load(Relaxed) {
+                    0 => it.lead_task_region.load(Relaxed),
+                    region => region,
+                }),
                 node => node,
             },
             is_lead,

@@ -148,6 +148,7 @@ impl Thread {
         // Any other task may leave the thread without a word, so its region gets no samples.
         if task == tasks.lead {
             self.task_region = scope.inside.parent;
+            process.lead_task_region.store(self.task_region, Relaxed);
         }
         self.publish_scope();
         self.publish(self.region());
@@ -190,6 +191,7 @@ impl Thread {
         if region.task == tasks.lead {
             let outer = tasks.regions.get(&region.outer);
             self.task_region = outer.map_or(0, |outer| outer.scope.inside.parent);
+            self.process.lead_task_region.store(self.task_region, Relaxed);
         }
         if let Some(node) = region.scope.node.filter(|_| region.covered > 0) {
             let others = tasks.holder(node.id(), false);
