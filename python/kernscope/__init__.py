@@ -18,6 +18,7 @@ if sys.version_info[:2] < (3, 10):  # noqa: UP036
 
 from . import _imports, _typed
 from ._regions import pause, region, resume
+from ._work import kernel_work, region_work
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -57,11 +58,13 @@ __all__ = [
     "Table",
     "attach",
     "compare",
+    "kernel_work",
     "load",
     "load_ipython_extension",
     "pause",
     "profile",
     "region",
+    "region_work",
     "resume",
 ]
 

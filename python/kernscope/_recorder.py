@@ -8,6 +8,7 @@ from ctypes import (
     CFUNCTYPE,
     PYFUNCTYPE,
     c_char_p,
+    c_int64,
     c_size_t,
     c_uint32,
     c_uint64,
@@ -28,6 +29,9 @@ class _Interface(ctypes.Structure):
         ("repeat", c_void_p),
         ("pause", CFUNCTYPE(None)),
         ("resume", CFUNCTYPE(None)),
+        ("unused", c_void_p * 7),
+        ("kernel_work", PYFUNCTYPE(None, c_int64, c_int64, c_void_p)),
+        ("region_work", PYFUNCTYPE(None, c_int64, c_int64)),
     )
 
 
@@ -40,6 +44,10 @@ class Recorder:
         self.library = library
         self._begin, self.end = table.begin, table.end
         self.pause, self.resume = table.pause, table.resume
+        # The table of an older command ends sooner.
+        self.kernel_work = self.region_work = lambda *_: None
+        if table.size >= ctypes.sizeof(table):
+            self.kernel_work, self.region_work = table.kernel_work, table.region_work
         self.thread_id = threading.get_ident
         # The recorder knows a site by its address, so none is ever freed.
         self._sites: dict[tuple[str, str, int], _WrittenSite] = {}

@@ -2,6 +2,7 @@
 //!
 //! - [`Environment`] is what a snapshot, a lock file or a pasted report says; [`probe`] describes
 //!   this machine, and [`Diff`] compares two environments.
+//! - [`peak`] is how fast a processor or a device can move and compute.
 //! - [`pins`] says whether a project's holds survive an update and reach its users.
 //! - [`bisect`] searches versions and lock files with any [`bisect::Test`].
 //!
@@ -24,8 +25,10 @@ mod lines;
 mod manager;
 mod managers;
 mod mismatch;
+mod opencl_loader;
 mod package;
 mod paste;
+pub mod peak;
 mod pin;
 pub mod pins;
 pub mod probe;

@@ -97,6 +97,7 @@ pub fn encode(profile: &Profile) -> postcard::Result<Vec<u8>> {
         memory: profile.memory.clone(),
         metadata: profile.metadata.clone(),
         warnings: profile.warnings.clone(),
+        peaks: profile.peaks.clone(),
         omissions: profile.omissions.clone(),
         code: profile.code.clone(),
         workers: profile.workers.counts(),

@@ -263,6 +263,7 @@ fn add_facts(whole: &mut Profile, mut part: Profile) {
             whole.ending = part.ending;
         }
     }
+    whole.peaks.absorb(part.peaks);
     whole.code.append(&mut part.code);
     whole.sources.append(&mut part.sources);
     part.devices.iter_mut().for_each(|device| device.rank += position);

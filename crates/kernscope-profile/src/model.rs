@@ -12,6 +12,7 @@ use crate::code::{Code, KeptModule};
 use crate::measured::{Measured, StoredNode};
 use crate::omissions::Omissions;
 use crate::origin::RunOrigin;
+use crate::peaks::Peaks;
 use crate::samples::{SampleShares, StackSamples};
 use crate::shares::Shares;
 use crate::trace::Trace;
@@ -79,6 +80,9 @@ pub struct Profile {
     pub sum_of: Vec<usize>,
     /// The machine and packages.
     pub environment: Option<Environment>,
+    /// How fast its processors and devices can be.
+    #[serde(skip_serializing_if = "Peaks::is_empty")]
+    pub peaks: Peaks,
     /// What went wrong while recording or importing.
     pub warnings: Vec<String>,
     /// What is missing from the figures. Add to it with [`Profile::leave_out`].

@@ -60,6 +60,17 @@ impl Role {
     }
 }
 
+/// What a call into a GPU's runtime starts on the device, apart from copies.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Starts {
+    /// No kernel.
+    Nothing,
+    /// One kernel.
+    Kernel,
+    /// Any number of kernels.
+    Graph,
+}
+
 /// One sort of event of one runtime. Declare it as a `static`: its address is its identity.
 #[derive(Debug)]
 pub struct Category {
@@ -71,16 +82,18 @@ pub struct Category {
     pub kind: Kind,
     /// How it nests with other kernels.
     pub role: Role,
+    /// For calls whose kernels are known only once a device reports them: tells by a call's name.
+    pub starts: Option<fn(&[u8]) -> Starts>,
 }
 
 impl Category {
     /// A category with no [`Role`].
     pub const fn new(runtime: &'static str, operation: &'static str, kind: Kind) -> Self {
-        Category { runtime, operation, kind, role: Role::Plain }
+        Category { runtime, operation, kind, role: Role::Plain, starts: None }
     }
 
     /// A category of kernels.
     pub const fn kernel(runtime: &'static str, operation: &'static str, role: Role) -> Self {
-        Category { runtime, operation, kind: Kind::Kernel, role }
+        Category { runtime, operation, kind: Kind::Kernel, role, starts: None }
     }
 }

@@ -110,6 +110,7 @@ tags!(
     AwaitedCounts = 14,
     SampledFrame = 15,
     JitNames = 16,
+    WorkTally = 19,
     DeviceTotals = 20,
     IdleTally = 21
 );
@@ -291,6 +292,39 @@ pub(crate) struct Device {
     /// In nanoseconds.
     pub timed: Tally,
     pub buckets: Buckets,
+}
+
+/// The work that one thread has declared for one node.
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct WorkTally {
+    pub node: u64,
+    pub calls: u64,
+    /// The sums, each with its low word first.
+    pub bytes: [u64; 2],
+    pub flops: [u64; 2],
+    /// The bytes and operations of the first call, and how many calls had others.
+    pub first: [u64; 2],
+    pub unlike_first: u64,
+    /// For a region: the times of those calls. A kernel's node has no others.
+    pub region_ticks: Tally,
+}
+
+impl WorkTally {
+    /// In place of a node: it counts the declarations for kernels, whatever became of them.
+    pub const OF_DECLARATIONS: u32 = u32::MAX;
+
+    pub fn add(&mut self, bytes: u64, flops: u64) {
+        for (sum, amount) in [(&mut self.bytes, bytes), (&mut self.flops, flops)] {
+            let (low, carry) = sum[0].overflowing_add(amount);
+            *sum = [low, sum[1] + u64::from(carry)];
+        }
+        if self.calls == 0 {
+            self.first = [bytes, flops];
+        }
+        self.unlike_first += u64::from(self.first != [bytes, flops]);
+        self.calls += 1;
+    }
 }
 
 /// The launches of a runtime whose device reports them later. Tail: the runtime's name.

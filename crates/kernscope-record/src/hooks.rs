@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub use crate::awaited::{Awaited, Loss};
-pub use crate::category::{Category, Kind, Role};
+pub use crate::category::{Category, Kind, Role, Starts};
 pub use crate::clock::Instant;
 pub use crate::device::DeviceSlot;
 pub use crate::fork::ForkSafe;
@@ -13,7 +13,7 @@ pub use crate::shield::shielded;
 #[cfg(feature = "site-name")]
 pub use crate::site_name::{SiteName, name_site};
 pub use crate::stack::{Hint, WrittenSite, language};
-pub use crate::thread::{Launch, Opened, ThreadContext, Ticket, Token};
+pub use crate::thread::{Launch, Opened, ThreadContext, Ticket, Token, has_declared_work};
 
 use crate::guest::lock;
 use crate::ledger::Ledger;
@@ -265,6 +265,13 @@ pub fn freed(space: &[u8], bytes: u64) {
 /// Stores a fact about the run.
 pub fn declare(key: &[u8], value: &[u8]) {
     with_ledger(|ledger, recording| ledger.declare(recording, key, value));
+}
+
+/// Says that `runtime` has used a device of this name, which has these `attributes`.
+pub fn describe_device(runtime: &str, name: &[u8], attributes: &[u32]) {
+    let key = [crate::settings::USED_DEVICE_KEY, runtime.as_bytes(), b" ", name].concat();
+    let attributes: Vec<String> = attributes.iter().map(u32::to_string).collect();
+    declare(&key, attributes.join(" ").as_bytes());
 }
 
 /// Puts a sentence, without its full stop, among the report's warnings, with how often it came.

@@ -11,7 +11,7 @@ use crate::clock::Instant;
 use crate::device::DeviceSlot;
 use crate::hooks;
 use crate::stack::{Hint, WrittenSite};
-use crate::thread::{Launch, Token, local};
+use crate::thread::{Amounts, Launch, Token, local};
 pub use crate::thread::{OTHER_TASKS, OWN_TASK, RunningTask};
 
 /// The sorts of scope that [`Interface::begin`] takes.
@@ -74,6 +74,11 @@ pub struct Interface {
     ) -> u64,
     /// Ends such a region, on any thread.
     pub end_in_task: extern "C" fn(token: u64),
+    /// Says what the next kernel that this thread launches will do. With `running`, only a kernel of
+    /// the running task counts. A negative amount counts as 0.
+    pub kernel_work: extern "C" fn(bytes: i64, flops: i64, running: Option<RunningTask>),
+    /// Adds to the work of this call of the innermost region.
+    pub region_work: extern "C" fn(bytes: i64, flops: i64),
 }
 
 /// This copy of the recorder.
@@ -92,6 +97,8 @@ pub static INTERFACE: Interface = Interface {
     site_name,
     begin_in_task,
     end_in_task,
+    kernel_work,
+    region_work,
 };
 
 /// # Safety
@@ -166,6 +173,18 @@ unsafe extern "C" fn begin_in_task(
 extern "C" fn end_in_task(token: u64) {
     let now = Instant::now();
     local::with(|thread| thread.end_in_task(Token(token), now));
+}
+
+extern "C" fn kernel_work(bytes: i64, flops: i64, running: Option<RunningTask>) {
+    local::with(|thread| thread.declare_kernel_work(amounts(bytes, flops), running));
+}
+
+extern "C" fn region_work(bytes: i64, flops: i64) {
+    local::with(|thread| thread.declare_region_work(amounts(bytes, flops)));
+}
+
+fn amounts(bytes: i64, flops: i64) -> Amounts {
+    Amounts { bytes: bytes.try_into().unwrap_or(0), flops: flops.try_into().unwrap_or(0) }
 }
 
 extern "C" fn pop() {

@@ -78,6 +78,7 @@ pub use clock::monotonic_ns;
 pub use kernscope_macros::instrument;
 pub use memory::Allocator;
 pub use scopes::{DeviceTime, MacroSite, Parent, Scope, pause, pop, repetitions, resume};
+pub use scopes::{kernel_work, region_work};
 #[cfg(feature = "site-name")]
 pub use site_name::site_name;
 

@@ -199,6 +199,29 @@ pub fn repetitions(count: u64) {
     recorder().inspect(|recorder| (recorder.repeat)(count));
 }
 
+/// Says that the next kernel that this thread launches moves `bytes` and does `flops`
+/// floating-point operations. Reports then show its rates.
+#[inline]
+pub fn kernel_work(bytes: u64, flops: u64) {
+    recorder_of_work().inspect(|it| (it.kernel_work)(signed(bytes), signed(flops), None));
+}
+
+/// Adds to the bytes and the floating-point operations of this call of the innermost region.
+#[inline]
+pub fn region_work(bytes: u64, flops: u64) {
+    recorder_of_work().inspect(|it| (it.region_work)(signed(bytes), signed(flops)));
+}
+
+/// The table of an older kernscope ends before those entries.
+#[inline(always)]
+fn recorder_of_work() -> Option<&'static Interface> {
+    recorder().filter(|it| it.size > std::mem::offset_of!(Interface, region_work))
+}
+
+fn signed(amount: u64) -> i64 {
+    amount.try_into().unwrap_or(i64::MAX)
+}
+
 /// Leaves out what all threads do from now until [`resume`].
 pub fn pause() {
     recorder().inspect(|recorder| (recorder.pause)());

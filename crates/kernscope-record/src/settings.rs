@@ -31,6 +31,11 @@ pub const RANK_KEY: &[u8] = b"kernscope.rank";
 pub const LOST_DEVICE_WORK_KEY: &[u8] = b"kernscope.lost_device_work";
 /// The key of the metadata in which a recording says how many GPUs it used, if several.
 pub const DEVICES_KEY: &[u8] = b"kernscope.devices";
+/// The key of the metadata in which a recording with declared work names its machine.
+pub const MACHINE_KEY: &[u8] = b"kernscope.machine";
+/// What begins the key of the metadata in which a recording describes a device that it used. The
+/// rest is the runtime, a space and the device's name. The value is numbers, with spaces between.
+pub const USED_DEVICE_KEY: &[u8] = b"kernscope.used ";
 /// The file, in the folder of [`RECORDING`], that lists the programs started without the library.
 /// Each line is a process id, a space and a path; or the id alone, if a runtime loaded it after all.
 pub const UNSEEN_FILE: &str = "unseen";

@@ -7,11 +7,12 @@ module kernscope
   implicit none
   private
   public :: kernscope_push, kernscope_pop, kernscope_repetitions, kernscope_pause, kernscope_resume
+  public :: kernscope_kernel_work, kernscope_region_work
 
   ! The start of the library's table, as in kernscope.h.
   type, bind(c) :: interface_table
     integer(c_size_t) :: size
-    type(c_funptr) :: begin, end, pop, repeat, pause, resume
+    type(c_funptr) :: begin, end, pop, repeat, pause, resume, unused(7), kernel_work, region_work
   end type
 
   abstract interface
@@ -28,6 +29,15 @@ module kernscope
     subroutine with_count(count) bind(c)
       import
       integer(c_int64_t), value :: count
+    end subroutine
+    subroutine with_work(bytes, flops) bind(c)
+      import
+      integer(c_int64_t), value :: bytes, flops
+    end subroutine
+    subroutine with_work_and_task(bytes, flops, running_task) bind(c)
+      import
+      integer(c_int64_t), value :: bytes, flops
+      type(c_funptr), value :: running_task
     end subroutine
     subroutine with_nothing() bind(c)
     end subroutine
@@ -94,6 +104,47 @@ contains
     call c_f_procpointer(recorder%repeat, add)
     call add(int(max(count, 0), c_int64_t))
   end subroutine
+
+  ! Says what this thread's next kernel moves and computes. Each is an integer or a real.
+  subroutine kernscope_kernel_work(bytes, flops)
+    class(*), intent(in), optional :: bytes, flops
+    procedure(with_work_and_task), pointer :: declare
+    if (.not. takes_work()) return
+    call c_f_procpointer(recorder%kernel_work, declare)
+    call declare(amount(bytes), amount(flops), c_null_funptr)
+  end subroutine
+
+  ! Adds to what this call of the open region does.
+  subroutine kernscope_region_work(bytes, flops)
+    class(*), intent(in), optional :: bytes, flops
+    procedure(with_work), pointer :: declare
+    if (.not. takes_work()) return
+    call c_f_procpointer(recorder%region_work, declare)
+    call declare(amount(bytes), amount(flops))
+  end subroutine
+
+  ! An older library's table ends sooner.
+  logical function takes_work()
+    type(interface_table) :: whole
+    takes_work = is_recording()
+    if (takes_work) takes_work = recorder%size >= c_sizeof(whole)
+  end function
+
+  integer(c_int64_t) function amount(number)
+    class(*), intent(in), optional :: number
+    amount = 0
+    if (.not. present(number)) return
+    select type (number)
+    type is (integer(c_int32_t))
+      amount = number
+    type is (integer(c_int64_t))
+      amount = number
+    type is (real(c_float))
+      amount = int(number, c_int64_t)
+    type is (real(c_double))
+      amount = int(number, c_int64_t)
+    end select
+  end function
 
   subroutine kernscope_pause()
     if (is_recording()) call call_plain(recorder%pause)

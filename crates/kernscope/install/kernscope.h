@@ -6,6 +6,8 @@
  *   KERNSCOPE_SUBKERNEL(name);   times the rest of the block as one step of a benchmark's kernel
  *   KERNSCOPE_AUTO_LABEL         this line's file::line::function, to label a kernel with
  *   KERNSCOPE_REPETITIONS(n);    says that the open region repeats its work n times
+ *   KERNSCOPE_KERNEL_WORK(bytes, flops);   says what this thread's next kernel moves and computes
+ *   KERNSCOPE_REGION_WORK(bytes, flops);   adds to what this call of the open region does
  *   KERNSCOPE_PAUSE(); KERNSCOPE_RESUME();
  *
  * There is nothing to link (but -ldl before glibc 2.34). Outside `kernscope run` a scope costs a
@@ -33,6 +35,9 @@ typedef struct kernscope_interface {
   void (*repeat)(uint64_t count);
   void (*pause)(void);
   void (*resume)(void);
+  void (*unused[7])(void);
+  void (*kernel_work)(int64_t bytes, int64_t flops, size_t (*running_task)(void));
+  void (*region_work)(int64_t bytes, int64_t flops);
 } kernscope_interface;
 
 enum { KERNSCOPE_SORT_REGION = 0, KERNSCOPE_SORT_SUBKERNEL = 2, KERNSCOPE_SORT_PUSHED = 3 };
@@ -157,6 +162,13 @@ template <class Text> auto kernscope_c_str_(const Text &name) -> decltype(name.c
 #define KERNSCOPE_REPETITIONS(count) KERNSCOPE_CALL_(repeat(count))
 #define KERNSCOPE_PAUSE() KERNSCOPE_CALL_(pause())
 #define KERNSCOPE_RESUME() KERNSCOPE_CALL_(resume())
+
+/* The amounts are evaluated only when they are recorded. An older library's table ends sooner. */
+#define KERNSCOPE_WORK_(call)                                                                      \
+  (kernscope_recorder_() && kernscope_recorder_()->size > offsetof(kernscope_interface, region_work) \
+       ? kernscope_recorder_()->call : (void)0)
+#define KERNSCOPE_KERNEL_WORK(bytes, flops) KERNSCOPE_WORK_(kernel_work((int64_t)(bytes), (int64_t)(flops), NULL))
+#define KERNSCOPE_REGION_WORK(bytes, flops) KERNSCOPE_WORK_(region_work((int64_t)(bytes), (int64_t)(flops)))
 
 /* It works with or without parentheses, since Parthenon's has none. */
 static inline void kernscope_nothing_(void) {}

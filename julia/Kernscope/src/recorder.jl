@@ -12,6 +12,8 @@ struct Recorder
     unused::NTuple{5,Ptr{Cvoid}}
     begin_in_task::Ptr{Cvoid}
     end_in_task::Ptr{Cvoid}
+    kernel_work::Ptr{Cvoid}
+    region_work::Ptr{Cvoid}
 end
 
 const RECORDER = Ref{Union{Nothing,Recorder}}(nothing)

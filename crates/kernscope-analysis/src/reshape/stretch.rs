@@ -121,12 +121,14 @@ fn part_in(stretch: &Range<u64>, launch: &Launch, whole: &Measured) -> Option<Me
     let others = whole.other_threads_ns.zip(whole.host).zip(host).map(|((others_ns, all), ns)| {
         (u128::from(ns) * u128::from(others_ns) / u128::from(all.total_ns.max(1))) as u64
     });
+    let whole_ns = launch.device.or(launch.host).map_or(ns, |span| span.ns);
+    let inside = |bytes: u64| (u128::from(bytes) * u128::from(ns) / u128::from(whole_ns)) as u64;
     let mut part = Measured {
         calls: Some(1),
         host: host.map(Stats::of),
         other_threads_ns: others,
         device: device.map(Stats::of),
-        bytes: launch.bytes,
+        bytes: launch.bytes.map(|bytes| if ns < whole_ns { inside(bytes) } else { bytes }),
         ..Measured::default()
     };
     part.histogram.add(ns);

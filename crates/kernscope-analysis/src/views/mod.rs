@@ -13,6 +13,7 @@ mod late;
 mod lead;
 mod lines;
 mod ranks;
+mod rates;
 mod selector;
 mod spread;
 mod tables;
@@ -34,6 +35,7 @@ pub use lines::{
 };
 pub(crate) use ranks::MeanTimes;
 pub use ranks::{Balance, Basis, Excess, ExcessIn, Load, balance};
+pub use rates::{RateRow, Rates, Roof, copy_rate, rates, roofs};
 pub use selector::{NoSuchKernel, Selector};
 pub use spread::{Figure, Spread, has_ranks, spreads, times_by_rank};
 pub use tables::{TableKind, TimeTable, time_tables};

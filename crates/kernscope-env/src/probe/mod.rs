@@ -3,11 +3,11 @@
 //! Every question runs on a thread of its own, and the caller says how long to wait. A vendor's
 //! tool or a driver's file that hangs costs only its own answer.
 
-mod amd;
+pub(crate) mod amd;
 mod nvidia;
 pub mod opencl;
 mod packages;
-mod system;
+pub(crate) mod system;
 mod toolchain;
 mod variables;
 

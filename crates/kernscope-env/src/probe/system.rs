@@ -15,13 +15,9 @@ pub(super) fn describe(context: &ProbeContext) -> Environment {
     let flags = cpu("flags").or_else(|| cpu("Features")).unwrap_or_default();
     let extensions =
         EXTENSIONS.into_iter().filter(|name| flags.split(' ').any(|flag| flag == *name));
-    let arm_part = cpu("CPU implementer").zip(cpu("CPU part"));
-    let model = (cpu("model name").or_else(|| cpu("cpu")).map(str::to_owned))
-        .or_else(|| arm_part.map(|(maker, part)| format!("implementer {maker}, part {part}")));
-    let threads = cpus.lines().filter(|line| line.starts_with("processor")).count();
-    let memory = field(&read("proc/meminfo"), "MemTotal", ':')
-        .and_then(|total| total.trim_end_matches(" kB").parse::<f64>().ok())
-        .map(|kibibytes| format!("{:.0} GiB", kibibytes / 1024.0 / 1024.0));
+    let (model, threads) = processors(&cpus);
+    let memory = memory_bytes(&read("proc/meminfo"), "MemTotal")
+        .map(|bytes| format!("{:.0} GiB", bytes as f64 / f64::from(1 << 30)));
 
     let mut environment = Environment::default();
     for (name, value) in [
@@ -39,6 +35,20 @@ pub(super) fn describe(context: &ProbeContext) -> Environment {
         environment.add(Section::System, name, &value.unwrap_or_default());
     }
     environment
+}
+
+/// The processors' model and how many threads they have, from the text of `/proc/cpuinfo`.
+pub(crate) fn processors(cpus: &str) -> (Option<String>, usize) {
+    let cpu = |name| field(cpus, name, ':');
+    let arm_part = cpu("CPU implementer").zip(cpu("CPU part"));
+    let model = (cpu("model name").or_else(|| cpu("cpu")).map(str::to_owned))
+        .or_else(|| arm_part.map(|(maker, part)| format!("implementer {maker}, part {part}")));
+    (model, cpus.lines().filter(|line| line.starts_with("processor")).count())
+}
+
+/// A figure in the text of `/proc/meminfo`.
+pub(crate) fn memory_bytes(memory: &str, name: &str) -> Option<u64> {
+    field(memory, name, ':')?.trim_end_matches(" kB").parse::<u64>().ok()?.checked_mul(1024)
 }
 
 fn field<'a>(text: &'a str, name: &str, separator: char) -> Option<&'a str> {

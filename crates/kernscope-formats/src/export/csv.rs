@@ -37,6 +37,7 @@ fn write_rows(mut out: impl Write, sheet: &Sheet) -> io::Result<()> {
         let cell = |(_, values): &(_, Values)| match values {
             Values::Texts(texts) => texts[row].as_deref().map(quoted),
             Values::Integers(numbers) => numbers[row].map(|number| number.to_string()),
+            Values::Reals(numbers) => numbers[row].map(|number| number.to_string()),
             Values::Flags(flags) => Some(flags[row].to_string()),
         };
         let cells: Vec<String> =

@@ -17,6 +17,7 @@ pub struct Sheet<'a> {
 pub(super) enum Values<'a> {
     Texts(Vec<Option<Cow<'a, str>>>),
     Integers(Vec<Option<u64>>),
+    Reals(Vec<Option<f64>>),
     Flags(Vec<bool>),
 }
 
@@ -74,6 +75,12 @@ impl<'a, 'b, Item> Columns<'a, 'b, Item> {
         self
     }
 
+    /// Adds a column of numbers that need not be whole.
+    pub fn real(mut self, name: &'static str, value: impl Fn(&Item) -> Option<f64>) -> Self {
+        self.columns.push((name, Values::Reals(self.items.iter().map(value).collect())));
+        self
+    }
+
     /// The table.
     pub fn finish(self) -> Sheet<'a> {
         Sheet { rows: self.items.len(), columns: self.columns }
@@ -95,6 +102,7 @@ impl<'a> Sheet<'a> {
         let column = |(name, values)| match values {
             Values::Texts(texts) => (name, Values::Texts(texts.into_iter().map(owned).collect())),
             Values::Integers(numbers) => (name, Values::Integers(numbers)),
+            Values::Reals(numbers) => (name, Values::Reals(numbers)),
             Values::Flags(flags) => (name, Values::Flags(flags)),
         };
         Sheet { rows: self.rows, columns: self.columns.into_iter().map(column).collect() }

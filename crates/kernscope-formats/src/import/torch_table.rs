@@ -6,7 +6,7 @@
 
 use std::collections::HashSet;
 
-use kernscope_profile::{Identity, Kind, Lack, Profile, merge};
+use kernscope_profile::{DoneOn, Identity, Kind, KnownWork, Lack, Profile, merge};
 
 use crate::reading::table::{TableRun, summary};
 use crate::reading::text::number::{Decimal, duration};
@@ -25,6 +25,8 @@ struct OptionalColumns {
     has_device: bool,
     /// Whether one name has a row for each shape or stack.
     is_grouped: bool,
+    /// How many operations one in the column of `with_flops` stands for.
+    flop_unit: Option<u64>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -35,6 +37,8 @@ struct OperatorRow<'a> {
     own_host_ns: i128,
     host_ns: u64,
     own_device_ns: u64,
+    /// With that of the operators in it.
+    device_ns: u64,
     /// Its shapes or its stack.
     rest: &'a str,
 }
@@ -83,7 +87,15 @@ fn columns(line: &str) -> Option<OptionalColumns> {
         before_calls: device_words + 2 * between.matches(" mem").count(),
         has_device,
         is_grouped: after_calls.contains("shapes") || after_calls.contains("location"),
+        flop_unit: flop_unit(after_calls),
     })
+}
+
+/// From a title such as `total mflops`.
+fn flop_unit(titles: &str) -> Option<u64> {
+    let prefix = titles.split_once("total ")?.1.split_once("flops")?.0;
+    let power = ["", "k", "m", "g", "t", "p"].iter().position(|it| *it == prefix)?;
+    Some(1000u64.pow(power as u32))
 }
 
 fn scan<'a>(lines: &[TextLine<'a>]) -> Result<Vec<OperatorTable<'a>>, Cause> {
@@ -143,6 +155,7 @@ fn row(line: &str, start: usize, columns: OptionalColumns) -> Option<OperatorRow
         own_host_ns: signed(cells.get(1)?.1)?,
         host_ns: time(3)?,
         own_device_ns: if columns.has_device { time(5)? } else { 0 },
+        device_ns: if columns.has_device { time(7).unwrap_or(0) } else { 0 },
         rest: figures[offset + calls.len()..].trim(),
     })
 }
@@ -164,6 +177,18 @@ fn shortfall(total_ns: u64, times: impl Iterator<Item = i128>) -> i128 {
 impl OperatorRow<'_> {
     fn is_on_device(&self) -> bool {
         self.host_ns == 0 && self.own_device_ns > 0
+    }
+
+    /// Its count is the one number with three decimals after the calls and any shapes.
+    fn work(&self, columns: OptionalColumns) -> Option<KnownWork> {
+        let is_count = |word: &&str| word.rfind('.').is_some_and(|at| at + 4 == word.len());
+        let mut counts = self.rest.split([' ', '\t', '|']).filter(is_count);
+        let flops = counts.find_map(Decimal::plain)?.value() * columns.flop_unit? as f64;
+        let (ns, on) = match self.device_ns {
+            0 => (self.host_ns, DoneOn::Host),
+            ns => (ns, DoneOn::Device),
+        };
+        KnownWork::new(self.calls, ns, [None, Some(flops)], on)
     }
 
     /// Whether a person could have given the name. Compilers' and drivers' are not such.
@@ -200,7 +225,9 @@ impl<'a> OperatorTable<'a> {
                 true => names::api(row.name, None),
                 false => names::range(&row.name.replace("ProfilerStep*", "ProfilerStep"), PYTORCH),
             };
-            node(identity, row, row.host_ns)
+            let mut node = node(identity, row, row.host_ns);
+            node.measured.work = row.work(self.columns);
+            node
         }));
         run.add_rows(nodes, !self.columns.is_grouped, None);
         run.note_missing(missing_ns);

@@ -117,6 +117,14 @@ pub fn is_copying_graph() -> bool {
     this_threads_call().depth.get() > 0 && this_threads_call().purpose.get() == Purpose::CopyGraph
 }
 
+/// Makes calls of the library's own, which are not to be taken for the program's.
+pub fn unrecorded(calls: impl FnOnce()) {
+    let depth = &this_threads_call().depth;
+    let before = depth.replace(depth.get() + 1);
+    calls();
+    depth.set(before);
+}
+
 /// Ends this thread's call, of whose exit the runtime will not tell.
 pub fn abandon() {
     let call = this_threads_call();
@@ -294,9 +302,15 @@ impl Calls {
     }
 }
 
+/// A bit for each device that has reported work.
+static SEEN: AtomicU64 = AtomicU64::new(0);
+
+pub fn used_devices() -> u64 {
+    SEEN.load(Relaxed)
+}
+
 /// A node sums all devices' times, so `compare` must know how many there were.
 fn count_device(lane: Lane) {
-    static SEEN: AtomicU64 = AtomicU64::new(0);
     let Some(bit) = lane.device.checked_sub(1).map(|id| 1 << (id % u64::BITS)) else { return };
     if SEEN.load(Relaxed) & bit == 0 {
         let count = (SEEN.fetch_or(bit, Relaxed) | bit).count_ones();

@@ -5,6 +5,7 @@
 
 use std::sync::OnceLock;
 
+use kernscope_record::hooks::{Category, Kind, Starts};
 use memchr::memmem;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -87,6 +88,20 @@ impl Purpose {
     #[inline(always)]
     pub fn waits(self) -> bool {
         matches!(self, Purpose::Wait | Purpose::BlockingTransfer)
+    }
+}
+
+/// The category of a runtime's calls.
+pub const fn calls_of(runtime: &'static str) -> Category {
+    Category { starts: Some(starts), ..Category::new(runtime, "call", Kind::Api) }
+}
+
+fn starts(function: &[u8]) -> Starts {
+    match str::from_utf8(function) {
+        Ok(name) if Purpose::of(name) != Purpose::Launch => Starts::Nothing,
+        Ok(name) if name.contains("Graph") || name.contains("Multi") => Starts::Graph,
+        Ok(_) => Starts::Kernel,
+        Err(_) => Starts::Nothing,
     }
 }
 

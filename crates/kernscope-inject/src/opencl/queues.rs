@@ -1,9 +1,9 @@
 //! Turns profiling on for every queue, and hides that from a program that did not ask for it.
 
 use std::collections::HashMap;
-use std::ffi::c_void;
+use std::ffi::{CStr, c_void};
 
-use kernscope_record::hooks::{ForkSafe, Lane};
+use kernscope_record::hooks::{self as record, ForkSafe, Lane};
 
 use super::answer;
 use super::calls::index;
@@ -12,6 +12,7 @@ use super::lower::{self, below, succeeded};
 const PROPERTIES: usize = 0x1093;
 const PROPERTIES_ARRAY: usize = 0x1098;
 const COMPUTE_UNITS: usize = 0x1002;
+const DEVICE_NAME: usize = 0x102b;
 const PROFILING_ENABLE: usize = 1 << 1;
 const ON_DEVICE: usize = 1 << 2;
 
@@ -39,6 +40,8 @@ unsafe fn register(queue: usize, device: usize, asked: Option<Vec<usize>>) -> us
     if queue != 0 {
         // SAFETY: the caller's promise makes the device valid.
         let units = unsafe { lower::query(index::clGetDeviceInfo, device, COMPUTE_UNITS) };
+        // SAFETY: likewise.
+        unsafe { describe(device, units.unwrap_or(0)) };
         let queues = &mut *QUEUES.lock();
         queues.created = queues.created.wrapping_add(1);
         if !queues.devices.contains(&device) {
@@ -49,6 +52,19 @@ unsafe fn register(queue: usize, device: usize, asked: Option<Vec<usize>>) -> us
         queues.by_handle.insert(queue, Queue { lane, compute_units: units.unwrap_or(0), asked });
     }
     queue
+}
+
+/// Names the device in the recording, so that its peak can be looked up.
+///
+/// # Safety
+/// `device` is valid.
+unsafe fn describe(device: usize, compute_units: u32) {
+    let mut name = [0u8; 1024];
+    let arguments = [device, DEVICE_NAME, name.len() - 1, name.as_mut_ptr() as usize, 0];
+    // SAFETY: the caller's promise; the buffer is larger than the size that is given.
+    unsafe { below(index::clGetDeviceInfo, &arguments) };
+    let name = CStr::from_bytes_until_nul(&name).unwrap_or_default();
+    record::describe_device("OpenCL", name.to_bytes(), &[compute_units]);
 }
 
 /// The queue's lane, and its device's compute units. They are unknown if an extension made it.

@@ -1,18 +1,22 @@
 //! What a node measured. The table below is the one list of metrics.
 //!
 //! A row gives a metric's name, its type, and the rule by which it is merged and divided. With
-//! `shared as NAME`, each rank of a job also keeps its own total of it. The profile's JSON, a
+//! `shared as NAME`, each rank of a job also keeps its own total of it, and with `kept as NAME` its
+//! own whole value. The profile's JSON, a
 //! rank's digest, the mean of several runs and the rows of a report all follow from the table.
 
 mod rules;
 mod shape;
 mod table;
+mod work;
 
 use crate::histogram::Histogram;
 use crate::stats::Stats;
 pub(crate) use rules::divided;
 use rules::{Count, Distinct, Distribution, Least, Most, Times, Total};
 pub use shape::{MAX_SHAPES, Shape};
+use work::Rated;
+pub use work::{DoneOn, KnownWork};
 
 table::metrics! {
     /// How often it ran.
@@ -37,7 +41,10 @@ table::metrics! {
     #[serde(skip_serializing_if = "Histogram::is_empty")]
     histogram: Histogram = Distribution;
     /// The bytes that it moved.
-    bytes: Option<u64> = Total;
+    bytes: Option<u64> = Total, shared as bytes;
+    /// For a kernel or a region: its calls whose bytes or operations are known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    work: Option<KnownWork> = Rated, kept as work;
     /// For a region: how often it repeats its work in all, if the program says.
     #[serde(skip_serializing_if = "Option::is_none")]
     repetitions: Option<u64> = Total;

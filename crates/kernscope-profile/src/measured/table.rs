@@ -1,7 +1,7 @@
 //! Makes `Measured` and `Share`, and all that is done to each metric, of the table of metrics.
 
 macro_rules! metrics {
-    ($($(#[$attribute:meta])* $name:ident: $type:ty = $rule:ty $(, shared as $share:ident)?;)*) => {
+    ($($(#[$attribute:meta])* $name:ident: $type:ty = $rule:ty $(, shared as $share:ident)? $(, kept as $kept:ident)?;)*) => {
         /// What a node measured. Host and device time are two clocks, and are never added.
         #[derive(Debug, Clone, Default, PartialEq, serde::Serialize)]
         pub struct Measured {
@@ -34,6 +34,10 @@ macro_rules! metrics {
                 #[doc = concat!("The rank's total of [`Measured::", stringify!($name), "`].")]
                 pub $share: Option<u64>,
             )?)*
+            $($(
+                #[doc = concat!("The rank's own [`Measured::", stringify!($name), "`].")]
+                pub $kept: $type,
+            )?)*
         }
 
         impl Measured {
@@ -50,7 +54,11 @@ macro_rules! metrics {
 
             /// These figures, as one rank's part of the node at this index.
             pub fn share(&self, node: u32) -> Share {
-                Share { node, $($($share: <$rule as rules::Shared<$type>>::total(&self.$name),)?)* }
+                Share {
+                    node,
+                    $($($share: <$rule as rules::Shared<$type>>::total(&self.$name),)?)*
+                    $($($kept: self.$name,)?)*
+                }
             }
 
             /// Each metric in turn, with no names, for a digest.
@@ -70,17 +78,20 @@ macro_rules! metrics {
             /// Adds the rank's part of the same node in another run, or from another thread.
             pub fn merge(&mut self, other: Share) {
                 $($(self.$share = <$rule as rules::Shared<$type>>::add(self.$share, other.$share);)?)*
+                $($(<$rule as rules::Rule<$type>>::merge(&mut self.$kept, &other.$kept);)?)*
             }
 
             /// Turns the sum of several runs into the mean of one.
             pub fn divide(&mut self, runs: u64) {
                 $($(self.$share = self.$share.map(|total| rules::divided(total, runs));)?)*
+                $($(<$rule as rules::Rule<$type>>::divide(&mut self.$kept, runs);)?)*
             }
 
             /// What is known of the rank alone: its totals, and not the spread of a call.
             pub fn measured(&self) -> Measured {
                 Measured {
                     $($($name: <$rule as rules::Shared<$type>>::of_total(self.$share, self.calls),)?)*
+                    $($($name: self.$kept,)?)*
                     ..Measured::default()
                 }
             }

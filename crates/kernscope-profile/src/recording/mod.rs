@@ -8,6 +8,7 @@ mod labels;
 mod latest;
 mod lives;
 mod naming;
+mod peaks;
 mod process;
 mod ranks;
 mod samples;
@@ -15,6 +16,7 @@ mod tally;
 mod teams;
 mod typed_code;
 mod untimed;
+mod work;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};

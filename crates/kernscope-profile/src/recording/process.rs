@@ -53,6 +53,7 @@ pub(super) fn add<'a>(
     process.add_facts();
     let RecordedProcess { builder, shares, placed, .. } = &mut process;
     let in_teams = teams::add(recording, builder, shares, |id| placed.get(&id)?.index);
+    super::work::add(recording, builder, shares, |id| placed.get(&id)?.index);
     let sampled = samples::add(recording, builder, namer, shares, |id| placed.get(&id)?.holder);
     super::devices::add(recording, end_ns, builder, &sampled.leads_places, |id| {
         placed.get(&id)?.index
@@ -315,7 +316,7 @@ impl<'a> RecordedProcess<'a> {
             self.builder
                 .add_memory(labels::text(name).into_owned(), Memory { peak_bytes, allocations });
         }
-        let metadata = self.recording.metadata.iter();
+        let metadata = self.recording.metadata.iter().filter(|it| !super::peaks::is_its_key(it.0));
         for &(key, value) in metadata.filter(|(key, _)| ![RANK_KEY, DEVICES_KEY].contains(key)) {
             if key == LOST_DEVICE_WORK_KEY {
                 self.builder

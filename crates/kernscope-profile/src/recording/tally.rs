@@ -193,6 +193,7 @@ impl ProcessSum {
         self.builder.profile.metadata.append(&mut part.metadata);
         part.warnings.into_iter().for_each(|warning| self.builder.warn(warning));
         self.builder.profile.omissions.absorb(part.omissions);
+        self.builder.profile.peaks.absorb(part.peaks);
         self.facts.absorb(other.facts);
     }
 

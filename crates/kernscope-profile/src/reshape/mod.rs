@@ -35,6 +35,7 @@ pub fn replace_nodes(
                     node,
                     calls: if is_kernel { own.calls } else { Some(0) },
                     device_ns: None,
+                    work: None,
                     ..own
                 }
             });

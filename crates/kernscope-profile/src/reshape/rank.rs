@@ -7,6 +7,7 @@ use crate::model::{Gaps, Node, Profile, Rank};
 /// Keeps only the rank at `index` of [`Profile::ranks`]. A share has counts and sums, so the spread
 /// of a call becomes unknown.
 pub fn keep_rank(profile: &mut Profile, index: usize) {
+    profile.peaks.ranks_on_a_node = Some(profile.ranks_on_a_node());
     let mut rank = profile.ranks.swap_remove(index);
     let mut own: Vec<Option<Share>> = vec![None; profile.nodes.len()];
     for share in rank.shares.iter() {

@@ -2,6 +2,7 @@
 
 mod samples;
 mod stored;
+mod work;
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -15,6 +16,7 @@ use crate::category::Kind;
 use crate::format::{self, Header, Lane, LaunchShape, Place, Record, Tally};
 pub use samples::{RecordedSamples, SampledStack};
 pub use stored::Stored;
+pub use work::RecordedWork;
 
 /// Why a file is not a readable recording.
 #[derive(Debug, thiserror::Error)]
@@ -82,6 +84,9 @@ pub struct Recording<'a> {
     pub script_frames: HashMap<u64, ReadScriptFrame<'a>>,
     /// Parents come before their children. A running process may have one that was not yet read.
     pub nodes: Vec<RecordedNode<'a>>,
+    pub work: Vec<RecordedWork>,
+    /// How often a kernel's work was declared, whether or not a kernel came.
+    pub kernel_declarations: u64,
     /// Each space's name, peak bytes and allocations.
     pub memory: Vec<(&'a [u8], u64, u64)>,
     pub metadata: Vec<(&'a [u8], &'a [u8])>,
@@ -255,6 +260,9 @@ impl<'a> RecordingReader<'a> {
             format::DeviceTotals::TAG => self.recording.devices.push(split(record)?.0),
             format::IdleTally::TAG => self.recording.idle.push(split(record)?.0),
             format::NodeShape::TAG => self.sizes.push(split(record)?.0),
+            format::WorkTally::TAG => {
+                work::add(&mut self.recording, split(record)?.0, self.header.tick_length)?
+            }
             format::NodeHistogram::TAG => {
                 let (format::NodeHistogram { node, buckets }, _) = split(record)?;
                 self.spreads.insert(node, buckets);

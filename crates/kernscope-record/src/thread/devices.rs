@@ -6,7 +6,8 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use bytemuck::Zeroable;
 
-use super::{Launch, Thread, ThreadContext, Token, stamp};
+use super::{Amounts, Launch, Thread, ThreadContext, Token, declared, stamp};
+use crate::category::Kind;
 use crate::clock::Instant;
 use crate::device::DeviceSlot;
 use crate::device_timeline::{HostCall, nanoseconds};
@@ -53,12 +54,17 @@ impl Thread {
         start: Instant,
         end: Instant,
     ) -> Option<DeviceSlot> {
+        let is_unusual = self.usual_depth == 0;
+        let declared = is_unusual.then(|| self.take_declaration(&work, self.context())).flatten();
         if pause::leaves_out(self.process) {
             pause::count_entry(self.process, work.label);
             return None;
         }
         let (around, stack) = (self.context(), self.stack(work.hint));
-        let (slot, holder) = self.device_work(around, stack, work, start.0..end.0);
+        let (slot, holder) = match declared {
+            Some(amounts) => self.declared_work(around, stack, work, start.0..end.0, amounts),
+            None => self.device_work(around, stack, work, start.0..end.0),
+        };
         self.finished(holder, stack, call, start.0..end.0);
         Some(slot)
     }
@@ -98,7 +104,13 @@ impl Thread {
 
     pub fn redeem(&mut self, ticket: Ticket, work: Launch) -> DeviceSlot {
         let stack = Known { stack: ticket.stack, leaf: 0 };
-        let (mut slot, _) = self.device_work(ticket.around, stack, work, ticket.tick..ticket.tick);
+        let ticks = ticket.tick..ticket.tick;
+        let may_be_declared = declared::has_declared_work() && work.category.kind == Kind::Kernel;
+        let amounts = may_be_declared.then(|| declared::take_reported(ticket.thread, ticket.tick));
+        let (mut slot, _) = match amounts.flatten() {
+            Some(amounts) => self.declared_work(ticket.around, stack, work, ticks, amounts),
+            None => self.device_work(ticket.around, stack, work, ticks),
+        };
         slot.launch.thread = ticket.thread;
         if let Some(event) = slot.event {
             // SAFETY: the record is valid for ever, and only this thread writes this field.
@@ -143,6 +155,22 @@ impl Thread {
         let event = self.event(around.owner, work.bytes);
         stamp(event, ticks.start, ticks.end);
         (self.slot(around.owner, event, ticks), around.parent)
+    }
+
+    /// Like `device_work`, for a kernel that was declared to do `amounts`.
+    #[inline(never)]
+    fn declared_work(
+        &mut self,
+        around: ThreadContext,
+        stack: Known,
+        work: Launch,
+        ticks: Range<u64>,
+        amounts: Amounts,
+    ) -> (DeviceSlot, u32) {
+        let place = self.declared_place(around);
+        let (slot, node) = self.device_work(place, stack, work, ticks);
+        self.count_kernel_work(node, amounts);
+        (slot, node)
     }
 
     fn slot(&mut self, node: u32, event: Option<NonNull<Event>>, ticks: Range<u64>) -> DeviceSlot {

@@ -46,7 +46,7 @@ impl Thread {
         now: Instant,
         complaint: &'static str,
     ) -> Token {
-        let Some(innermost) = self.open.last().filter(|it| is_it(it) && !it.began_paused) else {
+        let Some(innermost) = self.open.last().filter(|it| is_it(it) && !it.ends_unusually) else {
             return self.close_unusual(is_it, now, complaint);
         };
         let OpenScope { token, category, node, event, start, .. } = *innermost;
@@ -73,7 +73,7 @@ impl Thread {
         self.place.scope.store(scope, Relaxed);
     }
 
-    /// Ends a scope that is not the innermost, or that began in a pause.
+    /// Ends a scope that is not the innermost, that began in a pause, or that declared its work.
     #[cold]
     #[inline(never)]
     fn close_unusual(
@@ -102,6 +102,7 @@ impl Thread {
             Some(node) => {
                 self.nodes.close(&self.process.recording, node, scope.start, now.0);
                 stamp(scope.event, scope.start, now.0);
+                self.count_region_work(scope.token, node.id(), now.0.saturating_sub(scope.start));
             }
             None => {}
         }

@@ -130,6 +130,7 @@ unsafe extern "C" fn detach(_: *mut c_void) {
         thread.open.clear();
     }
     (thread.regions_left_out, thread.team) = Default::default();
+    thread.forget_declarations();
     let mut idle = IDLE.lock();
     if idle.try_reserve(1).is_ok() {
         idle.push(thread);

@@ -1,5 +1,6 @@
 //! One thread's open scopes, and where in the tree each new one goes.
 
+mod declared;
 mod devices;
 mod ending;
 pub(crate) mod local;
@@ -22,6 +23,8 @@ use crate::process::Process;
 use crate::stack::{Hint, Known, Recorded, Stacks};
 use crate::writer::RecordWriter;
 use crate::{clock, pause, rarely};
+use declared::Declarations;
+pub use declared::{Amounts, has_declared_work};
 pub use devices::Ticket;
 pub use tasks::{OTHER_TASKS, OWN_TASK, RunningTask};
 use team::Teamwork;
@@ -48,6 +51,8 @@ struct OpenScope {
     /// The innermost region at or around it.
     region: u32,
     began_paused: bool,
+    /// Whether it began in a pause, or has declared its work.
+    ends_unusually: bool,
 }
 
 pub(crate) struct Thread {
@@ -56,6 +61,9 @@ pub(crate) struct Thread {
     id: u32,
     last_token: u64,
     open: Vec<OpenScope>,
+    /// A launch takes the usual path only below this depth, which is 0 in a traced run and while a
+    /// declaration awaits its kernel. One comparison then serves for all three.
+    usual_depth: usize,
     /// Regions pushed past [`MAX_DEPTH`] and not yet popped.
     regions_left_out: u64,
     stacks: Stacks<Recorded>,
@@ -68,6 +76,7 @@ pub(crate) struct Thread {
     /// Where samples go while no scope is open: the region of the lead task, if it runs here.
     task_region: u32,
     team: Teamwork,
+    declared: Declarations,
 }
 
 // SAFETY: the records that it points to are its own, and valid for ever.
@@ -80,6 +89,7 @@ impl Thread {
             id: 0,
             last_token: 0,
             open: Vec::with_capacity(MAX_DEPTH),
+            usual_depth: declared::usual_depth(process),
             regions_left_out: 0,
             stacks: Stacks::new(Recorded::new(process)),
             nodes: Nodes::new(&process.labels),
@@ -88,6 +98,7 @@ impl Thread {
             place: beacon::own_place(),
             task_region: 0,
             team: Teamwork::default(),
+            declared: Declarations::default(),
         }
     }
 
@@ -100,9 +111,8 @@ impl Thread {
         let Launch { category, label, hint, bytes } = launch;
         self.stacks.start_here(hint);
         let around = self.context();
-        let is_usual = self.open.len() < MAX_DEPTH
+        let is_usual = self.open.len() < self.usual_depth
             && !around.absorbs(category)
-            && !self.process.recording.is_traced
             && !clock::is_stopped()
             && bytes == 0;
         if !is_usual {
@@ -163,18 +173,24 @@ impl Thread {
             self.warn(TOO_DEEP);
             return (LEFT_OUT, true);
         }
+        let declared = self.take_declaration(&launch, around);
         if around.absorbs(category) || !self.has_room_for_scope() {
             return (self.enter(category, around), true);
         }
         let is_paused = pause::leaves_out(self.process);
         // SAFETY: the caller's promise.
         let stack = unsafe { self.stacks.identify_start(launch.hint, self.likely_stack()) };
-        let node = self.node(around.parent, stack, launch);
+        let of_kernel = declared.filter(|_| category.kind == Kind::Kernel);
+        let place = if of_kernel.is_some() { self.declared_place(around) } else { around };
+        let node = self.node(place.parent, stack, launch);
+        of_kernel.inspect(|&amounts| self.count_kernel_work(node.id(), amounts));
         if launch.bytes > 0 && !is_paused {
             node.add_amount(launch.bytes);
         }
         let event = if is_paused { None } else { self.event(node.id(), launch.bytes) };
-        (self.open(category, node, around, event, is_paused).token, false)
+        let token = self.open(category, node, around, event, is_paused).token;
+        declared.filter(|_| of_kernel.is_none()).inspect(|&amounts| self.keep_for_report(amounts));
+        (token, false)
     }
 
     #[inline(always)]
@@ -204,6 +220,7 @@ impl Thread {
             inside,
             region,
             began_paused,
+            ends_unusually: began_paused,
         });
         self.last_token = token.0;
         node.open(start);
@@ -236,6 +253,7 @@ impl Thread {
             inside,
             region,
             began_paused: false,
+            ends_unusually: false,
         });
         self.place.scope.store(inside.parent, Relaxed);
         token

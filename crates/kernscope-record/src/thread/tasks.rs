@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::fast::FixedState;
 
-use super::{Launch, MAX_DEPTH, OpenScope, TOO_DEEP, Thread, ThreadContext, Token, local};
+use super::{Amounts, Launch, MAX_DEPTH, OpenScope, TOO_DEEP, Thread, ThreadContext, Token, local};
 use crate::category::{Category, Kind};
 use crate::clock::Instant;
 use crate::fork::ForkSafe;
@@ -78,6 +78,7 @@ struct TaskRegion {
     /// When those last changed, and for how long before that only other tasks' were open.
     changed_at: u64,
     covered: u64,
+    declared: Option<Amounts>,
 }
 
 impl TaskRegion {
@@ -166,6 +167,7 @@ impl Thread {
             other_children,
             changed_at,
             covered,
+            declared: None,
         };
         tasks.regions.insert(scope.token, region);
         tasks.innermost.insert(task, scope.token);
@@ -198,8 +200,21 @@ impl Thread {
         // As the thread's innermost scope, it ends like any other.
         if self.has_room_for_scope() {
             self.open.push(region.scope);
+            region.declared.inspect(|&amounts| self.add_to_innermost(amounts));
             self.end(token, now);
         }
+    }
+
+    /// Adds to the work of the running task's own region, if that is its innermost scope.
+    pub(super) fn declare_in_task(&self, amounts: Amounts) -> bool {
+        let add = || {
+            let mut held = TASKS.lock();
+            let tasks = held.as_mut().filter(|it| ptr::eq(it.process, self.process))?;
+            let region = tasks.regions.get_mut(tasks.innermost.get(&(tasks.running)())?)?;
+            let sum = region.declared.unwrap_or_default().plus(amounts);
+            (!self.has_scope_in(region)).then(|| region.declared = Some(sum))
+        };
+        are_followed() && add().is_some()
     }
 
     /// Where the running task's work goes, unless one of the thread's own scopes has a better claim.

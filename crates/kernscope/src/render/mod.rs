@@ -10,6 +10,7 @@ pub mod html;
 pub mod json;
 mod markdown;
 mod origin;
+pub mod peaks;
 pub mod pins;
 pub mod progress;
 pub(crate) mod prose;

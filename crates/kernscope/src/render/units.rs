@@ -77,6 +77,23 @@ pub fn bytes(bytes: u64) -> String {
     }
 }
 
+/// Bytes a second, such as `12.5 GB/s`. Rates are in powers of ten, as data sheets give them.
+pub fn byte_rate(per_second: f64) -> String {
+    rate(per_second, "B/s")
+}
+
+/// Floating-point operations a second, such as `9.75 TFLOP/s`.
+pub fn flop_rate(per_second: f64) -> String {
+    rate(per_second, "FLOP/s")
+}
+
+fn rate(per_second: f64, unit: &str) -> String {
+    const PREFIXES: [&str; 6] = ["", "k", "M", "G", "T", "P"];
+    let in_unit = |power: usize| per_second / 1000f64.powi(power as i32);
+    let power = (0..5).find(|&power| in_unit(power) < 999.5).unwrap_or(5);
+    format!("{} {}{unit}", three_digits(in_unit(power)), PREFIXES[power])
+}
+
 /// `part` as a share of `whole`, such as `58.0%`; blank when there is no whole.
 pub fn percent(part: f64, whole: f64) -> String {
     if whole > 0.0 { format!("{:.1}%", 100.0 * part / whole) } else { String::new() }

@@ -15,6 +15,7 @@ mod interrupt;
 mod lib;
 mod man;
 mod page_options;
+mod peak;
 mod pins;
 mod programs;
 mod report;
@@ -56,6 +57,7 @@ enum Verb {
     Scaling(scaling::Arguments),
     Export(export::Arguments),
     Code(code::Arguments),
+    Peak(peak::Arguments),
     Env(env::Arguments),
     Pins(pins::Arguments),
     Bisect(Box<bisect::Arguments>),
@@ -74,6 +76,7 @@ impl Cli {
             Verb::Scaling(arguments) => scaling::execute(arguments),
             Verb::Export(arguments) => export::execute(arguments),
             Verb::Code(arguments) => code::execute(arguments),
+            Verb::Peak(arguments) => peak::execute(arguments),
             Verb::Env(arguments) => env::execute(arguments),
             Verb::Pins(arguments) => pins::execute(arguments),
             Verb::Bisect(arguments) => bisect::execute(*arguments),

@@ -121,6 +121,13 @@ struct CUevent_st { uint64_t at, worked_ns; };
 CUresult cuInit(unsigned flags) { return CALL(DRIVER, cuInit, if (!is_real_time++) load_tool()); }
 CUresult cuDriverGetVersion(int *version) { return *version = CUDA_VERSION, 0; }
 CUresult cuDeviceGet(CUdevice *device, int number) { return CALL(DRIVER, cuDeviceGet, *device = number); }
+CUresult cuDeviceGetName(char *name, int size, CUdevice device) { return CALL(DRIVER, cuDeviceGetName, snprintf(name, size, "Stand-in A100")); }
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+  static const int a100[CU_DEVICE_ATTRIBUTE_MAX] = {
+      [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 8, [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = 108, [CU_DEVICE_ATTRIBUTE_CLOCK_RATE] = 1410000,
+      [CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE] = 1215000, [CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH] = 5120};
+  return CALL(DRIVER, cuDeviceGetAttribute, *value = a100[attribute]);
+}
 CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) { return CALL(DRIVER, cuDevicePrimaryCtxRetain, *context = (CUcontext)&graph); }
 CUresult cuDevicePrimaryCtxRelease(CUdevice device) { return CALL(DRIVER, cuDevicePrimaryCtxRelease_v2, destroy_context()); }
 CUresult cuCtxSetCurrent(CUcontext context) { return CALL(DRIVER, cuCtxSetCurrent, status = context != (CUcontext)&graph); }

@@ -21,6 +21,7 @@ const GROUP_ROWS: usize = 1 << 17;
 
 const BOOLEAN: usize = 0;
 const INT64: usize = 2;
+const DOUBLE: usize = 5;
 const BYTE_ARRAY: usize = 6;
 const OPTIONAL: usize = 1;
 const UTF8: usize = 0;
@@ -79,6 +80,7 @@ fn physical_type(values: &Values) -> usize {
     match values {
         Values::Texts(_) => BYTE_ARRAY,
         Values::Integers(_) => INT64,
+        Values::Reals(_) => DOUBLE,
         Values::Flags(_) => BOOLEAN,
     }
 }
@@ -116,6 +118,11 @@ impl<W: Write> Pages<W> {
                     PLAIN,
                     numbers.iter().flatten().flat_map(bytes).collect(),
                 )
+            }
+            Values::Reals(numbers) => {
+                let numbers = &numbers[rows];
+                let data = numbers.iter().flatten().flat_map(|number| number.to_le_bytes());
+                (numbers.iter().map(Option::is_some).collect(), PLAIN, data.collect())
             }
             Values::Flags(flags) => {
                 let packed = |flags: &[bool]| {

@@ -2,6 +2,7 @@
 
 pub mod cali;
 mod metric;
+mod rajaperf;
 mod record;
 pub mod report;
 pub mod split;

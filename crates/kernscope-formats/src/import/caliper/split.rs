@@ -110,6 +110,9 @@ pub fn read(bytes: &[u8]) -> Result<Profile, Cause> {
         }
         tally.add(context, &mut figures)?;
     }
+    if let Some(command) = document.globals.get("cmdline") {
+        tally.qualify(&mut RecordContext::default(), "cmdline", &text(command));
+    }
     let globals = document.globals.iter().filter(|(name, _)| super::is_shareable(name));
     tally.globals = globals.map(|(name, value)| (name.clone(), text(value))).collect();
     tally.finish()

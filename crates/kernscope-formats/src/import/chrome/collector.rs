@@ -176,6 +176,9 @@ impl Collector {
         }
         if class == EventClass::Operator {
             self.add_call_stack(event, thread, start_ns, ns);
+            if let Some(flops) = super::flops::of_call(event.name, event.arguments) {
+                self.timeline.count_flops(thread, Slice { start_ns, ns, tag, role }, flops);
+            }
         }
     }
 

@@ -5,6 +5,7 @@
 
 mod collector;
 mod event;
+mod flops;
 mod hip;
 mod lanes;
 mod python;
@@ -72,7 +73,9 @@ pub fn read(input: Input, options: Options) -> Result<Profile, Cause> {
         }
         other => other.map(|()| None)?,
     };
+    let is_host_alone = collector.timeline.forget_flops_of_launches();
     let mut profile = collector.finish(options)?;
+    profile.warnings.extend(is_host_alone.then(|| flops::HOST_ALONE.into()));
     if let Some(place) = cut {
         profile.leave_out(
             Lack::PartOfRun,

@@ -7,9 +7,11 @@ use std::collections::HashMap;
 
 use kernscope_profile::{Shape, Stats};
 
+use super::counters::{Counters, counter_named};
 use super::{DURATIONS, LaunchReport, REGISTERS, SOURCE};
 use crate::reading::table::{ColumnIndex, Dialect, TableRow, TableRun, TextTable};
-use crate::reading::text::number::WrittenUnit;
+use crate::reading::text::first_word;
+use crate::reading::text::number::{Decimal, WrittenUnit};
 use crate::reading::{Cause, names};
 
 pub const METRICS: Dialect = Dialect {
@@ -28,9 +30,15 @@ pub const METRICS: Dialect = Dialect {
 fn read(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
     let column = |key| table.column(&[key]);
     let (metric, value) = (column("metricname"), table.column(&["metricvalue", "average"]));
+    let unit = column("metricunit");
     let keys = ["id", "processid", "kernelname", "device", "gridsize", "blocksize"].map(column);
     let mut entries: Vec<LaunchReport> = Vec::new();
     let mut indices = HashMap::new();
+    let unit_of = |column: usize| table.header.units[column].as_deref().unwrap_or_default();
+    let titles = table.header.titles.iter().enumerate();
+    let counter_columns: Vec<(usize, &str)> = titles
+        .filter_map(|(at, title)| Some((at, counter_named(first_word(title).0, unit_of(at))?)))
+        .collect();
     for row in table.rows() {
         let key = keys.map(|column| row.text(column).to_owned());
         let at = *indices.entry(key).or_insert(entries.len());
@@ -47,10 +55,16 @@ fn read(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
                 shared_bytes: None,
             };
             let time = row.time(column("gputimedurationsum"), None)?.map(Stats::of);
+            let mut counters = Counters::default();
+            counters.device_name = row.text(column("deviceattributedisplayname")).to_owned();
+            for &(at, counter) in &counter_columns {
+                number(&row, Some(at)).inspect(|&it| counters.set(counter, unit_of(at), it));
+            }
             entries.push(LaunchReport {
                 name: row.name(column("kernelname"))?.to_owned(),
                 time,
                 shape,
+                counters,
             });
         }
         let is_one_of =
@@ -59,9 +73,18 @@ fn read(table: &TextTable, run: &mut TableRun) -> Result<(), Cause> {
             entries[at].time = Some(duration(table, &row, value)?);
         } else if is_one_of(REGISTERS) {
             entries[at].shape.registers = row.id(value);
+        } else if let Some(counter) = counter_named(row.text(metric), row.text(unit)) {
+            number(&row, value)
+                .inspect(|&it| entries[at].counters.set(counter, row.text(unit), it));
         }
     }
     super::add(entries, table.above, run)
+}
+
+/// ncu gives no counter to three decimals, so three digits after a mark are thousands.
+fn number(row: &TableRow, column: Option<ColumnIndex>) -> Option<f64> {
+    let whole = || Decimal::count(row.text(column)).map(|count| count as f64);
+    row.number(column).map(Decimal::value).or_else(whole)
 }
 
 fn duration(table: &TextTable, row: &TableRow, value: Option<ColumnIndex>) -> Result<Stats, Cause> {

@@ -1,13 +1,17 @@
 //! Nsight Compute's CSV and text.
 
+mod counters;
 pub mod csv;
 pub mod text;
 
-use kernscope_profile::{Histogram, Lack, Node, Shape, Stats};
+use std::collections::BTreeMap;
+
+use kernscope_profile::{Histogram, KnownWork, Lack, Node, Shape, Stats};
 
 use crate::reading::table::{TableRun, summary};
 use crate::reading::text::{TextLine, after};
 use crate::reading::{Cause, names};
+use counters::Counters;
 
 const SOURCE: &str = "Nsight Compute";
 const DURATIONS: [&str; 2] = ["Duration", "gpu__time_duration.sum"];
@@ -33,6 +37,13 @@ struct LaunchReport {
     name: String,
     time: Option<Stats>,
     shape: Shape,
+    counters: Counters,
+}
+
+impl LaunchReport {
+    fn work(&self) -> Option<KnownWork> {
+        self.counters.work(self.time?)
+    }
 }
 
 /// Adds `entries` to `run`. `log` has whatever else ncu and the shell printed.
@@ -45,12 +56,26 @@ fn add(entries: Vec<LaunchReport>, log: &[TextLine], run: &mut TableRun) -> Resu
     if untimed > 0 {
         run.notes.profile.leave_out(Lack::DeviceWork, format!("{untimed} of the launches have no duration. They count as calls, but add nothing to the totals."));
     }
+    note_peaks(&entries, run);
     let nodes: Vec<Node> = entries.into_iter().map(node).collect();
     let listed = nodes.iter().filter_map(|node| node.measured.calls).fold(0, u64::saturating_add);
     note_choice(log, listed, run);
     run.notes.warn("Nsight Compute replays each kernel alone at a locked clock, so its times differ from those of a whole run.");
     run.add_rows(nodes, false, None);
     Ok(())
+}
+
+/// For each GPU, the peak that its busiest launch gives.
+fn note_peaks(entries: &[LaunchReport], run: &mut TableRun) {
+    let mut busiest: BTreeMap<&str, &LaunchReport> = BTreeMap::new();
+    for entry in entries {
+        let known = busiest.entry(&entry.counters.device_name).or_insert(entry);
+        if entry.counters.share_of_bandwidth() > known.counters.share_of_bandwidth() {
+            *known = entry;
+        }
+    }
+    let peaks = busiest.values().map(|entry| entry.counters.peak(entry.work()));
+    peaks.filter(|peak| peak.is_known()).for_each(|peak| run.notes.profile.peaks.add(peak));
 }
 
 /// Notes the signs that the `listed` launches are not all of the run's.
@@ -97,6 +122,7 @@ fn node(entry: LaunchReport) -> Node {
     if let Some(Stats { count: Some(1), total_ns, .. }) = entry.time {
         node.measured.histogram = Histogram::of(total_ns);
     }
+    node.measured.work = entry.work();
     node.measured.add_shape(entry.shape);
     node
 }

@@ -10,6 +10,7 @@
 
 use kernscope_profile::{Lack, Profile, Shape, Stats};
 
+use super::counters::{Counters, counter_named};
 use super::{DURATIONS, LaunchReport, REGISTERS, SOURCE};
 use crate::reading::table::TableRun;
 use crate::reading::text::number::{Decimal, WrittenUnit, sizes};
@@ -52,6 +53,8 @@ pub fn read(lines: &[TextLine]) -> Result<Profile, Cause> {
             metric(line.text, REGISTERS).zip(entries.last_mut())
         {
             entry.shape.registers = Decimal::plain(first_word(value).0).map(|it| it.value() as u32);
+        } else if let Some(entry) = entries.last_mut().filter(|_| !line.is_open) {
+            read_counter(line.text, if invocations.is_some() { 3 } else { 1 }, &mut entry.counters);
         }
     }
     if nameless > 0 {
@@ -88,7 +91,7 @@ fn heading(line: &str) -> Option<(LaunchReport, Option<u64>)> {
         };
         (start.rsplit_once(", ").filter(is_date).map_or(start, |(name, _)| name), Shape::default())
     };
-    Some((LaunchReport { name: name.trim().to_owned(), time: None, shape }, count))
+    Some((LaunchReport { name: name.trim().to_owned(), shape, ..LaunchReport::default() }, count))
 }
 
 fn shape(grid: &str, block: &str) -> Shape {
@@ -99,6 +102,27 @@ fn shape(grid: &str, block: &str) -> Shape {
 fn metric<'a>(line: &'a str, names: [&str; 2]) -> Option<(&'a str, &'a str)> {
     let rest = names.iter().find_map(|name| line.trim_start().strip_prefix(name))?;
     rest.starts_with(char::is_whitespace).then(|| first_word(rest))
+}
+
+/// Reads a line that has a name, perhaps a unit, and so many `values`, of which the last counts.
+fn read_counter(line: &str, values: usize, counters: &mut Counters) -> Option<()> {
+    let words: Vec<&str> = line.split_whitespace().collect();
+    if let ["device__attribute_display_name", name @ ..] = &words[..] {
+        counters.device_name = name.join(" ");
+    }
+    let (name, unit) = match &words[..words.len().checked_sub(values)?] {
+        [name] => (name.to_string(), ""),
+        [name @ .., unit] => (name.join(" "), *unit),
+        [] => return None,
+    };
+    let (counter, text) = (counter_named(&name, unit)?, words.last()?);
+    let whole = || Decimal::count(text).map(|count| count as f64);
+    counters.set(
+        counter,
+        unit,
+        Decimal::parse(text, None).ok().map(Decimal::value).or_else(whole)?,
+    );
+    Some(())
 }
 
 fn duration(values: &str, unit: WrittenUnit, invocations: Option<u64>) -> Option<Stats> {

@@ -88,6 +88,7 @@ pub fn read(database: &Database, options: Options) -> Result<Profile, Cause> {
     })?;
     super::samples::read(database, &strings, |record| thread(record, "globalTid"), &mut timeline)?;
     let mut profile = timeline.finish(options)?;
+    super::peaks::read(database, &mut profile)?;
     database.scan("TARGET_INFO_SESSION_START_TIME", &["utcEpochNs"], |record| {
         profile.origin.start_unix_ns = record.integer("utcEpochNs");
         Ok(())

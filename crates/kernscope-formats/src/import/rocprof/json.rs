@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::io::Read;
 
+use kernscope_profile::peaks::{AmdGpu, Peak};
 use kernscope_profile::{Kind, Profile, Shape, merge};
 use serde::Deserialize;
 
@@ -44,6 +45,30 @@ struct AgentEntry {
     /// A processor has none.
     simd_count: u64,
     cu_count: u64,
+    product_name: Option<String>,
+    gfx_target_version: u32,
+    max_engine_clk_fcompute: u32,
+    mem_banks: Vec<MemoryBank>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct MemoryBank {
+    width: u32,
+    mem_clk_max: u32,
+}
+
+impl AgentEntry {
+    fn peak(&self) -> Peak {
+        let gpu = AmdGpu {
+            target_version: self.gfx_target_version,
+            compute_units: self.cu_count.try_into().unwrap_or(0),
+            clock_mhz: self.max_engine_clk_fcompute,
+            memory_mhz: self.mem_banks.first().map_or(0, |bank| bank.mem_clk_max),
+            bus_bits: self.mem_banks.first().map_or(0, |bank| bank.width),
+        };
+        gpu.peak(self.product_name.as_deref().unwrap_or_default())
+    }
 }
 
 #[derive(Deserialize)]
@@ -156,7 +181,8 @@ impl ProfiledProcess {
     fn into_profile(self, options: Options) -> Result<Profile, Cause> {
         let mut timeline = Timeline::default();
         let devices = self.agents.iter().filter(|agent| agent.simd_count > 0);
-        timeline.multiprocessors.extend(devices.map(|agent| agent.cu_count));
+        timeline.multiprocessors.extend(devices.clone().map(|agent| agent.cu_count));
+        devices.for_each(|agent| timeline.peaks.add(agent.peak()));
         let mut labels = HashMap::new();
         for record in &self.dispatches {
             let dispatch = record.dispatch_info.as_ref();

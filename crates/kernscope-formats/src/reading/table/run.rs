@@ -126,6 +126,7 @@ impl TableRun {
         (profile.command, profile.source, profile.warnings) =
             (notes.command, notes.source, notes.warnings);
         profile.omissions.absorb(notes.omissions);
+        profile.peaks.absorb(notes.peaks);
         if let Some(ns) = notes.gaps.missing_ns {
             profile.omissions.add(Lack::Rows, missing_time(ns));
         }

@@ -3,6 +3,7 @@
 //! An importer notes host [`Slice`]s by thread and device [`Work`]. A kernel belongs to the regions
 //! and the stack around its launch: the call with its correlation id, in its process.
 
+mod counted;
 mod devices;
 mod lead;
 mod stacks;
@@ -11,6 +12,7 @@ mod sweep;
 use std::collections::BTreeSet;
 
 use kernscope_profile::devices::IdleCause;
+use kernscope_profile::peaks::Peaks;
 use kernscope_profile::{Identity, Profile, Shape, merge};
 use kernscope_site::Frame;
 use rustc_hash::FxHashMap;
@@ -116,6 +118,9 @@ pub struct Timeline {
     samples: FxHashMap<HostThread, Vec<TracedStack>>,
     /// The counts of multiprocessors that the machine's devices have.
     pub multiprocessors: BTreeSet<u64>,
+    /// Of the machine's devices.
+    pub peaks: Peaks,
+    flops: counted::FlopCounts,
     /// How long the run took, if the file says; otherwise it lasts from first event to last.
     pub wall_ns: Option<u64>,
 }
@@ -135,6 +140,19 @@ impl Timeline {
 
     pub fn add_slice(&mut self, thread: HostThread, slice: Slice) {
         self.threads.entry(thread).or_default().push(slice);
+    }
+
+    /// Says how many floating-point operations the call `slice` did.
+    pub fn count_flops(&mut self, thread: HostThread, slice: Slice, flops: f64) {
+        if let StackRole::Node(label) = slice.role {
+            self.flops.insert((thread, slice.start_ns, slice.ns, label), flops);
+        }
+    }
+
+    /// Forgets those counts if the machine has a device whose work was not traced, and says so.
+    pub fn forget_flops_of_launches(&mut self) -> bool {
+        let is_host_alone = self.work.is_empty() && !self.multiprocessors.is_empty();
+        is_host_alone && !std::mem::take(&mut self.flops).is_empty()
     }
 
     pub fn has_thread(&self, thread: HostThread) -> bool {
@@ -184,13 +202,14 @@ impl Timeline {
         }
         let mut profiles = Vec::new();
         for (threads, work) in parts {
-            let events = sweep::RankEvents { threads, work, samples: &self.samples, origin_ns };
+            let (samples, flops) = (&self.samples, &self.flops);
+            let events = sweep::RankEvents { threads, work, samples, flops, origin_ns };
             let mut profile = sweep::run(&self.identities, &mut self.stacks, events, options)?;
             profile.wall_ns = wall_ns;
             profile.devices.iter_mut().for_each(|it| it.multiprocessors = multiprocessors);
             profiles.push(profile);
         }
-        Ok(merge::sum(profiles))
+        Ok(Profile { peaks: self.peaks, ..merge::sum(profiles) })
     }
 
     /// The first instant, and the time from it to the last.

@@ -10,6 +10,7 @@ use kernscope_profile::{
 };
 use rustc_hash::FxHashMap;
 
+use super::counted::{CountedCalls, FlopCounts};
 use super::lead::{self, LeadRegions};
 use super::stacks::TraceStacks;
 use super::{HostThread, Label, Slice, StackId, StackRole, TracedStack, Work, devices};
@@ -26,6 +27,7 @@ struct LaunchingCall {
     start_ns: i64,
     ns: u64,
     is_graph: bool,
+    counted: Option<u32>,
 }
 
 /// A node that has begun and not ended.
@@ -36,6 +38,8 @@ struct OpenNode {
     node: u32,
     /// Itself, or for a call the region around it.
     region: Option<u32>,
+    /// The innermost call at or around it whose operations were counted.
+    counted: Option<u32>,
 }
 
 /// A node's parent, and whether that is on another thread.
@@ -58,6 +62,8 @@ struct Sweep<'a> {
     origin_ns: i64,
     lead: Option<HostThread>,
     lead_regions: LeadRegions,
+    flops: &'a FlopCounts,
+    counted: CountedCalls,
     /// Of the threads that have been walked.
     tracks: Vec<HostTrack>,
 }
@@ -67,6 +73,7 @@ pub struct RankEvents<'a> {
     pub threads: Vec<(HostThread, Vec<Slice>)>,
     pub work: Vec<&'a Work>,
     pub samples: &'a FxHashMap<HostThread, Vec<TracedStack>>,
+    pub flops: &'a FlopCounts,
     pub origin_ns: i64,
 }
 
@@ -84,7 +91,7 @@ struct ThreadWalk {
 pub fn run(
     identities: &[Identity],
     stacks: &mut TraceStacks,
-    RankEvents { mut threads, work, samples, origin_ns }: RankEvents,
+    RankEvents { mut threads, work, samples, flops, origin_ns }: RankEvents,
     options: Options,
 ) -> Result<Profile, Cause> {
     for (_, slices) in &mut threads {
@@ -104,6 +111,8 @@ pub fn run(
         origin_ns,
         lead,
         lead_regions: LeadRegions::default(),
+        flops,
+        counted: CountedCalls::default(),
         tracks: Vec::new(),
     };
     sweep.builder.profile.trace = options.keeps_trace.then(Default::default);
@@ -124,6 +133,7 @@ pub fn run(
     devices::assume_the_only_one(&mut spans);
     sweep.measure_devices(spans, lead_track, options.selection);
     let mut profile = sweep.builder.finish();
+    sweep.counted.finish(&mut profile.nodes);
     profile.workers = devices::workers(&work, &placed, &profile.nodes);
     profile.workers.threads = at_work as u32;
     Ok(profile)
@@ -295,9 +305,16 @@ impl Sweep<'_> {
             trace.push(Launch { node, process, thread, host, ..Launch::default() });
         }
         let region = around.and_then(|it| it.region).or(adopter);
+        let mut counted = around.and_then(|it| it.counted);
+        if let Some(&flops) = self.flops.get(&(thread, start_ns, ns, label)) {
+            counted = Some(self.counted.begin(node, flops, ns, counted));
+        } else if counted.is_some() && tag != 0 && identity.name.contains("Launch") {
+            self.counted.add_launch(counted);
+        }
         if tag != 0 && self.owner.is_none_or(|owner| thread.process.is_none_or(|it| it == owner)) {
             let track = self.tracks.len() as u32;
-            let launcher = LaunchingCall { region, stack, thread, track, start_ns, ns, is_graph };
+            let launcher =
+                LaunchingCall { region, stack, thread, track, start_ns, ns, is_graph, counted };
             let known = self.launchers.entry(tag).or_insert(Some(launcher));
             known.take_if(|known| known.thread.process != thread.process);
         }
@@ -309,6 +326,7 @@ impl Sweep<'_> {
             end_ns,
             node,
             region,
+            counted,
         })
     }
 
@@ -327,6 +345,9 @@ impl Sweep<'_> {
         node.measured.bytes =
             kernscope_profile::stats::either(node.measured.bytes, work.bytes, u64::saturating_add);
         node.measured.add_shape(work.shape);
+        if node.identity.kind == Kind::Kernel {
+            self.counted.add_kernel(launcher.and_then(|it| it.counted), index, work.ns);
+        }
         let gap = match (node.identity.kind, launcher) {
             (Kind::Kernel, None) if !self.launchers.is_empty() => {
                 Some(&mut profile.gaps.without_launch_ns)

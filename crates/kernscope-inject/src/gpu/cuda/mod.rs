@@ -3,6 +3,7 @@
 //! Every pointer that CUPTI passes is valid for the call, as cupti.h says, and each of its
 //! functions is called as that says: the rule of the `unsafe` blocks here.
 
+mod attributes;
 mod buffers;
 mod cupti;
 mod graphs;

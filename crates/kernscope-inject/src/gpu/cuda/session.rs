@@ -5,17 +5,18 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 
-use kernscope_record::hooks::{self as record, Category, ForkSafe, Kind, Loss};
+use kernscope_record::hooks::{self as record, Category, ForkSafe, Loss};
 
 use super::cupti::{Cupti, FATAL_ERROR, FLUSH_FORCED, StateData};
 use crate::gpu::calls::{self, Calls};
+use crate::gpu::functions::calls_of;
 
 const TAKEN_OVER: &str = "Another profiler in the program, such as torch.profiler, took CUPTI over, \
     so CUDA's later kernels and copies have no times. Turn it off while kernscope records";
 /// An error that repeats with other words must not fill the report.
 const MOST_ERRORS: usize = 5;
 
-static API: Category = Category::new("CUDA", "call", Kind::Api);
+static API: Category = calls_of("CUDA");
 pub static CALLS: Calls = Calls::new(&API, device_now, flush);
 /// With the process that subscribed. A forked child cannot use CUDA.
 static CUPTI: OnceLock<(Cupti, u32)> = OnceLock::new();
@@ -55,6 +56,7 @@ fn flush_with(flags: u32) {
     if let Some(cupti) = in_this_process().filter(|_| !is_over()) {
         // SAFETY: it takes flags.
         unsafe { (cupti.cuptiActivityFlushAll)(flags) };
+        super::attributes::describe_used_devices();
     }
 }
 

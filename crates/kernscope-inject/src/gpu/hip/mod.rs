@@ -13,15 +13,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::{process, ptr, slice};
 
-use kernscope_record::hooks::{self as record, Category, Kind, shielded};
+use kernscope_record::hooks::{self as record, Category, shielded};
 
 use super::calls::Calls;
-use super::functions::{ApiFunction, Functions, Purpose};
+use super::functions::{ApiFunction, Functions, Purpose, calls_of};
 use crate::interpose::exported_function;
 use crate::{bytes, control};
 use records::{COPIES, DISPATCHES, RecordHeader};
 
-static API: Category = Category::new("HIP", "call", Kind::Api);
+static API: Category = calls_of("HIP");
 static CALLS: Calls = Calls::new(&API, device_now, flush);
 static FUNCTIONS: Functions = Functions::new();
 

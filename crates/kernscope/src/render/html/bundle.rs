@@ -8,7 +8,8 @@ macro_rules! files {
 }
 
 const STYLES: &[&str] = files!("style":
-    "theme.css", "shell.css", "table.css", "charts.css", "code.css", "cards.css", "curves.css");
+    "theme.css", "shell.css", "table.css", "charts.css", "code.css", "cards.css", "curves.css",
+    "roofline.css");
 const SHELL: &[&str] = files!("script":
     "dom.js", "units.js", "data.js", "address.js", "theme.js", "keys.js", "shell.js", "table.js");
 const PROFILE: &[&str] = files!("script":
@@ -20,6 +21,7 @@ pub const REPORT: &[&[&str]] = &[
     SHELL,
     PROFILE,
     files!("script":
+        "rates.js", "roofline.js",
         "about.js", "lanes.js", "slices.js", "timeline.js", "heatmap.js", "tables.js", "idle.js",
         "sampled.js", "margins.js", "overview.js", "report.js"),
 ];

@@ -13,6 +13,7 @@ mod idle;
 mod overview;
 mod ranks;
 pub mod report;
+mod roofline;
 mod rows;
 mod sampled;
 pub(crate) mod scaling;

@@ -12,6 +12,7 @@ use super::document::{self, KeyFigure, PageHeader};
 use super::idle::{self, PageIdle};
 use super::overview::{self, PageOverview};
 use super::ranks::{self, HeatMap};
+use super::roofline::{self, PageRates};
 use super::rows::PageFigures;
 use super::sampled::{self, PageLines, PageTeamPart};
 use super::subjects::{Catalogue, Subjects};
@@ -38,6 +39,7 @@ struct ReportPage<'a> {
     callers: Vec<CallerFrame>,
     timeline: Option<PageTimeline>,
     ranks: Option<HeatMap>,
+    rates: PageRates,
     notes: Vec<String>,
     facts: Vec<FactList>,
 }
@@ -116,6 +118,7 @@ pub fn write(
         callers: callers(named, &mut subjects),
         timeline: timeline::timeline(named, &mut subjects),
         ranks: ranks::heat_map(named, &mut subjects),
+        rates: roofline::page_rates(named, &mut subjects),
         notes: report::accounting::notes(named),
         facts: about::facts(named.profile),
         catalogue: subjects.catalogue(sources),

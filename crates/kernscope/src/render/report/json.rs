@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use super::json_idle::{self, JsonDeviceKeys};
 use super::json_ranks::{self, JsonBalance, JsonSpread, Spreads};
+use super::json_rates::{self, JsonRateKeys};
 use super::json_subject::{JsonSubject, subject};
 use super::json_time::{self, JsonTimes};
 use super::{View, trace};
@@ -36,6 +37,8 @@ struct JsonReport<'a> {
     copies: Vec<JsonRow<'a>>,
     fences: Vec<JsonRow<'a>>,
     api_calls: Vec<JsonRow<'a>>,
+    #[serde(flatten)]
+    rate_keys: JsonRateKeys<'a>,
     tree: Vec<JsonBranch<'a>>,
     functions: Vec<JsonFunction<'a>>,
     memory: Vec<JsonSpace<'a>>,
@@ -191,6 +194,7 @@ pub fn write(
         copies,
         fences,
         api_calls,
+        rate_keys: json_rates::keys(named),
         tree: branches(named, &tree, spreads),
         functions: functions.iter().map(|it| function(named, it, spreads)).collect(),
         memory: (profile.memory.iter())

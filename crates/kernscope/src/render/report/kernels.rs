@@ -30,6 +30,7 @@ pub fn table(times: &TimeTable, names: &ShownNames, layout: ReportLayout, room: 
         Column::left("(min … max)").droppable(1),
         Column::right("Waiting").droppable(3),
         Column::right("Bytes").droppable(2),
+        Column::right("Rate").droppable(2),
         Column::left("Site"),
         names.column(subject).droppable(6),
     ]);
@@ -49,6 +50,7 @@ pub fn table(times: &TimeTable, names: &ShownNames, layout: ReportLayout, room: 
             Cell::styled(range, FAINT),
             waiting(row, names.named, over_ranks).into(),
             row.measured.bytes.map(units::bytes).unwrap_or_default().into(),
+            views::copy_rate(names.named, row).map(units::byte_rate).unwrap_or_default().into(),
             names.site(row.site),
             names.kernel(row.node),
         ]);

@@ -10,12 +10,14 @@ mod idle;
 pub mod json;
 mod json_idle;
 mod json_ranks;
+pub(crate) mod json_rates;
 mod json_subject;
 mod json_time;
 mod kernels;
 mod lines;
 mod names;
 mod ranks;
+pub(crate) mod rates;
 mod screen;
 mod spread;
 pub(super) mod teams;
@@ -41,6 +43,8 @@ pub enum View {
     Kernels,
     /// Source lines, by the time that samples found in them
     Lines,
+    /// Bytes and floating-point operations a second, beside the machine's peak
+    Rates,
     /// Each function's time, with the kernels and regions in it
     Functions,
     /// Regions and what they launch, with host and device time
@@ -100,6 +104,7 @@ pub fn text(named: &Named, layout: ReportLayout, warnings: &[String]) -> String 
         }
         View::Idle => parts.extend(idle::tables(&names, layout)),
         View::Lines => parts.extend(lines::tables(&names, layout)),
+        View::Rates => parts.extend(rates::tables(&names, layout)),
         View::Callers => parts.push(callers::table(&names, layout)),
         View::Functions => parts.extend(functions::tables(&names, layout)),
         View::Tree => parts.push(tree::table(&names, layout)),

@@ -4,7 +4,7 @@ use kernscope_analysis::views;
 use kernscope_profile::Kind;
 
 use super::names::ShownNames;
-use super::{ReportLayout, kernels, lines, teams, tree};
+use super::{ReportLayout, kernels, lines, rates, teams, tree};
 
 const SCREEN_LINES: usize = 40;
 /// The rows of a table to try, in turn. The last is shown even if it does not fit.
@@ -15,12 +15,14 @@ pub fn tables(names: &ShownNames, layout: ReportLayout, other_parts: &[&[String]
     let (times, memory) = (views::time_tables(names.named), kernels::memory(names, layout));
     let regions = regions(names, layout);
     let (parts, sampled) = (views::team_parts(names.named), views::lines(names.named));
+    let rated = rates::of_work(names);
     let mut shown = Vec::new();
     for rows in ROWS {
         let tables = times.iter().map(|it| kernels::table(it, names, layout, rows));
         let regions = regions.as_deref().map(|table| first_rows(table, rows, layout));
         shown = regions.into_iter().chain(tables).collect();
         shown.push(kernels::regions(names, layout, rows / 2));
+        shown.push(rates::with_peaks(&rated, (rows / 2).max(5), names, layout));
         shown.push(teams::table(&parts, rows / 2, names, layout));
         shown.extend(lines::first_lines(&sampled, rows / 2, names, layout));
         shown.push(memory.clone());

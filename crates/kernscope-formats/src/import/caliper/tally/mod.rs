@@ -8,6 +8,7 @@ use kernscope_profile::{Histogram, Identity, Kind, Launch, MAX_DEPTH, Span, Stat
 use rustc_hash::FxHashMap;
 
 use super::metric::{CaliperMetric, Figures, ValueFormat};
+use super::rajaperf::{self, RepeatedWork};
 use crate::import::kokkos;
 use crate::reading::text::number::WrittenUnit;
 use crate::reading::{Cause, names};
@@ -60,6 +61,7 @@ struct RegionFigures {
     /// From a trace's begins and ends.
     visits: Option<Stats>,
     histogram: Histogram,
+    work: Option<RepeatedWork>,
 }
 
 #[derive(Default)]
@@ -79,6 +81,9 @@ pub struct CaliperTally {
     pub globals: BTreeMap<String, String>,
     /// The unit that the times with no stated one seem to have.
     guessed_unit: Option<WrittenUnit>,
+    /// What the record that is being read states of its work.
+    stated_work: Option<RepeatedWork>,
+    has_several_passes: bool,
 }
 
 impl CaliperTally {
@@ -155,6 +160,10 @@ impl CaliperTally {
             "kernel_type" => &mut context.kokkos_type,
             "mpi.rank" => return context.rank = value.parse().ok(),
             "spot.channel" => return context.is_aside = value != "regionprofile",
+            "cmdline" => return self.has_several_passes |= rajaperf::has_several_passes(value),
+            _ if attribute.ends_with("/Rep") || attribute.ends_with("Reps") => {
+                return self.stated_work.get_or_insert_default().note(attribute, value);
+            }
             _ => return,
         };
         let known = self.texts.iter().rev().take(64).position(|text| text == value);
@@ -164,6 +173,7 @@ impl CaliperTally {
 
     #[inline]
     pub fn add(&mut self, context: RecordContext, figures: &mut Figures) -> Result<(), Cause> {
+        let stated_work = self.stated_work.take();
         if context.is_aside {
             return Ok(());
         }
@@ -189,6 +199,7 @@ impl CaliperTally {
             .and_then(|edge| self.follow(edge, context, figures.sum(CaliperMetric::Offset)));
         let cell = self.cells.entry((context.rank, context.place)).or_default();
         cell.figures.add(figures);
+        cell.work = cell.work.or(stated_work);
         if let Some(visit) = visit {
             cell.visits = Some(cell.visits.unwrap_or(Stats::EMPTY).merged(visit));
             visit.min_ns.into_iter().for_each(|ns| cell.histogram.add(ns));

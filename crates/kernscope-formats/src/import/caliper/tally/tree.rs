@@ -4,6 +4,7 @@ use kernscope_profile::limits::MAX_RANKS;
 use kernscope_profile::{Builder, Identity, Lack, Launch, Measured, Node, Profile, Rank, merge};
 
 use super::{CaliperMetric, CaliperTally, RegionFigures, RegionPath};
+use crate::import::caliper::rajaperf;
 use crate::reading::text::number::WrittenUnit;
 use crate::reading::{Cause, names};
 
@@ -47,6 +48,9 @@ impl CaliperTally {
             profile.warnings.push(format!(
                 "The file does not state the unit of its times, which are taken to be {unit}."
             ));
+        }
+        if self.has_several_passes && self.cells.values().any(|cell| cell.work.is_some()) {
+            profile.warnings.push(rajaperf::SEVERAL_PASSES.into());
         }
         if let count @ 1.. = self.unclosed + self.open.len() {
             profile.leave_out(Lack::PartOfRun, format!("Regions were still open when the trace ended ({count} of them), and Caliper lost the time since its last event."));
@@ -92,6 +96,12 @@ impl CaliperTally {
             let histogram = cell(Some(at)).filter(is_visited).map(|cell| cell.histogram.clone());
             let is_on_some_ranks =
                 cell(Some(at)).is_some_and(|it| it.figures.lacks_some_of(summed));
+            let outer = |inner: &Identity| Some(&self.places[inner.parent? as usize].0);
+            let around = std::iter::successors(outer(identity), |inner| outer(inner));
+            let work = cell(Some(at)).and_then(|cell| cell.work).filter(|_| {
+                let is_one_pass = !self.has_several_passes && calls.is_none_or(|it| it <= summed);
+                is_one_pass && !is_on_some_ranks && rajaperf::is_kernel(around.map(|it| &*it.name))
+            });
             let node = Node::new(
                 Identity {
                     parent: identity.parent.and_then(|it| nodes[it as usize]),
@@ -102,6 +112,7 @@ impl CaliperTally {
                     host: host[at].map(stats),
                     device: figure(CaliperMetric::Device).map(|ns| names::totals(calls, ns)),
                     histogram: histogram.unwrap_or_default(),
+                    work: work.and_then(|work| work.of(summed, host[at]?)),
                     rank_min_ns: figure(CaliperMetric::Least)
                         .filter(|_| summed > 1)
                         .map(|ns| if is_on_some_ranks { 0 } else { ns }),

@@ -8,6 +8,8 @@ import { idleView } from "./idle.js";
 import { inspector } from "./inspector.js";
 import { addReportMargins } from "./margins.js";
 import { hasOverview, overviewView } from "./overview.js";
+import { ratedWork } from "./rates.js";
+import { rooflineView } from "./roofline.js";
 import { linesView, teamView } from "./sampled.js";
 import { start } from "./shell.js";
 import { subjects } from "./subjects.js";
@@ -107,6 +109,7 @@ const reportTabs = [
   families.length > 0 && { title: "Flame graph", make: () => flameView(families) },
   data.timeline && { title: "Timeline", make: () => timelineView(timesOf) },
   data.ranks && { title: "Ranks", make: heatMapView },
+  ratedWork.length > 0 && { title: "Roofline", make: rooflineView },
   data.team_parts.length > 0 && { title: "Threads", make: teamView },
   hasKernels ? tree : kernels,
   hasFunctions && { title: "Functions", make: () => placeView("Functions", data.functions, ofFunctions) },

@@ -5,9 +5,10 @@ import { sparkline } from "./distribution.js";
 import { el } from "./dom.js";
 import { distributionPane, inspect, perCall, shapeList } from "./inspector.js";
 import { listView, timeColumn } from "./listing.js";
+import { ratePairs, ratesOf } from "./rates.js";
 import { nameCell, subjectColumns, subjects } from "./subjects.js";
 import { figureColumn, shareCell } from "./table.js";
-import { bytes, count, duration, estimated, percent } from "./units.js";
+import { byteRate, bytes, count, duration, estimated, percent } from "./units.js";
 
 const rowsByClock = { device: new Map(), host: new Map() };
 for (const { clock, rows } of [...data.sections, { clock: "host", rows: data.spans }]) {
@@ -49,6 +50,7 @@ function kernelColumns({ rows, whole_ns, title }) {
       { width: 100, drop: 0 },
     ),
     figureColumn("Bytes", (row) => row.bytes, bytes, { drop: 1 }),
+    figureColumn("Rate", (row) => ratesOf(row.subject)?.bytes_per_s, byteRate, { width: 104, drop: 1.5 }),
     {
       title: "Spread",
       hint: "Each row is on a log scale of its own. Sorts by the longest call over the shortest.",
@@ -74,6 +76,7 @@ export function kernelView() {
       ["Calls", count(row.calls)],
       ["Per call", perCall(row)],
       ["Bytes", bytes(row.bytes)],
+      ...ratePairs(ratesOf(row.subject)),
       ["Launched as", shapeList(row.shapes)],
     ];
     return {

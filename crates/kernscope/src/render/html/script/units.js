@@ -69,3 +69,18 @@ export function bytes(size) {
   const power = Math.floor(Math.log2(size) / 10);
   return `${threeDigits(size / 1024 ** power)} ${"KMGTPE"[power - 1]}iB`;
 }
+
+/** Rates are in powers of ten. */
+function perSecond(amount, unit, digits) {
+  if (amount == null) return "";
+  const power = [0, 1, 2, 3, 4].find((it) => amount < 999.5 * 1000 ** it) ?? 5;
+  return `${digits(amount / 1000 ** power)} ${" kMGTP"[power].trim()}${unit}`;
+}
+
+export function byteRate(amount) {
+  return perSecond(amount, "B/s", threeDigits);
+}
+
+export function flopRate(amount, digits = threeDigits) {
+  return perSecond(amount, "FLOP/s", digits);
+}
