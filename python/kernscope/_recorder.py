@@ -39,15 +39,19 @@ class _WrittenSite(ctypes.Structure):
     _fields_ = (("file", c_char_p), ("function", c_char_p), ("line", c_uint32))
 
 
+def _ignore(*_: object) -> None:
+    pass
+
+
 class Recorder:
     def __init__(self, library: ctypes.CDLL, table: _Interface) -> None:
         self.library = library
         self._begin, self.end = table.begin, table.end
         self.pause, self.resume = table.pause, table.resume
         # The table of an older command ends sooner.
-        self.kernel_work = self.region_work = lambda *_: None
-        if table.size >= ctypes.sizeof(table):
-            self.kernel_work, self.region_work = table.kernel_work, table.region_work
+        has_work = table.size >= ctypes.sizeof(table)
+        self.kernel_work = table.kernel_work if has_work else _ignore
+        self.region_work = table.region_work if has_work else _ignore
         self.thread_id = threading.get_ident
         # The recorder knows a site by its address, so none is ever freed.
         self._sites: dict[tuple[str, str, int], _WrittenSite] = {}

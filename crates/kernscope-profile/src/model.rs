@@ -373,6 +373,16 @@ impl Profile {
         self.ranks.len().max(1)
     }
 
+    /// How many ranks shared a node's processors, as the mean of the nodes, rounded.
+    pub fn ranks_on_a_node(&self) -> u32 {
+        let in_this = || {
+            let mean = crate::peaks::on_a_node(self.ranks.iter().map(|rank| &rank.origin));
+            // Separate runs did not share anything.
+            self.sum_of.iter().max().map_or(mean, |&most| mean.min(most.max(1) as u32))
+        };
+        self.peaks.ranks_on_a_node.unwrap_or_else(in_this)
+    }
+
     /// What each of the ranks is called: its id if all have their own, or else its position.
     pub fn rank_numbers(&self) -> Vec<u32> {
         let ids: Option<Vec<u32>> = self.ranks.iter().map(|rank| rank.id).collect();

@@ -8,14 +8,13 @@ pub use kernscope_env::peak::stated::{AmdGpu, NvidiaGpu};
 use serde::{Deserialize, Serialize};
 
 use crate::measured::DoneOn;
-use crate::model::Profile;
 
 /// One peak for each sort of processor or device. One that was used and is not known has no figures.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Peaks {
     all: Vec<Peak>,
-    /// [`Profile::ranks_on_a_node`], from before the profile was narrowed to one rank.
+    /// [`crate::Profile::ranks_on_a_node`], from before the profile was narrowed to one rank.
     #[serde(skip)]
     pub(crate) ranks_on_a_node: Option<u32>,
 }
@@ -55,15 +54,8 @@ impl Peaks {
     }
 }
 
-impl Profile {
-    /// How many ranks shared a node's processors, as the mean of the nodes, rounded.
-    pub fn ranks_on_a_node(&self) -> u32 {
-        let in_this = || {
-            let nodes: HashSet<_> = self.ranks.iter().map(|rank| &rank.origin).collect();
-            let mean = (self.ranks.len() as f64 / nodes.len().max(1) as f64).round() as usize;
-            // Separate runs did not share anything.
-            mean.min(self.sum_of.iter().copied().max().unwrap_or(mean)).max(1) as u32
-        };
-        self.peaks.ranks_on_a_node.unwrap_or_else(in_this)
-    }
+/// The mean number of ranks on a node, given each rank's node.
+pub(crate) fn on_a_node<'a>(nodes: impl ExactSizeIterator<Item = &'a Option<String>>) -> u32 {
+    let (ranks, nodes) = (nodes.len(), HashSet::<_>::from_iter(nodes).len());
+    (ranks as f64 / nodes.max(1) as f64).round().max(1.0) as u32
 }

@@ -4,7 +4,8 @@ use std::thread;
 use std::time::Duration;
 
 use kernscope_record::{
-    Parent, auto_label, instrument, kernel, pop, push, region, scope, site_name, subkernel,
+    Parent, auto_label, instrument, kernel, kernel_work, pop, push, region, region_work, scope,
+    site_name, subkernel,
 };
 
 #[instrument]
@@ -17,7 +18,9 @@ fn step(number: u64) {
         });
     });
     region!(format!("stage {}", number % 2)); // @stage
+    region_work(0, 7_000);
     let _pack = subkernel!("pack");
+    kernel_work(1_000_000, 0);
     // A framework would read the device's events here, or later on another thread.
     let on_device = kernel!("stencil").device_time(); // @stencil
     on_device.finish(Duration::from_micros(250));

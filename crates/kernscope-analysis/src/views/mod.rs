@@ -35,7 +35,7 @@ pub use lines::{
 };
 pub(crate) use ranks::MeanTimes;
 pub use ranks::{Balance, Basis, Excess, ExcessIn, Load, balance};
-pub use rates::{RateRow, Rates, Roof, copy_rate, rates, roofs};
+pub use rates::{CopyRates, RateRow, Rates, Roof, rates, roofs};
 pub use selector::{NoSuchKernel, Selector};
 pub use spread::{Figure, Spread, has_ranks, spreads, times_by_rank};
 pub use tables::{TableKind, TimeTable, time_tables};

@@ -7,7 +7,8 @@ use std::cmp::Reverse;
 
 use kernscope_profile::named::{Clock, Named, Row};
 use kernscope_profile::peaks::Peak;
-use kernscope_profile::{DoneOn, Kind, KnownWork, Profile};
+use kernscope_profile::{DoneOn, Kind, KnownWork, Node, Profile};
+use rustc_hash::FxHashSet;
 
 /// Work that beats a precision's peak by more than a processor's boost is not of that precision.
 const MOST_SHARE_OF_FLOPS: f64 = 1.1;
@@ -104,33 +105,48 @@ pub fn rates<'a>(named: &'a Named) -> Vec<RateRow<'a>> {
         }
     }
     found.sort_by_key(|it| Reverse(it.work.ns));
+    let copies = CopyRates::new(named.profile);
     // A copy crosses a link, of which a memory's peak says nothing.
     found.extend(named.rows(&[Kind::Copy]).into_iter().filter_map(|row| {
-        let work = work_of_copy(named, &row)?;
+        let work = copies.work(&row)?;
         Some(RateRow { row, work, rates: Rates::of(work, None) })
     }));
     found.retain(|it| it.rates.bytes_per_s.or(it.rates.flops_per_s).is_some());
     found
 }
 
-/// The bytes a second of a row of copies.
-pub fn copy_rate(named: &Named, row: &Row) -> Option<f64> {
-    Rates::of(work_of_copy(named, row)?, None).bytes_per_s
+/// Gives the rates of rows of copies.
+pub struct CopyRates<'a> {
+    nodes: &'a [Node],
+    /// The nodes with a device's work directly in them. A framework's copy may return before the
+    /// device has done it, and it is the device's own copy that has the rate.
+    handed_on: FxHashSet<usize>,
 }
 
-fn work_of_copy(named: &Named, row: &Row) -> Option<KnownWork> {
-    let (bytes, calls) =
-        (row.measured.bytes.filter(|_| row.kind == Kind::Copy)?, row.measured.calls);
-    let nodes = &named.profile.nodes;
-    let is_whole = row.time.count.zip(calls).is_none_or(|(timed, calls)| timed >= calls)
-        && row.nodes.iter().all(|&node| nodes[node].measured.bytes.is_some());
-    // A framework's copy may return before the device has done it. The device's own has the rate.
-    let is_handed_on = row.clock == Clock::Host
-        && nodes.iter().any(|it| {
-            let is_inside = |parent| row.nodes.binary_search(&(parent as usize)).is_ok();
-            it.measured.device.is_some() && it.identity.parent.is_some_and(is_inside)
-        });
-    let on = if row.clock == Clock::Device { DoneOn::Device } else { DoneOn::Unknown };
-    let work = KnownWork::new(calls?, row.time.total_ns, [Some(bytes as f64), None], on);
-    work.filter(|_| is_whole && !is_handed_on)
+impl<'a> CopyRates<'a> {
+    /// For the rows of this profile.
+    pub fn new(profile: &'a Profile) -> Self {
+        let on_devices = profile.nodes.iter().filter(|node| node.measured.device.is_some());
+        let handed_on =
+            on_devices.filter_map(|node| Some(node.identity.parent? as usize)).collect();
+        CopyRates { nodes: &profile.nodes, handed_on }
+    }
+
+    /// `None` for a row of anything else.
+    pub fn bytes_per_s(&self, row: &Row) -> Option<f64> {
+        Rates::of(self.work(row)?, None).bytes_per_s
+    }
+
+    fn work(&self, row: &Row) -> Option<KnownWork> {
+        let (bytes, calls) =
+            (row.measured.bytes.filter(|_| row.kind == Kind::Copy)?, row.measured.calls?);
+        let is_usable = |node: &usize| {
+            self.nodes[*node].measured.bytes.is_some() && !self.handed_on.contains(node)
+        };
+        let is_whole =
+            row.time.count.is_none_or(|timed| timed >= calls) && row.nodes.iter().all(is_usable);
+        let on = if row.clock == Clock::Device { DoneOn::Device } else { DoneOn::Unknown };
+        KnownWork::new(calls, row.time.total_ns, [Some(bytes as f64), None], on)
+            .filter(|_| is_whole)
+    }
 }

@@ -66,6 +66,11 @@ pub fn measure(time: Duration) -> Peak {
     Peak { bytes_per_s, fp64_per_s, fp32_per_s, ..host }
 }
 
+/// How many threads the machine has, whether or not this process may use them.
+pub fn all_threads() -> usize {
+    system::processors(&fs::read_to_string("/proc/cpuinfo").unwrap_or_default()).1
+}
+
 struct Team {
     barrier: Barrier,
     is_over: std::sync::Mutex<bool>,

@@ -3,9 +3,11 @@
 //! A device states its clocks and sizes, but not how much a unit does in a cycle. That comes from
 //! the makers' documents on each architecture, and is unknown for one that is not listed.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use super::Peak;
+use crate::probe::amd::{NODES, property};
 
 /// What an NVIDIA GPU says of itself. A figure of 0 is not known.
 #[derive(Debug, Clone, Copy, Default)]
@@ -88,7 +90,23 @@ impl AmdGpu {
 
 /// The peaks of the AMD GPUs that this process may use, from the driver's files under `root`.
 pub fn of_amd_gpus(root: &Path) -> Vec<Peak> {
-    crate::probe::amd::attributes(root).iter().map(|(name, gpu)| gpu.peak(name)).collect()
+    let read = |path: PathBuf| fs::read_to_string(path).unwrap_or_default();
+    let of_node = |node: fs::DirEntry| {
+        let [own, memory] =
+            ["properties", "mem_banks/0/properties"].map(|file| read(node.path().join(file)));
+        let number = |text: &str, name| property(text, name).unwrap_or(0) as u32;
+        let minor = number(&own, "drm_render_minor");
+        let name = read(root.join(format!("sys/class/drm/renderD{minor}/device/product_name")));
+        let gpu = AmdGpu {
+            target_version: number(&own, "gfx_target_version"),
+            compute_units: number(&own, "simd_count").checked_div(number(&own, "simd_per_cu"))?,
+            clock_mhz: number(&own, "max_engine_clk_fcompute"),
+            memory_mhz: number(&memory, "mem_clk_max"),
+            bus_bits: number(&memory, "width"),
+        };
+        (gpu.compute_units > 0).then(|| gpu.peak(&name))
+    };
+    fs::read_dir(root.join(NODES)).into_iter().flatten().flatten().filter_map(of_node).collect()
 }
 
 fn flops(multiply_adds: u32, cycles_per_s: f64) -> f64 {
@@ -103,8 +121,6 @@ fn peak(runtime: &str, name: &str, units: u32, figures: [f64; 3]) -> Peak {
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
-
     use super::*;
 
     /// In GB/s and TFLOP/s, as a data sheet has them.

@@ -5,11 +5,10 @@ use std::{env, fs};
 
 use super::{ProbeContext, answer};
 use crate::environment::fact;
-use crate::peak::stated::AmdGpu;
 use crate::{Environment, Gpu, Section, gpu, process};
 
 pub(super) const FILES: &str = "the AMD driver";
-const NODES: &str = "sys/class/kfd/kfd/topology/nodes";
+pub(crate) const NODES: &str = "sys/class/kfd/kfd/topology/nodes";
 
 pub(super) fn read_driver_files(context: &ProbeContext) -> Environment {
     let nodes = fs::read_dir(context.root.join(NODES)).into_iter().flatten().flatten();
@@ -29,7 +28,7 @@ pub(super) fn read_driver_files(context: &ProbeContext) -> Environment {
     }
 }
 
-fn property(properties: &str, name: &str) -> Option<u64> {
+pub(crate) fn property(properties: &str, name: &str) -> Option<u64> {
     properties.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.parse().ok())
 }
 
@@ -57,27 +56,6 @@ fn read_node(context: &ProbeContext, node: &Path) -> Option<Gpu> {
         gpu.set(attribute, &value.unwrap_or_default());
     }
     Some(gpu)
-}
-
-/// The name of each GPU that this job may use, and the attributes from which its peak follows.
-pub(crate) fn attributes(root: &Path) -> Vec<(String, AmdGpu)> {
-    let read = |path: PathBuf| fs::read_to_string(path).unwrap_or_default();
-    let of_node = |node: fs::DirEntry| {
-        let [own, memory] =
-            ["properties", "mem_banks/0/properties"].map(|file| read(node.path().join(file)));
-        let number = |text: &str, name| property(text, name).unwrap_or(0) as u32;
-        let minor = number(&own, "drm_render_minor");
-        let name = read(root.join(format!("sys/class/drm/renderD{minor}/device/product_name")));
-        let gpu = AmdGpu {
-            target_version: number(&own, "gfx_target_version"),
-            compute_units: number(&own, "simd_count").checked_div(number(&own, "simd_per_cu"))?,
-            clock_mhz: number(&own, "max_engine_clk_fcompute"),
-            memory_mhz: number(&memory, "mem_clk_max"),
-            bus_bits: number(&memory, "width"),
-        };
-        (gpu.compute_units > 0).then_some((name, gpu))
-    };
-    fs::read_dir(root.join(NODES)).into_iter().flatten().flatten().filter_map(of_node).collect()
 }
 
 pub(super) fn toolkit(context: &ProbeContext) -> Environment {

@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use bytemuck::Zeroable;
 use foldhash::fast::FixedState;
 
-use super::{Launch, MAX_DEPTH, RunningTask, Thread, ThreadContext, Token};
+use super::{Amounts, Launch, MAX_DEPTH, RunningTask, Thread, ThreadContext, Token};
 use crate::category::{Category, Kind, Starts};
 use crate::fork::ForkSafe;
 use crate::format::WorkTally;
@@ -33,24 +33,6 @@ const MOST_IN_FLIGHT: usize = 1 << 18;
 static HAS_DECLARED: AtomicBool = AtomicBool::new(false);
 /// The work of launches that a GPU has yet to report, by the thread and the tick of their call.
 static IN_FLIGHT: ForkSafe<HashMap<(u32, u64), Amounts, FixedState>> = ForkSafe::new();
-
-/// The work of one call.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Amounts {
-    /// Read and written.
-    pub bytes: u64,
-    /// Floating-point operations.
-    pub flops: u64,
-}
-
-impl Amounts {
-    pub(super) fn plus(self, more: Amounts) -> Amounts {
-        Amounts {
-            bytes: self.bytes.saturating_add(more.bytes),
-            flops: self.flops.saturating_add(more.flops),
-        }
-    }
-}
 
 /// A declaration that awaits its kernel.
 #[derive(Clone, Copy)]

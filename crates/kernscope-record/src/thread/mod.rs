@@ -24,11 +24,11 @@ use crate::stack::{Hint, Known, Recorded, Stacks};
 use crate::writer::RecordWriter;
 use crate::{clock, pause, rarely};
 use declared::Declarations;
-pub use declared::{Amounts, has_declared_work};
+pub use declared::has_declared_work;
 pub use devices::Ticket;
 pub use tasks::{OTHER_TASKS, OWN_TASK, RunningTask};
 use team::Teamwork;
-pub use values::{Launch, Opened, ThreadContext, Token};
+pub use values::{Amounts, Launch, Opened, ThreadContext, Token};
 
 /// Pushes that are never popped would otherwise make a tree too deep to show.
 const MAX_DEPTH: usize = 200;

@@ -67,3 +67,21 @@ pub struct Opened {
     /// Whether it is only another kernel's work.
     pub is_absorbed: bool,
 }
+
+/// The work of one call.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Amounts {
+    /// Read and written.
+    pub bytes: u64,
+    /// Floating-point operations.
+    pub flops: u64,
+}
+
+impl Amounts {
+    pub(super) fn plus(self, more: Amounts) -> Amounts {
+        Amounts {
+            bytes: self.bytes.saturating_add(more.bytes),
+            flops: self.flops.saturating_add(more.flops),
+        }
+    }
+}

@@ -39,13 +39,17 @@ pub fn text(peaks: &[Peak], closing: &str, terminal: Terminal) -> String {
     Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n")
 }
 
-/// For each peak that lacks a bandwidth, why.
-pub fn warnings(peaks: &[Peak]) -> Vec<String> {
+/// Why a peak lacks a bandwidth, or is not of all the machine's `threads`.
+pub fn warnings(peaks: &[Peak], threads: usize) -> Vec<String> {
     let warning = |peak: &Peak| match peak.is_host() {
         true => "There was too little free memory to measure the host's bandwidth.".into(),
         false => format!("The OpenCL driver of {} would not run the kernels.", peak.name),
     };
-    peaks.iter().filter(|peak| peak.bytes_per_s.is_none()).map(warning).collect()
+    let used = peaks.iter().find(|peak| peak.is_host()).and_then(|host| host.units);
+    let partial = used.filter(|&used| (used as usize) < threads).map(|used| {
+        format!("Only {used} of the machine's {threads} threads could be used, so a run on more can beat this peak.")
+    });
+    peaks.iter().filter(|peak| peak.bytes_per_s.is_none()).map(warning).chain(partial).collect()
 }
 
 /// The rows are those of a report's `peaks`.

@@ -40,7 +40,7 @@ pub struct Arguments {
 
 pub fn execute(arguments: Arguments) -> anyhow::Result<Outcome> {
     let (found, closing) = if arguments.show { recall() } else { measure(&arguments)? };
-    let warnings = peaks::warnings(&found);
+    let warnings = peaks::warnings(&found, host::all_threads());
     if arguments.json {
         peaks::write_json(io::stdout(), &found, &warnings)?;
     } else {

@@ -12,6 +12,7 @@ mod history;
 mod html;
 mod idle;
 mod import;
+mod rates;
 mod run;
 mod sandbox;
 mod versions;

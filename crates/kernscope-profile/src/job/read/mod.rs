@@ -13,6 +13,7 @@ use crate::job::rank_file::{self, RankReader};
 use crate::job::{self, Member};
 use crate::merge::{self, Sum, Summand};
 use crate::model::{Ending, Profile};
+use crate::peaks;
 use crate::unreadable::{Fault, Unreadable, left_out};
 use crate::{Lack, recording, runs};
 use roll::Roll;
@@ -117,7 +118,9 @@ impl JobFiles {
         let size = self.members.first().and_then(|(_, member)| member.size);
         let mut roll = Roll::new(size, is_all && options.rank.is_none(), self.unreadable);
         let has_workers = self.members.iter().any(|(_, member)| member.has_workers);
+        let mut ranks_on_a_node = None;
         if let Some(wanted) = options.rank.filter(|_| !self.members.is_empty() && !has_workers) {
+            ranks_on_a_node = Some(peaks::on_a_node(self.members.iter().map(|(_, it)| &it.host)));
             let ranks = job::name_ranks(self.members.iter().map(|(_, member)| member.rank));
             self.members.retain(|(_, member)| member.rank == wanted);
             if self.members.is_empty() {
@@ -151,6 +154,7 @@ impl JobFiles {
         }
         let mut profile = sum.finish();
         profile.trace.take_if(|trace| trace.is_empty());
+        profile.peaks.ranks_on_a_node = ranks_on_a_node;
         roll.finish(&mut profile);
         if let Some((path, member)) = self.members.first() {
             job::code::load(path.parent().unwrap_or(at), &member.job, &mut profile);

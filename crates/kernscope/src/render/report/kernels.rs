@@ -36,6 +36,7 @@ pub fn table(times: &TimeTable, names: &ShownNames, layout: ReportLayout, room: 
     ]);
     let (shown, hidden) = rows.split_at(rows.len().min(layout.limit(most_rows)));
     let spreads = views::spreads(names.named, &Vec::from_iter(shown.iter().map(Figure::of_row)));
+    let copies = views::CopyRates::new(names.named.profile);
     for (row, over_ranks) in shown.iter().zip(spreads) {
         let [per_rank, imbalance, max_on] = spread::cells(over_ranks);
         let (mean, range) = per_call(row.per_call());
@@ -50,7 +51,7 @@ pub fn table(times: &TimeTable, names: &ShownNames, layout: ReportLayout, room: 
             Cell::styled(range, FAINT),
             waiting(row, names.named, over_ranks).into(),
             row.measured.bytes.map(units::bytes).unwrap_or_default().into(),
-            views::copy_rate(names.named, row).map(units::byte_rate).unwrap_or_default().into(),
+            copies.bytes_per_s(row).map(units::byte_rate).unwrap_or_default().into(),
             names.site(row.site),
             names.kernel(row.node),
         ]);

@@ -115,6 +115,9 @@ pub fn peak_notes(profile: &Profile, rows: &[RateRow]) -> Vec<String> {
         let is_unmeasured = peaks.iter().any(|it| it.is_measured() && !it.is_known());
         match roofs.iter().find(|roof| roof.on == on) {
             Some(roof) => sentence(roof),
+            None if on == DoneOn::Unknown => {
+                "Rates have no peak where the profile does not say what they ran on.".into()
+            }
             None if is_unmeasured => {
                 let each = if profile.rank_count() > 1 { "each node" } else { "that machine" };
                 format!(
@@ -127,7 +130,7 @@ pub fn peak_notes(profile: &Profile, rows: &[RateRow]) -> Vec<String> {
             None => format!("The profile does not have the {whose}'s peak."),
         }
     };
-    [DoneOn::Device, DoneOn::Host].into_iter().filter(is_used).map(note).collect()
+    [DoneOn::Device, DoneOn::Host, DoneOn::Unknown].into_iter().filter(is_used).map(note).collect()
 }
 
 fn sentence(Roof { peak, ranks, .. }: &Roof) -> String {

@@ -166,6 +166,16 @@ impl Browser {
         self.click(point)
     }
 
+    /// Clicks the middle of the element that matches, and returns where that is.
+    pub fn click_on(&mut self, selector: &str) -> (f64, f64) {
+        let point = self.eval(&format!(
+            "(box => ({{x: box.x + box.width / 2, y: box.y + box.height / 2}}))
+                (document.querySelector({selector:?}).getBoundingClientRect())"
+        ));
+        self.click(point.clone());
+        (point["x"].as_f64().unwrap(), point["y"].as_f64().unwrap())
+    }
+
     fn click(&mut self, mut event: Value) -> &mut Self {
         (event["button"], event["clickCount"]) = ("left".into(), 1.into());
         for step in ["mousePressed", "mouseReleased"] {

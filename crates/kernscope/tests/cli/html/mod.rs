@@ -10,6 +10,7 @@ mod idle;
 mod navigation;
 mod ranks;
 mod report;
+mod roofline;
 mod sampled;
 mod secrets;
 

@@ -119,6 +119,8 @@ fn rust_scopes_record_under_run_and_on_their_own() {
     );
     sandbox.ok("KERNSCOPE_OUTPUT=own ./app");
     for report in [sandbox.profile_unchanged("./app"), sandbox.report("own")] {
+        report.row("rates", json!({ "name": "stencil", "calls": 4, "bytes_per_s": 4e9 }));
+        report.row("rates", json!({ "name": "stage 1", "calls": 2, "flops": 14e3 }));
         let step = label(line(source, "step") - 1, "step");
         assert_eq!(
             report.node(&["all", &step, &label(line(source, "worker"), "step")])["calls"],

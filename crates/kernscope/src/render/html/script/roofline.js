@@ -79,7 +79,7 @@ function roofLines({ x, y, at, segment, diagonal }, { bytes_per_s, fp64_per_s, f
     ];
   const slope = bytes_per_s && [
     diagonal("roof", bytes_per_s, Math.max(fp64_per_s ?? 0, fp32_per_s ?? 0) || y.most),
-    svg("text", { class: "of-roof", x: 10, y: at(1, 2.5 * x.least * bytes_per_s)[1], dy: -4 }, byteRate(bytes_per_s)),
+    svg("text", { class: "of-roof", x: 10, y: at(1, 3 * x.least * bytes_per_s)[1], dy: -4 }, byteRate(bytes_per_s)),
   ];
   return [slope, ceiling("FP32", fp32_per_s, -6), ceiling("FP64", fp64_per_s, 14)];
 }
@@ -100,7 +100,7 @@ function drawRoofline(plot, rows, roof, select) {
       cx,
       cy,
       r: 4 + 6 * Math.sqrt(row.total_ns / longest),
-      style: { color: `var(--${subject.hue})` },
+      style: { color: `var(--${subject.kind === "kernel" ? subject.hue : "accent"})` },
       "aria-label": `${subject.name} ${subject.site}`,
       onclick: () => select(row),
       onpointermove: (event) => showTooltip(event, subject, rooflinePairs(row)),
@@ -110,7 +110,10 @@ function drawRoofline(plot, rows, roof, select) {
   // The longest come first, so the smaller dots lie on top of theirs.
   const dots = new Map(rows.slice(0, MOST_DOTS).map((row) => [row, dotOf(row)]));
   const guide = svg("g");
-  replace(plot, svg("svg", { class: "axis" }, rooflineAxes(layout), roofLines(layout, roof), guide, [...dots.values()]));
+  replace(
+    plot,
+    svg("svg", { class: "axis" }, rooflineAxes(layout), roofLines(layout, roof), guide, [...dots.values()]),
+  );
   const lineOf = (row) =>
     row.bytes_per_s
       ? diagonal("guide", row.bytes_per_s, y.most)
@@ -134,14 +137,14 @@ function rooflineColumns(rows) {
       { drop },
     );
   return [
-    name,
+    { ...name, width: Math.min(name.width, 180) },
     timeColumn("Time", (row) => row.total_ns, { width: 84, drop: 2 }),
     figureColumn("Bandwidth", (row) => row.bytes_per_s, byteRate, { width: 104 }),
     ofPeak("Of peak", "bandwidth_share", 5),
     figureColumn("Compute", (row) => row.flops_per_s, flopRate, { width: 124, drop: 4 }),
     ofPeak("Of FP64", "fp64_share", 1),
     ofPeak("Of FP32", "fp32_share", 0),
-    { ...site, drop: 3 },
+    { ...site, width: Math.min(site.width, 260), drop: 4.5 },
   ];
 }
 
