@@ -13,6 +13,7 @@ use crate::function_calls::FunctionCalls;
 use crate::measured::{Measured, StoredNode};
 use crate::omissions::Omissions;
 use crate::origin::RunOrigin;
+use crate::peaks::Peaks;
 use crate::samples::{SampleShares, StackSamples};
 use crate::shares::Shares;
 use crate::trace::Trace;
@@ -83,6 +84,9 @@ pub struct Profile {
     pub sum_of: Vec<usize>,
     /// The machine and packages.
     pub environment: Option<Environment>,
+    /// How fast its processors and devices can be.
+    #[serde(skip_serializing_if = "Peaks::is_empty")]
+    pub peaks: Peaks,
     /// What went wrong while recording or importing.
     pub warnings: Vec<String>,
     /// What is missing from the figures. Add to it with [`Profile::leave_out`].
@@ -374,6 +378,16 @@ impl Profile {
     /// How many ranks the nodes are summed over.
     pub fn rank_count(&self) -> usize {
         self.ranks.len().max(1)
+    }
+
+    /// How many ranks shared a node's processors, as the mean of the nodes, rounded.
+    pub fn ranks_on_a_node(&self) -> u32 {
+        let in_this = || {
+            let mean = crate::peaks::on_a_node(self.ranks.iter().map(|rank| &rank.origin));
+            // Separate runs did not share anything.
+            self.sum_of.iter().max().map_or(mean, |&most| mean.min(most.max(1) as u32))
+        };
+        self.peaks.ranks_on_a_node.unwrap_or_else(in_this)
     }
 
     /// What each of the ranks is called: its id if all have their own, or else its position.

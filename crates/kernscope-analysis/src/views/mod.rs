@@ -13,6 +13,7 @@ mod late;
 mod lead;
 mod lines;
 mod ranks;
+mod rates;
 mod selector;
 mod spread;
 mod system_time;
@@ -35,6 +36,7 @@ pub use lines::{
 };
 pub(crate) use ranks::MeanTimes;
 pub use ranks::{Balance, Basis, Excess, ExcessIn, Load, balance};
+pub use rates::{CopyRates, RateRow, Rates, Roof, rates, roofs};
 pub use selector::{NoSuchKernel, Selector};
 pub use spread::{Figure, Spread, has_ranks, spreads, times_by_rank};
 pub use system_time::{NodeSamples, peak_resident, system_rows};

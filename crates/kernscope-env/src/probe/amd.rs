@@ -8,7 +8,7 @@ use crate::environment::fact;
 use crate::{Environment, Gpu, Section, gpu, process};
 
 pub(super) const FILES: &str = "the AMD driver";
-const NODES: &str = "sys/class/kfd/kfd/topology/nodes";
+pub(crate) const NODES: &str = "sys/class/kfd/kfd/topology/nodes";
 
 pub(super) fn read_driver_files(context: &ProbeContext) -> Environment {
     let nodes = fs::read_dir(context.root.join(NODES)).into_iter().flatten().flatten();
@@ -28,7 +28,7 @@ pub(super) fn read_driver_files(context: &ProbeContext) -> Environment {
     }
 }
 
-fn property(properties: &str, name: &str) -> Option<u64> {
+pub(crate) fn property(properties: &str, name: &str) -> Option<u64> {
     properties.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' ')?.parse().ok())
 }
 

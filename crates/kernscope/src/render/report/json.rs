@@ -14,6 +14,7 @@ use serde::Serialize;
 
 use super::json_idle::{self, JsonDeviceKeys};
 use super::json_ranks::{self, JsonBalance, JsonSpread, Spreads};
+use super::json_rates::{self, JsonRateKeys};
 use super::json_subject::{JsonSubject, subject};
 use super::json_time::{self, JsonSystem, JsonTimes};
 use super::{View, trace};
@@ -38,6 +39,8 @@ struct JsonReport<'a> {
     copies: Vec<JsonRow<'a>>,
     fences: Vec<JsonRow<'a>>,
     api_calls: Vec<JsonRow<'a>>,
+    #[serde(flatten)]
+    rate_keys: JsonRateKeys<'a>,
     tree: Vec<JsonBranch<'a>>,
     functions: Vec<JsonFunction<'a>>,
     callers: Vec<JsonCaller<'a>>,
@@ -212,6 +215,7 @@ pub fn write(
         copies,
         fences,
         api_calls,
+        rate_keys: json_rates::keys(named),
         tree: branches(named, &tree, samples, spreads),
         functions: functions.iter().map(|it| function(named, it, spreads)).collect(),
         callers: callers(named),
