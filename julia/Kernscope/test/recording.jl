@@ -70,3 +70,14 @@ end
     @test (lines.function[slowest], lines.line[slowest]) == ("count_roots", only(methods(count_roots)).line + 2)
     @test "count_roots" in profile.callers.name
 end
+
+const TOTAL_OF_ROOTS = Ref(0.0)
+
+@testset "a profile has the samples of all threads" begin
+    roots_on(thread) = Threads.@threads :static for at in 1:Threads.nthreads()
+        at == thread && (TOTAL_OF_ROOTS[] = count_roots(100_000_000))
+    end
+    roots_on(0)
+    lines = (Kernscope.@profile io=devnull roots_on(Threads.nthreads())).lines
+    @test lines.function[argmax(lines.cpu_ns)] == "count_roots"
+end
