@@ -25,6 +25,10 @@ class Results(InFolder):
         self.assertEqual(polars.DataFrame(profile.kernels)["total_ns"].sum(), total_ns)
         self.assertEqual(str(profile.tree.to_pandas().parent_id.dtype), "Int64")
 
+    def test_allocations_are_a_table(self):
+        rows = kernscope.load(TRACE.with_name("pytorch_memory.json")).allocations
+        self.assertEqual(rows["at_peak_bytes"], [4096, 2048, 1024])
+
     def test_options_are_the_commands(self):
         names = kernscope.load(TRACE).kernels["name"]
         self.assertEqual(

@@ -4,7 +4,7 @@ import json
 
 import torch
 
-a = torch.rand(4096, 4096, device="cuda")
+a = torch.rand(4096, 4096, device="cuda")  # @memory pools=1 count=1+
 product = a @ a
 start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
 start.record()

@@ -1,8 +1,8 @@
 """Compares a report with what a program's comments expect of it.
 
 A comment such as `@kernel calls=20 grid=64` is about the rows of the report at its line. The sorts
-are `@kernel`, `@copy`, `@call` and `@region`. A value is a number, or the key of one in the JSON
-that the program printed last; with a final `+` it is the least that will do.
+are `@kernel`, `@copy`, `@call`, `@region`, `@memory` and `@refused`. A value is a number, or the key
+of one in the JSON that the program printed last; with a final `+` it is the least that will do.
 """
 
 from __future__ import annotations
@@ -15,8 +15,13 @@ from typing import Any
 
 from .scenarios import NO_TIME, Scenario
 
-MARK = re.compile(r"(?:#|//) @(kernel|copy|call|region) (.*)$")
-LISTS = {"kernel": "kernels", "copy": "copies", "call": "api_calls"}
+MARK = re.compile(r"(?:#|//) @(kernel|copy|call|region|memory|refused) (.*)$")
+LISTS = {
+    "kernel": "kernels",
+    "copy": "copies",
+    "call": "api_calls",
+    "memory": "allocations",
+}
 # Events also span the gaps between kernels, so the two never agree exactly.
 TOLERANCE = 0.1
 
@@ -73,9 +78,12 @@ def rows_of(
         return [
             node for node in nodes(report["tree"]) if node["name"] == wanted["name"]
         ]
-    rows = [
-        row for row in report[LISTS[sort]] if is_in(row, source) and row["line"] == line
-    ]
+    if sort == "refused":
+        request = (report["out_of_memory"] or {}).get("request")
+        rows = [request] if request else []
+    else:
+        rows = report[LISTS[sort]]
+    rows = [row for row in rows if is_in(row, source) and row["line"] == line]
     # A line's first call into CUDA may come with others, which set it up.
     return [row for row in rows if sort != "call" or row["name"] == wanted["name"]]
 
@@ -88,10 +96,12 @@ def nodes(level: list[Any]) -> Iterator[Any]:
 
 def measure(key: str, rows: list[Any], report: Any) -> float | list[object]:
     """A figure for all the rows together, or each row's value."""
-    if key in ("calls", "bytes"):
+    if key in ("calls", "count", "repeats") or key.endswith("bytes"):
         return int(sum(row[key] or 0 for row in rows))
     if key in ("name", "via"):
         return [row.get(key) for row in rows]
+    if key == "pools":
+        return sum(row["pool"] is not None for row in rows)
     if key in ("grid", "block"):
         return [shape[key][0] for row in rows for shape in row["shapes"]]
     if key == "ms":

@@ -44,10 +44,12 @@ SCENARIOS = (
     Scenario("streams", "streams.py"),
     Scenario("graphs", "graphs.py"),
     Scenario("context", "context.py"),
+    Scenario("virtual-memory", "virtual_memory.py"),
     Scenario("killed", "killed.py", is_killed=True, warnings=(NO_TIME,)),
     Scenario("cublas-python", "cublas.py", uses_cublas=True),
     Scenario("runtime-static", "runtime.cu", has_static_runtime=True),
     Scenario("runtime-shared", "runtime.cu"),
+    Scenario("memory", "memory.cu"),
     Scenario("cublas", "cublas.cu", uses_cublas=True),
     Scenario("nvtx", "nvtx.cu"),
     Scenario(

@@ -3,9 +3,11 @@
 use std::collections::HashSet;
 
 use kernscope_env::Diff;
+use kernscope_profile::named::Named;
 
 use crate::compare::{Chosen, ComparedRow, Comparison, DRIFT, Verdict};
 use crate::gate::{Gate, NothingToJudge};
+use crate::memory::MemoryComparison;
 use crate::side::Side;
 use crate::views::NoSuchKernel;
 use crate::why::{self, Reason, Shelf};
@@ -18,6 +20,8 @@ pub struct Question<'a> {
     pub kernel: Option<&'a str>,
     /// The gate's limit, in percent.
     pub fail_over: Option<f64>,
+    /// The limit on each space's peak, likewise.
+    pub fail_memory_over: Option<f64>,
     /// How many kernels to explain, at most.
     pub most_reasons: usize,
 }
@@ -48,15 +52,20 @@ pub struct Conclusions<'a> {
     pub bisect: Option<String>,
     /// The result of `--fail-over`.
     pub gate: Option<Gate<'a>>,
+    /// What became of each space's peak.
+    pub memory: MemoryComparison,
+    /// The limit on that, in percent.
+    pub fail_memory_over: Option<f64>,
     /// Those of the profiles themselves.
     pub warnings: Vec<String>,
 }
 
 impl<'a> Conclusions<'a> {
-    /// `shelves` has each side's code.
+    /// `runs` are those of the `sides`, and `shelves` has each side's code.
     pub fn of(
         comparison: &'a Comparison,
         sides: [&Side; 2],
+        runs: &[Vec<Named>; 2],
         mut shelves: [Shelf; 2],
         question: Question,
     ) -> Result<Self, Unanswered> {
@@ -114,6 +123,8 @@ impl<'a> Conclusions<'a> {
         let mut seen = HashSet::new();
         warnings.retain(|warning| seen.insert(warning.clone()));
         Ok(Conclusions {
+            memory: MemoryComparison::of(runs, &question.titles),
+            fail_memory_over: question.fail_memory_over,
             sides: question.titles,
             comparison,
             chosen,

@@ -7,6 +7,7 @@ pub mod followed;
 pub mod gate;
 pub mod history;
 pub mod kept_code;
+pub mod memory;
 pub mod reshape;
 pub mod scaling;
 pub mod side;

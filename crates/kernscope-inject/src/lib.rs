@@ -26,6 +26,7 @@ mod opencl;
 mod openmp;
 mod raja;
 mod ranges;
+mod references;
 mod signals;
 mod threads;
 mod unload;

@@ -116,7 +116,7 @@ impl Builder {
     }
 
     /// Moves the nodes and samples of `part` in, with their stacks, and returns each node's new
-    /// index. Its devices stay, and then refer to these.
+    /// index. Its devices and holdings stay, and then refer to these.
     pub fn add_tree(&mut self, part: &mut Profile) -> Vec<u32> {
         let stacks = self.add_stacks(part);
         let mut nodes: Vec<u32> = Vec::with_capacity(part.nodes.len());
@@ -127,6 +127,7 @@ impl Builder {
             nodes.push(self.add(node));
         }
         self.take_samples(part, &stacks, &nodes);
+        part.holdings.renumber_stacks(|stack| stacks[stack as usize]);
         for device in &mut part.devices {
             device.renumber_nodes(|node| Some(nodes[node as usize]));
             device.renumber_stacks(|stack| stacks[stack as usize]);

@@ -8,6 +8,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde::{Deserialize, Serialize};
 
+use crate::holdings::Holdings;
 use crate::measured::{Measured, Share};
 use crate::model::{Identity, Node, Profile};
 use crate::{Builder, Histogram, SampledPlace, Stats};
@@ -95,6 +96,11 @@ pub fn encode(profile: &Profile) -> postcard::Result<Vec<u8>> {
         trace: profile.trace.as_ref().map(|_| Default::default()),
         devices: profile.devices.clone(),
         memory: profile.memory.clone(),
+        holdings: Holdings {
+            refusal: profile.holdings.refusal.as_ref().map(|_| Default::default()),
+            is_partial: profile.holdings.is_partial,
+            ..Holdings::default()
+        },
         metadata: profile.metadata.clone(),
         warnings: profile.warnings.clone(),
         omissions: profile.omissions.clone(),
@@ -149,6 +155,8 @@ pub fn decode(bytes: &[u8], keeps_histograms: bool) -> Option<Digest> {
     let devices = std::mem::take(&mut facts.devices);
     let are_sound = devices.iter().all(|it| it.rank == 0 && it.is_within(nodes.len(), 0));
     let are_sound = are_sound && facts.check_samples(nodes.len()).is_ok();
+    // So is one that was refused memory.
+    let are_sound = are_sound && facts.holdings.refusal.is_none();
     let samples = std::mem::take(&mut facts.samples);
     let is_sound = rest.is_empty() && are_sound && facts.check().is_ok();
     is_sound.then_some(Digest { facts: Profile { devices, samples, ..facts }, nodes })

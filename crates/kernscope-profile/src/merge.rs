@@ -143,7 +143,12 @@ impl Sum {
             return Ok(read_whole()?.into());
         };
         let known = nodes.iter().map(|entry| self.by_fingerprint.get(&entry.fingerprint).copied());
-        match known.collect::<Option<Vec<u32>>>().filter(|_| !self.by_fingerprint.is_empty()) {
+        // A digest does not say who held its memory, which is kept of the rank with the highest peak.
+        let holdings = &self.builder.profile.holdings;
+        let is_fullest =
+            profile.memory.iter().any(|(name, it)| holdings.is_exceeded_by(name, it.peak_bytes));
+        let is_enough = !self.by_fingerprint.is_empty() && !is_fullest;
+        match known.collect::<Option<Vec<u32>>>().filter(|_| is_enough) {
             Some(indices) => {
                 let shares = indices.iter().zip(&nodes).map(|(&node, it)| it.share(node)).collect();
                 profile.ranks = vec![only_rank(&profile, shares)];
@@ -279,6 +284,7 @@ fn add_facts(whole: &mut Profile, mut part: Profile) {
     for (space, memory) in part.memory {
         whole.memory.entry(space).or_default().merge(memory);
     }
+    whole.holdings.absorb(part.holdings, position);
     whole.wall_ns = whole.wall_ns.max(part.wall_ns);
     whole.paused_ns = whole.paused_ns.max(part.paused_ns);
     whole.gaps = add_gaps(whole.gaps, part.gaps);

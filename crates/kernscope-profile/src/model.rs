@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::activity::{DeviceActivity, RunSelection};
 use crate::code::{Code, KeptModule};
+use crate::holdings::Holdings;
 use crate::measured::{Measured, StoredNode};
 use crate::omissions::Omissions;
 use crate::origin::RunOrigin;
@@ -56,6 +57,9 @@ pub struct Profile {
     pub devices: Vec<DeviceActivity>,
     /// By memory space.
     pub memory: BTreeMap<String, Memory>,
+    /// Who held it.
+    #[serde(skip_serializing_if = "Holdings::is_empty")]
+    pub holdings: Holdings,
     /// What the runtimes and the program declared.
     pub metadata: BTreeMap<String, String>,
     /// The patterns that were in force when it was recorded.
@@ -441,6 +445,9 @@ impl Profile {
         };
         if !self.devices.iter().all(is_sound) {
             return Err("a device refers to a node, stack or rank that is not there".into());
+        }
+        if !self.holdings.is_within(self.stacks.len(), self.rank_count()) {
+            return Err("an allocation refers to a stack or rank that is not there".into());
         }
         self.check_samples(self.nodes.len())?;
         let lists = self.ranks.iter().map(|rank| &rank.shares).chain(&self.workers.shares);

@@ -404,7 +404,8 @@ pub(crate) struct Event {
     pub lane: Lane,
 }
 
-/// Tail: the memory space's name.
+/// Only in recordings from before [`crate::holdings`], which has the tags from 40 to 43. Tail: the
+/// memory space's name.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct SpaceUse {

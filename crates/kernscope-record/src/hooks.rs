@@ -244,24 +244,6 @@ pub fn lead() {
     local::with(|thread| thread.lead());
 }
 
-/// Counts an allocation in a memory space.
-pub fn allocated(space: &[u8], bytes: u64) {
-    with_ledger(|ledger, recording| {
-        let space = ledger.space(recording, space);
-        space.allocations += 1;
-        space.current_bytes = space.current_bytes.saturating_add(bytes);
-        space.peak_bytes = space.peak_bytes.max(space.current_bytes);
-    });
-}
-
-/// Counts the end of an allocation.
-pub fn freed(space: &[u8], bytes: u64) {
-    with_ledger(|ledger, recording| {
-        let space = ledger.space(recording, space);
-        space.current_bytes = space.current_bytes.saturating_sub(bytes);
-    });
-}
-
 /// Stores a fact about the run.
 pub fn declare(key: &[u8], value: &[u8]) {
     with_ledger(|ledger, recording| ledger.declare(recording, key, value));

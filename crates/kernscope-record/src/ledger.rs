@@ -1,16 +1,15 @@
-//! What belongs to the process rather than to a thread: memory use, metadata and warnings.
+//! What belongs to the process rather than to a thread: metadata and warnings.
 
 use std::collections::HashMap;
 use std::ptr::NonNull;
 
-use crate::format::{Metadata, Notice, SpaceUse};
+use crate::format::{Metadata, Notice};
 use crate::recording::LiveRecording;
 use crate::writer::RecordWriter;
 
 #[derive(Default)]
 pub(crate) struct Ledger {
     pub writer: RecordWriter,
-    spaces: HashMap<Vec<u8>, NonNull<SpaceUse>>,
     notices: HashMap<&'static str, NonNull<Notice>>,
     metadata: HashMap<Vec<u8>, Vec<u8>>,
 }
@@ -19,16 +18,6 @@ pub(crate) struct Ledger {
 unsafe impl Send for Ledger {}
 
 impl Ledger {
-    pub fn space(&mut self, recording: &LiveRecording, name: &[u8]) -> &mut SpaceUse {
-        let mut record = self.spaces.get(name).copied().unwrap_or_else(|| {
-            let record = self.writer.write(recording, bytemuck::Zeroable::zeroed(), &[name]);
-            self.spaces.insert(name.to_vec(), record);
-            record
-        });
-        // SAFETY: see `Send` above; the borrow of `self` makes this the only reference.
-        unsafe { record.as_mut() }
-    }
-
     pub fn warn(&mut self, recording: &LiveRecording, text: &'static str) {
         self.warn_times(recording, text, 1);
     }
@@ -38,7 +27,7 @@ impl Ledger {
             return;
         }
         let write = || self.writer.write(recording, Notice { count: 0 }, &[text.as_bytes()]);
-        // SAFETY: as in `space`.
+        // SAFETY: see `Send` above; the borrow of `self` makes this the only reference.
         unsafe { self.notices.entry(text).or_insert_with(write).as_mut() }.count += times;
     }
 

@@ -28,6 +28,7 @@
 //! fails. Each thread adds its launches to its own call tree, in place and without locks. The trees
 //! lie in a file mapping, so what was counted outlives the process; [`read`] gets it back.
 
+pub mod allocations;
 mod arch;
 mod awaited;
 pub mod beacon;
@@ -42,6 +43,7 @@ mod file;
 mod fork;
 pub mod format;
 mod guest;
+pub mod holdings;
 pub mod hooks;
 pub mod host_calls;
 pub mod interface;

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32};
 
 use crate::device_times::DeviceTimes;
+use crate::holdings::MemoryBook;
 use crate::labels::Labels;
 use crate::ledger::Ledger;
 use crate::modules::Modules;
@@ -14,13 +15,14 @@ use crate::recording::LiveRecording;
 static PROCESS: AtomicPtr<Process> = AtomicPtr::new(ptr::null_mut());
 static IS_STARTING: AtomicBool = AtomicBool::new(false);
 
-/// Lock order: `modules`, `ledger`, `device_times`, the recording's storage. None is taken under
-/// `labels`.
+/// Lock order: `modules`, `ledger`, `device_times` or `memory`, the recording's storage. None is
+/// taken under `labels`.
 pub(crate) struct Process {
     pub recording: LiveRecording,
     pub modules: Mutex<Modules>,
     pub ledger: Mutex<Ledger>,
     pub labels: Mutex<Labels>,
+    pub memory: Mutex<MemoryBook>,
     /// Held to update device times, which arrive on any thread.
     pub device_times: Mutex<DeviceTimes>,
     /// The thread whose open region adopts the work of idle threads, and that region.
@@ -37,6 +39,7 @@ impl Process {
             modules: Mutex::default(),
             ledger: Mutex::default(),
             labels: Mutex::default(),
+            memory: Mutex::default(),
             device_times: Mutex::default(),
             lead_thread: AtomicU32::new(std::process::id()),
             lead_region: AtomicU32::new(0),

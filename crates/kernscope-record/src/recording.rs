@@ -170,6 +170,10 @@ impl LiveRecording {
         ((u128::from(ns) << 32) / u128::from(length.max(1))) as u64
     }
 
+    pub fn ticks_since_start(&self, instant: Instant) -> u64 {
+        instant.0.saturating_sub(field!(self.header, start_tick: AtomicU64).load(Relaxed))
+    }
+
     pub fn note_exit(&self) {
         field!(self.header, exit_tick: AtomicU64).store(Instant::now().0, Relaxed);
     }

@@ -16,7 +16,7 @@ use per_launch::{LAUNCHES, ROUNDS, floor, median, ns_per_launch};
 const KERNSCOPE: &str = env!("CARGO_BIN_EXE_kernscope");
 
 /// What it shows, the way to launch, and the number of labels.
-const CASES: [(&str, &str, usize); 7] = [
+const CASES: [(&str, &str, usize); 8] = [
     ("kernel, 100 labels", "cycle", 100),
     ("kernel, 10,000 labels", "cycle", 10_000),
     ("deep, 100 labels", "deep", 100),
@@ -24,6 +24,7 @@ const CASES: [(&str, &str, usize); 7] = [
     ("kernel, 100 labels in random order", "random", 100),
     ("kernel, 10,000 labels in random order", "random", 10_000),
     ("deep, 100 labels in random order", "deep-random", 100),
+    ("allocation and free, 100 labels", "allocate", 100),
 ];
 
 fn main() {
@@ -59,11 +60,20 @@ fn in_new_process(folder: &Path, tool: &str, way: &str, labels: usize) -> f64 {
     String::from_utf8_lossy(&output.stdout).lines().find_map(|line| line.parse().ok()).unwrap()
 }
 
+/// A memory space, as Kokkos passes it.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct SpaceName([u8; 64]);
+
+type MemoryHook = unsafe extern "C" fn(SpaceName, *const c_char, *const c_void, u64);
+
 struct Tool {
     begin: unsafe extern "C" fn(*const c_char, u32, *mut u64),
     end: unsafe extern "C" fn(u64),
     push: unsafe extern "C" fn(*const c_char),
     pop: unsafe extern "C" fn(),
+    /// To allocate and to free. A timer has neither.
+    memory: [Option<MemoryHook>; 2],
 }
 
 impl Tool {
@@ -87,6 +97,8 @@ impl Tool {
                 end: hook(library, c"kokkosp_end_parallel_for"),
                 push: hook(library, c"kokkosp_push_profile_region"),
                 pop: hook(library, c"kokkosp_pop_profile_region"),
+                memory: [c"kokkosp_allocate_data", c"kokkosp_deallocate_data"]
+                    .map(|name| mem::transmute_copy(&libc::dlsym(library, name.as_ptr()))),
             }
         }
     }
@@ -98,6 +110,17 @@ impl Tool {
         unsafe {
             (self.begin)(label.as_ptr().cast(), 1 << 24, &mut id);
             (self.end)(id);
+        }
+    }
+
+    fn allocate_and_free(&self, label: &[u8; 64], number: usize) {
+        let mut space = SpaceName([0; 64]);
+        space.0[..4].copy_from_slice(b"Host");
+        for hook in self.memory.iter().flatten() {
+            // SAFETY: labels end in NUL, and a tool does not read the block.
+            unsafe {
+                hook(space, label.as_ptr().cast(), ((number + 1) << 20) as *const c_void, 4096)
+            };
         }
     }
 
@@ -153,6 +176,10 @@ fn drive(path: &str, way: &str, count: usize) -> f64 {
             }
         }
     };
+    if way == "allocate" {
+        let all = || order.iter().for_each(|&(at, _)| tool.allocate_and_free(&labels[at], at));
+        return [ns_per_launch(all), ns_per_launch(all)][1];
+    }
     let mut cost = 0.0;
     // The first pass, in which each label is new, is not the one that counts.
     tool.within(&label(count), || (0..black_box(2)).for_each(|_| cost = ns_per_launch(launch_all)));

@@ -33,7 +33,7 @@ steps(count) = foreach(_ -> (@region "step" launch(ODD_NAME)), 1:count)
     before, after = (Kernscope.@profile io=devnull steps(2)), Kernscope.@profile io=devnull view=:tree steps(5)
     @test before.kernels.name == [ODD_NAME] && before.kernels.calls == [2] && before.kernels.function == ["launch"]
     @test isequal(after.tree.parent_id, [missing, 0, 1]) && after.tree.calls == [1, 5, 5]
-    @test isempty(after.copies.line) && :api_calls in propertynames(after)
+    @test isempty(after.copies.line) && [:api_calls, :allocations] ⊆ propertynames(after)
     @test Kernscope.table(after, :tree; exclude="step").name == ["@profile", ODD_NAME]
     @test occursin("└ step", repr(MIME"text/plain"(), after))
     @test occursin(r"^<iframe [^<]*srcdoc=\"&lt;!doctype html>[^<\"]*\"></iframe>$"i, repr(MIME"text/html"(), after))

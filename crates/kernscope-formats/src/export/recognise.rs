@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-const CSV_HEADERS: [&str; 9] = [
+const CSV_HEADERS: [&str; 10] = [
     "file,line,function,approximate,via,cpu_ns,",
     "category,total_ns",
     "kind,name,file,line,function,approximate,",
@@ -11,6 +11,7 @@ const CSV_HEADERS: [&str; 9] = [
     "id,parent_id,kind,name,file,line,self_ns,",
     "kind,name,full_name,file,line,function,approximate,",
     "rank,origin,wall_ns,working_ns,",
+    "space,name,file,line,function,approximate,",
     "space,peak_bytes,allocations",
 ];
 const PERFETTO: &str = r#"{"displayTimeUnit":"ns","traceEvents":["#;

@@ -117,6 +117,11 @@ pub fn is_copying_graph() -> bool {
     this_threads_call().depth.get() > 0 && this_threads_call().purpose.get() == Purpose::CopyGraph
 }
 
+/// Whether this thread is inside one of the program's calls.
+pub fn is_in_call() -> bool {
+    this_threads_call().depth.get() > 0
+}
+
 /// Ends this thread's call, of whose exit the runtime will not tell.
 pub fn abandon() {
     let call = this_threads_call();

@@ -7,10 +7,16 @@ use std::sync::OnceLock;
 
 use memchr::memmem;
 
+use super::memory_calls::MemoryCall;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     /// A query that frameworks make by the million. It is not recorded.
     Trivial,
+    /// Gets or frees memory. This and the next follow `Trivial`, so that one test sets all three aside.
+    Memory,
+    /// May destroy a context, and its records and memory with it.
+    Teardown,
     /// Starts a kernel or a graph.
     Launch,
     /// Queues a copy or a set.
@@ -21,8 +27,6 @@ pub enum Purpose {
     Wait,
     /// Makes a graph whose nodes are copies of another's.
     CopyGraph,
-    /// May destroy a context, and its records with it.
-    Teardown,
     StartProfiling,
     StopProfiling,
     Other,
@@ -66,6 +70,7 @@ impl Purpose {
             "DeviceReset" | "ThreadExit" => Purpose::Teardown,
             "DevicePrimaryCtxRelease" | "DevicePrimaryCtxReset" => Purpose::Teardown,
             _ if stem.ends_with("CtxDestroy") => Purpose::Teardown,
+            _ if MemoryCall::of(name.as_bytes()).is_some() => Purpose::Memory,
             _ if has("Launch") && !has("HostFunc") => Purpose::Launch,
             _ if has("GraphInstantiate") || has("GraphClone") => Purpose::CopyGraph,
             "GraphUpload" => Purpose::Transfer,

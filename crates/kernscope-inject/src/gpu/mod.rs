@@ -7,6 +7,8 @@ mod cuda;
 mod functions;
 mod hip;
 mod launches;
+mod memory;
+mod memory_calls;
 mod recent;
 mod timer;
 mod uri;

@@ -17,7 +17,7 @@ use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use kernscope_record::loaded;
 
 use dynamic::Dynamic;
-pub use redirect::{hook_deeply_bound, hook_loaded_openmp_calls, keep_own_hooks};
+pub use redirect::{hook_calls_in, hook_deeply_bound, hook_loaded_openmp_calls, keep_own_hooks};
 
 /// A function of a runtime, and the copy of it that each calling module uses.
 pub struct Real {

@@ -56,3 +56,8 @@ pub fn keep_own_hooks(address: usize) {
         })
     });
 }
+
+/// Has the module that holds `address` call `hook` where it calls `name`.
+pub fn hook_calls_in(address: usize, name: &CStr, hook: usize) {
+    loaded::at(address, |module| Dynamic::of(module)?.redirect(|it| (it == name).then_some(hook)));
+}

@@ -4,6 +4,7 @@
 //! the call, and every `id` is valid to write: that is the rule of each `unsafe` block here.
 
 mod fencing;
+mod memory;
 mod sections;
 pub mod variables;
 
@@ -43,6 +44,7 @@ extern "C" fn kokkosp_init_library(
 ) {
     fencing::note_interface(version);
     record::lead();
+    record::shielded(memory::watch_for_failures);
     record::shielded(|| kokkos_tools::initialise_for_kokkos(position, version));
     record::declare(b"Kokkos tool interface", version.to_string().as_bytes());
 }
@@ -171,25 +173,27 @@ extern "C" fn kokkosp_end_deep_copy() {
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn kokkosp_allocate_data(
+unsafe extern "C" fn kokkosp_allocate_data(
     space: Space,
     label: *const c_char,
     address: *const c_void,
     size: u64,
 ) {
     pass_on!(kokkosp_allocate_data(space, label, address, size));
-    record::allocated(space.name(), size);
+    // SAFETY: see the module's rule.
+    memory::allocated(space.name(), unsafe { bytes(label) }, address, size);
 }
 
 #[unsafe(no_mangle)]
-extern "C" fn kokkosp_deallocate_data(
+unsafe extern "C" fn kokkosp_deallocate_data(
     space: Space,
     label: *const c_char,
     address: *const c_void,
     size: u64,
 ) {
     pass_on!(kokkosp_deallocate_data(space, label, address, size));
-    record::freed(space.name(), size);
+    // SAFETY: see the module's rule.
+    memory::freed(unsafe { bytes(label) }, address, size);
 }
 
 #[unsafe(no_mangle)]

@@ -36,6 +36,20 @@ pub enum Effect {
     CreatesQueueFromList,
     QueriesQueue,
     QueriesTimes,
+    OnMemory(MemoryEffect),
+}
+
+#[derive(Clone, Copy)]
+pub enum MemoryEffect {
+    /// Its result is a memory object. `size_at` is the argument that has its bytes, if one does.
+    Creates {
+        size_at: Option<usize>,
+    },
+    Retains,
+    Releases,
+    AllocatesShared,
+    FreesShared,
+    QueuesFrees,
 }
 
 /// A command that the device times. Its event is the call's last argument.
@@ -60,6 +74,10 @@ pub enum Size {
 
 const fn copy(name: &'static str, size: Size) -> Effect {
     Enqueues(QueuedWork::Copy(name, size))
+}
+
+const fn creates(size_at: Option<usize>) -> Effect {
+    OnMemory(MemoryEffect::Creates { size_at })
 }
 
 macro_rules! wrapper {
@@ -126,11 +144,11 @@ calls! {
     10 clRetainCommandQueue/1,
     11 clReleaseCommandQueue/1,
     12 clGetCommandQueueInfo/5 => QueriesQueue,
-    14 clCreateBuffer/5,
-    15 clCreateImage2D/8,
-    16 clCreateImage3D/10,
-    17 clRetainMemObject/1,
-    18 clReleaseMemObject/1,
+    14 clCreateBuffer/5 => creates(Some(2)),
+    15 clCreateImage2D/8 => creates(None),
+    16 clCreateImage3D/10 => creates(None),
+    17 clRetainMemObject/1 => OnMemory(MemoryEffect::Retains),
+    18 clReleaseMemObject/1 => OnMemory(MemoryEffect::Releases),
     19 clGetSupportedImageFormats/6,
     20 clGetMemObjectInfo/5,
     21 clGetImageInfo/5,
@@ -177,7 +195,7 @@ calls! {
     63 clEnqueueWaitForEvents/3,
     64 clEnqueueBarrier/1,
     81 clSetEventCallback/4,
-    82 clCreateSubBuffer/5,
+    82 clCreateSubBuffer/5 => creates(None),
     83 clSetMemObjectDestructorCallback/3,
     84 clCreateUserEvent/2,
     85 clSetUserEventStatus/2,
@@ -187,7 +205,7 @@ calls! {
     93 clCreateSubDevices/5,
     94 clRetainDevice/1,
     95 clReleaseDevice/1,
-    96 clCreateImage/6,
+    96 clCreateImage/6 => creates(None),
     97 clCreateProgramWithBuiltInKernels/5,
     98 clCompileProgram/9,
     99 clLinkProgram/9 => Builds,
@@ -199,11 +217,11 @@ calls! {
     105 clEnqueueMarkerWithWaitList/4,
     106 clEnqueueBarrierWithWaitList/4,
     123 clCreateCommandQueueWithProperties/4 => CreatesQueueFromList,
-    124 clCreatePipe/6,
+    124 clCreatePipe/6 => creates(None),
     125 clGetPipeInfo/5,
-    126 clSVMAlloc/4,
-    127 clSVMFree/2,
-    128 clEnqueueSVMFree/8,
+    126 clSVMAlloc/4 => OnMemory(MemoryEffect::AllocatesShared),
+    127 clSVMFree/2 => OnMemory(MemoryEffect::FreesShared),
+    128 clEnqueueSVMFree/8 => OnMemory(MemoryEffect::QueuesFrees),
     129 clEnqueueSVMMemcpy/8 => copy("copy SVM", At(4)),
     130 clEnqueueSVMMemFill/8 => copy("fill SVM", At(4)),
     131 clEnqueueSVMMap/8 => copy("map SVM", Unknown),
@@ -220,8 +238,8 @@ calls! {
     143 clSetDefaultDeviceCommandQueue/3,
     144 clSetProgramReleaseCallback/3,
     145 clSetProgramSpecializationConstant/4,
-    146 clCreateBufferWithProperties/6,
-    147 clCreateImageWithProperties/7,
+    146 clCreateBufferWithProperties/6 => creates(Some(3)),
+    147 clCreateImageWithProperties/7 => creates(None),
     148 clSetContextDestructorCallback/3,
 }
 

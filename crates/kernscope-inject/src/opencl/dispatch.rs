@@ -5,7 +5,7 @@ use kernscope_record::host_calls;
 
 use super::calls::{API, Call, Effect, Intercept};
 use super::lower::below;
-use super::{enqueue, pending, programs, queues};
+use super::{enqueue, memory, pending, programs, queues};
 
 pub struct Dispatch;
 
@@ -23,6 +23,7 @@ impl Intercept for Dispatch {
                 Effect::CreatesQueueFromList => queues::create_from_list(arguments),
                 Effect::QueriesQueue => queues::query(arguments),
                 Effect::QueriesTimes => queues::query_times(arguments),
+                Effect::OnMemory(effect) => memory::intercept(call, effect, arguments),
                 _ => below(call.index, arguments),
             }
         };

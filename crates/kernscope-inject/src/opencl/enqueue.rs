@@ -7,7 +7,7 @@ use kernscope_record::hooks::{self as record, Category, Instant, Kind, Launch, R
 
 use super::calls::{API, Call, QueuedWork, Size, index};
 use super::lower::{below, succeeded};
-use super::{pending, programs};
+use super::{memory, pending, programs};
 use crate::forward;
 use kernscope_record::hooks::Token;
 
@@ -34,6 +34,7 @@ pub unsafe fn intercept(call: &Call, work: QueuedWork, arguments: &mut [usize]) 
     let api = Launch::new(&API, call.name.as_bytes());
     if event == 0 {
         record::span(api, start);
+        memory::note_failed_command(call, result);
         return result;
     }
     if !programs_event.is_null() {

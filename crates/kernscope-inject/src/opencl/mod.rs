@@ -7,6 +7,7 @@ mod calls;
 mod dispatch;
 mod enqueue;
 mod lower;
+mod memory;
 mod pending;
 mod programs;
 mod queues;

@@ -12,6 +12,7 @@ mod ompt_types;
 #[cfg(target_arch = "x86_64")]
 mod openacc;
 mod parts;
+mod target_memory;
 
 use std::cell::Cell;
 

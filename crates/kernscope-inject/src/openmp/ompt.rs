@@ -168,15 +168,19 @@ unsafe extern "C" fn data_operation(
     _construct: ToolData,
     _operation_id: ToolData,
     operation: c_int,
-    _from: Code,
+    from: Code,
     _from_device: c_int,
-    _to: Code,
-    _to_device: c_int,
+    to: Code,
+    to_device: c_int,
     bytes: usize,
     _: Code,
 ) {
     const ASYNC: c_int = 16;
     let name: &[u8] = match operation & !ASYNC {
+        1 => {
+            return target_memory::on_allocate(endpoint, to, to_device, bytes, TARGET_PRAGMA.get());
+        }
+        4 => return target_memory::on_delete(endpoint, from),
         2 => b"copy to device",
         3 => b"copy from device",
         _ => return,

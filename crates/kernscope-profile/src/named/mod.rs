@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
 use kernscope_site::short::short_names;
-use kernscope_site::{Rules, Site};
+use kernscope_site::{Frame, Rules, Site};
 
 use crate::model::Profile;
 pub use rows::{Clock, Row};
@@ -46,6 +46,16 @@ impl<'a> Named<'a> {
         let short =
             identity.is_symbol.then(|| self.short_names.get(identity.name.as_str())).flatten();
         short.unwrap_or(&identity.name)
+    }
+
+    /// The site of a stack that is no node's.
+    pub fn site_of_stack(&self, stack: Option<u32>) -> Site {
+        Site { body: None, ..self.rules.site("", &self.profile.frames_of(stack)) }
+    }
+
+    /// The frames of such a stack that are in the user's own code, innermost first.
+    pub fn users_frames_of_stack(&self, stack: Option<u32>) -> Vec<&'a Frame> {
+        self.rules.users_frames(&self.profile.frames_of(stack))
     }
 
     /// Every node's site.

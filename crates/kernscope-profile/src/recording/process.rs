@@ -12,6 +12,7 @@ use crate::builder::Builder;
 use crate::code::Code;
 use crate::histogram::Histogram;
 use crate::measured::Shape;
+use crate::memory_book::{self, BookContext};
 use crate::model::{Identity, Kind, Memory, Node};
 use crate::runtime::{Runtime, Sizes};
 use crate::stats::Stats;
@@ -51,6 +52,7 @@ pub(super) fn add<'a>(
     namer.turn_to(recording);
     recording.nodes.iter().for_each(|node| process.add_node(node, namer));
     process.add_facts();
+    process.add_holdings(namer);
     let RecordedProcess { builder, shares, placed, .. } = &mut process;
     let in_teams = teams::add(recording, builder, shares, |id| placed.get(&id)?.index);
     let sampled = samples::add(recording, builder, namer, shares, |id| placed.get(&id)?.holder);
@@ -308,6 +310,21 @@ impl<'a> RecordedProcess<'a> {
         };
         let trace = self.builder.profile.trace.get_or_insert_default();
         stored.for_each_event(|event| trace.extend(launch(&event).filter(|_| !is_replaced(&event))))
+    }
+
+    fn add_holdings(&mut self, namer: &mut Namer) {
+        let RecordedProcess { recording, builder, stacks, end_ns, .. } = self;
+        let context = BookContext {
+            end_ns: end_ns.saturating_sub(recording.start_ns),
+            pools: Default::default(),
+            text: |label| labels::text(label).into_owned(),
+        };
+        memory_book::add(&recording.holdings, &context, builder, |builder, id| {
+            let name = || builder.stack(namer.frames(recording, recording.stacks.get(&id)?, None));
+            *stacks.entry(id).or_insert_with(name)
+        });
+        let had_no_room = recording.ran_out_of_space || recording.ran_out_of_memory;
+        builder.profile.holdings.is_partial |= had_no_room && !recording.holdings.spaces.is_empty();
     }
 
     fn add_facts(&mut self) {

@@ -190,6 +190,7 @@ impl ProcessSum {
         }
         self.builder.profile.devices.append(&mut part.devices);
         part.memory.into_iter().for_each(|(space, memory)| self.builder.add_memory(space, memory));
+        self.builder.profile.holdings.absorb(part.holdings, 0);
         self.builder.profile.metadata.append(&mut part.metadata);
         part.warnings.into_iter().for_each(|warning| self.builder.warn(warning));
         self.builder.profile.omissions.absorb(part.omissions);

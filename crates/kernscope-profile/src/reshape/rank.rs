@@ -1,8 +1,9 @@
 //! Narrows a profile of several ranks to one.
 
 use super::push;
+use crate::holdings::SpaceHoldings;
 use crate::measured::Share;
-use crate::model::{Gaps, Node, Profile, Rank};
+use crate::model::{Gaps, Memory, Node, Profile, Rank};
 
 /// Keeps only the rank at `index` of [`Profile::ranks`]. A share has counts and sums, so the spread
 /// of a call becomes unknown.
@@ -30,7 +31,15 @@ pub fn keep_rank(profile: &mut Profile, index: usize) {
     rank.samples.iter().for_each(|(at, time)| profile.samples[at as usize].time.add(time));
     rank.id = rank.id.or(Some(index as u32));
     (profile.wall_ns, profile.gaps) = (rank.wall_ns, Gaps::default());
-    profile.memory.clear();
+    if !profile.ranks.is_empty() {
+        profile.holdings.keep_rank(index as u32);
+        let totals = |(name, space): (&String, &SpaceHoldings)| {
+            let allocations =
+                space.holders.iter().fold(0u64, |sum, it| sum.saturating_add(it.count));
+            (name.clone(), Memory { peak_bytes: space.peak_bytes, allocations })
+        };
+        profile.memory = profile.holdings.spaces.iter().map(totals).collect();
+    }
     profile.ranks = vec![rank];
     super::replace_nodes(profile, nodes, &moved, &[]);
 }
@@ -43,6 +52,7 @@ pub fn each_rank(profile: &Profile) -> impl Iterator<Item = Profile> {
     let lone = ranks.is_empty().then(|| shared.clone());
     let alone = move |(rank, number)| {
         let mut profile = shared.clone();
+        (profile.memory, profile.holdings) = Default::default();
         profile.ranks = vec![Rank { id: Some(number), ..rank }];
         keep_rank(&mut profile, 0);
         profile

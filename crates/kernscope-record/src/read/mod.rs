@@ -13,6 +13,7 @@ use bytemuck::{Pod, pod_read_unaligned};
 use crate::buckets::{Buckets, Rate};
 use crate::category::Kind;
 use crate::format::{self, Header, Lane, LaunchShape, Place, Record, Tally};
+use crate::holdings::{BandRecord, HolderRecord, MemoryRecords, RefusalRecord, SpaceRecord};
 pub use samples::{RecordedSamples, SampledStack};
 pub use stored::Stored;
 
@@ -82,8 +83,9 @@ pub struct Recording<'a> {
     pub script_frames: HashMap<u64, ReadScriptFrame<'a>>,
     /// Parents come before their children. A running process may have one that was not yet read.
     pub nodes: Vec<RecordedNode<'a>>,
-    /// Each space's name, peak bytes and allocations.
+    /// In an older recording: each space's name, peak bytes and allocations.
     pub memory: Vec<(&'a [u8], u64, u64)>,
+    pub holdings: MemoryRecords<'a>,
     pub metadata: Vec<(&'a [u8], &'a [u8])>,
     /// Each warning, and how often it came.
     pub notices: Vec<(&'a [u8], u64)>,
@@ -231,6 +233,7 @@ impl<'a> RecordingReader<'a> {
             has_unsampled_threads: has(format::THREADS_UNSAMPLED),
             is_sanitized: has(format::SANITIZED),
             has_cut_stacks: has(format::TOO_MANY_STACKS),
+            holdings: MemoryRecords { tick_length: header.tick_length, ..Default::default() },
             ..Recording::default()
         };
         RecordingReader {
@@ -287,6 +290,10 @@ impl<'a> RecordingReader<'a> {
                 let (space, name) = split::<format::SpaceUse>(record)?;
                 self.recording.memory.push((name, space.peak_bytes, space.allocations));
             }
+            SpaceRecord::TAG => self.recording.holdings.spaces.push(split(record)?),
+            HolderRecord::TAG => self.recording.holdings.holders.push(split(record)?),
+            BandRecord::TAG => self.recording.holdings.bands.push(split(record)?.0),
+            RefusalRecord::TAG => self.recording.holdings.refusal = Some(split(record)?.0),
             format::Notice::TAG => {
                 let (notice, text) = split::<format::Notice>(record)?;
                 self.recording.notices.push((text, notice.count));

@@ -96,6 +96,10 @@ impl Thread {
         self.stack(Hint::default()).stack
     }
 
+    pub fn stack_at(&mut self, hint: Hint) -> u32 {
+        self.stack(hint).stack
+    }
+
     pub fn redeem(&mut self, ticket: Ticket, work: Launch) -> DeviceSlot {
         let stack = Known { stack: ticket.stack, leaf: 0 };
         let (mut slot, _) = self.device_work(ticket.around, stack, work, ticket.tick..ticket.tick);

@@ -21,6 +21,7 @@ pub enum ExportedTable {
     Tree,
     Ranks,
     Memory,
+    Allocations,
     Trace,
     Lines,
     Callers,
@@ -42,6 +43,7 @@ impl ExportedTable {
             ExportedTable::Tree => Sheet::tree(named),
             ExportedTable::Ranks => ranks(named),
             ExportedTable::Memory => memory(named),
+            ExportedTable::Allocations => allocations(named),
             ExportedTable::Lines => lines(named),
             ExportedTable::Callers => callers(named),
             ExportedTable::Breakdown => breakdown(named),
@@ -93,6 +95,22 @@ fn memory<'a>(named: &'a Named) -> Sheet<'a> {
         .integer("peak_bytes", |(_, usage)| Some(usage.peak_bytes))
         .integer("allocations", |(_, usage)| Some(usage.allocations))
         .finish()
+}
+
+fn allocations(named: &Named) -> Sheet<'static> {
+    Columns::new(&Vec::from_iter(&kernscope_analysis::memory::allocations(named)))
+        .text("space", |&row| Some(&row.space))
+        .text("name", |&row| Some(&row.sums.name))
+        .site(|&row| Some(&row.site))
+        .integer("count", |row| Some(row.sums.count))
+        .integer("at_peak_bytes", |row| Some(row.sums.at_peak_bytes))
+        .integer("unfreed_bytes", |row| Some(row.sums.unfreed_bytes))
+        .integer("total_bytes", |row| Some(row.sums.total_bytes))
+        .integer("repeats", |row| Some(row.sums.repeats))
+        .integer("total_ns", |row| row.sums.calls_ns)
+        .text("pool", |&row| row.pool.as_deref())
+        .finish()
+        .into_owned()
 }
 
 fn lines<'a>(named: &'a Named) -> Sheet<'a> {

@@ -14,6 +14,7 @@ use super::filter_options::FilterOptions;
 use super::page_options::PageOptions;
 use super::view_options::SiteOptions;
 use super::{Outcome, inputs, programs};
+use crate::render::compare::memory::MemoryGateWords;
 use crate::render::compare::{self as render, CompareLayout, CompareView, GateWords};
 use crate::render::html;
 use crate::render::terminal::Terminal;
@@ -32,7 +33,7 @@ Examples:
   kernscope compare h100.json.gz mi300.json.gz
   kernscope compare --before old*.nsys-rep --after new*.nsys-rep --code old/app new/app
 
-Exits with 0, or with 1 if --fail-over fails; 2 is trouble, or a gate that could not see all.")]
+Exits with 0, or with 1 if a gate fails; 2 is trouble, or a gate that could not see all.")]
 pub struct Arguments {
     /// Anything that `report` reads, or a folder of runs
     #[arg(value_name = "BEFORE", required_unless_present = "befores", conflicts_with_all = ["befores", "afters"])]
@@ -50,6 +51,9 @@ pub struct Arguments {
     /// Exit with 1 if a total, or a kernel with 1% of the time, is surely slower by this much
     #[arg(long, value_name = "PERCENT", value_parser = percent)]
     fail_over: Option<f64>,
+    /// Exit with 1 if the peak of a memory space is higher by more than this
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
+    fail_memory_over: Option<f64>,
     /// Only the kernels or regions at this FILE:LINE, in this file or function, or with this in their name
     #[arg(short, long, value_name = "PATTERN")]
     kernel: Option<String>,
@@ -105,12 +109,13 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
         titles: paths.each_ref().map(|it| title(it)),
         kernel: arguments.kernel.as_deref(),
         fail_over: arguments.fail_over,
+        fail_memory_over: arguments.fail_memory_over,
         most_reasons: arguments
             .top
             .map_or(MOST_REASONS, |top| if top == 0 { usize::MAX } else { top }),
     };
     let shelves = [arguments.shelf(0, &before)?, arguments.shelf(1, &after)?];
-    let conclusions = Conclusions::of(&comparison, [&before, &after], shelves, question)?;
+    let conclusions = Conclusions::of(&comparison, [&before, &after], &named, shelves, question)?;
     let page = arguments.page.file.save(&inputs, |out| {
         html::compare::write(
             out,
@@ -133,11 +138,16 @@ pub fn execute(arguments: Arguments) -> Result<Outcome> {
         _ => io::stdout().write_all(render::text(&conclusions, layout).as_bytes()),
     };
     let gate = GateWords::of(&conclusions);
-    let has_failed = gate.as_ref().is_some_and(|gate| !gate.failures.is_empty());
+    let memory_gate = MemoryGateWords::of(&conclusions);
+    let has_failed = gate.as_ref().is_some_and(|gate| !gate.failures.is_empty())
+        || memory_gate.as_ref().is_some_and(|gate| !gate.failures.is_empty());
     let outcome = Outcome::of_report(written, has_failed)?;
     page.announce();
     if let Some(gate) = gate.filter(|gate| !gate.has_passed && !has_failed) {
         bail!("`--fail-over` cannot pass what it did not see. {}", gate.unseen.join(" "));
+    }
+    if let Some(gate) = memory_gate.filter(|gate| !gate.has_passed() && !has_failed) {
+        bail!("`--fail-memory-over` cannot pass what it did not see. {}", gate.unseen.join(" "));
     }
     Ok(outcome)
 }

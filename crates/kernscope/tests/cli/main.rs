@@ -12,6 +12,7 @@ mod history;
 mod html;
 mod idle;
 mod import;
+mod memory;
 mod run;
 mod sandbox;
 mod versions;

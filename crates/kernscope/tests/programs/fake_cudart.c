@@ -5,6 +5,8 @@
 
 #define RUNTIME_CALL(symbol, work) (is_real_time || cuInit(0), CALL(RUNTIME, symbol, status = (work)))
 
+#include "fake_cuda_memory.c"
+
 static struct { const void *stub; const char *name; } kernels[20];
 static int kernel_count;
 static CUlaunchConfig pushed;
@@ -31,7 +33,6 @@ int __cudaLaunchKernel(CUfunction kernel, dim3 grid, dim3 block, void **argument
   return RUNTIME_CALL(__cudaLaunchKernel_v13000, cuLaunchKernelEx(&pushed, kernel, arguments, NULL));
 }
 
-cudaError_t cudaMalloc(void **memory, size_t bytes) { return RUNTIME_CALL(cudaMalloc_v3020, cuMemAlloc((CUdeviceptr *)memory, bytes)); }
 cudaError_t cudaMemset(void *to, int value, size_t bytes) { return RUNTIME_CALL(cudaMemset_v3020, cuMemsetD8((CUdeviceptr)to, value, bytes)); }
 cudaError_t cudaMemcpy(void *to, const void *from, size_t bytes, enum cudaMemcpyKind kind) { return RUNTIME_CALL(cudaMemcpy_v3020, cuMemcpyHtoD((CUdeviceptr)to, from, bytes)); }
 cudaError_t cudaEventCreate(cudaEvent_t *event) { return RUNTIME_CALL(cudaEventCreate_v3020, cuEventCreate(event, 0)); }

@@ -126,7 +126,6 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice device) { return CALL(DRIVER, cuDevi
 CUresult cuCtxSetCurrent(CUcontext context) { return CALL(DRIVER, cuCtxSetCurrent, status = context != (CUcontext)&graph); }
 CUresult cuCtxSynchronize(void) { return CALL(DRIVER, cuCtxSynchronize, wait_until(busy_until)); }
 CUresult cuModuleLoadData(CUmodule *module, const void *text) { return CALL(DRIVER, cuModuleLoadData, *module = (CUmodule)strdup(text)); }
-CUresult cuMemAlloc(CUdeviceptr *memory, size_t bytes) { return CALL(DRIVER, cuMemAlloc_v2, *memory = (CUdeviceptr)malloc(bytes)); }
 CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t bytes) { return CALL(DRIVER, cuMemsetD8_v2, (memset((void *)to, value, bytes), set(bytes, 1000))); }
 CUresult cuStreamCreate(CUstream *stream, unsigned flags) { static uintptr_t last; return CALL(DRIVER, cuStreamCreate, *stream = (CUstream)__atomic_add_fetch(&last, 1, __ATOMIC_RELAXED)); }
 CUresult cuStreamSynchronize(CUstream stream) { return CALL(DRIVER, cuStreamSynchronize, wait_until(busy_until)); }

@@ -28,13 +28,14 @@ typedef struct { RECORD; Id dst_agent_id, src_agent_id; uint64_t bytes; } rocpro
 typedef struct { uint64_t size, code_object_id; Id rocp_agent, hsa_agent; const char *uri; uint64_t load_base, load_size; int64_t load_delta; int storage_type; uint64_t memory_base, memory_size; } rocprofiler_callback_tracing_code_object_load_data_t;
 typedef struct { uint64_t size, kernel_id, code_object_id; const char *kernel_name; uint64_t kernel_object; uint32_t segments[4], sgpr_count, arch_vgpr_count; } rocprofiler_callback_tracing_code_object_kernel_symbol_register_data_t;
 typedef struct { uint64_t size; union { struct { const char *message; } roctxRangePushA, roctxRangeStartA; struct { uint64_t id; } roctxRangeStop; void *widest[2]; } args; union { uint64_t roctx_range_id_t_retval; } retval; } rocprofiler_callback_tracing_marker_api_data_t;
+typedef struct { uint64_t size; union { struct { void **ptr; size_t size; } hipMalloc, hipHostMalloc; struct { void *ptr; } hipFree; struct { int deviceId; } hipSetDevice; void *widest[11 + MAJOR]; } args; union { int hipError_t_retval; void *widest[3]; } retval; } rocprofiler_callback_tracing_hip_api_data_t;
 typedef struct { size_t size; int (*initialize)(void *, void *); void (*finalize)(void *); void *tool_data; } rocprofiler_tool_configure_result_t;
 #endif
 
 typedef rocprofiler_callback_tracing_record_t Event;
 typedef rocprofiler_buffer_tracing_kernel_dispatch_record_t Dispatch;
 typedef rocprofiler_buffer_tracing_memory_copy_record_t Copy;
-enum { LAUNCH, MEMCPY, SYNCHRONIZE, GET_DEVICE, CALLS, ENTER = NAMED(CALLBACK_PHASE_ENTER, 1), EXIT = NAMED(CALLBACK_PHASE_EXIT, 2) };
+enum { LAUNCH, MEMCPY, SYNCHRONIZE, GET_DEVICE, MALLOC, HOST_MALLOC, FREE, SET_DEVICE, CALLS, ENTER = NAMED(CALLBACK_PHASE_ENTER, 1), EXIT = NAMED(CALLBACK_PHASE_EXIT, 2) };
 enum { ON_HIP_CALL = NAMED(CALLBACK_TRACING_HIP_RUNTIME_API, 5), NOW = 1000000 };
 
 // What the runtime hands to the SDK. It stays empty where there is none.
@@ -55,7 +56,7 @@ static rocprofiler_record_header_t *pending[100];
 static uint64_t pending_count, dropped, buffered;
 static enum { STARTING, RUNNING, FINALIZED } state;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static const char *NAMES[CALLS] = {"hipLaunchKernel", "hipMemcpy", "hipDeviceSynchronize", "hipGetDevice"};
+static const char *NAMES[CALLS] = {"hipLaunchKernel", "hipMemcpy", "hipDeviceSynchronize", "hipGetDevice", "hipMalloc", "hipHostMalloc", "hipFree", "hipSetDevice"};
 
 EXPORT(create_context, uint64_t *id) { return *id = 1, 0; }
 EXPORT(start_context, uint64_t id) { return 0; }
@@ -139,6 +140,21 @@ static void report(int kind, int operation, void *payload) {
 
 #define HIP_CALL(operation, work) \
   (tell(ON_HIP_CALL, operation, ENTER, open_call = ++last_correlation, NULL), work, tell(ON_HIP_CALL, operation, EXIT, open_call, NULL), open_call = 0)
+
+// A call with its arguments and its result. A request for more than a GiB fails.
+#define HIP_CALL_WITH(operation, name, result, ...) ({                                         \
+  rocprofiler_callback_tracing_hip_api_data_t data = {sizeof data, .args.name = {__VA_ARGS__}}; \
+  tell(ON_HIP_CALL, operation, ENTER, ++last_correlation, &data);                              \
+  data.retval.hipError_t_retval = (result);                                                    \
+  tell(ON_HIP_CALL, operation, EXIT, last_correlation, &data), data.retval.hipError_t_retval;  \
+})
+#define HIP_FUNCTION(name, ...) int fake_##name(__VA_ARGS__) __asm__(#name); int fake_##name(__VA_ARGS__)
+
+static int give(void **to, size_t bytes) { return bytes > 1 << 30 ? 2 : !(*to = malloc(bytes)); }
+HIP_FUNCTION(hipMalloc, void **to, size_t bytes) { return HIP_CALL_WITH(MALLOC, hipMalloc, give(to, bytes), to, bytes); }
+HIP_FUNCTION(hipHostMalloc, void **to, size_t bytes) { return HIP_CALL_WITH(HOST_MALLOC, hipHostMalloc, give(to, bytes), to, bytes); }
+HIP_FUNCTION(hipFree, void *address) { return HIP_CALL_WITH(FREE, hipFree, (free(address), 0), address); }
+HIP_FUNCTION(hipSetDevice, int device) { return HIP_CALL_WITH(SET_DEVICE, hipSetDevice, 0, device); }
 
 // Version 0 of the stand-in loads from a file, and version 1 from memory.
 void gpu_load(const char *path, const char *bytes, size_t size) {

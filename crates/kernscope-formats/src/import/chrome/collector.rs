@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::event::{TraceEvent, nanoseconds};
 use super::lanes::{EventSpan, Lanes};
-use super::{hip, python};
+use super::{hip, memory, python};
 use crate::import::kokkos;
 use crate::reading::error::excerpt;
 use crate::reading::json::unescape;
@@ -128,6 +128,10 @@ impl Collector {
                 if let Some(tag) = integer(event.id) {
                     self.timeline.add_slice(thread, Slice { start_ns, ns: 0, tag, role });
                 }
+            }
+            b"i" | b"I" if matches!(event.name, memory::CHANGE | memory::REFUSAL) => {
+                let (at_ns, thread) = (time("ts", event.start)?, self.thread(event));
+                self.timeline.memory.extend(memory::read(event, thread, at_ns));
             }
             b"M" => {
                 let thread = self.thread(event);

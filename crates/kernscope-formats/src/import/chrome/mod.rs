@@ -7,6 +7,7 @@ mod collector;
 mod event;
 mod hip;
 mod lanes;
+mod memory;
 mod python;
 
 use kernscope_profile::{Lack, Profile, merge};

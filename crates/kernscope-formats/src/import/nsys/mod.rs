@@ -1,6 +1,7 @@
 //! Nsight Systems: its SQLite export, and the tables of `nsys stats`.
 
 mod call_chains;
+mod memory;
 mod samples;
 pub mod sqlite;
 pub mod stats;

@@ -87,6 +87,7 @@ pub fn read(database: &Database, options: Options) -> Result<Profile, Cause> {
         Ok(())
     })?;
     super::samples::read(database, &strings, |record| thread(record, "globalTid"), &mut timeline)?;
+    super::memory::read(database, thread, &mut timeline)?;
     let mut profile = timeline.finish(options)?;
     database.scan("TARGET_INFO_SESSION_START_TIME", &["utcEpochNs"], |record| {
         profile.origin.start_unix_ns = record.integer("utcEpochNs");

@@ -5,6 +5,7 @@
 
 mod devices;
 mod lead;
+mod memory;
 mod stacks;
 mod sweep;
 
@@ -16,6 +17,7 @@ use kernscope_site::Frame;
 use rustc_hash::FxHashMap;
 
 use super::{Cause, Options, names};
+pub use memory::{MemoryChange, MemoryEvent};
 pub use stacks::StackId;
 use stacks::TraceStacks;
 
@@ -43,6 +45,8 @@ pub enum StackRole {
     Await,
     /// Such work. Unless it has a stack, it goes by that of the one thread that is waiting.
     Assist,
+    /// An instant whose place is wanted for the rank's memory event that the slice's tag indexes.
+    Memory,
 }
 
 /// A stretch of one thread's time. A large trace has millions, so it is kept small.
@@ -114,6 +118,8 @@ pub struct Timeline {
     threads: FxHashMap<HostThread, Vec<Slice>>,
     work: Vec<Work>,
     samples: FxHashMap<HostThread, Vec<TracedStack>>,
+    /// Allocations and frees.
+    pub memory: Vec<MemoryEvent>,
     /// The counts of multiprocessors that the machine's devices have.
     pub multiprocessors: BTreeSet<u64>,
     /// How long the run took, if the file says; otherwise it lasts from first event to last.
@@ -175,7 +181,17 @@ impl Timeline {
         let rank_of = |process: Option<u32>| {
             process.and_then(|process| ranks.binary_search(&process).ok()).unwrap_or(0)
         };
-        let mut parts = vec![(Vec::new(), Vec::new()); ranks.len().max(1)];
+        let mut parts = vec![(Vec::new(), Vec::new(), Vec::new()); ranks.len().max(1)];
+        for event in &self.memory {
+            let events = &mut parts[rank_of(event.thread.process)].2;
+            let (start_ns, tag) = (event.in_call_ns, events.len() as u64);
+            let slices =
+                self.threads.get_mut(&event.thread).filter(|_| event.change != MemoryChange::Freed);
+            slices
+                .into_iter()
+                .for_each(|it| it.push(Slice { start_ns, ns: 0, tag, role: StackRole::Memory }));
+            events.push(event);
+        }
         for (thread, slices) in self.threads {
             parts[rank_of(thread.process)].0.push((thread, slices));
         }
@@ -183,8 +199,15 @@ impl Timeline {
             parts[rank_of(work.process)].1.push(work);
         }
         let mut profiles = Vec::new();
-        for (threads, work) in parts {
-            let events = sweep::RankEvents { threads, work, samples: &self.samples, origin_ns };
+        for (threads, work, memory) in parts {
+            let events = sweep::RankEvents {
+                threads,
+                work,
+                memory,
+                samples: &self.samples,
+                origin_ns,
+                extent_ns,
+            };
             let mut profile = sweep::run(&self.identities, &mut self.stacks, events, options)?;
             profile.wall_ns = wall_ns;
             profile.devices.iter_mut().for_each(|it| it.multiprocessors = multiprocessors);

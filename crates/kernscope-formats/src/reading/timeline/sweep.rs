@@ -11,6 +11,7 @@ use kernscope_profile::{
 use rustc_hash::FxHashMap;
 
 use super::lead::{self, LeadRegions};
+use super::memory::{self, EventPlace, MemoryEvent};
 use super::stacks::TraceStacks;
 use super::{HostThread, Label, Slice, StackId, StackRole, TracedStack, Work, devices};
 use crate::reading::{Cause, Options, names};
@@ -60,14 +61,18 @@ struct Sweep<'a> {
     lead_regions: LeadRegions,
     /// Of the threads that have been walked.
     tracks: Vec<HostTrack>,
+    /// For each memory event.
+    memory_places: Vec<EventPlace>,
 }
 
 /// What a trace has of one rank.
 pub struct RankEvents<'a> {
     pub threads: Vec<(HostThread, Vec<Slice>)>,
     pub work: Vec<&'a Work>,
+    pub memory: Vec<&'a MemoryEvent>,
     pub samples: &'a FxHashMap<HostThread, Vec<TracedStack>>,
     pub origin_ns: i64,
+    pub extent_ns: Option<u64>,
 }
 
 /// One thread, as far as it has been walked.
@@ -84,7 +89,7 @@ struct ThreadWalk {
 pub fn run(
     identities: &[Identity],
     stacks: &mut TraceStacks,
-    RankEvents { mut threads, work, samples, origin_ns }: RankEvents,
+    RankEvents { mut threads, work, memory, samples, origin_ns, extent_ns }: RankEvents,
     options: Options,
 ) -> Result<Profile, Cause> {
     for (_, slices) in &mut threads {
@@ -105,6 +110,7 @@ pub fn run(
         lead,
         lead_regions: LeadRegions::default(),
         tracks: Vec::new(),
+        memory_places: vec![EventPlace::default(); memory.len()],
     };
     sweep.builder.profile.trace = options.keeps_trace.then(Default::default);
     // A stack must be lent before it is borrowed, and a region known before others work for it.
@@ -123,6 +129,8 @@ pub fn run(
     let placed: Vec<u32> = spans.iter().map(|span| span.node).collect();
     devices::assume_the_only_one(&mut spans);
     sweep.measure_devices(spans, lead_track, options.selection);
+    let events = memory.into_iter().zip(sweep.memory_places).collect();
+    memory::add(events, origin_ns, extent_ns.unwrap_or(0), &mut sweep.builder);
     let mut profile = sweep.builder.finish();
     profile.workers = devices::workers(&work, &placed, &profile.nodes);
     profile.workers.threads = at_work as u32;
@@ -135,7 +143,7 @@ fn outwardness(identities: &[Identity], slice: &Slice) -> u8 {
         StackRole::Function(_) => 1,
         StackRole::Node(label) if identities[label.0 as usize].kind == Kind::Region => 2,
         StackRole::Node(_) => 3,
-        StackRole::Lend | StackRole::Borrow | StackRole::Await => 4,
+        StackRole::Lend | StackRole::Borrow | StackRole::Await | StackRole::Memory => 4,
     }
 }
 
@@ -195,6 +203,12 @@ impl Sweep<'_> {
             }
             StackRole::Assist if stack.is_some() => return None,
             StackRole::Assist => (end_ns, self.waiting_for(thread, middle_ns)?),
+            StackRole::Memory => {
+                let node = open.iter().rev().find(|it| !is_over(it.end_ns)).map(|it| it.node);
+                let stack = stack.and_then(|stack| self.stored(stack));
+                self.memory_places[slice.tag as usize] = EventPlace { node, stack };
+                return None;
+            }
             StackRole::Lend => {
                 self.lent.insert(slice.tag, stack?);
                 return None;

@@ -27,7 +27,9 @@ pub struct CallbackData {
     pub parameters: *const c_void,
     /// At the exit.
     pub result: *const c_int,
-    unused: [usize; 4],
+    symbol_name: usize,
+    pub context: usize,
+    unused: [usize; 2],
     pub correlation: u32,
 }
 
@@ -112,6 +114,7 @@ functions! {
         cuptiUnsubscribe(usize);
         cuptiGetCallbackName(c_int, u32, *mut *const c_char);
         cuptiGetResultString(c_int, *mut *const c_char);
+        cuptiGetDeviceId(usize, *mut u32);
         cuptiGetGraphExecId(usize, *mut u32);
         cuptiActivityEnableDeviceGraph(u8);
         cuptiActivityEnableHWTrace(u8);

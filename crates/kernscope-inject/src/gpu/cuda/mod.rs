@@ -7,6 +7,7 @@ mod buffers;
 mod cupti;
 mod graphs;
 mod julia_waits;
+mod memory;
 mod records;
 mod rivals;
 mod search;
@@ -137,7 +138,12 @@ unsafe fn on_call(domain: c_int, id: u32, call: &CallbackData) {
     // SAFETY: see the module's rule. It is read only at the exit of a function that has a status.
     let has_succeeded = || unsafe { call.result.as_ref() }.is_none_or(|&status| status == 0);
     match (function.purpose, call.site == API_ENTER) {
-        (Purpose::Trivial, _) => {}
+        (Purpose::Trivial | Purpose::Memory | Purpose::Teardown, _) => {
+            if function.purpose != Purpose::Trivial {
+                // SAFETY: see the module's rule.
+                unsafe { memory::on_call(function, call) };
+            }
+        }
         (purpose, true) => {
             if matches!(purpose, Purpose::StartProfiling | Purpose::StopProfiling) {
                 control::switch(purpose == Purpose::StartProfiling);

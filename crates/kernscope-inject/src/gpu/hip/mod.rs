@@ -4,6 +4,7 @@
 //! functions is called as they say: the rule of the `unsafe` blocks here.
 
 mod loading;
+mod memory;
 mod records;
 mod roctx;
 
@@ -211,7 +212,9 @@ unsafe extern "C" fn on_event<const WORDS: usize>(
     // SAFETY: see the module's rule; the kind and the operation say what the payload is.
     shielded(|| unsafe {
         match (event.kind, event.phase == ENTER) {
-            (ON_HIP_CALL, is_entry) => on_call(sdk, operation, correlation, is_entry),
+            (ON_HIP_CALL, is_entry) => {
+                on_call(sdk, operation, correlation, is_entry, event.payload)
+            }
             // These come on the launching thread, for OpenMP's work too, which bypasses HIP.
             (ON_DISPATCH, true) if operation == ENQUEUE => CALLS.submitted(correlation, true),
             (ON_COPY, true) => CALLS.submitted(correlation, false),
@@ -223,10 +226,24 @@ unsafe extern "C" fn on_event<const WORDS: usize>(
     });
 }
 
-fn on_call(sdk: &Sdk, operation: c_int, correlation: u32, is_entry: bool) {
+unsafe fn on_call(
+    sdk: &Sdk,
+    operation: c_int,
+    correlation: u32,
+    is_entry: bool,
+    payload: *const u8,
+) {
     let function = FUNCTIONS.get(operation as u32, || sdk.symbol(operation));
     match function.purpose {
         Purpose::Trivial => {}
+        // SAFETY: see the module's rule.
+        Purpose::Memory | Purpose::Teardown if is_entry => unsafe {
+            memory::on_entry(&CALLS, function, correlation, payload)
+        },
+        // SAFETY: see the module's rule.
+        Purpose::Memory | Purpose::Teardown => {
+            _ = unsafe { memory::on_exit(&CALLS, function, payload) }
+        }
         // What is awaited is each dispatch, so a call's status does not matter.
         _ if is_entry => CALLS.enter(function, correlation, false),
         _ => CALLS.exit(|| true),

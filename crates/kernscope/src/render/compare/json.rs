@@ -28,6 +28,8 @@ struct JsonComparison<'a> {
     environment: Option<&'a Diff>,
     bisect: Option<&'a str>,
     gate: Option<GateWords>,
+    #[serde(flatten)]
+    memory: super::memory::JsonMemoryChanges<'a>,
 }
 
 #[derive(Serialize)]
@@ -153,6 +155,7 @@ pub fn write(out: impl Write, conclusions: &Conclusions, shows_diffs: bool) -> i
         environment: conclusions.environment.as_ref(),
         bisect: conclusions.bisect.as_deref(),
         gate: GateWords::of(conclusions),
+        memory: super::memory::json(conclusions),
     };
     let warnings: Vec<String> = [super::notices(conclusions), conclusions.caveats()].concat();
     crate::render::json::write(out, &warnings, &document)

@@ -3,6 +3,7 @@
 pub(crate) mod blocks;
 mod gate;
 pub mod json;
+pub mod memory;
 pub(super) mod reasons;
 mod tables;
 pub mod wording;
@@ -115,6 +116,7 @@ fn blocks(conclusions: &Conclusions, layout: CompareLayout) -> Vec<OutputBlock> 
     }
     blocks.extend(tables::host_code(conclusions, &paths, layout));
     blocks.extend(tables::functions(conclusions, &paths, layout));
+    blocks.extend(memory::tables(conclusions, layout));
     for (at, reason) in &conclusions.reasons {
         blocks.push(OutputBlock::Gap);
         blocks.extend(reasons::of_kernel(&comparison.kernels[*at], reason, &paths, layout));
@@ -131,6 +133,7 @@ fn blocks(conclusions: &Conclusions, layout: CompareLayout) -> Vec<OutputBlock> 
             OutputBlock::Sentence(style | HEADING.get_effects(), gate.sentence()),
         ]);
     }
+    blocks.extend(memory::verdict(conclusions));
     if let Some(command) = &conclusions.bisect {
         let lead = OutputBlock::Sentence(
             FAINT,

@@ -8,7 +8,8 @@ macro_rules! files {
 }
 
 const STYLES: &[&str] = files!("style":
-    "theme.css", "shell.css", "table.css", "charts.css", "code.css", "cards.css", "curves.css");
+    "theme.css", "shell.css", "table.css", "charts.css", "code.css", "cards.css", "curves.css",
+    "memory.css");
 const SHELL: &[&str] = files!("script":
     "dom.js", "units.js", "data.js", "address.js", "theme.js", "keys.js", "shell.js", "table.js");
 const PROFILE: &[&str] = files!("script":
@@ -21,13 +22,16 @@ pub const REPORT: &[&[&str]] = &[
     PROFILE,
     files!("script":
         "about.js", "lanes.js", "slices.js", "timeline.js", "heatmap.js", "tables.js", "idle.js",
-        "sampled.js", "margins.js", "overview.js", "report.js"),
+        "sampled.js", "memory.js", "margins.js", "overview.js", "report.js"),
 ];
 /// The scripts of `code diff --html`.
 pub const CODE: &[&[&str]] = &[SHELL, files!("script": "hunks.js", "code.js")];
 /// The scripts of `compare --html`.
-pub const COMPARE: &[&[&str]] =
-    &[SHELL, PROFILE, files!("script": "hunks.js", "shifts.js", "why.js", "compare.js")];
+pub const COMPARE: &[&[&str]] = &[
+    SHELL,
+    PROFILE,
+    files!("script": "hunks.js", "shifts.js", "why.js", "memory_changes.js", "compare.js"),
+];
 /// The scripts of `history --html`.
 pub const HISTORY: &[&[&str]] = &[SHELL, files!("script": "summary.js", "curves.js", "history.js")];
 /// The scripts of `scaling --html`.

@@ -15,9 +15,11 @@ use serde::Serialize;
 
 use super::code::{self, LineBudget};
 use super::document::{self, KeyFigure, PageHeader};
+use super::memory::{self, PageSpaceChange};
 use super::rows::PageDistribution;
 use super::subjects::{Catalogue, Subjects};
 use super::{Quoting, bundle};
+use crate::render::compare::memory::MemoryGateWords;
 use crate::render::compare::{GateWords, wording};
 use crate::render::site::Paths;
 use crate::render::units;
@@ -35,6 +37,7 @@ struct ComparePage<'a> {
     /// Estimated from samples.
     host_code: Vec<ChangeRow>,
     tree: Vec<ComparedBranch>,
+    memory: Vec<PageSpaceChange>,
     reasons: Vec<PageReason<'a>>,
     environment: Option<&'a Diff>,
     bisect: Option<&'a str>,
@@ -133,6 +136,7 @@ pub fn write<'a>(
     let host_code = host_code.into_iter().map(|row| maker.line(row)).collect();
     let mut tree = Vec::new();
     maker.flatten(&comparison.tree, None, &mut tree);
+    let memory = memory::changes(&conclusions.memory, &mut maker.subjects);
     let sides = super::short_names(conclusions.sides.each_ref().map(Path::new));
     let page = ComparePage {
         header: header(conclusions, &sides),
@@ -142,6 +146,7 @@ pub fn write<'a>(
         calls,
         host_code,
         tree,
+        memory,
         reasons: reasons(conclusions),
         environment: conclusions.environment.as_ref(),
         bisect: conclusions.bisect.as_deref(),
@@ -172,6 +177,11 @@ fn header(conclusions: &Conclusions, sides: &[String; 2]) -> PageHeader {
         figures: conclusions.comparison.totals.iter().map(figure).collect(),
         warnings: failure
             .into_iter()
+            .chain(
+                MemoryGateWords::of(conclusions)
+                    .filter(|it| !it.has_passed())
+                    .map(|it| it.sentence()),
+            )
             .chain(crate::render::compare::notices(conclusions))
             .chain(conclusions.caveats())
             .collect(),

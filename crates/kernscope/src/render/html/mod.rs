@@ -10,6 +10,7 @@ pub mod compare;
 mod document;
 pub(crate) mod history;
 mod idle;
+mod memory;
 mod overview;
 mod ranks;
 pub mod report;

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::about::{self, FactList};
 use super::document::{self, KeyFigure, PageHeader};
 use super::idle::{self, PageIdle};
+use super::memory::{self, PageMemory};
 use super::overview::{self, PageOverview};
 use super::ranks::{self, HeatMap};
 use super::rows::PageFigures;
@@ -27,6 +28,7 @@ struct ReportPage<'a> {
     overview: PageOverview,
     idle: Option<PageIdle>,
     lines: Option<PageLines>,
+    memory: Option<PageMemory>,
     team_parts: Vec<PageTeamPart>,
     /// The time of the run, summed over its ranks.
     run_ns: Option<u64>,
@@ -107,6 +109,7 @@ pub fn write(
         overview: overview::overview(named, &idle_rows, &mut subjects),
         idle: idle::idle_time(named, &idle_rows, &mut subjects),
         lines: sampled::lines(named, &mut subjects),
+        memory: memory::of_run(named, &mut subjects),
         team_parts: sampled::team_parts(named, &mut subjects),
         run_ns: named.profile.summed_wall_ns(),
         sections,
@@ -147,7 +150,7 @@ fn header(named: &Named, sections: &[PageTable], warnings: &[String]) -> PageHea
         title: program.or(profile.source.as_deref()).unwrap_or("Profile").into(),
         summary: report::headline(named),
         figures: run.into_iter().chain(sections.iter().map(of_section)).collect(),
-        warnings: warnings.to_vec(),
+        warnings: memory::alarm(named).into_iter().chain(warnings.iter().cloned()).collect(),
     }
 }
 

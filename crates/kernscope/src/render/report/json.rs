@@ -5,12 +5,14 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
+use kernscope_analysis::memory;
 use kernscope_analysis::views::{self, Accounting, Figure, FunctionEntry, FunctionTimes};
 use kernscope_profile::named::{Branch, Clock, Named, Row};
 use kernscope_profile::{Ending, Kind, Launch, Shape};
 use serde::Serialize;
 
 use super::json_idle::{self, JsonDeviceKeys};
+use super::json_memory::{self, JsonMemoryKeys};
 use super::json_ranks::{self, JsonBalance, JsonSpread, Spreads};
 use super::json_subject::{JsonSubject, subject};
 use super::json_time::{self, JsonTimes};
@@ -38,7 +40,8 @@ struct JsonReport<'a> {
     api_calls: Vec<JsonRow<'a>>,
     tree: Vec<JsonBranch<'a>>,
     functions: Vec<JsonFunction<'a>>,
-    memory: Vec<JsonSpace<'a>>,
+    #[serde(flatten)]
+    memory: JsonMemoryKeys<'a>,
     metadata: &'a BTreeMap<String, String>,
     origin: crate::render::origin::JsonOrigin,
     balance: Option<JsonBalance<'a>>,
@@ -127,13 +130,6 @@ struct JsonBranch<'a> {
 }
 
 #[derive(Serialize)]
-struct JsonSpace<'a> {
-    space: &'a str,
-    peak_bytes: u64,
-    allocations: u64,
-}
-
-#[derive(Serialize)]
 struct JsonLaunch<'a> {
     #[serde(flatten)]
     subject: JsonSubject<'a>,
@@ -174,6 +170,7 @@ pub fn write(
         Some(Ending::Signalled(signal)) => (None, Some(signal)),
         _ => (None, None),
     };
+    let (spaces, shortage) = (memory::spaces(named), memory::shortage(named));
     let report = JsonReport {
         command: &profile.command,
         wall_ns: profile.wall_ns,
@@ -193,13 +190,7 @@ pub fn write(
         api_calls,
         tree: branches(named, &tree, spreads),
         functions: functions.iter().map(|it| function(named, it, spreads)).collect(),
-        memory: (profile.memory.iter())
-            .map(|(space, usage)| JsonSpace {
-                space,
-                peak_bytes: usage.peak_bytes,
-                allocations: usage.allocations,
-            })
-            .collect(),
+        memory: json_memory::keys(profile, &spaces, shortage.as_ref()),
         metadata: &profile.metadata,
         origin: crate::render::origin::JsonOrigin::of(profile),
         balance: json_ranks::balance(named),

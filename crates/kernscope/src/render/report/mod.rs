@@ -9,11 +9,13 @@ mod functions;
 mod idle;
 pub mod json;
 mod json_idle;
+mod json_memory;
 mod json_ranks;
 mod json_subject;
 mod json_time;
 mod kernels;
 mod lines;
+pub(super) mod memory;
 mod names;
 mod ranks;
 mod screen;
@@ -51,6 +53,8 @@ pub enum View {
     Ranks,
     /// What the host was doing while a GPU had no work
     Idle,
+    /// Who held each memory space at its peak, what was never freed, and who allocates over and over
+    Memory,
     /// One row for each launch
     Trace,
 }
@@ -87,7 +91,8 @@ impl ReportLayout {
 /// The whole report.
 pub fn text(named: &Named, layout: ReportLayout, warnings: &[String]) -> String {
     let names = ShownNames::new(named, layout);
-    let mut parts = vec![layout.paragraph(HEADING, &headline(named))];
+    let mut parts =
+        vec![layout.paragraph(HEADING, &headline(named)), memory::shortage(&names, layout)];
     if matches!(layout.view, View::Kernels | View::Idle) {
         parts.push(breakdown::bars(named, layout) + &devices::lines(named, layout));
     }
@@ -99,6 +104,7 @@ pub fn text(named: &Named, layout: ReportLayout, warnings: &[String]) -> String 
             parts.extend(screen::tables(&names, layout, &[&parts, &closing]));
         }
         View::Idle => parts.extend(idle::tables(&names, layout)),
+        View::Memory => parts.extend(memory::tables(&names, layout)),
         View::Lines => parts.extend(lines::tables(&names, layout)),
         View::Callers => parts.push(callers::table(&names, layout)),
         View::Functions => parts.extend(functions::tables(&names, layout)),

@@ -7,6 +7,7 @@ mod files;
 mod histograms;
 mod history;
 mod idle;
+mod memory;
 mod navigation;
 mod ranks;
 mod report;

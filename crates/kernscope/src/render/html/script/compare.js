@@ -4,6 +4,7 @@ import { data } from "./data.js";
 import { clamp, el } from "./dom.js";
 import { flameView } from "./flame.js";
 import { inspector } from "./inspector.js";
+import { memoryChangeView } from "./memory_changes.js";
 import { start } from "./shell.js";
 import { changeView, clocks, placePane, ratioOf, shiftTreeView, treePairs } from "./shifts.js";
 import { addMargin } from "./source.js";
@@ -60,6 +61,7 @@ const opensOnChanges = data.kernels.length + data.host_code.length > 0;
 const compareTabs = [
   opensOnChanges ? changes : regions,
   (data.reasons.length > 0 || data.environment || data.passed) && { title: "Why", make: whyView },
+  data.memory.length > 0 && { title: "Memory", make: memoryChangeView },
   differentials.length > 0 && { title: "Flame graph", make: () => flameView(differentials, shiftLegend) },
   opensOnChanges ? regions : changes,
 ];

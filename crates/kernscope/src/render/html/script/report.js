@@ -7,6 +7,7 @@ import { heatMapView } from "./heatmap.js";
 import { idleView } from "./idle.js";
 import { inspector } from "./inspector.js";
 import { addReportMargins } from "./margins.js";
+import { memoryView } from "./memory.js";
 import { hasOverview, overviewView } from "./overview.js";
 import { linesView, teamView } from "./sampled.js";
 import { start } from "./shell.js";
@@ -99,11 +100,14 @@ const tree = (data.tree.length > 0 || !data.lines) && {
 const ofFunctions = data.lines
   ? "A function's time includes its callees', and its own code is estimated from samples."
   : "A function's time is that of its regions and kernels.";
+const memoryTab = data.memory && { title: "Memory", make: memoryView };
 const reportTabs = [
+  data.memory?.is_fatal && memoryTab,
   hasOverview && { title: "Overview", make: () => overviewView(reportTabs.map((tab) => tab.title)) },
   hasKernels ? kernels : tree,
   data.idle?.rows.length > 0 && { title: "Idle", make: idleView },
   data.lines && { title: "Lines", make: linesView },
+  !data.memory?.is_fatal && memoryTab,
   families.length > 0 && { title: "Flame graph", make: () => flameView(families) },
   data.timeline && { title: "Timeline", make: () => timelineView(timesOf) },
   data.ranks && { title: "Ranks", make: heatMapView },

@@ -44,7 +44,7 @@ fn all_that_the_stand_ins_can_serve_passes_and_the_rest_is_named() {
     assert_eq!(ran.code, Some(0), "{summary}{failures}{}", ran.err);
     assert_eq!(
         that_are("passed", &summary),
-        "driver launch-ex threads streams graphs context killed cublas-python runtime-shared cublas \
+        "driver launch-ex threads streams graphs context virtual-memory killed cublas-python runtime-shared memory cublas \
          nvtx overhead overhead-python"
     );
     for part in ["more under kernscope", "has no torch", "has no jax", "10 left out"] {
