@@ -73,7 +73,19 @@ pub struct MemoryHistory {
     /// Of the whole space.
     pub total: Vec<LevelStep>,
     /// Of the stacks that held most.
-    pub bands: Vec<(Option<u32>, Vec<LevelStep>)>,
+    pub bands: Vec<StackLevels>,
+}
+
+/// What one stack held over time.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct StackLevels {
+    /// As in [`MemoryHolder`].
+    pub stack: Option<u32>,
+    /// That of its first holder, by which it goes if it has no site.
+    pub name: String,
+    /// In bytes.
+    pub steps: Vec<LevelStep>,
 }
 
 /// A request that failed for want of memory.
@@ -90,7 +102,7 @@ pub struct RefusedRequest {
     pub stack: Option<u32>,
     /// Its size, if that is known.
     pub bytes: Option<u64>,
-    /// Whether the space gave as much later, as when a pool empties its cache and asks again.
+    /// Whether the space met later requests, as when a pool empties its cache and asks again.
     pub was_made_good: bool,
     /// Who held the same memory then, with their spaces. What each held is its `at_peak_bytes`.
     pub holders: Vec<(String, MemoryHolder)>,
@@ -131,7 +143,7 @@ impl Holdings {
         let mut follow = |stack: &mut Option<u32>| *stack = stack.and_then(&mut moved);
         for space in self.spaces.values_mut() {
             space.holders.iter_mut().for_each(|holder| follow(&mut holder.stack));
-            space.history.bands.iter_mut().for_each(|(stack, _)| follow(stack));
+            space.history.bands.iter_mut().for_each(|band| follow(&mut band.stack));
         }
         if let Some(refusal) = &mut self.refusal {
             follow(&mut refusal.stack);

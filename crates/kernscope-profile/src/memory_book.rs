@@ -11,7 +11,7 @@ pub use kernscope_record::holdings::{CallTicks, MemoryBook, MemoryLayer, MemoryR
 
 use crate::builder::Builder;
 use crate::holdings::{
-    Holdings, LevelStep, MemoryHistory, MemoryHolder, RefusedRequest, SpaceHoldings,
+    Holdings, LevelStep, MemoryHistory, MemoryHolder, RefusedRequest, SpaceHoldings, StackLevels,
 };
 use crate::model::Memory;
 
@@ -119,19 +119,26 @@ impl BookReader<'_> {
         };
         let bands = self.records.bands.iter().filter(|band| band.space == space.id);
         let mut bands: Vec<_> = bands
-            .map(|band| {
-                (Some(band.stack), levels(&|column| band.in_column(space, column), band.held()))
-            })
+            .map(|band| (band.stack, levels(&|column| band.in_column(space, column), band.held())))
             .collect();
         let highest = |steps: &[LevelStep]| steps.iter().map(|step| step.1).max().unwrap_or(0);
         bands.retain(|(_, steps)| highest(steps) > 0);
-        bands.sort_by_key(|(_, steps)| Reverse(highest(steps)));
+        bands.sort_by_cached_key(|(_, steps)| Reverse(highest(steps)));
         bands.truncate(MOST_BANDS);
+        let with_name = |(stack, steps)| {
+            let first = self
+                .records
+                .holders
+                .iter()
+                .find(|(it, _)| (it.space, it.stack) == (space.id, stack));
+            let name = first.map(|(_, label)| (self.context.text)(label)).unwrap_or_default();
+            StackLevels { stack: Some(stack), name, steps }
+        };
         MemoryHistory {
             column_ns: self.ns(1 << space.column_shift.min(63)),
             end_ns: self.context.end_ns,
             total: levels(&|column| space.summits[column].bytes, space.held),
-            bands,
+            bands: bands.into_iter().map(with_name).collect(),
         }
     }
 
@@ -156,7 +163,7 @@ impl BookReader<'_> {
             name: (self.context.text)(refusal.label()),
             stack: Some(refusal.stack),
             bytes: (refusal.bytes > 0).then_some(refusal.bytes),
-            was_made_good: refusal.was_made_good != 0,
+            was_made_good: refusal.was_made_good(),
             holders,
         })
     }

@@ -144,9 +144,9 @@ impl Sum {
         };
         let known = nodes.iter().map(|entry| self.by_fingerprint.get(&entry.fingerprint).copied());
         // A digest does not say who held its memory, which is kept of the rank with the highest peak.
-        let holdings = &self.builder.profile.holdings;
-        let is_fullest =
-            profile.memory.iter().any(|(name, it)| holdings.is_exceeded_by(name, it.peak_bytes));
+        let is_fullest = profile.memory.iter().any(|(name, space)| {
+            self.builder.profile.memory.get(name).is_none_or(|it| it.peak_bytes < space.peak_bytes)
+        });
         let is_enough = !self.by_fingerprint.is_empty() && !is_fullest;
         match known.collect::<Option<Vec<u32>>>().filter(|_| is_enough) {
             Some(indices) => {

@@ -143,6 +143,7 @@ fn space_change(name: &str, sides: &[Vec<Named>; 2]) -> SpaceChange {
 /// Edits move lines, so rows are matched by label and function, then by label alone.
 fn holder_changes(mut sides: [Vec<AllocationRow>; 2]) -> Vec<HolderChange> {
     type MatchKey = (String, Option<String>, Option<String>, Option<u32>);
+    type KeyOfRow = fn(&AllocationRow) -> MatchKey;
     fn file(row: &AllocationRow) -> Option<String> {
         row.site.file.as_deref().map(|path| base_name(path).into())
     }
@@ -150,8 +151,8 @@ fn holder_changes(mut sides: [Vec<AllocationRow>; 2]) -> Vec<HolderChange> {
         |it: &AllocationRow| (it.sums.name.clone(), file(it), it.site.function.clone(), None);
     let at_line = |it: &AllocationRow| (it.sums.name.clone(), file(it), None, it.site.line);
     let by_label = |it: &AllocationRow| (it.sums.name.clone(), None, None, None);
-    let keys: [(&dyn Fn(&AllocationRow) -> MatchKey, usize); 3] =
-        [(&in_function, usize::MAX), (&at_line, usize::MAX), (&by_label, 1)];
+    let keys: [(KeyOfRow, usize); 3] =
+        [(in_function, usize::MAX), (at_line, usize::MAX), (by_label, 1)];
     let mut pairs: Vec<[Option<AllocationRow>; 2]> = Vec::new();
     for (key, most_alike) in keys {
         let mut groups: BTreeMap<MatchKey, [Vec<AllocationRow>; 2]> = BTreeMap::new();
@@ -179,4 +180,26 @@ fn holder_changes(mut sides: [Vec<AllocationRow>; 2]) -> Vec<HolderChange> {
     let mut changes: Vec<HolderChange> = pairs.into_iter().filter_map(change).collect();
     changes.sort_by_key(|change| Reverse(difference(change.bytes)));
     changes
+}
+
+#[cfg(test)]
+mod tests {
+    use kernscope_profile::holdings::MemoryHolder;
+
+    use super::*;
+
+    #[test]
+    fn lines_that_moved_are_matched_in_order_and_a_label_follows_its_function() {
+        let row = |(name, function, line, at_peak_bytes): (&str, &str, u32, u64)| AllocationRow {
+            space: String::new(),
+            site: Site::from_label(&format!("a.cu::{line}::{function}")).unwrap(),
+            pool: None,
+            sums: MemoryHolder { name: name.into(), at_peak_bytes, ..MemoryHolder::default() },
+        };
+        let before = [("cudaMalloc", "f", 10, 1), ("cudaMalloc", "f", 11, 2), ("u", "f", 12, 4)];
+        let after = [("cudaMalloc", "f", 11, 1), ("cudaMalloc", "f", 12, 9), ("u", "g", 50, 4)];
+        let changes = holder_changes([before, after].map(|rows| rows.map(row).into()));
+        let changes = Vec::from_iter(changes.iter().map(|it| (it.site.line, it.bytes)));
+        assert_eq!(changes, [(Some(12), [Some(2), Some(9)])]);
+    }
 }

@@ -119,7 +119,7 @@ impl Real {
                     .load(Acquire)
                     .then(|| holding(self.among_dependencies(caller)?))?
             })
-            .or_else(|| holding(self.look_up(libc::RTLD_NEXT)))
+            .or_else(|| holding(look_up(libc::RTLD_NEXT, self.name)))
             .or_else(|| holding(self.among_dependencies(caller)?));
         Some(chosen.unwrap_or(&copies[0]).function)
     }
@@ -129,20 +129,11 @@ impl Real {
         // SAFETY: with `RTLD_NOLOAD` it only takes a reference to a library that is loaded.
         let handle = unsafe { libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
         (!handle.is_null()).then(|| {
-            let function = self.look_up(handle);
+            let function = look_up(handle, self.name);
             // SAFETY: it gives that reference back.
             unsafe { libc::dlclose(handle) };
             function
         })
-    }
-
-    fn look_up(&self, handle: *mut libc::c_void) -> usize {
-        // SAFETY: the handle is valid. The second call clears an error that is not the program's.
-        unsafe {
-            let function = libc::dlsym(handle, self.name.as_ptr());
-            libc::dlerror();
-            function as usize
-        }
     }
 
     fn fail_as_the_loader_would(&self) -> ! {
@@ -154,6 +145,20 @@ impl Real {
         // SAFETY: it ends the process.
         unsafe { libc::_exit(127) }
     }
+}
+
+fn look_up(handle: *mut libc::c_void, name: &CStr) -> usize {
+    // SAFETY: the handle is valid. The second call clears an error that is not the program's.
+    unsafe {
+        let function = libc::dlsym(handle, name.as_ptr());
+        libc::dlerror();
+        function as usize
+    }
+}
+
+/// What the loader binds `name` to for any module, or 0.
+pub fn look_up_globally(name: &CStr) -> usize {
+    look_up(libc::RTLD_DEFAULT, name)
 }
 
 /// The function at `address`; `None` for 0.

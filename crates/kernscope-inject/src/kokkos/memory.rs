@@ -63,8 +63,11 @@ pub fn watch_for_failures() {
     let Some(kokkos) = interpose::exported(c"_ZN6Kokkos8finalizeEv").or_else(program) else {
         return;
     };
-    if interpose::exported(THROW).is_some() {
-        REAL_THROW.store(real!(__cxa_throw).for_caller(kokkos), Relaxed);
+    if let Some(first) = interpose::exported(THROW) {
+        // The first copy is the one that all modules use, such as a sanitizer's, unless it is private.
+        let is_shared = interpose::look_up_globally(THROW) == first;
+        REAL_THROW
+            .store(if is_shared { first } else { real!(__cxa_throw).for_caller(kokkos) }, Relaxed);
         interpose::hook_calls_in(kokkos, THROW, throw as Throw as usize);
     }
 }

@@ -120,11 +120,9 @@ impl MemoryBook {
         let held = record.held.saturating_add(bytes);
         accounts.spaces[space as usize].record.allocations += 1;
         accounts.set_held(holder, held, call.end);
-        if let Some(refusal) = &mut accounts.refusal
-            && refusal.space == space
-            && (1..=bytes).contains(&refusal.bytes)
-        {
-            refusal.was_made_good = 1;
+        if let Some(refusal) = accounts.refusal.as_mut().filter(|it| it.space == space) {
+            refusal.bytes_since = refusal.bytes_since.saturating_add(bytes);
+            refusal.allocations_since += 1;
         }
         let block = LiveBlock { holder, bytes, owner, change: accounts.moment, ticks, is_repeat };
         self.live.insert((layer, address), block);

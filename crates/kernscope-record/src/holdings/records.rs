@@ -117,14 +117,21 @@ pub struct RefusalRecord {
     pub stack: u32,
     /// 0 if that is not known.
     pub bytes: u64,
-    /// Whether the space has given as much since.
-    pub was_made_good: u64,
+    pub(super) bytes_since: u64,
+    pub(super) allocations_since: u64,
     pub(super) moment: u64,
     /// Padded with zeros.
     pub(super) label: [u8; 256],
 }
 
 impl RefusalRecord {
+    /// Whether the program got over it. Some ask again for less, and some empty a cache first. One
+    /// that is on its way out may still allocate a little.
+    pub fn was_made_good(&self) -> bool {
+        const MANY: u64 = 100;
+        self.bytes_since >= (self.bytes / 2).max(1) || self.allocations_since >= MANY
+    }
+
     /// Its label, or the start of a long one.
     pub fn label(&self) -> &[u8] {
         self.label.split(|&byte| byte == 0).next().unwrap_or_default()

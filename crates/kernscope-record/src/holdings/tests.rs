@@ -105,3 +105,14 @@ fn labels_without_end_share_a_holder_and_the_totals_stay_exact() {
     assert_eq!(records.holders.len(), 20_001);
     assert_eq!(records.holders.iter().map(|(it, _)| it.held).sum::<u64>(), 60_000);
 }
+
+#[test]
+fn a_refusal_is_made_good_by_a_request_for_somewhat_less_and_not_by_a_small_one() {
+    let mut book = MemoryBook::default();
+    book.refuse(request(MemoryLayer::Driver, "s", 1000), 1);
+    let mut after = |bytes| {
+        book.allocate(request(MemoryLayer::Driver, "s", bytes), bytes, 1, at(1));
+        book.records().refusal.unwrap().was_made_good()
+    };
+    assert_eq!([after(8), after(900)], [false, true]);
+}

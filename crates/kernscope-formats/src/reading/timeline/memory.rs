@@ -7,6 +7,7 @@ use kernscope_profile::memory_book::{
     self, BookContext, CallTicks, MemoryBook, MemoryLayer, MemoryRequest,
 };
 use kernscope_profile::{Identity, Kind};
+use rustc_hash::FxHashMap;
 
 use super::HostThread;
 
@@ -59,20 +60,26 @@ pub fn add(
     events.sort_by_key(|(event, _)| (event.thread.process, event.at_ns));
     for of_process in events.chunk_by(|a, b| a.0.thread.process == b.0.thread.process) {
         let (mut book, mut pools) = (MemoryBook::default(), BTreeMap::new());
+        // A trace's stacks have no exact lines, if it has any, so the book also tells them apart by name.
+        let (mut stacks, mut ids) = (vec![None], FxHashMap::default());
         for &(event, place) in of_process {
             let name = match event.change {
                 MemoryChange::Freed => String::new(),
                 _ => event.name.clone().unwrap_or_else(|| name_at(place, builder)),
             };
             let tick = event.at_ns.saturating_sub(origin_ns).try_into().unwrap_or(0);
-            enter(event, &name, place.stack.map_or(0, |it| it + 1), tick, &mut book);
+            let id = *ids.entry((place.stack, name.clone())).or_insert_with(|| {
+                stacks.push(place.stack);
+                stacks.len() as u32 - 1
+            });
+            enter(event, &name, id, tick, &mut book);
             if let Some(bytes) = event.pool_bytes {
                 let most = pools.entry((event.space.as_bytes(), event.device)).or_insert(0);
                 *most = bytes.max(*most);
             }
         }
         let context = BookContext { end_ns, pools, text: |it| String::from_utf8_lossy(it).into() };
-        memory_book::add(&book.records(), &context, builder, |_, stack| stack.checked_sub(1));
+        memory_book::add(&book.records(), &context, builder, |_, id| stacks[id as usize]);
     }
 }
 

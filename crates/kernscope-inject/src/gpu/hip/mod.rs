@@ -237,13 +237,12 @@ unsafe fn on_call(
     match function.purpose {
         Purpose::Trivial => {}
         // SAFETY: see the module's rule.
-        Purpose::Memory | Purpose::Teardown if is_entry => unsafe {
-            memory::on_entry(&CALLS, function, correlation, payload)
+        Purpose::Memory | Purpose::Teardown => unsafe {
+            match is_entry {
+                true => memory::on_entry(&CALLS, function, correlation, payload),
+                false => _ = memory::on_exit(&CALLS, function, payload),
+            }
         },
-        // SAFETY: see the module's rule.
-        Purpose::Memory | Purpose::Teardown => {
-            _ = unsafe { memory::on_exit(&CALLS, function, payload) }
-        }
         // What is awaited is each dispatch, so a call's status does not matter.
         _ if is_entry => CALLS.enter(function, correlation, false),
         _ => CALLS.exit(|| true),

@@ -108,7 +108,7 @@ fn space(named: &Named, space: &SpaceView, subjects: &mut Subjects) -> PageHolde
         space.rows.iter().map(|row| allocation(row, &bands, subjects)).collect();
     // A band goes by its line's largest row.
     let band = |(at, band): (usize, LineBand)| {
-        let largest = rows.iter().find(|row| row.band == Some(at)).filter(|_| band.site.is_some());
+        let largest = rows.iter().find(|row| row.band == Some(at)).filter(|_| !band.is_rest());
         (largest.map(|row| row.subject), band.levels)
     };
     let chart = PageMemoryChart {

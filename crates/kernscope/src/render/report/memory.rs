@@ -88,7 +88,7 @@ pub fn shortage_sentence(shortage: &Shortage, paths: &Paths) -> String {
     let refused = request.refused;
     let opening = match shortage.is_fatal {
         true => "Out of memory",
-        false if refused.was_made_good => "A request failed and a later one was met",
+        false if refused.was_made_good => "A request failed and later ones were met",
         false => "A request failed and the program went on",
     };
     let place = Some(paths.text(&request.site)).filter(|it| !it.is_empty());

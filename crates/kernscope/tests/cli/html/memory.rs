@@ -19,11 +19,9 @@ fn memory_is_drawn_by_line_opens_the_page_when_it_ran_out_and_is_compared() {
     let mut browser = Browser::start();
     browser.open(&sandbox.path("b.html")).choose("Memory").shows(SELECTED_ROW, "64.0 MiB");
     browser.shows(".memory .legend", &place).shows(".remark", "96.0 MiB at the peak");
-    let height = "band => Math.round(band.getBBox().height)";
+    let band = browser.texts(".memory .legend span").iter().position(|it| *it == place).unwrap();
     let click = "dispatchEvent(new MouseEvent('click'))";
-    browser.eval(&format!(
-        "[...document.querySelectorAll('path.band')].find(it => ({height})(it) === 33).{click}"
-    ));
+    browser.eval(&format!("document.querySelectorAll('path.band')[{band}].{click}"));
     browser.shows(SELECTED_ROW, &place).shows(DETAILS, "Allocations 5, of 160 MiB in all");
     browser.shows(".marked", "Field tmp");
 

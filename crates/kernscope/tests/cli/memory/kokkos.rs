@@ -49,7 +49,7 @@ fn a_whole_run(sandbox: &Sandbox) {
         "{text}"
     );
     for _ in 0..2 {
-        sandbox.ok("kernscope export p.ksp --table allocations -o rows.csv");
+        sandbox.ok("kernscope export p.ksp --format csv --view allocations -o rows.csv");
     }
     assert!(sandbox.ok("cat rows.csv").out.contains(&format!(",1,{BIG},0,{BIG},0,")));
 }

@@ -45,7 +45,7 @@ function memoryChart(table, onPick) {
       showTooltip(event, { ...(subjects[subject] ?? OTHER_LINES), hue: bandHue(table, band) }, [
         ["At", duration(ns)],
         ["This line", bytes(levels[at])],
-        ["All lines", bytes(below[at])],
+        ["All lines", bytes(bands.reduce((sum, [, its]) => sum + its[at], 0))],
       ]);
     };
     const events = { onpointermove: describe, onpointerleave: hideTooltip, onclick: () => onPick(band) };
@@ -62,7 +62,7 @@ function memoryChart(table, onPick) {
     { class: "axis" },
     byteTicks(peak_bytes).map(level),
     ticks(0, lastNs, 6).map(moment),
-    svg("text", { x: peakX, y: 0, dy: -5 }, "▾ peak"),
+    svg("text", { x: peakX, y: 0, dy: -5 }, "peak"),
   );
   const plot = svg("svg", { viewBox: "0 0 100 100", preserveAspectRatio: "none" }, areas);
   const entry = ([subject], band) =>
