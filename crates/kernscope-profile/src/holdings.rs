@@ -15,7 +15,7 @@ pub struct Holdings {
     pub spaces: BTreeMap<String, SpaceHoldings>,
     /// A process's last request that failed for want of memory.
     pub refusal: Option<RefusedRequest>,
-    /// Whether the recorder had no room for some allocations.
+    /// Whether some allocations could not be recorded or read.
     pub is_partial: bool,
 }
 

@@ -100,8 +100,7 @@ fn doubts(run: &Named) -> Vec<String> {
     let lacks = run.profile.unseen();
     let matters = |lack| !matches!(lack, Lack::Rows | Lack::Samples | Lack::ElapsedTime);
     let reasons = lacks.iter().filter(|it| matters(it.0)).map(|it| it.1);
-    let partial =
-        run.profile.holdings.is_partial.then_some("There was no room to record some allocations.");
+    let partial = run.profile.holdings.is_partial.then_some("Some allocations are missing.");
     let has_run_out = super::shortage(run).is_some_and(|it| it.is_fatal && it.request.is_some());
     reasons
         .chain(partial)

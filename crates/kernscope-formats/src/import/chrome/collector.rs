@@ -86,6 +86,7 @@ pub struct Collector {
     begun: FxHashMap<(HostThread, Vec<u8>), Vec<Begun>>,
     unmatched_ends: u64,
     untimed: u64,
+    unread_memory_events: u64,
     with_stray_quotes: u64,
 }
 
@@ -131,7 +132,10 @@ impl Collector {
             }
             b"i" | b"I" if matches!(event.name, memory::CHANGE | memory::REFUSAL) => {
                 let (at_ns, thread) = (time("ts", event.start)?, self.thread(event));
-                self.timeline.memory.extend(memory::read(event, thread, at_ns));
+                match memory::read(event, thread, at_ns) {
+                    Some(read) => self.timeline.memory.push(read),
+                    None => self.unread_memory_events += 1,
+                }
             }
             b"M" => {
                 let thread = self.thread(event);
@@ -298,6 +302,12 @@ impl Collector {
             profile.warnings.push(format!(
                 "The trace is not valid JSON: some names have unescaped quotes, which were read as \
                  part of them ({count} of its events)."
+            ));
+        }
+        if let count @ 1.. = self.unread_memory_events {
+            profile.holdings.is_partial = true;
+            profile.warnings.push(format!(
+                "Memory events that lack a device, an address or a size are left out ({count} of them)."
             ));
         }
         if lacks_stacks {

@@ -50,7 +50,7 @@ pub fn tables(names: &ShownNames, layout: ReportLayout) -> Vec<String> {
         (rows().any(|row| row.pool.is_some()), OF_POOLS),
         (
             profile.holdings.is_partial,
-            "There was no room to record some allocations, so the figures may be too low.",
+            "Some allocations are missing, so the figures may be too low.",
         ),
         (is_selected, "Memory is shown for the whole run, whatever the filters."),
         (profile.mean_of.is_some(), "Memory is shown for the first run."),

@@ -34,3 +34,14 @@ fn the_events_of_nsys_have_their_calls_and_those_calls_time() {
     report.row("allocations", json!({ "name": "table", "unfreed_bytes": 16 }));
     report.row("allocations", json!({ "space": "CUDA pinned", "name": "cudaMallocHost in setup" }));
 }
+
+#[test]
+fn a_rewritten_number_is_read_and_an_event_with_no_address_is_warned_of() {
+    let sandbox = Sandbox::new();
+    let trace = std::fs::read_to_string(format!("{FIXTURES}/pytorch_memory.json")).unwrap();
+    let rewritten = trace.replace(": 2048,", ": 2048.0,").replace(": 9000,", ": \"9000\",");
+    sandbox.write("a.json", rewritten.replace("\"Addr\": 100, ", ""));
+    let report = sandbox.report("a.json");
+    report.row("allocations", json!({ "name": "aten::softmax", "at_peak_bytes": 2048 }));
+    assert!(report.0["warnings"].to_string().contains("are left out (1 of them)"));
+}
