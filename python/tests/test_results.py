@@ -29,6 +29,10 @@ class Results(InFolder):
         lines = kernscope.load(TRACE).lines.to_pandas()
         self.assertEqual(lines[["line", "via", "cpu_ns"]].shape, (0, 3))
 
+    def test_allocations_are_a_table(self):
+        rows = kernscope.load(TRACE.with_name("pytorch_memory.json")).allocations
+        self.assertEqual(rows["at_peak_bytes"], [4096, 2048, 1024])
+
     def test_options_are_the_commands(self):
         names = kernscope.load(TRACE).kernels["name"]
         self.assertEqual(

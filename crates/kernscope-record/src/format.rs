@@ -18,7 +18,7 @@ use crate::rarely;
 
 /// The first bytes of a recording.
 pub const MAGIC: [u8; 24] = *b"kernscope recording\n\0\0\0\0";
-pub(crate) const VERSION: u32 = 4;
+pub(crate) const VERSION: u32 = 5;
 /// A multiple of every page size in use.
 pub(crate) const BLOCK: usize = 64 * 1024;
 
@@ -95,13 +95,13 @@ pub(crate) trait Record: Pod {
 macro_rules! tags {
     ($($record:ident = $tag:literal),*) => { $(impl Record for $record { const TAG: u32 = $tag; })* };
 }
+// Those from 40 on are in `holdings`.
 tags!(
     Module = 1,
     StackRecord = 2,
     ThreadNode = 3,
     Device = 4,
     Event = 5,
-    SpaceUse = 6,
     Notice = 7,
     Metadata = 8,
     Command = 9,
@@ -456,15 +456,6 @@ pub(crate) struct Event {
     pub bytes: u64,
     pub shape: LaunchShape,
     pub lane: Lane,
-}
-
-/// Tail: the memory space's name.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct SpaceUse {
-    pub current_bytes: u64,
-    pub peak_bytes: u64,
-    pub allocations: u64,
 }
 
 /// Tail: a warning.

@@ -14,6 +14,7 @@ use bytemuck::{Pod, pod_read_unaligned};
 use crate::buckets::{Buckets, Rate};
 use crate::category::Kind;
 use crate::format::{self, Header, Lane, LaunchShape, Place, Record, Tally};
+use crate::holdings::{BandRecord, HolderRecord, MemoryRecords, RefusalRecord, SpaceRecord};
 pub use samples::{RecordedSamples, SampledStack};
 pub use stored::Stored;
 pub use work::RecordedWork;
@@ -89,8 +90,7 @@ pub struct Recording<'a> {
     pub work: Vec<RecordedWork>,
     /// How often a kernel's work was declared, whether or not a kernel came.
     pub kernel_declarations: u64,
-    /// Each space's name, peak bytes and allocations.
-    pub memory: Vec<(&'a [u8], u64, u64)>,
+    pub holdings: MemoryRecords<'a>,
     pub metadata: Vec<(&'a [u8], &'a [u8])>,
     /// Each warning, and how often it came.
     pub notices: Vec<(&'a [u8], u64)>,
@@ -239,6 +239,7 @@ impl<'a> RecordingReader<'a> {
             has_unsampled_threads: has(format::THREADS_UNSAMPLED),
             is_sanitized: has(format::SANITIZED),
             has_cut_stacks: has(format::TOO_MANY_STACKS),
+            holdings: MemoryRecords { tick_length: header.tick_length, ..Default::default() },
             ..Recording::default()
         };
         RecordingReader {
@@ -294,10 +295,10 @@ impl<'a> RecordingReader<'a> {
                 let ids = ids.chunks_exact(size_of::<u32>()).map(pod_read_unaligned).collect();
                 self.recording.samples.jit_names.insert(names.address, ids);
             }
-            format::SpaceUse::TAG => {
-                let (space, name) = split::<format::SpaceUse>(record)?;
-                self.recording.memory.push((name, space.peak_bytes, space.allocations));
-            }
+            SpaceRecord::TAG => self.recording.holdings.spaces.push(split(record)?),
+            HolderRecord::TAG => self.recording.holdings.holders.push(split(record)?),
+            BandRecord::TAG => self.recording.holdings.bands.push(split(record)?.0),
+            RefusalRecord::TAG => self.recording.holdings.refusal = Some(split(record)?.0),
             format::Notice::TAG => {
                 let (notice, text) = split::<format::Notice>(record)?;
                 self.recording.notices.push((text, notice.count));

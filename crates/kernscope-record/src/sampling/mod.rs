@@ -39,6 +39,10 @@ pub use signal_stack::change_signal_stack;
 pub use thread::{NewThread, ThreadRoutine};
 pub use watcher::Watcher;
 
+/// The processor time between two samples. Timers are checked only at the kernel's ticks, which
+/// come 100 to 1,000 times a second.
+const PERIOD_NS: u64 = 4_000_000;
+
 /// See [`crate::hooks::start_sampling`].
 pub(crate) fn start(is_sanitized: impl FnOnce() -> bool, prepare_for_forks: fn()) -> bool {
     static HAS_BEGUN: AtomicBool = AtomicBool::new(false);

@@ -7,7 +7,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::signal::PERIOD_NS;
+use super::PERIOD_NS;
 use crate::arch::KernelEntry;
 use crate::format::SampleCounts;
 use crate::recording::LiveRecording;

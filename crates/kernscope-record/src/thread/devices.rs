@@ -102,6 +102,10 @@ impl Thread {
         self.stack(Hint::default()).stack
     }
 
+    pub fn stack_at(&mut self, hint: Hint) -> u32 {
+        self.stack(hint).stack
+    }
+
     pub fn redeem(&mut self, ticket: Ticket, work: Launch) -> DeviceSlot {
         let stack = Known { stack: ticket.stack, leaf: 0 };
         let ticks = ticket.tick..ticket.tick;

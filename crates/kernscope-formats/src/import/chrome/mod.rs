@@ -8,6 +8,7 @@ mod event;
 mod flops;
 mod hip;
 mod lanes;
+mod memory;
 mod python;
 
 use kernscope_profile::{Lack, Profile, merge};

@@ -7,6 +7,7 @@ mod counted;
 mod devices;
 mod function_calls;
 mod lead;
+mod memory;
 mod stacks;
 mod sweep;
 
@@ -19,6 +20,7 @@ use kernscope_site::Frame;
 use rustc_hash::FxHashMap;
 
 use super::{Cause, Options, names};
+pub use memory::{MemoryChange, MemoryEvent};
 pub use stacks::StackId;
 use stacks::TraceStacks;
 
@@ -46,6 +48,8 @@ pub enum StackRole {
     Await,
     /// Such work. Unless it has a stack, it goes by that of the one thread that is waiting.
     Assist,
+    /// An instant whose place is wanted for the rank's memory event that the slice's tag indexes.
+    Memory,
 }
 
 /// A stretch of one thread's time. A large trace has millions, so it is kept small.
@@ -117,6 +121,8 @@ pub struct Timeline {
     threads: FxHashMap<HostThread, Vec<Slice>>,
     work: Vec<Work>,
     samples: FxHashMap<HostThread, Vec<TracedStack>>,
+    /// Allocations and frees.
+    pub memory: Vec<MemoryEvent>,
     /// The counts of multiprocessors that the machine's devices have.
     pub multiprocessors: BTreeSet<u64>,
     /// Of the machine's devices.
@@ -194,7 +200,17 @@ impl Timeline {
         let rank_of = |process: Option<u32>| {
             process.and_then(|process| ranks.binary_search(&process).ok()).unwrap_or(0)
         };
-        let mut parts = vec![(Vec::new(), Vec::new()); ranks.len().max(1)];
+        let mut parts = vec![(Vec::new(), Vec::new(), Vec::new()); ranks.len().max(1)];
+        for event in &self.memory {
+            let events = &mut parts[rank_of(event.thread.process)].2;
+            let (start_ns, tag) = (event.in_call_ns, events.len() as u64);
+            let slices =
+                self.threads.get_mut(&event.thread).filter(|_| event.change != MemoryChange::Freed);
+            slices
+                .into_iter()
+                .for_each(|it| it.push(Slice { start_ns, ns: 0, tag, role: StackRole::Memory }));
+            events.push(event);
+        }
         for (thread, slices) in self.threads {
             parts[rank_of(thread.process)].0.push((thread, slices));
         }
@@ -202,9 +218,16 @@ impl Timeline {
             parts[rank_of(work.process)].1.push(work);
         }
         let mut profiles = Vec::new();
-        for (threads, work) in parts {
-            let (samples, flops) = (&self.samples, &self.flops);
-            let events = sweep::RankEvents { threads, work, samples, flops, origin_ns };
+        for (threads, work, memory) in parts {
+            let events = sweep::RankEvents {
+                threads,
+                work,
+                memory,
+                samples: &self.samples,
+                flops: &self.flops,
+                origin_ns,
+                extent_ns,
+            };
             let mut profile = sweep::run(&self.identities, &mut self.stacks, events, options)?;
             profile.wall_ns = wall_ns;
             profile.devices.iter_mut().for_each(|it| it.multiprocessors = multiprocessors);

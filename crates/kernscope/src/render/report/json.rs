@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
+use kernscope_analysis::memory;
 use kernscope_analysis::views::{
     self, Accounting, Caller, CallerLabel, Figure, FunctionEntry, FunctionTimes, NodeSamples,
 };
@@ -13,6 +14,7 @@ use kernscope_profile::{Ending, Kind, Launch, Shape};
 use serde::Serialize;
 
 use super::json_idle::{self, JsonDeviceKeys};
+use super::json_memory::{self, JsonMemoryKeys};
 use super::json_ranks::{self, JsonBalance, JsonSpread, Spreads};
 use super::json_rates::{self, JsonRateKeys};
 use super::json_subject::{JsonSubject, subject};
@@ -44,7 +46,8 @@ struct JsonReport<'a> {
     tree: Vec<JsonBranch<'a>>,
     functions: Vec<JsonFunction<'a>>,
     callers: Vec<JsonCaller<'a>>,
-    memory: Vec<JsonSpace<'a>>,
+    #[serde(flatten)]
+    memory: JsonMemoryKeys<'a>,
     metadata: &'a BTreeMap<String, String>,
     origin: crate::render::origin::JsonOrigin,
     balance: Option<JsonBalance<'a>>,
@@ -149,13 +152,6 @@ struct JsonCaller<'a> {
 }
 
 #[derive(Serialize)]
-struct JsonSpace<'a> {
-    space: &'a str,
-    peak_bytes: u64,
-    allocations: u64,
-}
-
-#[derive(Serialize)]
 struct JsonLaunch<'a> {
     #[serde(flatten)]
     subject: JsonSubject<'a>,
@@ -198,6 +194,7 @@ pub fn write(
         Some(Ending::Signalled(signal)) => (None, Some(signal)),
         _ => (None, None),
     };
+    let (spaces, shortage) = (memory::spaces(named), memory::shortage(named));
     let report = JsonReport {
         command: &profile.command,
         wall_ns: profile.wall_ns,
@@ -219,13 +216,7 @@ pub fn write(
         tree: branches(named, &tree, samples, spreads),
         functions: functions.iter().map(|it| function(named, it, spreads)).collect(),
         callers: callers(named),
-        memory: (profile.memory.iter())
-            .map(|(space, usage)| JsonSpace {
-                space,
-                peak_bytes: usage.peak_bytes,
-                allocations: usage.allocations,
-            })
-            .collect(),
+        memory: json_memory::keys(profile, &spaces, shortage.as_ref()),
         metadata: &profile.metadata,
         origin: crate::render::origin::JsonOrigin::of(profile),
         balance: json_ranks::balance(named),

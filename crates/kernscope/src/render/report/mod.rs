@@ -10,12 +10,14 @@ mod host_memory;
 mod idle;
 pub mod json;
 mod json_idle;
+mod json_memory;
 mod json_ranks;
 pub(crate) mod json_rates;
 mod json_subject;
 mod json_time;
 mod kernels;
 mod lines;
+pub(super) mod memory;
 mod names;
 mod ranks;
 pub(crate) mod rates;
@@ -56,6 +58,8 @@ pub enum View {
     Ranks,
     /// What the host was doing while a GPU had no work
     Idle,
+    /// Who held each memory space at its peak, what was never freed, and who allocates over and over
+    Memory,
     /// One row for each launch
     Trace,
 }
@@ -92,7 +96,8 @@ impl ReportLayout {
 /// The whole report.
 pub fn text(named: &Named, layout: ReportLayout, warnings: &[String]) -> String {
     let names = ShownNames::new(named, layout);
-    let mut parts = vec![layout.paragraph(HEADING, &headline(named))];
+    let mut parts =
+        vec![layout.paragraph(HEADING, &headline(named)), memory::shortage(&names, layout)];
     if matches!(layout.view, View::Kernels | View::Idle) {
         parts.push(breakdown::bars(named, layout) + &devices::lines(named, layout));
     }
@@ -104,6 +109,10 @@ pub fn text(named: &Named, layout: ReportLayout, warnings: &[String]) -> String 
             parts.extend(screen::tables(&names, layout, &[&parts, &closing]));
         }
         View::Idle => parts.extend(idle::tables(&names, layout)),
+        View::Memory => {
+            parts.extend(memory::tables(&names, layout));
+            parts.extend(host_memory::tables(&names, layout));
+        }
         View::Lines => parts.extend(lines::tables(&names, layout)),
         View::Rates => parts.extend(rates::tables(&names, layout)),
         View::Callers => parts.push(callers::table(&names, layout)),
