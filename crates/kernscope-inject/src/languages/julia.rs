@@ -114,7 +114,11 @@ pub fn announce() {
 /// Has Julia name the addresses in its code that have been sampled so far.
 pub fn name_sampled_code() {
     if let Some(julia) = find().and_then(|_| JULIA.get()?.as_ref()) {
-        sampling::name_jit_code(|address| julia.compiled_frames(address));
+        // A sample has the statement that was being evaluated, which says more than one with no line.
+        let says_more = |frame: &ScriptFrame| frame.function != TOP_LEVEL || frame.line > 0;
+        sampling::name_jit_code(|at| {
+            julia.compiled_frames(at).into_iter().filter(says_more).collect()
+        });
     }
 }
 
@@ -244,8 +248,11 @@ impl JuliaFrames {
             let named = entries
                 .iter()
                 .filter(|it| it.is_native == 0 && !it.file.is_null() && !it.function.is_null());
-            let frames =
+            let mut frames: Vec<ScriptFrame> =
                 named.map(|it| frame(bytes(it.function), bytes(it.file), it.line)).collect();
+            if self.locate.is_none() {
+                forget_macros_line(&mut frames);
+            }
             entries
                 .iter()
                 .flat_map(|it| [it.function, it.file])
@@ -253,6 +260,20 @@ impl JuliaFrames {
             libc::free(found.cast());
             frames
         }
+    }
+}
+
+/// Up to 1.11, a top-level statement that is a macro's call has its own file, but the line at which
+/// the macro's code begins. That is the line of the expansion inside it, or one shortly before.
+fn forget_macros_line(frames: &mut [ScriptFrame]) {
+    const LONGEST_MACRO: u32 = 50;
+    if let [.., expansion, statement] = frames
+        && statement.function == TOP_LEVEL
+        && expansion.function.is_empty()
+        && expansion.file != statement.file
+        && expansion.line.wrapping_sub(statement.line) < LONGEST_MACRO
+    {
+        statement.line = 0;
     }
 }
 

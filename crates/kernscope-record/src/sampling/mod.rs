@@ -10,6 +10,7 @@
 mod asleep;
 mod attached;
 mod code_map;
+mod frame;
 mod jit_names;
 mod process;
 mod rules;

@@ -7,7 +7,7 @@ use std::sync::{OnceLock, RwLock};
 
 use super::PERIOD_NS;
 use super::code_map::CodeMap;
-use super::tree::FrameRef;
+use super::frame::FrameRef;
 use crate::file::{self, RecordingTarget};
 use crate::format::{self, SampledFrame};
 use crate::recording::LiveRecording;

@@ -5,10 +5,11 @@ use std::sync::PoisonError;
 
 use super::asleep::ThreadState;
 use super::code_map::{CodeMap, MapSource, Mapping};
+use super::frame::FrameRef;
 use super::process::SampledProcess;
 use super::rules::RuleCache;
 use super::scripts::ScriptReader;
-use super::tree::{FrameRef, SampleTree};
+use super::tree::SampleTree;
 use super::unwind::{FoundCallers, Searcher, Stopped, Unwinder};
 use crate::beacon::{Beacon, ThreadPlace};
 use crate::format::Place;

@@ -55,3 +55,11 @@ fn the_parts_of_a_team_do_not_widen_the_flame_graph() {
         .press("Home")
         .shows(DETAILS, "The whole run Width 250 ms");
 }
+
+#[test]
+fn the_overview_has_the_wait_for_a_core() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("gcc -g -fopenmp $PROGRAMS/sampled/elsewhere.c -o app");
+    sandbox.ok("kernscope run -o p.ksp --html p.html ./app crowded");
+    Browser::start().open(&sandbox.path("p.html")).shows(".card", "Waiting for a core");
+}

@@ -42,6 +42,7 @@ fn a_whole_run(sandbox: &Sandbox) {
 
     let text = sandbox.ok("kernscope report p.ksp --view memory").out;
     let (_, repeated) = text.split_once("Allocated over and over").unwrap();
+    let repeated = repeated.split("\n\n").next().unwrap();
     assert!(
         text.contains("Never freed: 4.00 KiB")
             && repeated.contains("tmp")

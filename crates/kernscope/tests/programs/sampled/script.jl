@@ -19,3 +19,6 @@ end
 for _ in 1:3
     GC.gc()
 end
+Threads.@threads :static for i in 1:2 # @loop
+    i == 2 && Libc.systemsleep(0.5)
+end

@@ -19,6 +19,7 @@ const RUN_PARTS = {
   mpi: ["hue-6", "Kernels"],
   api: ["call", "Kernels"],
   blocked: ["wait", "Lines"],
+  core_wait: ["hue-5", "Lines"],
   compiling: ["hue-9", "Lines"],
   garbage_collection: ["hue-3", "Lines"],
 };
@@ -28,6 +29,7 @@ const EVIDENCE = {
   idle_behind_host_code: ["Idle", "host_code"],
   allocation_in_loop: ["Idle", "allocation"],
   exposed_communication: ["Idle", "mpi"],
+  page_faults: ["Lines"],
   serial_stretch: ["Lines"],
   thread_imbalance: ["Threads"],
   rank_imbalance: ["Ranks"],

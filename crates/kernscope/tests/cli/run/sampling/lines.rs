@@ -89,6 +89,8 @@ fn julia_has_its_lines_and_names_its_compiler_and_collector() {
         assert!(
             statement.iter().any(|row| row["via"] == "compiling" && row["approximate"] == true)
         );
+        let waiting_ms = ms(&at(&report, "lines", "script.jl", "loop"), "blocked_ns");
+        assert!(waiting_ms > 250, "{julia}: {}", report.0["lines"]);
         assert!(part_ms(&report, "compiling") > 0 && part_ms(&report, "garbage_collection") > 0);
     }
 }
