@@ -36,13 +36,13 @@ struct PageFinding {
 }
 
 pub fn overview(named: &Named, idle: &[IdleRow], subjects: &mut Subjects) -> PageOverview {
-    use TimeCategory::{Blocked, Compiling, GarbageCollection, HostCode};
+    use TimeCategory::{Blocked, Compiling, CoreWait, GarbageCollection, HostCode};
     let part = |(category, ns): (TimeCategory, u64)| RunPart {
         category: category.name(),
         title: breakdown::title(category, named),
         ns,
         is_estimate: !named.profile.samples.is_empty()
-            && matches!(category, HostCode | Blocked | Compiling | GarbageCollection),
+            && matches!(category, HostCode | Blocked | CoreWait | Compiling | GarbageCollection),
     };
     let found = findings::findings(named, idle);
     let paths = Paths::short(named.sites().iter().chain(found.iter().flat_map(Finding::sites)));

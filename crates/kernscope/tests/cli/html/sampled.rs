@@ -27,6 +27,14 @@ fn a_run_with_no_launches_has_its_lines_as_estimates_and_compares_its_host_code(
 }
 
 #[test]
+fn the_overview_shows_the_wait_for_a_core() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("gcc -g -O0 -fopenmp $PROGRAMS/sampled/elsewhere.c -o app");
+    sandbox.ok("kernscope run -o p.ksp --html p.html ./app crowded");
+    Browser::start().open(&sandbox.path("p.html")).shows(".card", "Waiting for a core");
+}
+
+#[test]
 fn an_imbalance_links_to_the_wait_in_its_region() {
     let sandbox = Sandbox::new();
     sandbox

@@ -19,6 +19,7 @@ const RUN_PARTS = {
   mpi: ["hue-6", "Kernels"],
   api: ["call", "Kernels"],
   blocked: ["wait", "Lines"],
+  core_wait: ["hue-4", "Lines"],
   compiling: ["hue-9", "Lines"],
   garbage_collection: ["hue-3", "Lines"],
 };
