@@ -38,12 +38,13 @@ impl NvidiaGpu {
 
     /// Its peak.
     pub fn peak(&self, name: &str) -> Peak {
-        // Multiply-adds that a multiprocessor does in a cycle, in double and in single precision.
+        // Multiply-adds that a multiprocessor does in a cycle, in double and in single precision,
+        // from the CUDA Programming Guide's table of throughputs and its ratios of FP32 to FP64.
         let (double, single) = match self.capability {
             (5, _) | (6, 1 | 2) => (4, 128),
             (6, 0) | (7, 0) | (8, 0) => (32, 64),
             (7, 5) => (2, 64),
-            (8, 6 | 7 | 9) | (10, 3) | (12, 0 | 1) => (2, 128),
+            (8, 6 | 7 | 9) | (10, 3) | (11, 0) | (12, 0 | 1) => (2, 128),
             (9, 0) | (10, 0) => (64, 128),
             _ => (0, 0),
         };
@@ -72,11 +73,13 @@ impl AmdGpu {
     /// Its peak.
     pub fn peak(&self, name: &str) -> Peak {
         // The memory's transfers in a cycle of its stated clock, and a compute unit's multiply-adds
-        // in double and in single precision, packed where it can.
+        // in double and in single precision, packed where it can, from ROCm's pages on each
+        // microarchitecture. The clock that `gfx950` states for its memory is not known.
         let (transfers, double, single) = match self.target_version {
-            90006 | 90008 => (2, 32, 64),
+            90008 => (2, 32, 64),
             90010 => (2, 64, 128),
-            90400..=90402 | 90500 => (4, 64, 128),
+            90402 => (4, 64, 128),
+            90500 => (0, 64, 128),
             _ => (0, 0, 0),
         };
         let [transfers, memory_mhz, bus_bits] =
