@@ -16,6 +16,7 @@ const OBJECTS: &[u8] = b"OpenCL";
 const SHARED: &[u8] = b"OpenCL SVM";
 const MEM_SIZE: usize = 0x1102;
 const MEM_ASSOCIATED_MEMOBJECT: usize = 0x1107;
+const MEM_USES_SVM_POINTER: usize = 0x1109;
 const MEM_OBJECT_ALLOCATION_FAILURE: i32 = -4;
 const OUT_OF_RESOURCES: i32 = -5;
 const OUT_OF_HOST_MEMORY: i32 = -6;
@@ -54,7 +55,7 @@ pub unsafe fn intercept(call: &Call, effect: MemoryEffect, arguments: &mut [usiz
                 let request = request(call, SHARED, arguments[2]);
                 if address != 0 {
                     allocations::allocated(request, address as u64, Hint::default(), span);
-                } else if request.bytes > 0 {
+                } else if request.bytes > 0 && is_refused_for_size(call, arguments) {
                     allocations::refused(request, Hint::default());
                 }
                 address
@@ -75,6 +76,23 @@ pub unsafe fn intercept(call: &Call, effect: MemoryEffect, arguments: &mut [usiz
                 result
             }
         }
+    }
+}
+
+/// `clSVMAlloc` does not say why it failed. If it will not give one byte either, the reason is the
+/// flags, the alignment or a device without SVM.
+///
+/// # Safety
+/// `arguments` are the program's own for `call`, which is that function.
+unsafe fn is_refused_for_size(call: &Call, arguments: &[usize]) -> bool {
+    let &[context, flags, _, alignment] = arguments else { return false };
+    // SAFETY: the caller's promise, and what is freed has just been given.
+    unsafe {
+        let address = below(call.index, &[context, flags, 1, alignment]);
+        if address != 0 {
+            below(index::clSVMFree, &[context, address]);
+        }
+        address != 0
     }
 }
 
@@ -114,7 +132,10 @@ unsafe fn create(call: &Call, size_at: Option<usize>, arguments: &mut [usize]) -
     let ask = |name| unsafe { query::<usize>(index::clGetMemObjectInfo, object, name) };
     let whole = ask(MEM_ASSOCIATED_MEMOBJECT).filter(|&it| it != 0).map(|it| it as u64);
     shielded(|| REFERENCES.lock().add(object as u64, whole));
-    if let Some(bytes) = ask(MEM_SIZE).filter(|_| whole.is_none()) {
+    // SAFETY: as above.
+    let in_svm = unsafe { query::<u32>(index::clGetMemObjectInfo, object, MEM_USES_SVM_POINTER) };
+    let has_own_memory = whole.is_none() && in_svm.is_none_or(|it| it == 0);
+    if let Some(bytes) = ask(MEM_SIZE).filter(|_| has_own_memory) {
         allocations::allocated(request(call, OBJECTS, bytes), object as u64, Hint::default(), span);
     }
     object
@@ -136,6 +157,7 @@ mod tests {
         let facts = [
             ("CL_MEM_SIZE", MEM_SIZE),
             ("CL_MEM_ASSOCIATED_MEMOBJECT", MEM_ASSOCIATED_MEMOBJECT),
+            ("CL_MEM_USES_SVM_POINTER", MEM_USES_SVM_POINTER),
             ("-CL_MEM_OBJECT_ALLOCATION_FAILURE", -MEM_OBJECT_ALLOCATION_FAILURE as usize),
             ("-CL_OUT_OF_RESOURCES", -OUT_OF_RESOURCES as usize),
             ("-CL_OUT_OF_HOST_MEMORY", -OUT_OF_HOST_MEMORY as usize),

@@ -44,6 +44,10 @@ fn opencl_objects_count_until_their_last_reference_or_view_is_released() {
     let sentence =
         format!("Out of memory: opencl.c:{} main asked OpenCL for 1.00 PiB", line(PROGRAM, "huge"));
     assert!(ran.code == Some(1) && ran.err.contains(&sentence), "{}", ran.err);
+    for (alignment, is_for_want_of_memory) in [(8, true), (3, false)] {
+        let ran = sandbox.shell(&format!("kernscope run -o p.ksp ./app shared {alignment}"));
+        assert_eq!(ran.err.contains("Out of memory"), is_for_want_of_memory, "{}", ran.err);
+    }
 }
 
 #[test]

@@ -1,5 +1,6 @@
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
+#include <stdlib.h>
 
 enum { MIB = 1 << 20 };
 
@@ -19,7 +20,9 @@ int main(int count, char **words) {
     clReleaseMemObject(work);
   }
   void *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 8192, 0); // @shared
+  clReleaseMemObject(clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 8192, shared, NULL));
   clSVMFree(context, shared);
+  if (count > 2) return !clSVMAlloc(context, CL_MEM_READ_WRITE, 1ull << 50, atoi(words[2]));
   if (count > 1 && !clCreateBuffer(context, 0, 1ull << 50, NULL, NULL)) return 1; // @huge
   clReleaseMemObject(part);
 }
