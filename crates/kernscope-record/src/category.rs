@@ -84,16 +84,26 @@ pub struct Category {
     pub role: Role,
     /// For calls whose kernels are known only once a device reports them: tells by a call's name.
     pub starts: Option<fn(&[u8]) -> Starts>,
+    /// For kernels: tells by its name one that the runtime launches for its own ends, such as to
+    /// clear a new array. Work that the program has declared is not for that one.
+    pub is_housekeeping: Option<fn(&[u8]) -> bool>,
 }
 
 impl Category {
     /// A category with no [`Role`].
     pub const fn new(runtime: &'static str, operation: &'static str, kind: Kind) -> Self {
-        Category { runtime, operation, kind, role: Role::Plain, starts: None }
+        Category {
+            runtime,
+            operation,
+            kind,
+            role: Role::Plain,
+            starts: None,
+            is_housekeeping: None,
+        }
     }
 
     /// A category of kernels.
     pub const fn kernel(runtime: &'static str, operation: &'static str, role: Role) -> Self {
-        Category { runtime, operation, kind: Kind::Kernel, role, starts: None }
+        Category { role, ..Category::new(runtime, operation, Kind::Kernel) }
     }
 }

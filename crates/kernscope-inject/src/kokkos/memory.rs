@@ -73,7 +73,21 @@ pub fn watch_for_failures() {
 }
 
 unsafe extern "C-unwind" fn throw(exception: Exception, sort: &TypeInfo, destructor: usize) -> ! {
-    // SAFETY: these are the arguments of `__cxa_throw`, and both types derive from `std::exception` alone.
+    // SAFETY: it is `__cxa_throw`, with its own arguments.
+    unsafe {
+        note_if_refusal(exception, sort);
+        transmute::<usize, Throw>(REAL_THROW.load(Relaxed))(exception, sort, destructor)
+    }
+}
+
+/// It is kept out of [`throw`], whose frame the exception passes. That frame must have nothing to
+/// catch or drop, since the program's unwinder need not be the one that Rust's would call.
+///
+/// # Safety
+/// The arguments are those of `__cxa_throw`.
+#[inline(never)]
+unsafe fn note_if_refusal(exception: Exception, sort: &TypeInfo) {
+    // SAFETY: the caller's promise, and both types derive from `std::exception` alone.
     shielded(|| unsafe {
         let name = bytes(sort.name);
         if matches!(name, b"St13runtime_error" | b"N6Kokkos12Experimental8BadAllocE")
@@ -83,8 +97,6 @@ unsafe extern "C-unwind" fn throw(exception: Exception, sort: &TypeInfo, destruc
             allocations::refused(request, Hint::default());
         }
     });
-    // SAFETY: it is `__cxa_throw`, with its own arguments.
-    unsafe { transmute::<usize, Throw>(REAL_THROW.load(Relaxed))(exception, sort, destructor) }
 }
 
 /// Reads the message of Kokkos 4.4 and later, or that of earlier ones.

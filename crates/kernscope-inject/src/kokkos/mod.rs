@@ -16,13 +16,21 @@ use crate::bytes;
 use crate::forward::kokkos_tools::{self, pass_on};
 use crate::names::KOKKOS;
 
-static FOR: Category = Category::kernel(KOKKOS, "parallel_for", Role::Delegates);
+static FOR: Category = Category {
+    is_housekeeping: Some(is_for_views),
+    ..Category::kernel(KOKKOS, "parallel_for", Role::Delegates)
+};
 static REDUCE: Category = Category::kernel(KOKKOS, "parallel_reduce", Role::Delegates);
 static SCAN: Category = Category::kernel(KOKKOS, "parallel_scan", Role::Delegates);
 static REGION: Category = Category::new(KOKKOS, "region", Kind::Region);
 static COPY: Category = Category::new(KOKKOS, "deep_copy", Kind::Copy);
 static FENCE: Category = Category::new(KOKKOS, "fence", Kind::Fence);
 static EVENT: Category = Category::new(KOKKOS, "event", Kind::Mark);
+
+/// Whether a loop is one with which Kokkos makes, fills, copies or destroys a view.
+fn is_for_views(name: &[u8]) -> bool {
+    name.starts_with(b"Kokkos::View") || name.starts_with(b"Kokkos::Impl::host_space_deepcopy")
+}
 
 /// A memory space, passed by value.
 #[derive(Clone, Copy)]
@@ -163,7 +171,12 @@ unsafe extern "C" fn kokkosp_begin_deep_copy(
     let label =
         [from, b" (", from_space.name(), ") → ".as_bytes(), to, b" (", to_space.name(), b")"]
             .concat();
-    record::begin(Launch { bytes: size, ..Launch::new(&COPY, &label) });
+    // A mirror of a view that the host can reach is that view, and Kokkos then copies nothing.
+    let is_onto_itself = to_address == from_address && !to_address.is_null();
+    record::begin(Launch {
+        bytes: if is_onto_itself { 0 } else { size },
+        ..Launch::new(&COPY, &label)
+    });
 }
 
 #[unsafe(no_mangle)]

@@ -40,6 +40,8 @@ struct NextKernel {
     amounts: Amounts,
     /// The scope that it was made in, with which it lapses.
     within: Option<Token>,
+    /// The kernel that it was made in, or 0.
+    owner: u32,
     /// The task that made it, in a language where tasks take turns on a thread.
     task: Option<(RunningTask, usize)>,
 }
@@ -70,7 +72,8 @@ impl Thread {
         self.change_tally(WorkTally::OF_DECLARATIONS, |tally| tally.calls += 1);
         let within = self.open.last().map(|scope| scope.token);
         let task = running.map(|running| (running, running()));
-        self.declared.next_kernel = Some(NextKernel { amounts, within, task });
+        let owner = self.context().owner;
+        self.declared.next_kernel = Some(NextKernel { amounts, within, owner, task });
         self.usual_depth = 0;
     }
 
@@ -116,11 +119,14 @@ impl Thread {
         launch: &Launch,
         around: ThreadContext,
     ) -> Option<Amounts> {
-        let NextKernel { amounts, within, task } = self.declared.next_kernel?;
+        let NextKernel { amounts, within, owner, task } = self.declared.next_kernel?;
         let is_kernel = launch.category.kind == Kind::Kernel;
         let starts = launch.category.starts.map_or(Starts::Nothing, |of| of(launch.label));
         let is_of_other_task = task.is_some_and(|(running, task)| running() != task);
-        if !is_kernel && starts == Starts::Nothing || is_of_other_task {
+        // A kernel that began after the declaration and left it is housekeeping, with all inside it.
+        let is_housekeeping = launch.category.is_housekeeping.is_some_and(|is| is(launch.label))
+            || ![0, owner].contains(&around.owner);
+        if !is_kernel && starts == Starts::Nothing || is_of_other_task || is_housekeeping {
             return None;
         }
         (self.declared.next_kernel, self.usual_depth) = (None, usual_depth(self.process));

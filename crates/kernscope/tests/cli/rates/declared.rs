@@ -54,6 +54,17 @@ fn work_that_belongs_to_nothing_is_left_out_with_a_warning() {
     report.warns(&["for a kernel that did not follow", "was no region, and was ignored (3 times)"]);
 }
 
+#[test]
+fn work_passes_over_kokkos_own_loops_and_a_copy_onto_itself_has_no_rate() {
+    let sandbox = with_header();
+    sandbox.ok("gcc -O1 -g -fopenmp $PROGRAMS/work/views.c -o app");
+    let report = sandbox.profile("./app");
+    report.warns(&[]);
+    report.row("rates", json!({ "name": "scale", "bytes": 1600.0 }));
+    report.row("rates", json!({ "name": "a (Host) → b (Host)", "bytes": 800.0 }));
+    assert_eq!(report.list("rates").len(), 2);
+}
+
 fn on_gpu(stand_in: &str, library: &str) -> Sandbox {
     let sandbox = with_header();
     let headers = "-I$PACKAGES/nvidia/cu13/include";
