@@ -23,12 +23,13 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     let releases: Vec<NamedSample> =
         named.samples().filter(|it| gives_memory_back(named, it)).collect();
     let released: SampledTime = releases.iter().map(|it| it.time).sum();
-    // Every program touches its memory once. Huge pages make few faults, so releases count too.
+    // Every program touches its memory once, and may free it once. So releases are a sign only
+    // where the faults are too few to tell, as with huge pages.
     let held_bytes = profile.workers.summed_resident_bytes;
-    let is_repeated = held_bytes > 0
-        && all.faults.saturating_mul(PAGE_BYTES) > held_bytes.saturating_mul(2)
-        || released.samples
-            >= FEWEST_RELEASES * profile.rank_count() as u64 * profile.mean_of.unwrap_or(1);
+    let fetched_bytes = all.faults.saturating_mul(PAGE_BYTES);
+    let fewest = FEWEST_RELEASES * profile.rank_count() as u64 * profile.mean_of.unwrap_or(1);
+    let is_repeated = held_bytes > 0 && fetched_bytes > held_bytes.saturating_mul(2)
+        || fetched_bytes < held_bytes / 2 && released.samples >= fewest;
     let touched_at = busiest_line(named.samples(), |time| time.fault_ns);
     let Some(site) = touched_at.filter(|_| is_repeated) else { return Vec::new() };
 

@@ -17,7 +17,7 @@ pub struct Lives {
     most_threads: u32,
     peak_resident_bytes: u64,
     summed_resident_bytes: u64,
-    /// The processor time of the lead threads that are not in `first`.
+    /// The time awake of the lead threads that are not in `first`.
     other_leads_ns: u64,
     first: Vec<Life>,
     /// Those of each process, for as long as all may have run side by side.
@@ -31,7 +31,7 @@ struct Life {
     start_ns: u64,
     end_ns: u64,
     paused_ns: u64,
-    lead_cpu_ns: u64,
+    lead_awake_ns: u64,
 }
 
 impl Lives {
@@ -41,9 +41,9 @@ impl Lives {
         let Recording { pid, parent_pid, start_ns, paused_ns, peak_resident_bytes, .. } =
             *recording;
         self.add_resident(peak_resident_bytes, peak_resident_bytes);
-        let lead_cpu_ns = recording.samples.lead_cpu_ns();
+        let lead_awake_ns = recording.samples.lead_awake_ns();
         if recording.nodes.is_empty() || self.first.len() >= MOST_LIVES {
-            self.other_leads_ns = self.other_leads_ns.saturating_add(lead_cpu_ns);
+            self.other_leads_ns = self.other_leads_ns.saturating_add(lead_awake_ns);
         }
         if recording.nodes.is_empty() {
             return;
@@ -55,7 +55,7 @@ impl Lives {
         self.unfinished += u32::from(!recording.has_exited);
         if self.first.len() < MOST_LIVES {
             let end_ns = end_ns.saturating_add(paused_ns);
-            self.first.push(Life { pid, parent_pid, start_ns, end_ns, paused_ns, lead_cpu_ns });
+            self.first.push(Life { pid, parent_pid, start_ns, end_ns, paused_ns, lead_awake_ns });
         }
         self.shares.push(shares);
         if self.shares.len() != self.first.len() || self.at_once() < self.first.len() {
@@ -86,10 +86,10 @@ impl Lives {
         self.first.iter().any(|it| it.parent_pid == life.pid)
     }
 
-    /// The time of all lead threads. One that may only be waiting for others counts while it runs.
+    /// The time of all lead threads. One that may only be waiting for others counts while it is awake.
     fn leads_ns(&self) -> u64 {
         let own_ns = |life: &Life| match self.is_parent(life) {
-            true => life.lead_cpu_ns,
+            true => life.lead_awake_ns,
             false => life.end_ns.saturating_sub(life.start_ns).saturating_sub(life.paused_ns),
         };
         self.first.iter().map(own_ns).fold(self.other_leads_ns, u64::saturating_add)

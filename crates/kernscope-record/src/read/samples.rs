@@ -41,10 +41,10 @@ impl RecordedSamples {
         ends.into_iter().filter_map(|frame| self.stack(frame))
     }
 
-    /// The lead thread's processor time.
-    pub fn lead_cpu_ns(&self) -> u64 {
+    /// The time for which the lead thread ran, or was ready to and had no core.
+    pub fn lead_awake_ns(&self) -> u64 {
         let leads = self.stacks().filter(|stack| stack.is_lead);
-        leads.map(|stack| stack.counts.cpu_ns).fold(0, u64::saturating_add)
+        leads.flat_map(|it| [it.counts.cpu_ns, it.counts.queued_ns]).fold(0, u64::saturating_add)
     }
 
     /// `None` if a running process wrote one of its callers too late for this reading.

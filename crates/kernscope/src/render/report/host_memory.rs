@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use kernscope_analysis::views;
-use kernscope_profile::SampledTime;
+use kernscope_profile::{Ending, SampledTime};
 
 use super::kernels::share;
 use super::names::ShownNames;
@@ -62,9 +62,12 @@ pub fn tables(names: &ShownNames, layout: ReportLayout) -> Vec<String> {
 }
 
 fn heading(names: &ShownNames, all: SampledTime, layout: ReportLayout) -> String {
+    // A process that is killed has only the peak that its last sample saw.
+    let was_killed = matches!(names.named.profile.ending, Some(Ending::Signalled(_)));
+    let bound = if was_killed { "a peak of at least" } else { "at most" };
     let peak = views::peak_resident(names.named.profile).map(|(bytes, rank)| {
         let rank = rank.map(|rank| format!(", on rank {rank}")).unwrap_or_default();
-        format!("at most {} resident{rank}", units::bytes(bytes))
+        format!("{bound} {} resident{rank}", units::bytes(bytes))
     });
     let percent = |ns: u64| units::percent(ns as f64, all.cpu_ns as f64);
     let system = (all.samples > 0).then(|| {

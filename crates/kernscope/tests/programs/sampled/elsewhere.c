@@ -24,6 +24,12 @@ void *background(void *ms) {
   return 0;
 }
 
+void keep_to_one_core(void) {
+  cpu_set_t one = {0};
+  CPU_SET(sched_getcpu(), &one);
+  sched_setaffinity(0, sizeof one, &one);
+}
+
 int main(int count, char **words) {
   if (!strcmp(words[1], "deep")) ping(3000);
   if (!strcmp(words[1], "thread")) {
@@ -50,10 +56,17 @@ int main(int count, char **words) {
     usleep(1);
     while (wait(0) > 0) continue;
   }
+  if (!strcmp(words[1], "pool")) {
+    keep_to_one_core();
+    for (int child = 0; child < 4; child++) {
+      if (fork()) continue;
+      BURN(150);
+      return 0;
+    }
+    while (wait(0) > 0) continue;
+  }
   if (!strcmp(words[1], "crowded")) {
-    cpu_set_t one = {0};
-    CPU_SET(sched_getcpu(), &one);
-    sched_setaffinity(0, sizeof one, &one);
+    keep_to_one_core();
     pthread_t thread;
     pthread_create(&thread, 0, background, "100000");
     BURN(400);

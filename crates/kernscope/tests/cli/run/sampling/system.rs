@@ -33,6 +33,14 @@ fn faults_are_at_the_line_that_touches_and_a_finding_names_the_line_that_frees()
 }
 
 #[test]
+fn memory_that_is_touched_once_and_freed_at_the_end_is_no_finding() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("gcc -g -O1 $PROGRAMS/sampled/arrays.c -o app");
+    let report = sandbox.profile("./app");
+    assert!(report.list("findings").is_empty(), "{}", report.0["findings"]);
+}
+
+#[test]
 fn compare_gives_the_faults_and_the_setting_behind_them() {
     let sandbox = churning();
     sandbox.ok("kernscope run -o a.ksp ./app");
@@ -55,6 +63,8 @@ fn the_peak_is_the_programs_own_even_if_it_is_killed() {
         sandbox.shell(&format!("kernscope run -o p.ksp {options}"));
         let peak = number(&sandbox.report("p.ksp").0["peak_resident_bytes"]) >> 20;
         assert!((mebibytes..mebibytes + 10).contains(&peak), "{options}: {peak} MiB");
+        let text = sandbox.ok("kernscope report p.ksp --view memory").out;
+        assert_eq!(text.contains("a peak of at least"), options.ends_with("killed"), "{text}");
     }
 }
 
@@ -69,4 +79,13 @@ fn a_thread_that_shares_its_core_waits_for_it_and_is_not_blocked() {
         "{}",
         report.0["breakdown"]
     );
+}
+
+#[test]
+fn a_pool_of_processes_on_one_core_waits_for_it() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("gcc -g -O0 -fopenmp $PROGRAMS/sampled/elsewhere.c -o app");
+    let report = sandbox.profile("./app pool");
+    let (running_ms, waiting_ms) = (part_ms(&report, "host_code"), part_ms(&report, "core_wait"));
+    assert!(running_ms < 250 && waiting_ms > 2 * running_ms, "{}", report.0["breakdown"]);
 }
