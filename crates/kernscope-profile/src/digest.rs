@@ -97,6 +97,7 @@ pub fn encode(profile: &Profile) -> postcard::Result<Vec<u8>> {
         devices: profile.devices.clone(),
         memory: profile.memory.clone(),
         holdings: Holdings {
+            leftovers: profile.holdings.sums_of_leftovers(),
             refusal: profile.holdings.refusal.as_ref().map(|_| Default::default()),
             is_partial: profile.holdings.is_partial,
             ..Holdings::default()

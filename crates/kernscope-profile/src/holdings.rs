@@ -1,7 +1,8 @@
 //! Who held the memory of each space, and which request failed.
 //!
 //! Processes do not share an address space, and their peaks come at different times, so nothing
-//! here is summed: each space is shown as it was in the process where it was fullest.
+//! here is summed: each space is shown as it was in the process where it was fullest. Another
+//! process may have left more in it at the end, and that is kept too.
 
 use std::collections::BTreeMap;
 
@@ -13,6 +14,9 @@ use serde::{Deserialize, Serialize};
 pub struct Holdings {
     /// By the space's name.
     pub spaces: BTreeMap<String, SpaceHoldings>,
+    /// By the space's name: of the processes that are not in `spaces`, the one that left most.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub leftovers: BTreeMap<String, Leftovers>,
     /// A process's last request that failed for want of memory.
     pub refusal: Option<RefusedRequest>,
     /// Whether some allocations could not be recorded or read.
@@ -35,6 +39,16 @@ pub struct SpaceHoldings {
     pub holders: Vec<MemoryHolder>,
     /// Its use over time.
     pub history: MemoryHistory,
+}
+
+/// What one process still held in one space when it ended.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Leftovers {
+    /// An index of [`Profile::ranks`](crate::Profile::ranks).
+    pub rank: u32,
+    /// Those that have any `unfreed_bytes`.
+    pub holders: Vec<MemoryHolder>,
 }
 
 /// The allocations of one stack and label.
@@ -104,28 +118,64 @@ pub struct RefusedRequest {
     pub bytes: Option<u64>,
     /// Whether the space met later requests, as when a pool empties its cache and asks again.
     pub was_made_good: bool,
+    /// Whether its rank is known to have ended well, whatever became of the job.
+    pub was_survived: bool,
     /// Who held the same memory then, with their spaces. What each held is its `at_peak_bytes`.
     pub holders: Vec<(String, MemoryHolder)>,
+}
+
+impl SpaceHoldings {
+    /// What its process still held at the end.
+    pub fn leftovers(&self) -> Leftovers {
+        let holders = self.holders.iter().filter(|it| it.unfreed_bytes > 0);
+        Leftovers { rank: self.rank, holders: holders.cloned().collect() }
+    }
+}
+
+impl Leftovers {
+    /// Their sum.
+    pub fn bytes(&self) -> u64 {
+        self.holders.iter().fold(0, |sum, it| sum.saturating_add(it.unfreed_bytes))
+    }
 }
 
 impl Holdings {
     /// Whether nothing is known of who held memory.
     pub fn is_empty(&self) -> bool {
-        self.spaces.is_empty() && self.refusal.is_none() && !self.is_partial
+        self.spaces.is_empty()
+            && self.leftovers.is_empty()
+            && self.refusal.is_none()
+            && !self.is_partial
     }
 
     /// Takes in another process's, whose ranks come after `ranks_before` others.
     pub fn absorb(&mut self, other: Holdings, ranks_before: u32) {
         for (name, space) in other.spaces {
-            if self.is_exceeded_by(&name, space.peak_bytes) {
-                self.spaces
-                    .insert(name, SpaceHoldings { rank: space.rank + ranks_before, ..space });
-            }
+            let space = SpaceHoldings { rank: space.rank + ranks_before, ..space };
+            let lower = match self.is_exceeded_by(&name, space.peak_bytes) {
+                true => self.spaces.insert(name.clone(), space),
+                false => Some(space),
+            };
+            lower.inspect(|it| self.keep_if_most(name, it.leftovers()));
+        }
+        for (name, left) in other.leftovers {
+            self.keep_if_most(name, Leftovers { rank: left.rank + ranks_before, ..left });
         }
         let refusal = other.refusal.map(|it| RefusedRequest { rank: it.rank + ranks_before, ..it });
-        self.refusal =
-            self.refusal.take().into_iter().chain(refusal).min_by_key(|it| it.was_made_good);
+        let refusals = self.refusal.take().into_iter().chain(refusal);
+        self.refusal = refusals.min_by_key(|it| it.was_made_good || it.was_survived);
         self.is_partial |= other.is_partial;
+    }
+
+    fn keep_if_most(&mut self, space: String, left: Leftovers) {
+        if self.leaves_most(&space, &left) {
+            self.leftovers.insert(space, left);
+        }
+    }
+
+    /// Whether `left` would take the place of the leftovers that are kept.
+    pub(crate) fn leaves_most(&self, space: &str, left: &Leftovers) -> bool {
+        left.bytes() > self.leftovers.get(space).map_or(0, Leftovers::bytes)
     }
 
     /// Whether a process with this peak would take the place of the one that is kept.
@@ -133,9 +183,26 @@ impl Holdings {
         self.spaces.get(space).is_none_or(|known| known.peak_bytes < peak_bytes)
     }
 
+    /// The most that any one process left in a space.
+    pub(crate) fn most_unfreed_bytes(&self, space: &str) -> u64 {
+        let of_fullest = self.spaces.get(space).map(|it| it.leftovers().bytes());
+        of_fullest.max(self.leftovers.get(space).map(Leftovers::bytes)).unwrap_or(0)
+    }
+
+    /// For each space, leftovers that have only that sum.
+    pub(crate) fn sums_of_leftovers(&self) -> BTreeMap<String, Leftovers> {
+        let sum = |space: &String| {
+            let unfreed_bytes = Some(self.most_unfreed_bytes(space)).filter(|&it| it > 0)?;
+            let holders = vec![MemoryHolder { unfreed_bytes, ..MemoryHolder::default() }];
+            Some((space.clone(), Leftovers { rank: 0, holders }))
+        };
+        self.spaces.keys().filter_map(sum).collect()
+    }
+
     /// Keeps what is of the rank at `index`, which becomes the only one.
     pub(crate) fn keep_rank(&mut self, index: u32) {
         self.spaces.retain(|_, space| std::mem::take(&mut space.rank) == index);
+        self.leftovers.retain(|_, left| std::mem::take(&mut left.rank) == index);
         self.refusal.take_if(|refusal| std::mem::take(&mut refusal.rank) != index);
     }
 
@@ -144,6 +211,9 @@ impl Holdings {
         for space in self.spaces.values_mut() {
             space.holders.iter_mut().for_each(|holder| follow(&mut holder.stack));
             space.history.bands.iter_mut().for_each(|band| follow(&mut band.stack));
+        }
+        for left in self.leftovers.values_mut() {
+            left.holders.iter_mut().for_each(|holder| follow(&mut holder.stack));
         }
         if let Some(refusal) = &mut self.refusal {
             follow(&mut refusal.stack);
@@ -159,6 +229,7 @@ impl Holdings {
             None
         });
         let of_spaces = self.spaces.values().map(|space| space.rank);
+        let of_spaces = of_spaces.chain(self.leftovers.values().map(|left| left.rank));
         let mut used_ranks = of_spaces.chain(self.refusal.as_ref().map(|it| it.rank));
         are_stacks_sound && used_ranks.all(|rank| (rank as usize) < ranks)
     }

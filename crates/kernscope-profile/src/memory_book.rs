@@ -55,6 +55,8 @@ pub fn add(
         // Stacks are named only for what will be kept.
         if builder.profile.holdings.is_exceeded_by(&name, kept.peak_bytes) {
             holdings.spaces.insert(name, kept);
+        } else if builder.profile.holdings.leaves_most(&name, &kept.leftovers()) {
+            holdings.leftovers.insert(name, kept.leftovers());
         }
     }
     holdings.refusal = records.refusal.and_then(|it| reader.refusal(&it));
@@ -164,6 +166,7 @@ impl BookReader<'_> {
             stack: Some(refusal.stack),
             bytes: (refusal.bytes > 0).then_some(refusal.bytes),
             was_made_good: refusal.was_made_good(),
+            was_survived: false,
             holders,
         })
     }

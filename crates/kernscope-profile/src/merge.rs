@@ -147,7 +147,11 @@ impl Sum {
         let is_fullest = profile.memory.iter().any(|(name, space)| {
             self.builder.profile.memory.get(name).is_none_or(|it| it.peak_bytes < space.peak_bytes)
         });
-        let is_enough = !self.by_fingerprint.is_empty() && !is_fullest;
+        // Nor who left any, which is kept of the rank that left most.
+        let leaves_most = take(&mut profile.holdings.leftovers).iter().any(|(space, left)| {
+            left.bytes() > self.builder.profile.holdings.most_unfreed_bytes(space)
+        });
+        let is_enough = !self.by_fingerprint.is_empty() && !is_fullest && !leaves_most;
         match known.collect::<Option<Vec<u32>>>().filter(|_| is_enough) {
             Some(indices) => {
                 let shares = indices.iter().zip(&nodes).map(|(&node, it)| it.share(node)).collect();
@@ -254,6 +258,9 @@ impl Sum {
 
 fn add_facts(whole: &mut Profile, mut part: Profile) {
     let position = whole.ranks.len() as u32;
+    if let Some(refusal) = &mut part.holdings.refusal {
+        refusal.was_survived |= part.ending == Some(Ending::Exited(0));
+    }
     if position == 0 {
         (whole.command, whole.ending, whole.source) = (part.command, part.ending, part.source);
         (whole.metadata, whole.patterns, whole.filter) =

@@ -42,21 +42,24 @@ pub fn churn(spaces: &[SpaceView]) -> Vec<ChurningLine> {
 
 /// Most of what a Kokkos view costs is the kernel that clears it, in which its pages are first touched.
 pub(super) fn add_time_of_views(named: &Named, rows: &mut [AllocationRow]) {
-    let mut times: HashMap<_, u64> = HashMap::new();
+    let mut times: HashMap<_, (u64, u64)> = HashMap::new();
     for (node, site) in named.profile.nodes.iter().zip(named.sites()) {
         let label = node.identity.name.strip_prefix("Kokkos::View::initialization [");
         if let Some((label, _)) = label.and_then(|rest| rest.rsplit_once(']'))
             && let Some(stats) = node.measured.device.or(node.measured.host)
             && node.identity.kind == Kind::Kernel
         {
-            let sum = times.entry((label, &site.file, site.line)).or_default();
-            *sum = sum.saturating_add(stats.total_ns);
+            let (ns, calls) = times.entry((label, &site.file, site.line)).or_default();
+            *ns = ns.saturating_add(stats.total_ns);
+            *calls = calls.saturating_add(node.measured.calls.unwrap_or(0));
         }
     }
-    // A row is one rank's, and a node is the sum of all.
-    let ranks = named.profile.rank_count() as u64;
     for AllocationRow { site, sums, .. } in rows.iter_mut().filter(|_| !times.is_empty()) {
-        let ns = times.get(&(&*sums.name, &site.file, site.line)).map(|ns| ns / ranks);
+        // A row is one process's, and a node is the sum of all that have that line.
+        let own_part = |&(ns, calls): &(u64, u64)| {
+            (u128::from(ns) * u128::from(sums.count.min(calls)) / u128::from(calls.max(1))) as u64
+        };
+        let ns = times.get(&(&*sums.name, &site.file, site.line)).map(own_part);
         sums.calls_ns = either(sums.calls_ns, ns, u64::saturating_add);
     }
 }

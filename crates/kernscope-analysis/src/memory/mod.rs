@@ -5,6 +5,7 @@ mod growth;
 mod over_time;
 mod pools;
 mod shortage;
+mod unfreed;
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -19,6 +20,7 @@ pub use churn::{ChurningLine, churn};
 pub use growth::{HolderChange, MemoryComparison, MemoryGate, SpaceChange};
 pub use over_time::{LineBand, bands};
 pub use shortage::{FailedRequest, Shortage, shortage};
+pub use unfreed::{UnfreedView, unfreed};
 
 /// The allocations of one line and label in one space.
 #[derive(Debug, Clone)]

@@ -1,11 +1,13 @@
 //! A program that ran out of memory: what it asked for, and who held the rest.
 
+use std::cmp::Reverse;
+
 use kernscope_profile::Ending;
-use kernscope_profile::holdings::{MemoryHolder, RefusedRequest};
+use kernscope_profile::holdings::RefusedRequest;
 use kernscope_profile::named::Named;
 use kernscope_site::Site;
 
-use super::{AllocationRow, rank_number, rows, total};
+use super::{AllocationRow, rank_number, rows, total, unfreed};
 
 const SIGKILL: u8 = 9;
 /// A program that is killed with less than this was not killed for it.
@@ -52,7 +54,7 @@ fn of_refusal<'a>(named: &Named, refused: &'a RefusedRequest) -> Shortage<'a> {
         matches!(named.profile.ending, Some(Ending::Exited(0) | Ending::Running { .. }));
     Shortage {
         request: Some(FailedRequest { refused, site, pool }),
-        is_fatal: !refused.was_made_good && !has_gone_on,
+        is_fatal: !refused.was_made_good && !refused.was_survived && !has_gone_on,
         rank: rank_number(named.profile, refused.rank),
         held_bytes: total(&holders, |it| it.at_peak_bytes),
         holders,
@@ -64,16 +66,13 @@ fn of_kill(named: &Named) -> Option<Shortage<'static>> {
     // A shell gives the signal that ended its child as 128 more.
     let kills = [Ending::Signalled(SIGKILL), Ending::Exited(128 + SIGKILL)];
     profile.ending.as_ref().filter(|ending| kills.contains(ending))?;
-    let rank = profile.holdings.spaces.values().max_by_key(|space| space.peak_bytes)?.rank;
-    let mut at_end = Vec::new();
-    for (name, space) in profile.holdings.spaces.iter().filter(|(_, space)| space.rank == rank) {
-        let held = space.holders.iter().filter(|it| it.unfreed_bytes > 0);
-        at_end.extend(
-            held.map(|it| (name, MemoryHolder { at_peak_bytes: it.unfreed_bytes, ..it.clone() })),
-        );
-    }
-    let holders = rows(named, at_end.iter().map(|(space, it)| (space.as_str(), it)));
-    let (held_bytes, rank) = (total(&holders, |it| it.at_peak_bytes), rank_number(profile, rank));
+    // A rank that is killed frees nothing, so it is the one that left most.
+    let left = unfreed(named);
+    let rank = left.iter().max_by_key(|it| it.bytes)?.rank;
+    let of_rank = left.into_iter().filter(|it| it.rank == rank);
+    let mut holders: Vec<AllocationRow> = of_rank.flat_map(|it| it.rows).collect();
+    holders.sort_by_key(|row| Reverse(row.sums.at_peak_bytes));
+    let held_bytes = total(&holders, |it| it.at_peak_bytes);
     (held_bytes >= LEAST_BYTES_TO_BLAME).then_some(Shortage {
         request: None,
         is_fatal: true,

@@ -7,7 +7,9 @@ use kernscope_profile::named::Named;
 use serde::Serialize;
 
 use super::subjects::Subjects;
-use crate::render::report::memory::{shortage_sentence, sites_in, space_sentence};
+use crate::render::report::memory::{
+    shortage_sentence, sites_in, space_sentence, unfreed_sentence,
+};
 use crate::render::site::Paths;
 
 /// As many as there are colours.
@@ -21,14 +23,14 @@ pub struct PageMemory {
     tables: Vec<PageHolders>,
 }
 
-/// A space, or the moment at which memory ran out.
+/// A space, or one moment: that at which memory ran out, or a process's end.
 #[derive(Serialize)]
 struct PageHolders {
     title: String,
     remark: String,
     /// What the rows' `held_bytes` add up to.
     whole_bytes: u64,
-    is_shortage: bool,
+    is_moment: bool,
     rows: Vec<PageAllocation>,
     chart: Option<PageMemoryChart>,
 }
@@ -80,6 +82,17 @@ pub fn alarm(named: &Named) -> Option<String> {
 pub fn of_run(named: &Named, subjects: &mut Subjects) -> Option<PageMemory> {
     let mut tables: Vec<PageHolders> =
         memory::spaces(named).iter().map(|it| space(named, it, subjects)).collect();
+    // A space's own table has what its fullest process left.
+    for left in memory::unfreed(named).into_iter().filter(|it| !it.is_of_peak) {
+        tables.push(PageHolders {
+            title: format!("Left in {}", left.space),
+            remark: unfreed_sentence(named.profile, left.bytes, left.rank) + ".",
+            whole_bytes: left.bytes,
+            is_moment: true,
+            rows: left.rows.iter().map(|row| allocation(row, &[], subjects)).collect(),
+            chart: None,
+        });
+    }
     let shortage = memory::shortage(named);
     if let Some(shortage) = &shortage {
         let table = PageHolders {
@@ -91,7 +104,7 @@ pub fn of_run(named: &Named, subjects: &mut Subjects) -> Option<PageMemory> {
             .into(),
             remark: shortage_sentence(shortage, &Paths::short(sites_in(shortage))),
             whole_bytes: shortage.held_bytes,
-            is_shortage: true,
+            is_moment: true,
             rows: shortage.holders.iter().map(|row| allocation(row, &[], subjects)).collect(),
             chart: None,
         };
@@ -122,7 +135,7 @@ fn space(named: &Named, space: &SpaceView, subjects: &mut Subjects) -> PageHolde
         title: space.name.into(),
         remark: space_sentence(space) + ".",
         whole_bytes: holdings.peak_bytes,
-        is_shortage: false,
+        is_moment: false,
         rows,
         chart: Some(chart),
     }

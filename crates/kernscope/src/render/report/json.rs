@@ -195,6 +195,7 @@ pub fn write(
         _ => (None, None),
     };
     let (spaces, shortage) = (memory::spaces(named), memory::shortage(named));
+    let unfreed = memory::unfreed(named);
     let report = JsonReport {
         command: &profile.command,
         wall_ns: profile.wall_ns,
@@ -216,7 +217,7 @@ pub fn write(
         tree: branches(named, &tree, samples, spreads),
         functions: functions.iter().map(|it| function(named, it, spreads)).collect(),
         callers: callers(named),
-        memory: json_memory::keys(profile, &spaces, shortage.as_ref()),
+        memory: json_memory::keys(profile, &spaces, &unfreed, shortage.as_ref()),
         metadata: &profile.metadata,
         origin: crate::render::origin::JsonOrigin::of(profile),
         balance: json_ranks::balance(named),

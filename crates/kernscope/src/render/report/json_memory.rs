@@ -1,6 +1,6 @@
 //! What a report's JSON says of memory.
 
-use kernscope_analysis::memory::{AllocationRow, Shortage, SpaceView};
+use kernscope_analysis::memory::{AllocationRow, Shortage, SpaceView, UnfreedView};
 use kernscope_profile::Profile;
 use serde::Serialize;
 
@@ -10,6 +10,7 @@ use super::json_subject::{JsonSite, site};
 pub struct JsonMemoryKeys<'a> {
     memory: Vec<JsonSpace<'a>>,
     allocations: Vec<JsonAllocation<'a>>,
+    unfreed: Vec<JsonUnfreed<'a>>,
     out_of_memory: Option<JsonShortage<'a>>,
 }
 
@@ -40,6 +41,13 @@ struct JsonAllocation<'a> {
 }
 
 #[derive(Serialize)]
+struct JsonUnfreed<'a> {
+    #[serde(flatten)]
+    held: JsonHeld<'a>,
+    rank: Option<u32>,
+}
+
+#[derive(Serialize)]
 struct JsonShortage<'a> {
     request: Option<JsonHeld<'a>>,
     fatal: bool,
@@ -60,6 +68,7 @@ struct JsonHeld<'a> {
 pub fn keys<'a>(
     profile: &'a Profile,
     spaces: &'a [SpaceView],
+    left: &'a [UnfreedView],
     shortage: Option<&'a Shortage>,
 ) -> JsonMemoryKeys<'a> {
     let memory = profile.memory.iter().map(|(name, usage)| {
@@ -75,9 +84,13 @@ pub fn keys<'a>(
     });
     let rows =
         spaces.iter().flat_map(|space| space.rows.iter().map(|row| allocation(row, space.rank)));
+    let unfreed = |view: &'a UnfreedView| {
+        view.rows.iter().map(|row| JsonUnfreed { held: held(row), rank: view.rank })
+    };
     JsonMemoryKeys {
         memory: memory.collect(),
         allocations: rows.collect(),
+        unfreed: left.iter().flat_map(unfreed).collect(),
         out_of_memory: shortage.map(out_of_memory),
     }
 }
@@ -98,13 +111,16 @@ fn allocation(row: &AllocationRow, rank: Option<u32>) -> JsonAllocation<'_> {
     }
 }
 
-fn out_of_memory<'a>(shortage: &'a Shortage) -> JsonShortage<'a> {
-    let held = |row: &'a AllocationRow| JsonHeld {
+fn held(row: &AllocationRow) -> JsonHeld<'_> {
+    JsonHeld {
         space: &row.space,
         name: &row.sums.name,
         site: site(Some(&row.site)),
         bytes: Some(row.sums.at_peak_bytes),
-    };
+    }
+}
+
+fn out_of_memory<'a>(shortage: &'a Shortage) -> JsonShortage<'a> {
     JsonShortage {
         request: shortage.request.as_ref().map(|request| JsonHeld {
             space: &request.refused.space,

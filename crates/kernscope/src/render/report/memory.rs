@@ -1,8 +1,11 @@
 //! The memory view, and what opens the report of a program that ran out of memory.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
-use kernscope_analysis::memory::{self, AllocationRow, ChurningLine, Shortage, SpaceView};
+use kernscope_analysis::memory::{
+    self, AllocationRow, ChurningLine, Shortage, SpaceView, UnfreedView,
+};
 use kernscope_profile::holdings::MemoryHolder;
 use kernscope_profile::{Ending, Profile};
 use kernscope_site::Site;
@@ -40,9 +43,11 @@ pub fn tables(names: &ShownNames, layout: ReportLayout) -> Vec<String> {
         return vec![kernels::memory(names, layout) + &layout.paragraph(FAINT, why)];
     }
     let rows = || spaces.iter().flat_map(|space| &space.rows);
-    let tables = MemoryTables::new(names, rows().map(|row| &row.site), layout);
+    let left = memory::unfreed(names.named);
+    let all_rows = rows().chain(left.iter().flat_map(|it| &it.rows));
+    let tables = MemoryTables::new(names, all_rows.map(|row| &row.site), layout);
     let mut parts: Vec<String> = spaces.iter().map(|space| tables.at_peak(space)).collect();
-    parts.push(tables.unfreed(rows().collect(), profile));
+    parts.push(tables.unfreed(&left, profile));
     parts.push(tables.churn(&memory::churn(&spaces)));
     let is_selected =
         profile.filter.selection() != Default::default() || profile.filter.hides_nodes();
@@ -118,6 +123,17 @@ pub fn space_sentence(space: &SpaceView) -> String {
     sentence
 }
 
+/// `Never freed: 4.00 KiB`.
+pub fn unfreed_sentence(profile: &Profile, bytes: u64, rank: Option<u32>) -> String {
+    let title = match profile.ending {
+        _ if profile.source.is_some() => "Still held when the trace ended",
+        Some(Ending::Exited(0)) | None => "Never freed",
+        _ => "Still held at the end",
+    };
+    let on_rank = rank.map(|rank| format!(", on rank {rank}, which left most"));
+    format!("{title}: {}{}", units::bytes(bytes), on_rank.unwrap_or_default())
+}
+
 impl<'a> MemoryTables<'a> {
     fn new(
         names: &'a ShownNames<'a>,
@@ -133,20 +149,20 @@ impl<'a> MemoryTables<'a> {
             + &self.held(&Vec::from_iter(&space.rows), |it| it.at_peak_bytes, 10)
     }
 
-    fn unfreed(&self, mut rows: Vec<&AllocationRow>, profile: &Profile) -> String {
-        rows.sort_by_key(|row| Reverse(row.sums.unfreed_bytes));
-        let title = match profile.ending {
-            _ if profile.source.is_some() => "Still held when the trace ended",
-            Some(Ending::Exited(0)) | None => "Never freed",
-            _ => "Still held at the end",
-        };
-        match memory::total(rows.iter().copied(), |it| it.unfreed_bytes) {
-            0 => self.layout.paragraph(FAINT, "Everything was freed."),
-            bytes => {
-                self.layout.paragraph(HEADING, &format!("{title}: {}", units::bytes(bytes)))
-                    + &self.held(&rows, |it| it.unfreed_bytes, 6)
-            }
+    fn unfreed(&self, left: &[UnfreedView], profile: &Profile) -> String {
+        if left.is_empty() {
+            return self.layout.paragraph(FAINT, "Everything was freed.");
         }
+        let ranks = BTreeSet::from_iter(left.iter().map(|it| it.rank));
+        let of_rank = |rank| {
+            let views = left.iter().filter(|it| it.rank == rank);
+            let mut rows: Vec<&AllocationRow> = views.flat_map(|it| &it.rows).collect();
+            rows.sort_by_key(|row| Reverse(row.sums.unfreed_bytes));
+            let bytes = memory::total(rows.iter().copied(), |it| it.unfreed_bytes);
+            self.layout.paragraph(HEADING, &unfreed_sentence(profile, bytes, rank))
+                + &self.held(&rows, |it| it.unfreed_bytes, 6)
+        };
+        ranks.into_iter().map(of_rank).collect::<Vec<_>>().join("\n")
     }
 
     /// The rows that have any of `figure`, which are in order.

@@ -22,6 +22,7 @@ fn views_have_their_lines_however_the_program_ends_and_are_compared() {
     a_whole_run(&sandbox);
     deaths(&sandbox);
     a_job(&sandbox);
+    processes_that_are_not_the_fullest(&sandbox);
     comparisons(&sandbox);
 }
 
@@ -42,6 +43,7 @@ fn a_whole_run(sandbox: &Sandbox) {
 
     let text = sandbox.ok("kernscope report p.ksp --view memory").out;
     let (_, repeated) = text.split_once("Allocated over and over").unwrap();
+    let (repeated, _) = repeated.split_once("resident").unwrap();
     assert!(
         text.contains("Never freed: 4.00 KiB")
             && repeated.contains("tmp")
@@ -80,6 +82,28 @@ fn a_job(sandbox: &Sandbox) {
         OMPI_COMM_WORLD_RANK=$rank OMPI_COMM_WORLD_SIZE=4 kernscope run --no-report -o job ./app 1024 & done; wait");
     assert_eq!(check(&sandbox.report("job"), "Host", PROGRAM, "tmp", [5, 16384, 0])["rank"], 1);
     check(&sandbox.report("job --rank 2"), "Host", PROGRAM, "tmp", [5, 8192, 0]);
+}
+
+fn processes_that_are_not_the_fullest(sandbox: &Sandbox) {
+    // Rank 1 has the highest peak.
+    let job = |name: &str, endings: &str| {
+        sandbox.shell(&format!("rank=0; for ending in {endings}; do
+            OMPI_COMM_WORLD_RANK=$rank OMPI_COMM_WORLD_SIZE=3 kernscope run --no-report -o {name} ./app 4096 $ending &
+            rank=$((rank + 1)); done; wait"));
+        sandbox.report(name)
+    };
+    job("leaky", "well well leak")
+        .row("unfreed", json!({ "name": "leaked", "bytes": 8192, "rank": 2 }));
+    let text = sandbox.ok("kernscope report leaky --view memory --html leaky.html").out;
+    let sentence = "Never freed: 12.0 KiB, on rank 2";
+    assert!(text.contains(sentence) && text.contains("leaked"), "{text}");
+    assert_eq!(job("killed", "well well kill").0["out_of_memory"]["rank"], 2);
+    assert_eq!(job("failed", "catch well fail").0["out_of_memory"]["fatal"], false);
+
+    for script in ["./app 8 leak; ./app 4096", "./app 4096; ./app 8 leak"] {
+        sandbox.ok(&format!("kernscope run -o script.ksp sh -c '{script}'"));
+        sandbox.report("script.ksp").row("unfreed", json!({ "name": "leaked", "rank": null }));
+    }
 }
 
 fn comparisons(sandbox: &Sandbox) {

@@ -17,8 +17,10 @@ int main(int count, char **words) {
       Kokkos::parallel_for("scale", size, KOKKOS_LAMBDA(int i) { tmp(i) = 2 * big(i); });
       if (ending == "kill") raise(SIGKILL);
     }
+    if (ending == "leak") Kokkos::kokkos_malloc("leaked", 8192);
+    if (ending == "fail") exit(3);
     try {
-      if (!ending.empty()) Field("huge", 1ull << 47); // @huge
+      if (ending == "abort" || ending == "catch") Field("huge", 1ull << 47); // @huge
     } catch (const std::exception &) {
       if (ending == "abort") throw;
     }

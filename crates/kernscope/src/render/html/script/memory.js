@@ -84,7 +84,7 @@ function memoryChart(table, onPick) {
 function inspectAllocation(table, row) {
   inspect({ ...subjects[row.subject], hue: bandHue(table, row.band) }, [
     [
-      table.is_shortage ? "Held then" : "At the peak",
+      table.is_moment ? "Held then" : "At the peak",
       `${bytes(row.held_bytes)} (${percent(row.held_bytes, table.whole_bytes)})`,
     ],
     ["Not freed", row.unfreed_bytes > 0 && bytes(row.unfreed_bytes)],
@@ -101,8 +101,8 @@ function allocationColumns(table) {
   const share = (row, size) => shareCell(size, most, table.whole_bytes, bandHue(table, row.band));
   return [
     { title: "Share", width: 140, isChart: true, drop: 2, value: (row) => row.held_bytes || null, cell: share },
-    figureColumn(table.is_shortage ? "Held" : "At the peak", (row) => row.held_bytes || null, bytes, { width: 108 }),
-    figureColumn("Not freed", (row) => (table.is_shortage ? null : row.unfreed_bytes || null), bytes, { width: 100 }),
+    figureColumn(table.is_moment ? "Held" : "At the peak", (row) => row.held_bytes || null, bytes, { width: 108 }),
+    figureColumn("Not freed", (row) => (table.is_moment ? null : row.unfreed_bytes || null), bytes, { width: 100 }),
     figureColumn("Allocations", (row) => row.count || null, count, { width: 108, drop: 1 }),
     figureColumn("Time", (row) => row.total_ns, duration, { drop: 0 }),
     site,
