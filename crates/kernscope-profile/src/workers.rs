@@ -26,6 +26,10 @@ pub struct Workers {
     pub peak_resident_bytes: u64,
     /// The sum of the processes' peaks.
     pub summed_resident_bytes: u64,
+    /// The time of the processes' page faults, whatever the filters.
+    pub fault_ns: u64,
+    /// The part of that in which their peaks did not rise.
+    pub refetch_ns: u64,
     /// Each process's or else each device's part of each node, if all are known to have run side
     /// by side. A device has no part in a host's time.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -44,6 +48,8 @@ impl Workers {
         self.peak_resident_bytes = self.peak_resident_bytes.max(other.peak_resident_bytes);
         self.summed_resident_bytes =
             self.summed_resident_bytes.saturating_add(other.summed_resident_bytes);
+        self.fault_ns = self.fault_ns.saturating_add(other.fault_ns);
+        self.refetch_ns = self.refetch_ns.saturating_add(other.refetch_ns);
     }
 
     /// Without the shares, which hold for one list of nodes only.

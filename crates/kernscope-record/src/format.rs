@@ -56,7 +56,8 @@ pub(crate) struct Header {
     /// The most memory that was resident, as far as samples and the exit have seen.
     pub peak_resident_bytes: u64,
     pub last_id: u32,
-    pub unused: u32,
+    /// The time of the sampled page faults that did not raise that peak, in milliseconds.
+    pub refetch_ms: u32,
 }
 
 pub(crate) const SUPERVISED: u32 = 1;

@@ -155,6 +155,12 @@ impl LiveRecording {
         field!(self.header, peak_resident_bytes: AtomicU64).fetch_max(bytes, Relaxed);
     }
 
+    /// Notes time in page faults that did not raise that peak.
+    pub fn note_refetch(&self, ns: u64) {
+        let ms = (ns + 500_000) / 1_000_000;
+        field!(self.header, refetch_ms: AtomicU32).fetch_add(ms as u32, Relaxed);
+    }
+
     /// Keeps the account of pauses. Calls that change nothing are ignored.
     pub fn note_pause(&self, is_paused: bool, at_ns: u64) {
         let total = field!(self.header, paused_ns: AtomicU64);

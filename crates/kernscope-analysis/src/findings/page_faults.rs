@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use kernscope_profile::named::{Named, NamedSample};
-use kernscope_profile::{FEWEST_SAMPLES_TO_JUDGE, SampledTime};
+use kernscope_profile::{FEWEST_SAMPLES_TO_JUDGE, SampledTime, Workers};
 use kernscope_site::Site;
 
 use super::evidence::RunEvidence;
@@ -11,8 +11,6 @@ use super::finding::{Finding, FindingPart};
 
 /// No page is smaller.
 const PAGE_BYTES: u64 = 4096;
-/// A call puts its sample off until it returns, so these are as many calls.
-const FEWEST_RELEASES: u64 = 10;
 
 pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     let (named, profile) = (evidence.named, evidence.named.profile);
@@ -23,13 +21,11 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     let releases: Vec<NamedSample> =
         named.samples().filter(|it| gives_memory_back(named, it)).collect();
     let released: SampledTime = releases.iter().map(|it| it.time).sum();
-    // Every program touches its memory once, and may free it once. So releases are a sign only
-    // where the faults are too few to tell, as with huge pages.
-    let held_bytes = profile.workers.summed_resident_bytes;
-    let fetched_bytes = all.faults.saturating_mul(PAGE_BYTES);
-    let fewest = FEWEST_RELEASES * profile.rank_count() as u64 * profile.mean_of.unwrap_or(1);
-    let is_repeated = held_bytes > 0 && fetched_bytes > held_bytes.saturating_mul(2)
-        || fetched_bytes < held_bytes / 2 && released.samples >= fewest;
+    // Every program touches its memory once, which raises its peak. Huge pages make too few faults
+    // to tell by their number.
+    let Workers { summed_resident_bytes: held_bytes, fault_ns, refetch_ns, .. } = profile.workers;
+    let is_repeated = refetch_ns > fault_ns / 2
+        || held_bytes > 0 && all.faults.saturating_mul(PAGE_BYTES) > held_bytes.saturating_mul(2);
     let touched_at = busiest_line(named.samples(), |time| time.fault_ns);
     let Some(site) = touched_at.filter(|_| is_repeated) else { return Vec::new() };
 
@@ -48,23 +44,21 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
         FindingPart::AtSite,
     ];
     let freed_at = busiest_line(releases.into_iter(), |time| time.system_ns);
-    let sentence = match freed_at.filter(|site| site.file.is_some()) {
+    let (sentence, advice) = match freed_at.filter(|site| site.file.is_some()) {
         Some(freed_at) => {
             details.push(FindingPart::AtOtherSite(freed_at));
-            "Some {} page faults take {}, most of all{}: memory is freed{} and allocated again."
+            (
+                "Some {} page faults take {}, most of all{}: memory is freed{} and allocated again.",
+                "Allocate once and reuse it, or set MALLOC_MMAP_MAX_=0 and a large MALLOC_TRIM_THRESHOLD_.",
+            )
         }
-        None => {
-            "Some {} page faults take {}, most of all{}: the same memory is fetched again and again."
-        }
+        None => (
+            "Some {} page faults take {}, most of all{}, and most are not a first touch.",
+            "If arrays are made anew at each step, reuse them. If not, look for swapping or NUMA balancing.",
+        ),
     };
-    vec![Finding {
-        rule: "page_faults",
-        gain_ns: on_lead_ns.max(on_each_ns) / ranks,
-        site,
-        sentence,
-        details,
-        advice: "Allocate once and reuse it, or set MALLOC_MMAP_MAX_=0 and a large MALLOC_TRIM_THRESHOLD_.",
-    }]
+    let gain_ns = on_lead_ns.max(on_each_ns) / ranks;
+    vec![Finding { rule: "page_faults", gain_ns, site, sentence, details, advice }]
 }
 
 /// An estimate must not look like a count.

@@ -17,6 +17,8 @@ pub struct Lives {
     most_threads: u32,
     peak_resident_bytes: u64,
     summed_resident_bytes: u64,
+    fault_ns: u64,
+    refetch_ns: u64,
     /// The time awake of the lead threads that are not in `first`.
     other_leads_ns: u64,
     first: Vec<Life>,
@@ -41,6 +43,7 @@ impl Lives {
         let Recording { pid, parent_pid, start_ns, paused_ns, peak_resident_bytes, .. } =
             *recording;
         self.add_resident(peak_resident_bytes, peak_resident_bytes);
+        self.add_faults(recording.samples.fault_ns(), recording.refetch_ns);
         let lead_awake_ns = recording.samples.lead_awake_ns();
         if recording.nodes.is_empty() || self.first.len() >= MOST_LIVES {
             self.other_leads_ns = self.other_leads_ns.saturating_add(lead_awake_ns);
@@ -67,6 +70,7 @@ impl Lives {
     pub fn absorb(&mut self, other: Lives) {
         self.most_threads = self.most_threads.max(other.most_threads);
         self.add_resident(other.peak_resident_bytes, other.summed_resident_bytes);
+        self.add_faults(other.fault_ns, other.refetch_ns);
         self.other_leads_ns = self.other_leads_ns.saturating_add(other.other_leads_ns);
         if other.count > 0 {
             self.count += other.count;
@@ -80,6 +84,11 @@ impl Lives {
     fn add_resident(&mut self, peak_bytes: u64, summed_bytes: u64) {
         self.peak_resident_bytes = self.peak_resident_bytes.max(peak_bytes);
         self.summed_resident_bytes = self.summed_resident_bytes.saturating_add(summed_bytes);
+    }
+
+    fn add_faults(&mut self, fault_ns: u64, refetch_ns: u64) {
+        self.fault_ns = self.fault_ns.saturating_add(fault_ns);
+        self.refetch_ns = self.refetch_ns.saturating_add(refetch_ns);
     }
 
     fn is_parent(&self, life: &Life) -> bool {
@@ -126,6 +135,8 @@ impl Lives {
             leads_permille: (1000.0 * self.leads_ns() as f64 / wall_ns.max(1) as f64) as u32,
             peak_resident_bytes: self.peak_resident_bytes,
             summed_resident_bytes: self.summed_resident_bytes,
+            fault_ns: self.fault_ns,
+            refetch_ns: self.refetch_ns,
             shares: if are_side_by_side { self.shares } else { Vec::new() },
         }
     }

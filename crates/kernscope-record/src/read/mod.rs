@@ -82,6 +82,8 @@ pub struct Recording<'a> {
     pub samples: RecordedSamples,
     /// 0 if it ended without `exit`, before a sample had seen it grow.
     pub peak_resident_bytes: u64,
+    /// The time of the sampled page faults that did not raise that peak.
+    pub refetch_ns: u64,
     pub modules: Vec<RecordedModule<'a>>,
     pub stacks: HashMap<u32, Stack<'a>>,
     pub script_frames: HashMap<u64, ReadScriptFrame<'a>>,
@@ -232,6 +234,7 @@ impl<'a> RecordingReader<'a> {
             has_too_many_labels: has(format::TOO_MANY_LABELS),
             lost_calls: header.lost_calls,
             peak_resident_bytes: header.peak_resident_bytes,
+            refetch_ns: u64::from(header.refetch_ms) * 1_000_000,
             has_panicked: has(format::PANICKED),
             is_traced: has(format::TRACED),
             is_hooked: has(format::HOOKED),

@@ -47,6 +47,11 @@ impl RecordedSamples {
         leads.flat_map(|it| [it.counts.cpu_ns, it.counts.queued_ns]).fold(0, u64::saturating_add)
     }
 
+    /// The time of all threads' page faults.
+    pub fn fault_ns(&self) -> u64 {
+        self.frames.values().map(|it| it.counts.fault_ns).fold(0, u64::saturating_add)
+    }
+
     /// `None` if a running process wrote one of its callers too late for this reading.
     fn stack(&self, end: &SampledFrame) -> Option<SampledStack> {
         let SampledFrame { id, counts, .. } = *end;

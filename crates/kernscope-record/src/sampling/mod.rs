@@ -87,6 +87,7 @@ fn begin(is_sanitized: impl FnOnce() -> bool, prepare_for_forks: fn()) -> Option
 pub(crate) fn restart_in_child() {
     if SETTINGS.get().is_some() {
         process::forget();
+        usage::note_starting_peak();
         beacon::take_the_lead(system::thread_id());
         thread::restart_in_child();
     }

@@ -19,6 +19,9 @@ const LONGEST_UNPLACED_NS: u64 = 100 * PERIOD_NS;
 /// An `exec` keeps the peak of the program before it, which may be a large parent's.
 static INHERITED_PEAK_BYTES: AtomicU64 = AtomicU64::new(0);
 
+/// The peak at the `exec` or the `fork`. Below twice that, the peak says little of the program's faults.
+static STARTING_PEAK_BYTES: AtomicU64 = AtomicU64::new(0);
+
 /// The calling thread's counters.
 #[derive(Clone, Copy)]
 struct Usage {
@@ -50,6 +53,11 @@ impl Usage {
 
 pub(super) fn note_inherited_peak() {
     INHERITED_PEAK_BYTES.store(Usage::now().peak_bytes, Relaxed);
+    note_starting_peak();
+}
+
+pub(super) fn note_starting_peak() {
+    STARTING_PEAK_BYTES.store(Usage::now().peak_bytes, Relaxed);
 }
 
 /// This program's own, whatever ran in the process before.
@@ -105,6 +113,12 @@ impl UsageMeter {
         // A virtual machine's host has faults of its own, which look the same and are not counted.
         if fault_ns == 0 || new_faults == 0 {
             return SampleCounts::default();
+        }
+        // Faults that leave the peak as it was take the place of memory that went back.
+        if now.peak_bytes == last.peak_bytes
+            && now.peak_bytes / 2 > STARTING_PEAK_BYTES.load(Relaxed)
+        {
+            recording.note_refetch(fault_ns);
         }
         let (faults, _) = std::mem::take(&mut self.unplaced);
         SampleCounts { system_ns: fault_ns, fault_ns, faults, ..SampleCounts::default() }

@@ -41,6 +41,14 @@ fn memory_that_is_touched_once_and_freed_at_the_end_is_no_finding() {
 }
 
 #[test]
+fn huge_pages_that_are_fetched_again_are_a_finding_too() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("gcc -g -O1 $PROGRAMS/sampled/huge_pages.c -o app");
+    let report = sandbox.profile("./app");
+    assert_eq!(at(&report, "findings", "huge_pages.c", "touch")[0]["rule"], "page_faults");
+}
+
+#[test]
 fn compare_gives_the_faults_and_the_setting_behind_them() {
     let sandbox = churning();
     sandbox.ok("kernscope run -o a.ksp ./app");

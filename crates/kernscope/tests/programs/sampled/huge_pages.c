@@ -1,0 +1,16 @@
+// Makes an array anew at each step, in huge pages where the system has them, as NumPy does.
+#include <string.h>
+#include <sys/mman.h>
+
+#include "burn.h"
+
+enum { BYTES = 256 << 20 };
+
+int main(void) {
+  for (int step = 0; step < 8 || cpu_ms() < 600; step++) {
+    char *array = mmap(0, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    madvise(array, BYTES, MADV_HUGEPAGE);
+    memset(array, 1, BYTES);  // @touch
+    munmap(array, BYTES);
+  }
+}
