@@ -43,6 +43,9 @@ pub use watcher::Watcher;
 /// The processor time between two samples. Timers are checked only at the kernel's ticks, which
 /// come 100 to 1,000 times a second.
 const PERIOD_NS: u64 = 4_000_000;
+/// A thread that has this many samples is known well enough to halve what further ones cost.
+const EARLY_SAMPLES: u32 = 1000;
+const LATE_PERIOD_NS: u64 = 2 * PERIOD_NS;
 
 /// See [`crate::hooks::start_sampling`].
 pub(crate) fn start(is_sanitized: impl FnOnce() -> bool, prepare_for_forks: fn()) -> bool {

@@ -8,8 +8,8 @@ use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::PERIOD_NS;
 use super::process::SETTINGS;
+use super::{EARLY_SAMPLES, LATE_PERIOD_NS, PERIOD_NS};
 use crate::guest::KeptErrno;
 use crate::shield::shielded;
 use crate::{arch, system};
@@ -24,7 +24,10 @@ static GLIBCS_HANDLER: AtomicUsize = AtomicUsize::new(0);
 /// What a timer's signal leads to.
 #[repr(C)]
 pub(super) struct Receiver {
-    pub on_signal: unsafe fn(*mut Receiver, &libc::ucontext_t),
+    /// Returns whether it took a sample.
+    pub on_signal: unsafe fn(*mut Receiver, &libc::ucontext_t) -> bool,
+    /// How many it has taken since its timer was started.
+    pub samples: u32,
 }
 
 /// Puts the sampler's handler in place. glibc puts its own there when it starts its first thread.
@@ -64,7 +67,15 @@ unsafe extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, contex
     unsafe {
         if (*info).si_code == libc::SI_TIMER {
             let receiver = (*info).si_value().sival_ptr.cast::<Receiver>();
-            shielded(|| ((*receiver).on_signal)(receiver, &*context.cast()));
+            shielded(|| {
+                if ((*receiver).on_signal)(receiver, &*context.cast()) {
+                    (*receiver).samples = (*receiver).samples.saturating_add(1);
+                    if (*receiver).samples == EARLY_SAMPLES {
+                        // A timer's id lies where another signal has its sender's.
+                        CpuTimer((*info).si_pid() as usize).set(LATE_PERIOD_NS, LATE_PERIOD_NS);
+                    }
+                }
+            });
         } else if let handler @ 2.. = GLIBCS_HANDLER.load(Relaxed) {
             std::mem::transmute::<usize, Handler>(handler)(signal, info, context);
         }
@@ -79,9 +90,10 @@ impl CpuTimer {
     /// `receiver` stays valid until the timer is stopped.
     pub unsafe fn start(receiver: *mut Receiver, thread: u32, first_ns: u64) -> Option<CpuTimer> {
         let (mask, mut id) = (1usize << (SIGNAL - 1), 0 as c_int);
-        let times = [0, PERIOD_NS, 0, first_ns.clamp(1, PERIOD_NS)];
-        // SAFETY: each pointer is to a local of the type that the call takes.
+        // SAFETY: each pointer is to a local of the type that the call takes, and the caller
+        // vouches for the receiver.
         unsafe {
+            (*receiver).samples = 0;
             let mut event: libc::sigevent = std::mem::zeroed();
             event.sigev_value.sival_ptr = receiver.cast();
             (event.sigev_signo, event.sigev_notify) = (SIGNAL as c_int, libc::SIGEV_THREAD_ID);
@@ -94,13 +106,16 @@ impl CpuTimer {
                 (&raw mut id).expose_provenance(),
             ];
             system::call(libc::SYS_timer_create, create).ok()?;
-            system::call(
-                libc::SYS_timer_settime,
-                [id as usize, 0, times.as_ptr().expose_provenance()],
-            )
-            .ok()?;
         }
-        Some(CpuTimer(id as usize))
+        let timer = CpuTimer(id as usize);
+        timer.set(first_ns.clamp(1, PERIOD_NS), PERIOD_NS).map(|()| timer)
+    }
+
+    fn set(&self, first_ns: u64, period_ns: u64) -> Option<()> {
+        let times = [0, period_ns, 0, first_ns];
+        let arguments = [self.0, 0, times.as_ptr().expose_provenance()];
+        // SAFETY: the pointer is to an `itimerspec`.
+        unsafe { system::call(libc::SYS_timer_settime, arguments) }.ok().map(drop)
     }
 
     /// A signal that was on its way has come by the time that this returns.

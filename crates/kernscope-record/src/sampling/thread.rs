@@ -140,7 +140,7 @@ fn take_idle() -> Option<NonNull<ThreadSampler>> {
     pool.made += usize::from(has_room);
     let make = || {
         system::leak(ThreadSampler {
-            receiver: Receiver { on_signal },
+            receiver: Receiver { on_signal, samples: 0 },
             signal_stack: SignalStack::new()?,
             routine: None,
             id: 0,
@@ -244,9 +244,9 @@ pub(super) fn restart_in_child() {
     }
 }
 
-unsafe fn on_signal(receiver: *mut Receiver, context: &libc::ucontext_t) {
+unsafe fn on_signal(receiver: *mut Receiver, context: &libc::ucontext_t) -> bool {
     // SAFETY: the receiver is the start of a sampler whose timer runs, and this is the handler.
-    unsafe { &mut *receiver.cast::<ThreadSampler>() }.sample(Some(context));
+    unsafe { &mut *receiver.cast::<ThreadSampler>() }.sample(Some(context)).is_some()
 }
 
 impl ThreadSampler {

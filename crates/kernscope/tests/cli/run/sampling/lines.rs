@@ -104,3 +104,15 @@ fn a_live_report_counts_the_time_since_the_last_launch() {
     let live: serde_json::Value = serde_json::from_str(&ran.out).unwrap();
     assert!(number(&live["wall_ns"]) >= 500 * MS, "{live}");
 }
+
+#[test]
+fn a_long_run_is_sampled_less_often_and_keeps_its_time() {
+    let sandbox = Sandbox::new();
+    let source = "#include \"burn.h\"\nint main(void) {\nBURN(4200);\nBURN(1000);\n}\n";
+    sandbox.write("a.c", source);
+    sandbox.ok("gcc -g -O2 -I$PROGRAMS/sampled a.c -o app");
+    let report = sandbox.profile("./app");
+    let late: Vec<_> = report.list("lines").iter().filter(|row| row["line"] == 4).collect();
+    let samples: u64 = late.iter().map(|row| number(&row["samples"])).sum();
+    assert!(ms(&late, "cpu_ns").abs_diff(1000) < 100 && samples < 190, "{late:?}");
+}
