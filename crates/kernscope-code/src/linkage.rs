@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use kernscope_site::debuginfo::aarch64::StubTarget;
 use object::elf::{R_AARCH64_IRELATIVE, R_X86_64_IRELATIVE};
 use object::read::elf::SectionHeader;
 use object::{
@@ -24,7 +25,7 @@ pub enum Pointee<'a> {
 pub struct Linkage<'a> {
     /// By the address of the pointer.
     pub pointers: BTreeMap<u64, Pointee<'a>>,
-    /// By the address of the stub. Only x86-64's are decoded.
+    /// By the address of the stub.
     pub stubs: BTreeMap<u64, Pointee<'a>>,
 }
 
@@ -100,27 +101,35 @@ impl<'a> Linkage<'a> {
         }
     }
 
-    /// A stub is one jump through a pointer, after an optional `endbr64` and `bnd`.
     fn read_stubs(&mut self, file: &File<'a>) {
         let has_stubs = |section: &object::Section| {
-            file.architecture() == Architecture::X86_64
-                && section.kind() == SectionKind::Text
+            section.kind() == SectionKind::Text
                 && section.name().is_ok_and(|it| it.starts_with(".plt") || it == ".iplt")
         };
         for section in file.sections().filter(has_stubs) {
             let bytes = section.data().unwrap_or_default();
             for start in (0..bytes.len()).step_by(8) {
-                let code = &bytes[start..];
-                let jump = code.strip_prefix(&[0xf3, 0x0f, 0x1e, 0xfa]).unwrap_or(code);
-                let jump = jump.strip_prefix(&[0xf2]).unwrap_or(jump);
-                let &[0xff, 0x25, a, b, c, d, ..] = jump else { continue };
-                let end = section.address().wrapping_add((bytes.len() - jump.len() + 6) as u64);
-                let slot = end.wrapping_add_signed(i32::from_le_bytes([a, b, c, d]).into());
                 let stub = section.address().wrapping_add(start as u64);
-                self.stubs.extend(self.pointers.get(&slot).map(|&pointee| (stub, pointee)));
+                let slot = slot_of_stub(file.architecture(), &bytes[start..], stub);
+                let pointee = slot.and_then(|slot| self.pointers.get(&slot));
+                self.stubs.extend(pointee.map(|&pointee| (stub, pointee)));
             }
         }
     }
+}
+
+/// The pointer that the `code` at `stub` jumps through. On x86-64 that is one instruction, after an
+/// optional `endbr64` and `bnd`.
+fn slot_of_stub(architecture: Architecture, code: &[u8], stub: u64) -> Option<u64> {
+    if architecture == Architecture::Aarch64 {
+        let StubTarget::Slot(slot) = StubTarget::of(code, stub)? else { return None };
+        return Some(slot);
+    }
+    let jump = code.strip_prefix(&[0xf3, 0x0f, 0x1e, 0xfa]).unwrap_or(code);
+    let jump = jump.strip_prefix(&[0xf2]).unwrap_or(jump);
+    let &[0xff, 0x25, a, b, c, d, ..] = jump else { return None };
+    let end = stub.wrapping_add((code.len() - jump.len() + 6) as u64);
+    Some(end.wrapping_add_signed(i32::from_le_bytes([a, b, c, d]).into()))
 }
 
 /// Whether `symbol` is an IFUNC of this file. Its address is that of its resolver.

@@ -302,7 +302,6 @@ spawn_hook!(SPAWNP: posix_spawnp);
 
 /// These take the process's own environment, which another thread may be reading. So they only
 /// note an unseen child, and then jump to the real function, which leaves no frame of ours.
-#[cfg(target_arch = "x86_64")]
 mod noting {
     use super::{CText, EXECL, EXECLP, POPEN, RUN, SYSTEM, environ, our_entry, preloaded_in};
 
@@ -333,7 +332,7 @@ mod noting {
                     }
                     $next.address()
                 }
-                crate::interpose::jump_after!($name, note);
+                crate::arch::jump_after!($name, note);
             };
         };
     }

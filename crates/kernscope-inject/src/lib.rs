@@ -5,6 +5,7 @@
 //! `kernscope run` it is in every process of a script; the recording starts with the first hook or
 //! sample.
 
+mod arch;
 mod attach;
 mod caliper;
 mod children;

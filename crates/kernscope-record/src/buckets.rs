@@ -5,7 +5,7 @@
 //! So any two histograms share their edges, and can be added exactly at the coarser one's shift.
 
 use std::sync::atomic::Ordering::Release;
-use std::sync::atomic::compiler_fence;
+use std::sync::atomic::fence;
 
 use bytemuck::{Pod, Zeroable};
 
@@ -127,13 +127,13 @@ impl Buckets {
         let spare = WINDOW as u32 - 1 - ((high >> more) - (low >> more));
         // A process that is killed halfway must not leave counts under the wrong edges.
         self.shift = u32::MAX;
-        compiler_fence(Release);
+        fence(Release);
         (self.first, self.counts) = ((low >> more).saturating_sub(spare / 2), [0; WINDOW]);
         for (at, count) in filled() {
             let merged = &mut self.counts[((at >> more) - self.first) as usize];
             *merged = merged.wrapping_add(count);
         }
-        compiler_fence(Release);
+        fence(Release);
         self.shift = old.shift + more;
     }
 }

@@ -108,10 +108,15 @@ impl Fix {
     /// for an error of about 0.01%, which is all that a killed process will have.
     pub fn tick_length(self) -> u64 {
         const LEAST_NS: u64 = 300_000;
+        // Some Arm counters tick only 25 times a microsecond.
+        const LEAST_TICKS: u64 = 10_000;
+        let is_late = |now: &Fix| {
+            now.ns.saturating_sub(self.ns) >= LEAST_NS
+                && now.tick.saturating_sub(self.tick) >= LEAST_TICKS
+        };
         // Bounded, for a program under a tool that fakes the time.
         let mut fixes = std::iter::repeat_with(Fix::now).take(20_000);
-        let end =
-            fixes.find(|now| now.ns.saturating_sub(self.ns) >= LEAST_NS).unwrap_or_else(Fix::now);
+        let end = fixes.find(is_late).unwrap_or_else(Fix::now);
         let (ns, ticks) = (end.ns.saturating_sub(self.ns), end.tick.saturating_sub(self.tick));
         ((u128::from(ns) << 32) / u128::from(ticks.max(1))) as u64
     }

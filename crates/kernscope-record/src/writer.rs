@@ -72,7 +72,7 @@ fn fill<Body: Record>(room: Room, body: Body, tail: &[&[u8]]) -> NonNull<Body> {
     // SAFETY: the room is large enough, ours alone, and aligned to 8 like every body.
     unsafe {
         AtomicU32::from_ptr(&raw mut (*head.as_ptr()).size).store(size as u32, Relaxed);
-        std::sync::atomic::compiler_fence(Release);
+        std::sync::atomic::fence(Release);
         let written = head.add(1).cast::<Body>();
         written.write(body);
         let mut next = written.add(1).cast::<u8>().as_ptr();

@@ -1,11 +1,15 @@
 //! One function of a host program, with what it calls and reads, as an assembly listing.
 //!
 //! A program is too large to keep, and its addresses change with every link. An excerpt has names
-//! and labels in their place, so that code which only moved reads the same. Only x86-64 is decoded.
+//! and labels in their place, so that code which only moved reads the same.
+//! x86-64 is decoded everywhere, and AArch64 where kernscope runs on that.
 
+#[cfg(target_arch = "aarch64")]
+mod aarch64;
 mod constant;
 mod data;
 mod function;
+mod x86_64;
 
 use std::collections::{HashMap, VecDeque};
 use std::fmt::Write;
@@ -74,7 +78,11 @@ struct Draft<'files> {
 impl<'files> Excerpter<'files> {
     /// Nothing for a processor whose code is not decoded.
     pub fn new(image: Image<'files>) -> Option<Self> {
-        (image.elf().architecture() == Architecture::X86_64).then(|| Excerpter {
+        let is_decoded = match image.elf().architecture() {
+            Architecture::Aarch64 => cfg!(target_arch = "aarch64"),
+            other => other == Architecture::X86_64,
+        };
+        is_decoded.then(|| Excerpter {
             data: Data::of(image.elf()),
             linkage: Linkage::of(image.elf()),
             image,

@@ -143,14 +143,15 @@ fn function<'a>(
         let old_label = comment
             .strip_prefix("; <label>:")
             .map(|rest| rest.split([':', ' ']).next().unwrap_or(rest));
+        let label = code.strip_suffix(':').or(old_label);
         let line = match code {
             "}" => {
                 item.lines.push(CodeLine::new(LineKind::Directive, code).at_depth(0));
                 return Ok(item);
             }
-            _ if let Some(label) = code.strip_suffix(':').or(old_label) => {
+            _ if label.is_some() => {
                 entry = None;
-                CodeLine::label(label).with_comment(comment)
+                CodeLine::label(label.unwrap_or_default()).with_comment(comment)
             }
             "" if comment.is_empty() => continue,
             "" if frames.read(&comment[1..]) => {

@@ -63,12 +63,12 @@ pub fn llvm(text: &str, arch: Option<&str>) -> Operation {
             let data_type = split_type(operands.first().copied().unwrap_or_default()).0;
             class.of(address_space(number.unwrap_or(0), arch), data_type)
         }
-        Call if let Some(statements) = inline_assembly(operands) => weightiest(statements, arch),
-        Call => match operands
-            .split_once('@')
-            .map(|(_, callee)| callee.split('(').next().unwrap_or(callee))
-        {
-            Some(callee)
+        Call => match (
+            inline_assembly(operands),
+            operands.split_once('@').map(|(_, callee)| callee.split('(').next().unwrap_or(callee)),
+        ) {
+            (Some(statements), _) => weightiest(statements, arch),
+            (None, Some(callee))
                 if lex::starts_with_any(callee, &["llvm.", "air."])
                     || callee.ends_with("barrierj") =>
             {

@@ -189,28 +189,3 @@ pub fn exports(module: &loaded::Object, name: &CStr) -> bool {
 pub fn hide_name(module: &loaded::Object) {
     Dynamic::of(module).and_then(|it| it.hide_name());
 }
-
-/// Exports `$name`, which passes its arguments to `$note` and then jumps to the address that this
-/// returns. Every argument must be an integer or a pointer. `$prepare` may give `$note` more: the
-/// first argument is saved at `rsp + 48`, and the return address is at `rsp + 56`.
-#[cfg(target_arch = "x86_64")]
-macro_rules! jump_after {
-    ($name:ident, $note:ident $(, $prepare:literal)?) => {
-        // Seven pushes leave the stack aligned.
-        #[unsafe(no_mangle)]
-        #[unsafe(naked)]
-        unsafe extern "C" fn $name() {
-            std::arch::naked_asm!(
-                ".irp saved, rdi, rsi, rdx, rcx, r8, r9, rax", "push \\saved", ".endr",
-                $($prepare,)?
-                "call {note}",
-                "mov r11, rax",
-                ".irp saved, rax, r9, r8, rcx, rdx, rsi, rdi", "pop \\saved", ".endr",
-                "jmp r11",
-                note = sym $note,
-            )
-        }
-    };
-}
-#[cfg(target_arch = "x86_64")]
-pub(crate) use jump_after;

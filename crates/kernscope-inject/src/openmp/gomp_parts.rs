@@ -35,7 +35,7 @@ macro_rules! starts {
                 copy_for(real!($name), caller)
             }
 
-            crate::interpose::jump_after!($name, note, "mov rdi, [rsp + 56]");
+            crate::arch::jump_after!($name, note, caller);
         };
     )+};
 }
@@ -73,11 +73,7 @@ macro_rules! wrap {
                 around(Hint::called_from(caller), &call)
             }
 
-            #[unsafe(no_mangle)]
-            #[unsafe(naked)]
-            unsafe extern "C" fn $name() {
-                std::arch::naked_asm!("mov rsi, [rsp]", "jmp {}", sym inner)
-            }
+            crate::arch::jump_with_caller!($name, inner);
         };
     )+};
 }
@@ -152,7 +148,7 @@ const _: () = {
         real!(GOMP_task).for_caller(body)
     }
 
-    crate::interpose::jump_after!(GOMP_task, note, "lea rcx, [rsp + 48]");
+    crate::arch::jump_after!(GOMP_task, note, saved_first);
 };
 
 /// These wait for their tasks, and that is nearly all that they do themselves.

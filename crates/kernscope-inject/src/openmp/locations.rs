@@ -49,7 +49,7 @@ macro_rules! entry_points {
                 unsafe { announce(real!($name), location, if $has_body { third } else { 0 }) }
             }
 
-            crate::interpose::jump_after!($name, note);
+            crate::arch::jump_after!($name, note);
         };
     )+};
 }

@@ -1,15 +1,12 @@
 //! OpenMP: gcc's libgomp by interposition, and LLVM's libomp through its tool interface.
 
 mod gomp;
-#[cfg(target_arch = "x86_64")]
 mod gomp_parts;
 mod gomp_target;
-#[cfg(target_arch = "x86_64")]
 mod locations;
 mod ompt;
 mod ompt_parts;
 mod ompt_types;
-#[cfg(target_arch = "x86_64")]
 mod openacc;
 mod parts;
 

@@ -5,6 +5,23 @@ use super::{CallKind, KernelEntry, Registers};
 pub(crate) const STACK_POINTER: gimli::Register = gimli::AArch64::SP;
 pub(crate) const FRAME_POINTER: gimli::Register = gimli::AArch64::X29;
 pub(crate) const RETURN_ADDRESS: gimli::Register = gimli::AArch64::X30;
+/// It has a rule that says whether the return address is signed.
+pub(crate) const UNWIND_DIALECT: gimli::Vendor = gimli::Vendor::AArch64;
+
+/// A call leaves its return address in `x30`. A function that makes calls saves that anywhere in its
+/// frame, right above its caller's frame pointer, and points its own frame pointer at the pair.
+pub(crate) const HAS_LINK_REGISTER: bool = true;
+
+/// Whether another core's stores can be seen in another order than they were made in.
+pub(crate) const IS_WEAKLY_ORDERED: bool = true;
+
+/// The length of a vector in words, where that depends on the processor.
+pub(crate) fn scalable_vector_words() -> Option<isize> {
+    const PR_SVE_GET_VL: usize = 51;
+    // SAFETY: it takes plain numbers, and changes nothing.
+    let setting = unsafe { system_call(libc::SYS_prctl, [PR_SVE_GET_VL, 0, 0, 0, 0, 0]) };
+    (setting > 0).then_some((setting & 0xffff) / 8)
+}
 
 /// The registers of the function that this is inlined into.
 #[inline(always)]
@@ -24,9 +41,16 @@ pub(crate) fn registers() -> Registers {
 
 /// A return address as it lies on the stack, without its authentication code.
 pub(crate) fn code_address(saved: usize) -> usize {
-    saved & ((1 << 48) - 1)
+    let address;
+    // SAFETY: this is `xpaclri`, which clears as many bits as the kernel's layout gives to the code.
+    // A processor with no such codes does nothing.
+    unsafe {
+        asm!("hint 7", inout("x30") saved => address, options(pure, nomem, nostack, preserves_flags));
+    }
+    address
 }
 
+/// It may advance only every 40 ns, and two reads in a row may be made in either order.
 #[inline(always)]
 pub(crate) fn cycles() -> u64 {
     let count;
@@ -64,6 +88,11 @@ pub(crate) unsafe fn system_call(number: libc::c_long, arguments: [usize; 6]) ->
 pub(crate) fn interrupted(context: &libc::ucontext_t) -> Registers {
     let machine = &context.uc_mcontext;
     Registers { pc: machine.pc as usize, sp: machine.sp as usize, fp: machine.regs[29] as usize }
+}
+
+/// The link register at which a signal came.
+pub(crate) fn interrupted_link(context: &libc::ucontext_t) -> Option<usize> {
+    Some(context.uc_mcontext.regs[30] as usize)
 }
 
 /// `code_at` reads the bytes at an address.

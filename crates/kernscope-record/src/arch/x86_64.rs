@@ -6,6 +6,18 @@ use super::{CallKind, KernelEntry, Registers};
 pub(crate) const STACK_POINTER: gimli::Register = gimli::X86_64::RSP;
 pub(crate) const FRAME_POINTER: gimli::Register = gimli::X86_64::RBP;
 pub(crate) const RETURN_ADDRESS: gimli::Register = gimli::X86_64::RA;
+pub(crate) const UNWIND_DIALECT: gimli::Vendor = gimli::Vendor::Default;
+
+/// A call pushes its return address, so the caller's frame begins right above that.
+pub(crate) const HAS_LINK_REGISTER: bool = false;
+
+/// Whether another core's stores can be seen in another order than they were made in.
+pub(crate) const IS_WEAKLY_ORDERED: bool = false;
+
+/// The length of a vector in words, where that depends on the processor.
+pub(crate) fn scalable_vector_words() -> Option<isize> {
+    None
+}
 
 /// The registers of the function that this is inlined into.
 #[inline(always)]
@@ -64,6 +76,11 @@ pub(crate) unsafe fn system_call(number: libc::c_long, arguments: [usize; 6]) ->
 pub(crate) fn interrupted(context: &libc::ucontext_t) -> Registers {
     let get = |register: libc::c_int| context.uc_mcontext.gregs[register as usize] as usize;
     Registers { pc: get(libc::REG_RIP), sp: get(libc::REG_RSP), fp: get(libc::REG_RBP) }
+}
+
+/// The link register at which a signal came.
+pub(crate) fn interrupted_link(_: &libc::ucontext_t) -> Option<usize> {
+    None
 }
 
 /// `code_at` reads the bytes at an address.

@@ -1,12 +1,15 @@
 //! A recording's file, read so that neither its trace nor its unused room is held in memory.
 
 use std::fs::File;
-use std::io::{BufReader, Read};
+use std::io::{BufReader, Read, Seek};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::sync::atomic::Ordering::Acquire;
+use std::sync::atomic::fence;
 
 use super::{RecordedLaunch, Recording, RecordingError, RecordingReader, split};
+use crate::arch;
 use crate::format::{self, BLOCK, Head, Header, Record};
 
 /// An open recording, of which at first only the header is read.
@@ -81,7 +84,25 @@ impl Stored {
             self.records.push((at, head.tag, start..start + size));
             (at, read_to) = (read_to + size.next_multiple_of(8), read_to + size);
         }
+        if arch::IS_WEAKLY_ORDERED {
+            self.read_bodies_again()?;
+        }
         Ok(self)
+    }
+
+    /// A running process writes each tag after its body. But one read that covers both may get the
+    /// new tag and the old body.
+    fn read_bodies_again(&mut self) -> Result<(), RecordingError> {
+        fence(Acquire);
+        let (mut input, mut read_to) = (BufReader::with_capacity(4 << 10, &self.file), 0);
+        input.rewind()?;
+        for (at, _, place) in &self.records {
+            let body = at + size_of::<Head>();
+            input.seek_relative((body - read_to) as i64)?;
+            input.read_exact(&mut self.bytes[place.clone()])?;
+            read_to = body + place.len();
+        }
+        Ok(())
     }
 
     /// What the header says, and the records if they have been read.

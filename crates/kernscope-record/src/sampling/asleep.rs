@@ -20,6 +20,11 @@ impl ThreadState {
         let words = str::from_utf8(&text[..length]).ok()?.split_whitespace().rev();
         let mut numbers =
             words.map(|word| usize::from_str_radix(word.strip_prefix("0x")?, 16).ok());
-        Some(Stopped { address: numbers.next()??, sp: numbers.next()??, fp_at: None })
+        Some(Stopped {
+            address: numbers.next()??,
+            sp: numbers.next()??,
+            fp_at: None,
+            link_at: None,
+        })
     }
 }

@@ -294,8 +294,12 @@ impl ThreadSampler {
         }
         let frame = match &context.map(arch::interrupted) {
             Some(arch::Registers { pc, sp, fp }) => {
-                let fp_at = Some(ptr::from_ref(std::hint::black_box(fp)).expose_provenance());
-                taker.take(&subject, Stopped { address: pc + 1, sp: *sp, fp_at })?
+                let place_of =
+                    |it: &usize| ptr::from_ref(std::hint::black_box(it)).expose_provenance();
+                let fp_at = Some(place_of(fp));
+                let link = context.and_then(arch::interrupted_link);
+                let link_at = link.as_ref().map(place_of);
+                taker.take(&subject, Stopped { address: pc + 1, sp: *sp, fp_at, link_at })?
             }
             None => taker.without_stack(&subject, None)?,
         };

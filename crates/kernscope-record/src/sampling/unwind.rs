@@ -4,6 +4,9 @@
 //! time, and, from outside, any frame that needs the frame pointer. The caller of such a frame is
 //! looked for on the stack. Stacks are littered with old return addresses, so a word counts only if
 //! a call comes before it, and the unwind from there runs to its end.
+//!
+//! On Arm, the innermost function may have its return address only in the link register. From
+//! outside that cannot be read, so the search then finds the caller's caller.
 
 use super::code_map::CodeMap;
 use super::rules::{CodeFacts, RuleCache};
@@ -27,6 +30,8 @@ pub(super) struct Stopped {
     pub sp: usize,
     /// Where the frame pointer's value can be read.
     pub fp_at: Option<usize>,
+    /// Likewise the link register's.
+    pub link_at: Option<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -41,6 +46,7 @@ pub(super) struct NativeFrame {
 enum UnwindEnd {
     Outermost,
     NoFramePointer,
+    NoLinkRegister,
     /// The rule gave an address at which no code is known.
     Unmapped,
     NoRule,
@@ -81,7 +87,8 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
         searcher: &mut Searcher,
         mut visit: impl FnMut(&NativeFrame),
     ) -> bool {
-        let position = FramePosition { sp: start.sp, fp_at: start.fp_at };
+        let position =
+            FramePosition { link_at: start.link_at, ..FramePosition::new(start.sp, start.fp_at) };
         let Some(mut frame) = self.frame(start.address, position) else { return true };
         let mut searches = 0..MOST_SEARCHES;
         for _ in 0..MOST_STEPS {
@@ -115,6 +122,11 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
             return Err(UnwindEnd::Outermost);
         }
         let (step, mut position) = (self.step_of(frame).ok_or(UnwindEnd::NoRule)?, frame.position);
+        if step.needs_link_register() && position.link_at.is_none() {
+            // Only the innermost function can have made no call.
+            let is_innermost = position.address_at == 0;
+            return Err(if is_innermost { UnwindEnd::NoLinkRegister } else { UnwindEnd::NoRule });
+        }
         if step.needs_frame_pointer() && position.fp_at.is_none() {
             return Err(UnwindEnd::NoFramePointer);
         }
@@ -129,6 +141,11 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
         end: UnwindEnd,
         searcher: &mut Searcher,
     ) -> Option<NativeFrame> {
+        if frame.position.link_at.is_some()
+            && let Some(caller) = self.reading(searcher.memory).caller_in_link_register(frame)
+        {
+            return Some(caller);
+        }
         let sp = frame.position.sp;
         let known = &mut searcher.found.0[(sp >> 4 ^ sp >> 12) % 8];
         let holds = |&[slot, address]: &[usize; 2]| {
@@ -138,8 +155,7 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
             let [slot, address] = known.slots[0];
             return (slot != 0).then(|| self.caller_at(frame, slot, address))?;
         }
-        let Unwinder { map, has_julia, .. } = *self;
-        let mut careful = Unwinder { map, memory: searcher.memory, rules: self.rules, has_julia };
+        let mut careful = self.reading(searcher.memory);
         let caller = careful.search(frame, end);
         // Code with no rule and no caller to find, as at the start of a fiber, is not searched again.
         let is_kept =
@@ -150,8 +166,31 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
             .slots
             .iter_mut()
             .zip(chain)
-            .for_each(|(slot, it)| *slot = [it.position.sp - WORD, it.address]);
+            .for_each(|(slot, it)| *slot = [it.position.address_at, it.address]);
         caller
+    }
+
+    fn reading<'a, Other>(&'a mut self, memory: &'a Other) -> Unwinder<'a, Other> {
+        Unwinder { map: self.map, memory, rules: self.rules, has_julia: self.has_julia }
+    }
+
+    /// For an innermost function with no rule that works. A linker's stub leaves the stack pointer
+    /// alone, and a hand-written kernel most often leaves the frame pointer.
+    fn caller_in_link_register(&mut self, frame: &NativeFrame) -> Option<NativeFrame> {
+        let read = |at: usize| self.memory.field::<usize>(at, 0);
+        let address_at = frame.position.link_at?;
+        let address = arch::code_address(read(address_at)?);
+        let saved = frame.position.fp_at.and_then(|at| read(read(at)?.checked_add(WORD)?));
+        // If the function has saved it, the frame pointer is no longer the caller's.
+        (saved.map(arch::code_address) != Some(address)).then_some(())?;
+        self.may_call(address, frame)?;
+        let candidates = [false, true].into_iter().filter_map(|is_sp_exact| {
+            let position =
+                FramePosition { is_sp_exact, link_at: None, address_at, ..frame.position };
+            let caller = self.frame(address, position)?;
+            Some((self.strays_from(caller)?, caller))
+        });
+        candidates.min_by_key(|it| it.0).map(|it| it.1)
     }
 
     fn caller_at(
@@ -160,7 +199,11 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
         slot: usize,
         address: usize,
     ) -> Option<NativeFrame> {
-        let position = FramePosition { sp: slot + WORD, fp_at: self.fp_beside(frame, slot) };
+        let position = FramePosition {
+            is_sp_exact: !arch::HAS_LINK_REGISTER,
+            address_at: slot,
+            ..FramePosition::new(slot + WORD, self.fp_beside(frame, slot))
+        };
         self.frame(address, position)
     }
 
@@ -169,7 +212,8 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
     fn search(&mut self, frame: &NativeFrame, end: UnwindEnd) -> Option<NativeFrame> {
         let CodeFacts { mapping, .. } = frame.code;
         // A hand-written kernel is called by its own library.
-        let is_local = end != UnwindEnd::NoFramePointer && mapping.module != 0;
+        let is_local =
+            matches!(end, UnwindEnd::NoRule | UnwindEnd::Unmapped) && mapping.module != 0;
         let (mut best, mut tries) = (None::<(usize, NativeFrame)>, 0..MOST_CANDIDATES);
         let sp = frame.position.sp.next_multiple_of(WORD);
         for slot in (sp..sp.saturating_add(LARGEST_FRAME)).step_by(WORD) {
@@ -178,7 +222,8 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
                 true => (mapping.start..mapping.end).contains(&address),
                 false => self.map.find(address).is_some(),
             };
-            if !is_code || self.may_call(address, frame) != Some(true) {
+            let is_caller = |is_to_it| is_to_it || end == UnwindEnd::NoLinkRegister;
+            if !is_code || !self.may_call(address, frame).is_some_and(is_caller) {
                 continue;
             }
             let caller = self.caller_at(frame, slot, address)?;
@@ -197,6 +242,7 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
     /// Where the caller's frame pointer is, given the `slot` of the return address.
     fn fp_beside(&self, frame: &NativeFrame, slot: usize) -> Option<usize> {
         match self.step_of(frame).map(|step| step.top) {
+            _ if arch::HAS_LINK_REGISTER => Some(slot - WORD),
             Some(Top::FromFp(_)) => Some(slot - WORD),
             _ => frame.position.fp_at.filter(|_| slot == frame.position.sp),
         }
@@ -209,7 +255,7 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
             let caller = match self.caller(&frame) {
                 Ok(caller) => caller,
                 Err(UnwindEnd::Outermost | UnwindEnd::NoFramePointer) => break,
-                Err(UnwindEnd::Unmapped | UnwindEnd::NoRule) => return None,
+                Err(_) => return None,
             };
             strays += usize::from(!self.may_call(caller.address, &frame)?);
             frame = caller;

@@ -9,6 +9,7 @@ pub mod language;
 mod memo;
 mod reader;
 mod recorded;
+mod scalable;
 pub(crate) mod step;
 mod walk;
 

@@ -66,8 +66,7 @@ impl Walker {
         if !memory::make_room(&mut self.code) {
             self.forget_code();
         }
-        let mut position =
-            FramePosition { sp: self.sp, fp_at: Some(self.first_fp.as_ptr().addr()) };
+        let mut position = FramePosition::new(self.sp, Some(self.first_fp.as_ptr().addr()));
         // SAFETY: the caller's promise.
         let (mut reader, mut checks) = (unsafe { self.reader() }, Vec::new());
         let mut read =

@@ -93,7 +93,7 @@ impl Thread {
         if self.team.current.node != 0 {
             let stack = self.stack(part.hint);
             self.finished(self.team.current.node, stack, part, start.0..end.0);
-            self.add_inner(end.0 - start.0);
+            self.add_inner(end.0.saturating_sub(start.0));
         }
     }
 

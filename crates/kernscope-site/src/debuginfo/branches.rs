@@ -1,4 +1,5 @@
-//! Where a call or jump instruction leads. Only x86-64 is decoded; elsewhere it is `Unknown`.
+//! Where a call or jump instruction leads. On other processors than x86-64 and AArch64 it is
+//! `Unknown`.
 //!
 //! Decoding backwards from an instruction's end is a guess, so a target counts only if it is
 //! exactly the start of a function or a slot that the loader fills.
@@ -9,8 +10,9 @@ use object::{
     Architecture, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget,
 };
 
+use super::aarch64::{self, Branch, StubTarget};
 use super::binary::Binary;
-use super::flow::{CallTarget, Flow};
+use super::flow::{CallTarget, Decoded, Flow};
 
 /// The longest call or jump that names its target.
 const LONGEST: u64 = 6;
@@ -22,7 +24,8 @@ impl<'files> Binary<'files> {
             let (target, decoded) = self.decode(end.checked_sub(length)?, true)?;
             (decoded == length).then_some(target)
         };
-        [5, LONGEST, 2].into_iter().find_map(ending_here).unwrap_or(CallTarget::Unknown)
+        let lengths: &[u64] = if self.is_aarch64() { &[4] } else { &[5, LONGEST, 2] };
+        lengths.iter().copied().find_map(ending_here).unwrap_or(CallTarget::Unknown)
     }
 
     /// The target of the call or jump at `start`.
@@ -36,7 +39,8 @@ impl<'files> Binary<'files> {
         let decode = || {
             let size = usize::try_from(function.end.checked_sub(function.start)?).ok()?;
             let code = self.code(function.start)?.get(..size)?;
-            Some(Rc::new(Flow::decode(code, function.start, |at| self.target_at(at))))
+            let decode = if self.is_aarch64() { Decoded::aarch64 } else { Decoded::x86_64 };
+            Some(Rc::new(Flow::new(&decode(code, function.start), |at| self.target_at(at))))
         };
         self.flows.borrow_mut().entry(function.start).or_insert_with(decode).clone()
     }
@@ -54,6 +58,12 @@ impl<'files> Binary<'files> {
     pub fn jumps_in(&self, start: u64) -> Vec<(u64, CallTarget<'files>)> {
         let size = self.symbols.starting_at(start).map_or(0, |symbol| symbol.size as usize);
         let code = self.code(start).and_then(|code| code.get(..size)).unwrap_or_default();
+        if self.is_aarch64() {
+            let places = aarch64::words(code).zip((start..).step_by(4));
+            let jumps = places
+                .filter(|&(word, at)| matches!(Branch::of(word, at), Some(Branch::Jump(Some(_)))));
+            return jumps.map(|(_, at)| (at, self.target_at(at))).collect();
+        }
         let is_jump =
             |bytes: &[u8]| matches!(bytes, [0xe9, _] | [0x0f, 0x80..=0x8f] | [0xff, 0x25]);
         let places = code.windows(2).zip(start..).filter(|(bytes, _)| is_jump(bytes));
@@ -62,6 +72,10 @@ impl<'files> Binary<'files> {
 
     /// The target and the instruction's length.
     fn decode(&self, start: u64, may_be_direct: bool) -> Option<(CallTarget<'files>, u64)> {
+        if self.is_aarch64() {
+            let branch = Branch::of(aarch64::words(self.code(start)?).next()?, start)?;
+            return Some((self.aarch64_function(branch.target()?)?, 4));
+        }
         let (length, distance, is_direct) = match *self.code(start)? {
             [0xe8 | 0xe9, a, b, c, d, ..] => (5, i32::from_le_bytes([a, b, c, d]), true),
             [0x0f, 0x80..=0x8f, a, b, c, d, ..] => (6, i32::from_le_bytes([a, b, c, d]), true),
@@ -79,9 +93,23 @@ impl<'files> Binary<'files> {
         Some((target, length))
     }
 
-    /// A linkage stub is one jump through a slot, after an optional `endbr64` and `bnd`.
+    /// What a branch to `address` leads to. A stub for a far function may have a symbol of its own.
+    fn aarch64_function(&self, address: u64) -> Option<CallTarget<'files>> {
+        let address = match StubTarget::of(self.code(address)?, address) {
+            Some(StubTarget::Far(address)) => address,
+            _ => address,
+        };
+        let local = self.symbols.starting_at(address).map(|_| CallTarget::Local(address));
+        local.or_else(|| self.through_stub(address))
+    }
+
+    /// A linkage stub jumps through a slot. On x86-64 that comes after an optional `endbr64` and `bnd`.
     pub fn through_stub(&self, stub: u64) -> Option<CallTarget<'files>> {
         let code = self.code(stub)?;
+        if self.is_aarch64() {
+            let StubTarget::Slot(slot) = StubTarget::of(code, stub)? else { return None };
+            return self.import_at(slot).map(CallTarget::Imported);
+        }
         let jump = code.strip_prefix(&[0xf3, 0x0f, 0x1e, 0xfa]).unwrap_or(code);
         let jump = jump.strip_prefix(&[0xf2]).unwrap_or(jump);
         Some(self.decode(stub + (code.len() - jump.len()) as u64, false)?.0)
@@ -100,9 +128,13 @@ impl<'files> Binary<'files> {
         self.imports.get_or_init(read).get(&slot).copied()
     }
 
+    fn is_aarch64(&self) -> bool {
+        self.elf.architecture() == Architecture::Aarch64
+    }
+
     /// The bytes from `address` to the end of its section.
     pub fn code(&self, address: u64) -> Option<&'files [u8]> {
-        if self.elf.architecture() != Architecture::X86_64 {
+        if !matches!(self.elf.architecture(), Architecture::X86_64 | Architecture::Aarch64) {
             return None;
         }
         self.elf.sections().filter(|section| section.address() > 0).find_map(|section| {

@@ -1,8 +1,10 @@
-//! A function's machine code as a graph: which instruction can follow which. x86-64 only.
+//! A function's machine code as a graph: which instruction can follow which.
 
 use std::collections::HashSet;
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind};
+
+use super::aarch64::{self, Branch};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum CallTarget<'files> {
@@ -36,6 +38,64 @@ pub(super) struct Instruction<'files> {
     pub is_padding: bool,
 }
 
+/// What the graph needs of an instruction, on any processor.
+pub(super) struct Decoded {
+    address: u64,
+    is_call: bool,
+    is_jump: bool,
+    /// Whether the next instruction can follow it.
+    goes_on: bool,
+    /// Whether it jumps to an address that it reads from a register or from memory.
+    is_computed_jump: bool,
+    /// The address that it calls or jumps to, if it holds that.
+    target: Option<u64>,
+    is_padding: bool,
+}
+
+impl Decoded {
+    /// The instructions of `code`, which begins at `start`.
+    pub fn x86_64(code: &[u8], start: u64) -> Vec<Decoded> {
+        let describe = |it: iced_x86::Instruction| {
+            let control = it.flow_control();
+            let is_call = matches!(control, FlowControl::Call | FlowControl::IndirectCall);
+            Decoded {
+                address: it.ip(),
+                is_call,
+                is_jump: matches!(
+                    control,
+                    FlowControl::UnconditionalBranch
+                        | FlowControl::ConditionalBranch
+                        | FlowControl::IndirectBranch
+                ),
+                goes_on: is_call
+                    || matches!(control, FlowControl::Next | FlowControl::ConditionalBranch),
+                is_computed_jump: control == FlowControl::IndirectBranch,
+                target: (it.op0_kind() == OpKind::NearBranch64).then(|| it.near_branch64()),
+                is_padding: it.mnemonic() == Mnemonic::Nop,
+            }
+        };
+        Decoder::with_ip(64, code, start, DecoderOptions::NONE).into_iter().map(describe).collect()
+    }
+
+    /// Likewise.
+    pub fn aarch64(code: &[u8], start: u64) -> Vec<Decoded> {
+        let describe = |(word, index): (u32, u64)| {
+            let address = start + 4 * index;
+            let branch = Branch::of(word, address);
+            Decoded {
+                address,
+                is_call: matches!(branch, Some(Branch::Call(_))),
+                is_jump: matches!(branch, Some(Branch::Jump(_) | Branch::Conditional(_))),
+                goes_on: !matches!(branch, Some(Branch::Jump(_) | Branch::End)),
+                is_computed_jump: branch == Some(Branch::Jump(None)),
+                target: branch.and_then(Branch::target),
+                is_padding: word == aarch64::NOP,
+            }
+        };
+        aarch64::words(code).zip(0..).map(describe).collect()
+    }
+}
+
 impl<'files> Flow<'files> {
     /// The index of the instruction that holds `address`.
     pub fn index_of(&self, address: u64) -> Option<usize> {
@@ -47,39 +107,25 @@ impl<'files> Flow<'files> {
         self.instructions.iter().enumerate().filter_map(|(at, it)| Some((at, it.callee?)))
     }
 
-    /// `code` is a whole function that begins at `start`. `target_at` names what an instruction calls.
-    pub fn decode(code: &[u8], start: u64, target_at: impl Fn(u64) -> CallTarget<'files>) -> Self {
-        let decoded: Vec<_> =
-            Decoder::with_ip(64, code, start, DecoderOptions::NONE).into_iter().collect();
+    /// `decoded` is a whole function. `target_at` names what an instruction calls.
+    pub fn new(decoded: &[Decoded], target_at: impl Fn(u64) -> CallTarget<'files>) -> Self {
         let mut flow = Flow { instructions: Vec::new(), has_computed_jump: false };
         for (at, it) in decoded.iter().enumerate() {
-            let control = it.flow_control();
-            let is_call = matches!(control, FlowControl::Call | FlowControl::IndirectCall);
-            let is_jump = matches!(
-                control,
-                FlowControl::UnconditionalBranch
-                    | FlowControl::ConditionalBranch
-                    | FlowControl::IndirectBranch
-            );
-            let is_direct = it.op0_kind() == OpKind::NearBranch64;
-            let jumps_to = (is_jump && is_direct)
-                .then(|| decoded.binary_search_by_key(&it.near_branch64(), |it| it.ip()).ok())
-                .flatten();
-            let goes_on =
-                is_call || matches!(control, FlowControl::Next | FlowControl::ConditionalBranch);
-            let next = (goes_on && at + 1 < decoded.len()).then_some(at + 1);
-            let escapes = is_jump && jumps_to.is_none();
-            let target = (is_call || escapes).then(|| target_at(it.ip()));
-            let callee = target.filter(|&target| is_call || target != CallTarget::Unknown);
-            flow.has_computed_jump |= control == FlowControl::IndirectBranch && callee.is_none();
+            let index_of = |target| decoded.binary_search_by_key(&target, |it| it.address).ok();
+            let jumps_to = it.target.filter(|_| it.is_jump).and_then(index_of);
+            let next = (it.goes_on && at + 1 < decoded.len()).then_some(at + 1);
+            let escapes = it.is_jump && jumps_to.is_none();
+            let target = (it.is_call || escapes).then(|| target_at(it.address));
+            let callee = target.filter(|&target| it.is_call || target != CallTarget::Unknown);
+            flow.has_computed_jump |= it.is_computed_jump && callee.is_none();
             flow.instructions.push(Instruction {
-                address: it.ip(),
+                address: it.address,
                 callee,
-                callee_address: (is_direct && (is_call || escapes)).then(|| it.near_branch64()),
+                callee_address: it.target.filter(|_| it.is_call || escapes),
                 before: Vec::new(),
                 after: next.into_iter().chain(jumps_to).collect(),
                 escapes,
-                is_padding: it.mnemonic() == Mnemonic::Nop,
+                is_padding: it.is_padding,
             });
         }
         let jump_targets: HashSet<usize> = (flow.instructions.iter().enumerate())

@@ -1,5 +1,6 @@
 //! Turns recorded addresses into frames, with the symbols and DWARF of the modules on disk.
 
+pub mod aarch64;
 mod binary;
 mod branches;
 mod call_lines;

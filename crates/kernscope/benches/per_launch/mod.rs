@@ -26,6 +26,14 @@ pub fn ns_per_launch(work: impl FnOnce()) -> f64 {
 
 /// Two reads of the cycle counter.
 pub fn floor() -> f64 {
+    #[cfg(target_arch = "aarch64")]
+    let read = || {
+        let count: u64;
+        // SAFETY: Linux lets every process read the virtual counter.
+        unsafe { std::arch::asm!("mrs {}, cntvct_el0", out(reg) count, options(nomem, nostack)) };
+        count
+    };
+    #[cfg(target_arch = "x86_64")]
     // SAFETY: every x86-64 processor has the instruction.
     let read = || unsafe { std::arch::x86_64::_rdtsc() };
     ns_per_launch(|| (0..LAUNCHES).for_each(|_| _ = black_box(read().wrapping_sub(read()))))

@@ -12,7 +12,7 @@ void PyCode_Addr2Line(void) {}
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { PAGE = 4096, STACK = 64 * PAGE };
+enum { PAGE = 65536, STACK = 4 * PAGE };
 static void (*begin)(const char *, uint32_t, uint64_t *), (*end)(uint64_t);
 
 static void launch(void) {
@@ -23,8 +23,13 @@ static void launch(void) {
 
 // The unwind rules do not know of the switch, so they lead past the top of the new stack.
 void call_on(char *top, void *function);
+#ifdef __aarch64__
+__asm__("call_on: .cfi_startproc; stp x19, x30, [sp, -16]!; .cfi_def_cfa_offset 16; .cfi_offset x30, -8;"
+        "mov x19, sp; mov sp, x0; mov x0, 0; blr x1; mov sp, x19; ldp x19, x30, [sp], 16; ret; .cfi_endproc");
+#else
 __asm__("call_on: .cfi_startproc; push %rbx; .cfi_def_cfa_offset 16; mov %rsp, %rbx; mov %rdi, %rsp;"
         "xor %edi, %edi; call *%rsi; mov %rbx, %rsp; pop %rbx; ret; .cfi_endproc");
+#endif
 
 int main(void) {
   begin = hook("begin_parallel_for"), end = hook("end_parallel_for");

@@ -92,7 +92,8 @@ impl<'a> TraceEvent<'a> {
             let field = match key {
                 b"ph" => &mut self.phase,
                 b"cat" => &mut self.category,
-                b"name" if let Some(ending) = raw_name_ending => {
+                b"name" if raw_name_ending.is_some() => {
+                    let ending = raw_name_ending.unwrap_or_default();
                     return cursor.string_before(ending).map(|name| self.name = name);
                 }
                 b"name" if IS_UNESCAPED => {

@@ -239,7 +239,7 @@ pub fn unescape(bytes: &[u8]) -> Cow<'_, str> {
             Some(b'n') => (10, 1),
             Some(b'f') => (12, 1),
             Some(b'r') => (13, 1),
-            Some(b'u') if let Some(unit) = hexadecimal() => (unit, 5),
+            Some(b'u') => hexadecimal().map_or((b'\\'.into(), 0), |unit| (unit, 5)),
             _ => (b'\\'.into(), 0),
         };
         units.extend(before.encode_utf16().chain([unit]));

@@ -80,15 +80,14 @@ impl Which {
         }
         let skips_nvdisasm = wants_names && programs::is_large(&bytes);
         let selection = Selection { skips_nvdisasm, ..self.selection(self.pattern()) };
-        let program = match programs::parse(&bytes, &selection) {
-            Err(error)
-                if matches!(error.downcast_ref(), Some(kernscope_code::Error::Unrecognised))
-                    && let Ok(profile) = kernscope_formats::open_bytes(&bytes) =>
-            {
-                return of_profile(profile);
-            }
-            parsed => parsed.with_context(cannot_read)?,
-        };
+        let parsed = programs::parse(&bytes, &selection);
+        if let Err(error) = &parsed
+            && matches!(error.downcast_ref(), Some(kernscope_code::Error::Unrecognised))
+            && let Ok(profile) = kernscope_formats::open_bytes(&bytes)
+        {
+            return of_profile(profile);
+        }
+        let program = parsed.with_context(cannot_read)?;
         Ok(KeptFunctions {
             functions: select(program, self.pattern().as_ref())?,
             warnings: program.warnings.clone(),

@@ -13,6 +13,8 @@ fn profile(sandbox: &Sandbox, name: &str, edit: &str, build: &str, options: &str
     ));
 }
 
+const DIVISION: &str = if cfg!(target_arch = "aarch64") { "fdiv" } else { "divsd" };
+
 /// It moves every line, function and constant.
 const MOVE: &str =
     r"1i const double more[99] = {1, 2};\ndouble unrelated(int i) { return more[i] * 7.5; }";
@@ -37,7 +39,11 @@ fn an_edit_is_found_at_its_new_line_with_its_code() {
     );
     let why = sandbox.why("a.ksp b.ksp", "fluxes");
     assert!(
-        why["diff"].as_str().unwrap().lines().any(|it| it.starts_with('+') && it.contains("divsd")),
+        why["diff"]
+            .as_str()
+            .unwrap()
+            .lines()
+            .any(|it| it.starts_with('+') && it.contains(DIVISION)),
         "{why}"
     );
     assert_eq!(sandbox.why("a.ksp b.ksp", "bounds")["code"], "same");

@@ -15,7 +15,10 @@ fn tables_of_pointers_and_ifuncs_are_followed() {
     for build in [
         "gcc $IN -o $OUT",
         "gcc -no-pie -fno-pie $IN -o $OUT",
-        "gcc -Wl,-z,pack-relative-relocs -fcf-protection -Wl,-z,ibtplt $IN -o $OUT",
+        match cfg!(target_arch = "aarch64") {
+            true => "gcc -mbranch-protection=standard -Wl,-z,pac-plt $IN -o $OUT",
+            false => "gcc -Wl,-z,pack-relative-relocs -fcf-protection -Wl,-z,ibtplt $IN -o $OUT",
+        },
         "gcc -shared -fPIC $IN -o $OUT && gcc ./$OUT -o $OUT.main",
     ] {
         let sandbox = Sandbox::new();
@@ -33,6 +36,28 @@ fn tables_of_pointers_and_ifuncs_are_followed() {
                 let (code, out) = sandbox.code_diff(&format!("a {other} -k {function}._omp_fn.0"));
                 assert!(out.contains(&format!("1 kernel: 1 {verdict}")), "{build}\n{out}");
                 assert_eq!(code, i32::from(verdict == "changed"));
+            }
+        }
+    }
+}
+
+#[test]
+#[cfg(target_arch = "aarch64")]
+fn constants_behind_anchors_slots_and_vectors_are_kept() {
+    let has_sve = std::arch::is_aarch64_feature_detected!("sve");
+    let vectors = if has_sve { "gcc -O3 -march=armv8.2-a+sve" } else { "gcc -O3" };
+    for compiler in [vectors, "clang-19 -O2"] {
+        let sandbox = Sandbox::new();
+        for (name, flags) in [("a", "-DVALUE=5"), ("b", "-DVALUE=5 -DMOVED"), ("c", "-DVALUE=7")] {
+            sandbox.ok(&format!(
+                "CC=\"{compiler} -g -fopenmp {flags} $PROGRAMS/verdicts/anchored.c\"
+                 $CC -DTABLE -c -o table.o && $CC table.o -o app && kernscope run -o {name}.ksp ./app"
+            ));
+        }
+        for function in ["by_anchor", "by_slot", "by_lanes"] {
+            for (other, verdict) in [("b", "same"), ("c", "changed")] {
+                let why = sandbox.why(&format!("a.ksp {other}.ksp"), function);
+                assert_eq!(why["code"], verdict, "{compiler}: {function} of {other}: {why}");
             }
         }
     }

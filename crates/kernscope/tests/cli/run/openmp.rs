@@ -51,6 +51,13 @@ fn every_form_has_its_pragmas_line_with_clang() {
 }
 
 #[test]
+#[cfg(target_arch = "aarch64")]
+fn every_form_has_its_pragmas_line_with_signed_return_addresses() {
+    check_every_form("gcc -O2 -mbranch-protection=standard");
+    check_every_form("clang-19 -O2 -mbranch-protection=standard");
+}
+
+#[test]
 fn fortran_procedures_have_their_own_names() {
     let sandbox = Sandbox::new();
     sandbox.ok("gfortran -O2 -g -fopenmp $PROGRAMS/openmp.f90 -o app");
@@ -132,7 +139,7 @@ fn each_plugin_keeps_its_private_copy_of_the_runtime() {
 fn llvms_target_regions_have_their_data_moves() {
     let sandbox = Sandbox::new().with("LD_LIBRARY_PATH", "/usr/lib/llvm-19/lib");
     sandbox.ok(
-        "clang-19 -O2 -g -fopenmp -fopenmp-targets=x86_64-pc-linux-gnu $PROGRAMS/offload.c -o app",
+        "clang-19 -O2 -g -fopenmp -fopenmp-targets=$(clang-19 -dumpmachine) $PROGRAMS/offload.c -o app",
     );
     let report = sandbox.profile_unchanged("./app");
     assert_eq!(report.site("offload.c", "resident", "main", 3)["name"], "omp target");

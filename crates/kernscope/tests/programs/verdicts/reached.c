@@ -7,7 +7,13 @@ const char *const unrelated[3] = {"moves", "the", "data"};
 volatile int choice = 1;
 double values[64];
 
+#ifdef __x86_64__
 __attribute__((target_clones("avx2", "default"))) void cloned(int i) { values[i] *= VALUE; }
+#else
+static void clone(int i) { values[i] *= VALUE; }
+static void (*choose(void))(int) { return clone; }
+__attribute__((ifunc("choose"))) void cloned(int i);
+#endif
 
 __attribute__((noinline)) void by_table(void) {
 #pragma omp parallel for

@@ -142,10 +142,8 @@ impl<'a> Browser<'a> {
             code if self.is_typing => self.type_key(code),
             KeyCode::Char('q') => return ControlFlow::Break(()),
             KeyCode::Char('d') => self.cycle_debug(),
-            KeyCode::Char(key)
-                if let Some(at) = TOGGLES.iter().position(|&toggle| toggle == key) =>
-            {
-                self.toggle(at)
+            KeyCode::Char(key) if TOGGLES.contains(&key) => {
+                self.toggle(TOGGLES.iter().take_while(|&&toggle| toggle != key).count())
             }
             _ if self.overlay.take().is_some() => {}
             KeyCode::Char('?') => self.overlay = Some(Overlay::Help),

@@ -1,5 +1,7 @@
 //! Sampling. The programs use known amounts of processor time, so a busy machine changes no figure.
 
+#[cfg(target_arch = "aarch64")]
+mod arm;
 mod comparing;
 mod elsewhere;
 mod findings;
