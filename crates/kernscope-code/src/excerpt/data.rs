@@ -87,6 +87,12 @@ impl<'files> Data<'files> {
         before.last().filter(|symbol| address - symbol.start < symbol.size).copied()
     }
 
+    /// Where the constant or variable around `address` begins, if it has a symbol.
+    #[cfg(target_arch = "aarch64")]
+    pub fn start_of_symbol(&self, address: u64) -> Option<u64> {
+        self.symbol_at(address).map(|symbol| symbol.start)
+    }
+
     /// The entries from `address` on, short of `end`, for as long as they lead to instructions.
     pub fn jump_table(
         &self,

@@ -6,7 +6,8 @@
 //! a call comes before it, and the unwind from there runs to its end.
 //!
 //! On Arm, the innermost function may have its return address only in the link register. From
-//! outside that cannot be read, so the search then finds the caller's caller.
+//! outside that cannot be read, so the search then finds the caller's caller. Naming puts
+//! the caller back.
 
 use super::code_map::CodeMap;
 use super::rules::{CodeFacts, RuleCache};

@@ -24,6 +24,8 @@ pub enum StubTarget {
 
 /// The instruction that does nothing.
 pub const NOP: u32 = 0xd503_201f;
+/// The instruction that makes a system call.
+pub const SVC_0: u32 = 0xd400_0001;
 const BTI_C: u32 = 0xd503_245f;
 
 /// The instructions in `code`.

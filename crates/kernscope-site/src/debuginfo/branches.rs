@@ -70,6 +70,13 @@ impl<'files> Binary<'files> {
         places.map(|(_, at)| (at, self.target_at(at))).collect()
     }
 
+    /// Whether a thread that stands at `address` is in a system call on Arm. Its function may then
+    /// have its return address only in a register, which a sleeping thread does not show.
+    pub fn may_hide_caller(&self, address: u64) -> bool {
+        let before = || aarch64::words(self.code(address.checked_sub(4)?)?).next();
+        self.is_aarch64() && address.is_multiple_of(4) && before() == Some(aarch64::SVC_0)
+    }
+
     /// The target and the instruction's length.
     fn decode(&self, start: u64, may_be_direct: bool) -> Option<(CallTarget<'files>, u64)> {
         if self.is_aarch64() {
@@ -128,7 +135,7 @@ impl<'files> Binary<'files> {
         self.imports.get_or_init(read).get(&slot).copied()
     }
 
-    fn is_aarch64(&self) -> bool {
+    pub fn is_aarch64(&self) -> bool {
         self.elf.architecture() == Architecture::Aarch64
     }
 

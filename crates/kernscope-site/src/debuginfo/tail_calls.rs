@@ -3,6 +3,8 @@
 //! A call instruction names its target. If the next frame inwards is another function, the target
 //! left by a jump, and its DWARF lists the jumps that could have been that one. One candidate
 //! gives the line; several give only the function, since a guess could be wrong.
+//!
+//! On Arm, the caller of a function that sleeps can be missing too, and is put back likewise.
 
 use std::rc::Rc;
 
@@ -40,8 +42,13 @@ impl<'files> Symbolizer<'files> {
         inner: Option<Address>,
     ) -> Vec<Frame> {
         let inner_module = inner.map(|inner| inner.module);
-        let inner =
-            inner.and_then(|inner| self.function_at(inner.module, inner.offset.saturating_sub(1)));
+        let inner = inner.and_then(|Address { module, offset }| {
+            let may_hide_caller = self.binary(module).ok()?.may_hide_caller(offset);
+            Some(JumpingFunction {
+                may_hide_caller,
+                ..self.function_at(module, offset.saturating_sub(1))?
+            })
+        });
         let Ok(binary) = self.binary(outer.module) else { return Vec::new() };
         if !self.is_users(outer.module) {
             return Vec::new();
@@ -147,6 +154,16 @@ impl<'files> Symbolizer<'files> {
                 leads.push(Lead { jump, through: None, is_remote: false });
             }
         }
+        if inner.is_some_and(|it| it.may_hide_caller) {
+            // Any of its calls may be the one, so a jump that only might lead there proves nothing.
+            leads.retain(|lead| lead.through.is_some());
+            let flow = binary.flow_at(function.offset);
+            for call in flow.iter().flat_map(|flow| &flow.instructions) {
+                if call.callee.is_some_and(|it| self.is_function(function.module, it, inner)) {
+                    leads.push(Lead { jump: call.address, through: None, is_remote: false });
+                }
+            }
+        }
         leads.retain(|lead| !(is_matched && lead.is_remote));
         leads
     }
@@ -175,6 +192,7 @@ impl<'files> Symbolizer<'files> {
         Some(JumpingFunction {
             start: Address { module, offset: symbol.address },
             name: symbol.name,
+            may_hide_caller: false,
         })
     }
 
@@ -233,4 +251,5 @@ impl<'files> Symbolizer<'files> {
 struct JumpingFunction<'files> {
     start: Address,
     name: &'files str,
+    may_hide_caller: bool,
 }

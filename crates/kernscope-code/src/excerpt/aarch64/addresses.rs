@@ -14,6 +14,19 @@ pub enum HeldAddress {
     /// With the index of an instruction that gives it.
     Page(u64, usize),
     Whole(u64),
+    /// This address plus a number that is not known.
+    Indexed(u64),
+}
+
+impl HeldAddress {
+    fn indexed(self) -> Option<HeldAddress> {
+        match self {
+            HeldAddress::Page(..) => None,
+            HeldAddress::Whole(start) | HeldAddress::Indexed(start) => {
+                Some(HeldAddress::Indexed(start))
+            }
+        }
+    }
 }
 
 /// By the number of the register.
@@ -36,7 +49,8 @@ pub fn sum_in(instruction: &ArmInstruction, held: &HeldAddresses) -> Option<(Hel
         _ => instruction.memory().and_then(|it| Some((it.base, it.offset?)))?,
     };
     let base = *held.get(&base)?;
-    let (HeldAddress::Page(start, _) | HeldAddress::Whole(start)) = base;
+    let (HeldAddress::Page(start, _) | HeldAddress::Whole(start) | HeldAddress::Indexed(start)) =
+        base;
     Some((base, start.wrapping_add_signed(offset)))
 }
 
@@ -45,13 +59,20 @@ fn after(instruction: &ArmInstruction, index: usize, before: &HeldAddresses) -> 
     let result = match (instruction.mnemonic.as_str(), page_of(instruction)) {
         (_, Some(page)) => Some(HeldAddress::Page(page, index)),
         ("adr", _) => instruction.nearby_address().map(HeldAddress::Whole),
-        ("add" | "sub", _) => sum_in(instruction, before).map(|it| HeldAddress::Whole(it.1)),
+        ("add" | "sub" | "madd" | "smaddl" | "umaddl" | "csel", _) => {
+            match sum_in(instruction, before) {
+                Some((HeldAddress::Indexed(_), sum)) => Some(HeldAddress::Indexed(sum)),
+                Some((_, sum)) => Some(HeldAddress::Whole(sum)),
+                None => parts.iter().skip(1).find_map(|it| before.get(&register(it)?)?.indexed()),
+            }
+        }
         ("mov", _) => parts.get(1).and_then(|it| before.get(&register(it)?)).copied(),
         _ => None,
     };
     let outputs = parts.get(instruction.outputs()).unwrap_or_default();
     let mut written: Vec<u8> = outputs.iter().filter_map(|it| register(it)).collect();
-    written.extend(instruction.memory().filter(|it| it.changes_base).map(|it| it.base));
+    let stepped = instruction.memory().filter(|it| it.changes_base).map(|it| it.base);
+    written.extend(stepped);
     // The compiler may know that a callee leaves the other registers alone.
     if let Some(Branch::Call(_)) = instruction.branch {
         written.extend([0, 1, 30]);
@@ -59,17 +80,24 @@ fn after(instruction: &ArmInstruction, index: usize, before: &HeldAddresses) -> 
     let mut held = before.clone();
     held.retain(|register, _| !written.contains(register));
     held.extend(written.first().copied().zip(result));
+    held.extend(stepped.and_then(|base| Some((base, before.get(&base)?.indexed()?))));
     held
 }
 
 /// Keeps what holds on both ways to an instruction, and says whether that is less than before.
 fn narrow(known: &mut HeldAddresses, other: &HeldAddresses) -> bool {
-    let count = known.len();
-    known.retain(|register, held| match (*held, other.get(register)) {
-        (HeldAddress::Page(page, _), Some(&HeldAddress::Page(other, _))) => page == other,
-        (held, other) => other == Some(&held),
+    let shared = known.iter().filter_map(|(&register, &held)| {
+        let on_both = match (held, *other.get(&register)?) {
+            (HeldAddress::Page(page, _), HeldAddress::Page(other, _)) => {
+                (page == other).then_some(held)
+            }
+            (held, other) if held == other => Some(held),
+            (held, other) => other.indexed().and(held.indexed()),
+        };
+        Some((register, on_both?))
     });
-    known.len() < count
+    let shared: HeldAddresses = shared.collect();
+    std::mem::replace(known, shared) != *known
 }
 
 /// What is held before each instruction of a function.

@@ -53,7 +53,8 @@ impl<'files> Excerpter<'files> {
                         with_offset(instruction, &low_bits)
                     })
                 }
-                Some((HeldAddress::Whole(anchor), address)) => self
+                Some((HeldAddress::Indexed(_), _)) if is_step(instruction) => None,
+                Some((HeldAddress::Whole(anchor) | HeldAddress::Indexed(anchor), address)) => self
                     .distance(&function, instruction, [anchor, address], draft)
                     .map(|distance| with_offset(instruction, &distance)),
                 None => whole_address(instruction).and_then(|address| {
@@ -64,6 +65,7 @@ impl<'files> Excerpter<'files> {
                 }),
             };
             draft.is_partial |= named.is_none() && passes_on_page(instruction, held);
+            draft.is_partial |= self.may_reach_other_constant(instruction, held);
             operands.push(named);
         }
 
@@ -120,12 +122,39 @@ impl<'files> Excerpter<'files> {
         let is_other = name.split('+').next() != anchor.split('+').next();
         is_other.then(|| format!("{name}-({anchor})"))
     }
+
+    /// Whether an anchor is used in a way that does not show which constant is meant. It may be put
+    /// aside on the stack. Or part of an index is in the distance, as for an array that starts at 1.
+    fn may_reach_other_constant(&self, instruction: &ArmInstruction, held: &HeldAddresses) -> bool {
+        let start_of =
+            |address| self.data.start_of_symbol(address).filter(|_| self.data.is_constant(address));
+        if instruction.mnemonic.starts_with("st") && instruction.operands.contains("[sp") {
+            let mut stored =
+                instruction.parts().into_iter().filter_map(|it| held.get(&register(it)?));
+            return stored.any(
+                |it| matches!(*it, HeldAddress::Whole(address) if start_of(address).is_some()),
+            );
+        }
+        let Some(memory) = instruction.memory() else { return false };
+        let (base, offset) = match (held.get(&memory.base), memory.offset) {
+            (Some(&HeldAddress::Indexed(base)), offset)
+            | (Some(&HeldAddress::Whole(base)), offset @ None) => (base, offset.unwrap_or(0)),
+            _ => return false,
+        };
+        let address = base.wrapping_add_signed(offset);
+        start_of(address).is_some_and(|start| start != address || offset < 0)
+    }
 }
 
 impl ArmFunction {
     fn size_at(&self, instruction: &ArmInstruction, address: u64) -> Option<usize> {
         instruction.bytes_read().or(self.sizes.get(&address).copied())
     }
+}
+
+/// Whether it moves a pointer on, as a loop does.
+fn is_step(instruction: &ArmInstruction) -> bool {
+    matches!(instruction.parts()[..], [to, from, _] if to == from && instruction.memory().is_none())
 }
 
 /// The address that an instruction holds all of.

@@ -83,7 +83,9 @@ fn lines_without_their_call(
     if let Some(own) = own.filter(|_| !rivals.is_empty()) {
         let mut approaches = approaches(site);
         let is_switch = |&line: &u32| source.line(line).is_some_and(|it| it.contains("switch"));
-        approaches.from_switch |= approaches.have_met && approaches.lines.iter().any(is_switch);
+        // On Arm, one test of bits often serves several cases, so their ways need not meet.
+        let may_be_shared = approaches.have_met || site.binary.is_aarch64();
+        approaches.from_switch |= may_be_shared && approaches.lines.iter().any(is_switch);
         rivals.retain(|call| {
             let line = *call.lines.end();
             let has_code = with_code.range(call.lines.clone()).next().is_some();

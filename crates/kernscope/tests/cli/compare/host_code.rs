@@ -13,7 +13,10 @@ fn profile(sandbox: &Sandbox, name: &str, edit: &str, build: &str, options: &str
     ));
 }
 
-const DIVISION: &str = if cfg!(target_arch = "aarch64") { "fdiv" } else { "divsd" };
+const IS_ARM: bool = cfg!(target_arch = "aarch64");
+const DIVISION: &str = if IS_ARM { "fdiv" } else { "divsd" };
+/// How a listing's simple numbers begin. On Arm they are part of an instruction.
+const NUMBER: &str = if IS_ARM { "#" } else { ".double " };
 
 /// It moves every line, function and constant.
 const MOVE: &str =
@@ -55,7 +58,9 @@ fn an_edit_is_found_at_its_new_line_with_its_code() {
 
     let shown = sandbox.ok(&format!("kernscope code show a.ksp --kernel hydro.c:{old_line}")).out;
     assert!(
-        shown.contains("limiter") && shown.contains(".double 1.5") && !shown.contains("bounds"),
+        shown.contains("limiter")
+            && shown.contains(&format!("{NUMBER}1.5"))
+            && !shown.contains("bounds"),
         "{shown}"
     );
 }
@@ -108,5 +113,8 @@ fn stripped_code_is_kept_by_its_unwind_entries() {
     let sandbox = Sandbox::new();
     profile(&sandbox, "a", "", "gcc -O2 -s", "");
     let shown = sandbox.ok("kernscope code show a.ksp").out;
-    assert!(shown.contains("omp_get_thread_num") && shown.contains(".double 0.125"), "{shown}");
+    assert!(
+        shown.contains("omp_get_thread_num") && shown.contains(&format!("{NUMBER}0.125")),
+        "{shown}"
+    );
 }

@@ -33,9 +33,9 @@ APART double keeps_a_vector(double *numbers) {
 }
 
 APART void naps(void) {
-  struct timespec time = {0, 400000000};
-  syscall(SYS_nanosleep, &time, 0);
-  leaf();
+  static struct timespec time = {0, 400000000};
+  syscall(SYS_nanosleep, &time, 0);  // @nap
+  getpid();
 }
 
 int main(void) {
@@ -43,6 +43,6 @@ int main(void) {
   calls_leaf();
   calls_kernel();
   numbers[0] = keeps_a_vector(numbers);
-  naps();  // @nap
+  naps();
   return numbers[0];
 }

@@ -25,7 +25,7 @@ fn leaves_vectors_and_signed_addresses_keep_their_callers() {
         for (function, least_ms) in [("calls_leaf", 150), ("keeps_a_vector", 150), ("main", 800)] {
             assert!(total_ms(function) > least_ms, "{function}: {}", report.0["functions"]);
         }
-        // The link register of a sleeping thread cannot be read, so the line in `naps` is not known.
+        // The link register of a sleeping thread cannot be read, so this line is found in the code.
         let asleep_ms = ms(&at(&report, "lines", "arm.c", "nap"), "blocked_ns");
         assert!(asleep_ms > 300, "{}", report.0["lines"]);
     }
