@@ -8,6 +8,7 @@ from ctypes import (
     CFUNCTYPE,
     PYFUNCTYPE,
     c_char_p,
+    c_int64,
     c_size_t,
     c_uint32,
     c_uint64,
@@ -28,6 +29,9 @@ class _Interface(ctypes.Structure):
         ("repeat", c_void_p),
         ("pause", CFUNCTYPE(None)),
         ("resume", CFUNCTYPE(None)),
+        ("unused", c_void_p * 7),
+        ("kernel_work", PYFUNCTYPE(None, c_int64, c_int64, c_void_p)),
+        ("region_work", PYFUNCTYPE(None, c_int64, c_int64)),
     )
 
 
@@ -35,11 +39,19 @@ class _WrittenSite(ctypes.Structure):
     _fields_ = (("file", c_char_p), ("function", c_char_p), ("line", c_uint32))
 
 
+def _ignore(*_: object) -> None:
+    pass
+
+
 class Recorder:
     def __init__(self, library: ctypes.CDLL, table: _Interface) -> None:
         self.library = library
         self._begin, self.end = table.begin, table.end
         self.pause, self.resume = table.pause, table.resume
+        # The table of an older command ends sooner.
+        has_work = table.size >= ctypes.sizeof(table)
+        self.kernel_work = table.kernel_work if has_work else _ignore
+        self.region_work = table.region_work if has_work else _ignore
         self.thread_id = threading.get_ident
         # The recorder knows a site by its address, so none is ever freed.
         self._sites: dict[tuple[str, str, int], _WrittenSite] = {}

@@ -27,6 +27,7 @@ mod opencl;
 mod openmp;
 mod raja;
 mod ranges;
+mod references;
 mod signals;
 mod threads;
 mod unload;

@@ -10,9 +10,11 @@ use serde::{Deserialize, Serialize};
 use crate::activity::{DeviceActivity, RunSelection};
 use crate::code::{Code, KeptModule};
 use crate::function_calls::FunctionCalls;
+use crate::holdings::Holdings;
 use crate::measured::{Measured, StoredNode};
 use crate::omissions::Omissions;
 use crate::origin::RunOrigin;
+use crate::peaks::Peaks;
 use crate::samples::{SampleShares, StackSamples};
 use crate::shares::Shares;
 use crate::trace::Trace;
@@ -60,6 +62,9 @@ pub struct Profile {
     pub devices: Vec<DeviceActivity>,
     /// By memory space.
     pub memory: BTreeMap<String, Memory>,
+    /// Who held it.
+    #[serde(skip_serializing_if = "Holdings::is_empty")]
+    pub holdings: Holdings,
     /// What the runtimes and the program declared.
     pub metadata: BTreeMap<String, String>,
     /// The patterns that were in force when it was recorded.
@@ -83,6 +88,9 @@ pub struct Profile {
     pub sum_of: Vec<usize>,
     /// The machine and packages.
     pub environment: Option<Environment>,
+    /// How fast its processors and devices can be.
+    #[serde(skip_serializing_if = "Peaks::is_empty")]
+    pub peaks: Peaks,
     /// What went wrong while recording or importing.
     pub warnings: Vec<String>,
     /// What is missing from the figures. Add to it with [`Profile::leave_out`].
@@ -376,6 +384,16 @@ impl Profile {
         self.ranks.len().max(1)
     }
 
+    /// How many ranks shared a node's processors, as the mean of the nodes, rounded.
+    pub fn ranks_on_a_node(&self) -> u32 {
+        let in_this = || {
+            let mean = crate::peaks::on_a_node(self.ranks.iter().map(|rank| &rank.origin));
+            // Separate runs did not share anything.
+            self.sum_of.iter().max().map_or(mean, |&most| mean.min(most.max(1) as u32))
+        };
+        self.peaks.ranks_on_a_node.unwrap_or_else(in_this)
+    }
+
     /// What each of the ranks is called: its id if all have their own, or else its position.
     pub fn rank_numbers(&self) -> Vec<u32> {
         let ids: Option<Vec<u32>> = self.ranks.iter().map(|rank| rank.id).collect();
@@ -448,6 +466,9 @@ impl Profile {
         };
         if !self.devices.iter().all(is_sound) {
             return Err("a device refers to a node, stack or rank that is not there".into());
+        }
+        if !self.holdings.is_within(self.stacks.len(), self.rank_count()) {
+            return Err("an allocation refers to a stack or rank that is not there".into());
         }
         self.check_samples(self.nodes.len())?;
         let lists = self.ranks.iter().map(|rank| &rank.shares).chain(&self.workers.shares);

@@ -18,7 +18,7 @@ use crate::rarely;
 
 /// The first bytes of a recording.
 pub const MAGIC: [u8; 24] = *b"kernscope recording\n\0\0\0\0";
-pub(crate) const VERSION: u32 = 4;
+pub(crate) const VERSION: u32 = 5;
 /// A multiple of every page size in use.
 pub(crate) const BLOCK: usize = 64 * 1024;
 
@@ -95,13 +95,13 @@ pub(crate) trait Record: Pod {
 macro_rules! tags {
     ($($record:ident = $tag:literal),*) => { $(impl Record for $record { const TAG: u32 = $tag; })* };
 }
+// Those from 40 on are in `holdings`.
 tags!(
     Module = 1,
     StackRecord = 2,
     ThreadNode = 3,
     Device = 4,
     Event = 5,
-    SpaceUse = 6,
     Notice = 7,
     Metadata = 8,
     Command = 9,
@@ -112,6 +112,7 @@ tags!(
     AwaitedCounts = 14,
     SampledFrame = 15,
     JitNames = 16,
+    WorkTally = 19,
     DeviceTotals = 20,
     IdleTally = 21
 );
@@ -313,6 +314,39 @@ pub(crate) struct Device {
     pub buckets: Buckets,
 }
 
+/// The work that one thread has declared for one node.
+#[derive(Debug, Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub(crate) struct WorkTally {
+    pub node: u64,
+    pub calls: u64,
+    /// The sums, each with its low word first.
+    pub bytes: [u64; 2],
+    pub flops: [u64; 2],
+    /// The bytes and operations of the first call, and how many calls had others.
+    pub first: [u64; 2],
+    pub unlike_first: u64,
+    /// For a region: the times of those calls. A kernel's node has no others.
+    pub region_ticks: Tally,
+}
+
+impl WorkTally {
+    /// In place of a node: it counts the declarations for kernels, whatever became of them.
+    pub const OF_DECLARATIONS: u32 = u32::MAX;
+
+    pub fn add(&mut self, bytes: u64, flops: u64) {
+        for (sum, amount) in [(&mut self.bytes, bytes), (&mut self.flops, flops)] {
+            let (low, carry) = sum[0].overflowing_add(amount);
+            *sum = [low, sum[1] + u64::from(carry)];
+        }
+        if self.calls == 0 {
+            self.first = [bytes, flops];
+        }
+        self.unlike_first += u64::from(self.first != [bytes, flops]);
+        self.calls += 1;
+    }
+}
+
 /// The launches of a runtime whose device reports them later. Tail: the runtime's name.
 #[derive(Debug, Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -422,15 +456,6 @@ pub(crate) struct Event {
     pub bytes: u64,
     pub shape: LaunchShape,
     pub lane: Lane,
-}
-
-/// Tail: the memory space's name.
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct SpaceUse {
-    pub current_bytes: u64,
-    pub peak_bytes: u64,
-    pub allocations: u64,
 }
 
 /// Tail: a warning.

@@ -9,6 +9,7 @@ mod ompt_parts;
 mod ompt_types;
 mod openacc;
 mod parts;
+mod target_memory;
 
 use std::cell::Cell;
 

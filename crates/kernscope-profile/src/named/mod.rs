@@ -9,7 +9,7 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use kernscope_site::short::short_names;
-use kernscope_site::{FrameOrigins, Rules, Site};
+use kernscope_site::{Frame, FrameOrigins, Rules, Site};
 use rustc_hash::FxHashSet;
 
 use crate::model::Profile;
@@ -24,6 +24,7 @@ pub struct Named<'a> {
     pub profile: &'a Profile,
     sites: Vec<Site>,
     short_names: HashMap<&'a str, String>,
+    rules: Rules,
     origins: FrameOrigins,
     /// Made when they are first asked for.
     sample_names: OnceLock<SampleNames>,
@@ -34,7 +35,14 @@ impl<'a> Named<'a> {
     pub fn new(profile: &'a Profile, rules: &Rules) -> Self {
         let origins = FrameOrigins::new(&profile.frames, rules);
         let (sites, short_names) = (sites::sites(profile, &origins, rules), shorten(profile));
-        Named { profile, sites, short_names, origins, sample_names: OnceLock::new() }
+        Named {
+            profile,
+            sites,
+            short_names,
+            rules: rules.clone(),
+            origins,
+            sample_names: OnceLock::new(),
+        }
     }
 
     /// The site of the node at `index`.
@@ -48,6 +56,22 @@ impl<'a> Named<'a> {
         let short =
             identity.is_symbol.then(|| self.short_names.get(identity.name.as_str())).flatten();
         short.unwrap_or(&identity.name)
+    }
+
+    /// The site of a stack that is no node's.
+    pub fn site_of_stack(&self, stack: Option<u32>) -> Site {
+        let site =
+            self.origins.launch_site(&self.profile.frames, self.levels(stack), "", &self.rules);
+        Site { body: None, ..site }
+    }
+
+    /// The frames of such a stack that are in the user's own code, innermost first.
+    pub fn users_frames_of_stack(&self, stack: Option<u32>) -> Vec<&'a Frame> {
+        self.origins.users_frames(&self.profile.frames, self.levels(stack))
+    }
+
+    fn levels(&self, stack: Option<u32>) -> &[u32] {
+        stack.map_or(&[], |at| &self.profile.stacks[at as usize])
     }
 
     /// Every node's site.

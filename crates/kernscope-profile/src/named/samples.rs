@@ -118,8 +118,6 @@ impl<'a> Named<'a> {
 
     /// Likewise, of the node at `index`.
     pub fn callers_of(&self, index: usize) -> Vec<&'a Frame> {
-        let Profile { frames, stacks, nodes, .. } = self.profile;
-        let stack = nodes[index].identity.stack.map_or(&[][..], |at| &stacks[at as usize]);
-        self.origins.users_frames(frames, stack)
+        self.users_frames_of_stack(self.profile.nodes[index].identity.stack)
     }
 }

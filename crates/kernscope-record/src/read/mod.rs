@@ -2,6 +2,7 @@
 
 mod samples;
 mod stored;
+mod work;
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -13,8 +14,10 @@ use bytemuck::{Pod, pod_read_unaligned};
 use crate::buckets::{Buckets, Rate};
 use crate::category::Kind;
 use crate::format::{self, Header, Lane, LaunchShape, Place, Record, Tally};
+use crate::holdings::{BandRecord, HolderRecord, MemoryRecords, RefusalRecord, SpaceRecord};
 pub use samples::{RecordedSamples, SampledStack};
 pub use stored::Stored;
+pub use work::RecordedWork;
 
 /// Why a file is not a readable recording.
 #[derive(Debug, thiserror::Error)]
@@ -84,8 +87,10 @@ pub struct Recording<'a> {
     pub script_frames: HashMap<u64, ReadScriptFrame<'a>>,
     /// Parents come before their children. A running process may have one that was not yet read.
     pub nodes: Vec<RecordedNode<'a>>,
-    /// Each space's name, peak bytes and allocations.
-    pub memory: Vec<(&'a [u8], u64, u64)>,
+    pub work: Vec<RecordedWork>,
+    /// How often a kernel's work was declared, whether or not a kernel came.
+    pub kernel_declarations: u64,
+    pub holdings: MemoryRecords<'a>,
     pub metadata: Vec<(&'a [u8], &'a [u8])>,
     /// Each warning, and how often it came.
     pub notices: Vec<(&'a [u8], u64)>,
@@ -234,6 +239,7 @@ impl<'a> RecordingReader<'a> {
             has_unsampled_threads: has(format::THREADS_UNSAMPLED),
             is_sanitized: has(format::SANITIZED),
             has_cut_stacks: has(format::TOO_MANY_STACKS),
+            holdings: MemoryRecords { tick_length: header.tick_length, ..Default::default() },
             ..Recording::default()
         };
         RecordingReader {
@@ -258,6 +264,9 @@ impl<'a> RecordingReader<'a> {
             format::DeviceTotals::TAG => self.recording.devices.push(split(record)?.0),
             format::IdleTally::TAG => self.recording.idle.push(split(record)?.0),
             format::NodeShape::TAG => self.sizes.push(split(record)?.0),
+            format::WorkTally::TAG => {
+                work::add(&mut self.recording, split(record)?.0, self.header.tick_length)?
+            }
             format::NodeHistogram::TAG => {
                 let (format::NodeHistogram { node, buckets }, _) = split(record)?;
                 self.spreads.insert(node, buckets);
@@ -286,10 +295,10 @@ impl<'a> RecordingReader<'a> {
                 let ids = ids.chunks_exact(size_of::<u32>()).map(pod_read_unaligned).collect();
                 self.recording.samples.jit_names.insert(names.address, ids);
             }
-            format::SpaceUse::TAG => {
-                let (space, name) = split::<format::SpaceUse>(record)?;
-                self.recording.memory.push((name, space.peak_bytes, space.allocations));
-            }
+            SpaceRecord::TAG => self.recording.holdings.spaces.push(split(record)?),
+            HolderRecord::TAG => self.recording.holdings.holders.push(split(record)?),
+            BandRecord::TAG => self.recording.holdings.bands.push(split(record)?.0),
+            RefusalRecord::TAG => self.recording.holdings.refusal = Some(split(record)?.0),
             format::Notice::TAG => {
                 let (notice, text) = split::<format::Notice>(record)?;
                 self.recording.notices.push((text, notice.count));

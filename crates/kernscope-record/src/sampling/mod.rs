@@ -10,6 +10,7 @@
 mod asleep;
 mod attached;
 mod code_map;
+mod frame;
 mod jit_names;
 mod process;
 mod rules;
@@ -38,6 +39,10 @@ pub use signal::reclaim_signal;
 pub use signal_stack::change_signal_stack;
 pub use thread::{NewThread, ThreadRoutine};
 pub use watcher::Watcher;
+
+/// The processor time between two samples. Timers are checked only at the kernel's ticks, which
+/// come 100 to 1,000 times a second.
+const PERIOD_NS: u64 = 4_000_000;
 
 /// See [`crate::hooks::start_sampling`].
 pub(crate) fn start(is_sanitized: impl FnOnce() -> bool, prepare_for_forks: fn()) -> bool {

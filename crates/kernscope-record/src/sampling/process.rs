@@ -5,9 +5,9 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
 use std::sync::{OnceLock, RwLock};
 
+use super::PERIOD_NS;
 use super::code_map::CodeMap;
-use super::signal::PERIOD_NS;
-use super::tree::FrameRef;
+use super::frame::FrameRef;
 use crate::file::{self, RecordingTarget};
 use crate::format::{self, SampledFrame};
 use crate::recording::LiveRecording;

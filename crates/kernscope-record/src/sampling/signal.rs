@@ -8,6 +8,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::PERIOD_NS;
 use super::process::SETTINGS;
 use crate::guest::KeptErrno;
 use crate::shield::shielded;
@@ -15,10 +16,6 @@ use crate::{arch, system};
 
 const SIGNAL: usize = 33;
 const SA_RESTORER: c_int = 0x0400_0000;
-
-/// The processor time between two samples. Timers are checked only at the kernel's ticks, which
-/// come 100 to 1,000 times a second.
-pub(super) const PERIOD_NS: u64 = 4_000_000;
 
 type Handler = unsafe extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 

@@ -7,8 +7,9 @@ use std::ptr::{self, NonNull};
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
+use super::PERIOD_NS;
 use super::process::{self, SETTINGS, SampledProcess};
-use super::signal::{CpuTimer, PERIOD_NS, Receiver, WHOLE_TIME, clock_of};
+use super::signal::{CpuTimer, Receiver, WHOLE_TIME, clock_of};
 use super::signal_stack::SignalStack;
 use super::taker::{Subject, Taker};
 use super::unwind::Stopped;

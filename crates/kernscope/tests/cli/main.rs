@@ -12,6 +12,8 @@ mod history;
 mod html;
 mod idle;
 mod import;
+mod memory;
+mod rates;
 mod run;
 mod sandbox;
 mod versions;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::event::{TraceEvent, nanoseconds};
 use super::lanes::{EventSpan, Lanes};
-use super::{hip, python};
+use super::{hip, memory, python};
 use crate::import::kokkos;
 use crate::reading::error::excerpt;
 use crate::reading::json::unescape;
@@ -86,6 +86,7 @@ pub struct Collector {
     begun: FxHashMap<(HostThread, Vec<u8>), Vec<Begun>>,
     unmatched_ends: u64,
     untimed: u64,
+    unread_memory_events: u64,
     with_stray_quotes: u64,
 }
 
@@ -127,6 +128,13 @@ impl Collector {
                 let (start_ns, thread) = (time("ts", event.start)?, self.thread(event));
                 if let Some(tag) = integer(event.id) {
                     self.timeline.add_slice(thread, Slice { start_ns, ns: 0, tag, role });
+                }
+            }
+            b"i" | b"I" if matches!(event.name, memory::CHANGE | memory::REFUSAL) => {
+                let (at_ns, thread) = (time("ts", event.start)?, self.thread(event));
+                match memory::read(event, thread, at_ns) {
+                    Some(read) => self.timeline.memory.push(read),
+                    None => self.unread_memory_events += 1,
                 }
             }
             b"M" => {
@@ -176,6 +184,9 @@ impl Collector {
         }
         if class == EventClass::Operator {
             self.add_call_stack(event, thread, start_ns, ns);
+            if let Some(flops) = super::flops::of_call(event.name, event.arguments) {
+                self.timeline.count_flops(thread, Slice { start_ns, ns, tag, role }, flops);
+            }
         }
     }
 
@@ -294,6 +305,12 @@ impl Collector {
             profile.warnings.push(format!(
                 "The trace is not valid JSON: some names have unescaped quotes, which were read as \
                  part of them ({count} of its events)."
+            ));
+        }
+        if let count @ 1.. = self.unread_memory_events {
+            profile.holdings.is_partial = true;
+            profile.warnings.push(format!(
+                "Memory events that lack a device, an address or a size are left out ({count} of them)."
             ));
         }
         if lacks_stacks {

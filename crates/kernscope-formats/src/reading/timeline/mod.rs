@@ -3,20 +3,24 @@
 //! An importer notes host [`Slice`]s by thread and device [`Work`]. A kernel belongs to the regions
 //! and the stack around its launch: the call with its correlation id, in its process.
 
+mod counted;
 mod devices;
 mod function_calls;
 mod lead;
+mod memory;
 mod stacks;
 mod sweep;
 
 use std::collections::BTreeSet;
 
 use kernscope_profile::devices::IdleCause;
+use kernscope_profile::peaks::Peaks;
 use kernscope_profile::{Identity, Profile, Shape, merge};
 use kernscope_site::Frame;
 use rustc_hash::FxHashMap;
 
 use super::{Cause, Options, names};
+pub use memory::{MemoryChange, MemoryEvent};
 pub use stacks::StackId;
 use stacks::TraceStacks;
 
@@ -44,6 +48,8 @@ pub enum StackRole {
     Await,
     /// Such work. Unless it has a stack, it goes by that of the one thread that is waiting.
     Assist,
+    /// An instant whose place is wanted for the rank's memory event that the slice's tag indexes.
+    Memory,
 }
 
 /// A stretch of one thread's time. A large trace has millions, so it is kept small.
@@ -115,8 +121,13 @@ pub struct Timeline {
     threads: FxHashMap<HostThread, Vec<Slice>>,
     work: Vec<Work>,
     samples: FxHashMap<HostThread, Vec<TracedStack>>,
+    /// Allocations and frees.
+    pub memory: Vec<MemoryEvent>,
     /// The counts of multiprocessors that the machine's devices have.
     pub multiprocessors: BTreeSet<u64>,
+    /// Of the machine's devices.
+    pub peaks: Peaks,
+    flops: counted::FlopCounts,
     /// How long the run took, if the file says; otherwise it lasts from first event to last.
     pub wall_ns: Option<u64>,
 }
@@ -136,6 +147,19 @@ impl Timeline {
 
     pub fn add_slice(&mut self, thread: HostThread, slice: Slice) {
         self.threads.entry(thread).or_default().push(slice);
+    }
+
+    /// Says how many floating-point operations the call `slice` did.
+    pub fn count_flops(&mut self, thread: HostThread, slice: Slice, flops: f64) {
+        if let StackRole::Node(label) = slice.role {
+            self.flops.insert((thread, slice.start_ns, slice.ns, label), flops);
+        }
+    }
+
+    /// Forgets those counts if the machine has a device whose work was not traced, and says so.
+    pub fn forget_flops_of_launches(&mut self) -> bool {
+        let is_host_alone = self.work.is_empty() && !self.multiprocessors.is_empty();
+        is_host_alone && !std::mem::take(&mut self.flops).is_empty()
     }
 
     pub fn has_thread(&self, thread: HostThread) -> bool {
@@ -176,7 +200,17 @@ impl Timeline {
         let rank_of = |process: Option<u32>| {
             process.and_then(|process| ranks.binary_search(&process).ok()).unwrap_or(0)
         };
-        let mut parts = vec![(Vec::new(), Vec::new()); ranks.len().max(1)];
+        let mut parts = vec![(Vec::new(), Vec::new(), Vec::new()); ranks.len().max(1)];
+        for event in &self.memory {
+            let events = &mut parts[rank_of(event.thread.process)].2;
+            let (start_ns, tag) = (event.in_call_ns, events.len() as u64);
+            let slices =
+                self.threads.get_mut(&event.thread).filter(|_| event.change != MemoryChange::Freed);
+            slices
+                .into_iter()
+                .for_each(|it| it.push(Slice { start_ns, ns: 0, tag, role: StackRole::Memory }));
+            events.push(event);
+        }
         for (thread, slices) in self.threads {
             parts[rank_of(thread.process)].0.push((thread, slices));
         }
@@ -184,14 +218,22 @@ impl Timeline {
             parts[rank_of(work.process)].1.push(work);
         }
         let mut profiles = Vec::new();
-        for (threads, work) in parts {
-            let events = sweep::RankEvents { threads, work, samples: &self.samples, origin_ns };
+        for (threads, work, memory) in parts {
+            let events = sweep::RankEvents {
+                threads,
+                work,
+                memory,
+                samples: &self.samples,
+                flops: &self.flops,
+                origin_ns,
+                extent_ns,
+            };
             let mut profile = sweep::run(&self.identities, &mut self.stacks, events, options)?;
             profile.wall_ns = wall_ns;
             profile.devices.iter_mut().for_each(|it| it.multiprocessors = multiprocessors);
             profiles.push(profile);
         }
-        Ok(merge::sum(profiles))
+        Ok(Profile { peaks: self.peaks, ..merge::sum(profiles) })
     }
 
     /// The first instant, and the time from it to the last.

@@ -11,7 +11,9 @@ use kernscope_profile::{
 };
 use rustc_hash::FxHashMap;
 
+use super::counted::{CountedCalls, FlopCounts};
 use super::lead::{self, LeadRegions};
+use super::memory::{self, EventPlace, MemoryEvent};
 use super::stacks::TraceStacks;
 use super::{
     HostThread, Label, Slice, StackId, StackRole, TracedStack, Work, devices, function_calls,
@@ -32,6 +34,7 @@ struct LaunchingCall {
     start_ns: i64,
     ns: u64,
     is_graph: bool,
+    counted: Option<u32>,
 }
 
 /// A node that has begun and not ended.
@@ -42,6 +45,8 @@ struct OpenNode {
     node: u32,
     /// Itself, or for a call the region around it.
     region: Option<u32>,
+    /// The innermost call at or around it whose operations were counted.
+    counted: Option<u32>,
 }
 
 /// A node's parent, and whether that is on another thread.
@@ -64,16 +69,23 @@ struct Sweep<'a> {
     origin_ns: i64,
     lead: Option<HostThread>,
     lead_regions: LeadRegions,
+    flops: &'a FlopCounts,
+    counted: CountedCalls,
     /// Of the threads that have been walked.
     tracks: Vec<HostTrack>,
+    /// For each memory event.
+    memory_places: Vec<EventPlace>,
 }
 
 /// What a trace has of one rank.
 pub struct RankEvents<'a> {
     pub threads: Vec<(HostThread, Vec<Slice>)>,
     pub work: Vec<&'a Work>,
+    pub memory: Vec<&'a MemoryEvent>,
     pub samples: &'a FxHashMap<HostThread, Vec<TracedStack>>,
+    pub flops: &'a FlopCounts,
     pub origin_ns: i64,
+    pub extent_ns: Option<u64>,
 }
 
 /// One thread, as far as it has been walked.
@@ -90,7 +102,7 @@ struct ThreadWalk {
 pub fn run(
     identities: &[Identity],
     stacks: &mut TraceStacks,
-    RankEvents { mut threads, work, samples, origin_ns }: RankEvents,
+    RankEvents { mut threads, work, memory, samples, flops, origin_ns, extent_ns }: RankEvents,
     options: Options,
 ) -> Result<Profile, Cause> {
     for (_, slices) in &mut threads {
@@ -110,7 +122,10 @@ pub fn run(
         origin_ns,
         lead,
         lead_regions: LeadRegions::default(),
+        flops,
+        counted: CountedCalls::default(),
         tracks: Vec::new(),
+        memory_places: vec![EventPlace::default(); memory.len()],
     };
     sweep.builder.profile.trace = options.keeps_trace.then(Default::default);
     if options.keeps_trace {
@@ -133,7 +148,10 @@ pub fn run(
     let placed: Vec<u32> = spans.iter().map(|span| span.node).collect();
     devices::assume_the_only_one(&mut spans);
     sweep.measure_devices(spans, lead_track, options.selection);
+    let events = memory.into_iter().zip(sweep.memory_places).collect();
+    memory::add(events, origin_ns, extent_ns.unwrap_or(0), &mut sweep.builder);
     let mut profile = sweep.builder.finish();
+    sweep.counted.finish(&mut profile.nodes);
     profile.workers = devices::workers(&work, &placed, &profile.nodes);
     profile.workers.threads = at_work as u32;
     Ok(profile)
@@ -145,7 +163,7 @@ fn outwardness(identities: &[Identity], slice: &Slice) -> u8 {
         StackRole::Function(_) => 1,
         StackRole::Node(label) if identities[label.0 as usize].kind == Kind::Region => 2,
         StackRole::Node(_) => 3,
-        StackRole::Lend | StackRole::Borrow | StackRole::Await => 4,
+        StackRole::Lend | StackRole::Borrow | StackRole::Await | StackRole::Memory => 4,
     }
 }
 
@@ -205,6 +223,12 @@ impl Sweep<'_> {
             }
             StackRole::Assist if stack.is_some() => return None,
             StackRole::Assist => (end_ns, self.waiting_for(thread, middle_ns)?),
+            StackRole::Memory => {
+                let node = open.iter().rev().find(|it| !is_over(it.end_ns)).map(|it| it.node);
+                let stack = stack.and_then(|stack| self.stored(stack));
+                self.memory_places[slice.tag as usize] = EventPlace { node, stack };
+                return None;
+            }
             StackRole::Lend => {
                 self.lent.insert(slice.tag, stack?);
                 return None;
@@ -307,9 +331,16 @@ impl Sweep<'_> {
             trace.push(Launch { node, process, thread, host, ..Launch::default() });
         }
         let region = around.and_then(|it| it.region).or(adopter);
+        let mut counted = around.and_then(|it| it.counted);
+        if let Some(&flops) = self.flops.get(&(thread, start_ns, ns, label)) {
+            counted = Some(self.counted.begin(node, flops, ns, counted));
+        } else if counted.is_some() && tag != 0 && identity.name.contains("Launch") {
+            self.counted.add_launch(counted);
+        }
         if tag != 0 && self.owner.is_none_or(|owner| thread.process.is_none_or(|it| it == owner)) {
             let track = self.tracks.len() as u32;
-            let launcher = LaunchingCall { region, stack, thread, track, start_ns, ns, is_graph };
+            let launcher =
+                LaunchingCall { region, stack, thread, track, start_ns, ns, is_graph, counted };
             let known = self.launchers.entry(tag).or_insert(Some(launcher));
             known.take_if(|known| known.thread.process != thread.process);
         }
@@ -321,6 +352,7 @@ impl Sweep<'_> {
             end_ns,
             node,
             region,
+            counted,
         })
     }
 
@@ -339,6 +371,9 @@ impl Sweep<'_> {
         node.measured.bytes =
             kernscope_profile::stats::either(node.measured.bytes, work.bytes, u64::saturating_add);
         node.measured.add_shape(work.shape);
+        if node.identity.kind == Kind::Kernel {
+            self.counted.add_kernel(launcher.and_then(|it| it.counted), index, work.ns);
+        }
         let gap = match (node.identity.kind, launcher) {
             (Kind::Kernel, None) if !self.launchers.is_empty() => {
                 Some(&mut profile.gaps.without_launch_ns)

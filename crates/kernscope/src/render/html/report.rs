@@ -10,8 +10,10 @@ use serde::Serialize;
 use super::about::{self, FactList};
 use super::document::{self, KeyFigure, PageHeader};
 use super::idle::{self, PageIdle};
+use super::memory::{self, PageMemory};
 use super::overview::{self, PageOverview};
 use super::ranks::{self, HeatMap};
+use super::roofline::{self, PageRates};
 use super::rows::PageFigures;
 use super::sampled::{self, PageLines, PageTeamPart};
 use super::subjects::{Catalogue, Subjects};
@@ -27,6 +29,7 @@ struct ReportPage<'a> {
     overview: PageOverview,
     idle: Option<PageIdle>,
     lines: Option<PageLines>,
+    memory: Option<PageMemory>,
     team_parts: Vec<PageTeamPart>,
     /// The time of the run, summed over its ranks.
     run_ns: Option<u64>,
@@ -38,6 +41,7 @@ struct ReportPage<'a> {
     callers: Vec<CallerFrame>,
     timeline: Option<PageTimeline>,
     ranks: Option<HeatMap>,
+    rates: PageRates,
     notes: Vec<String>,
     facts: Vec<FactList>,
 }
@@ -107,6 +111,7 @@ pub fn write(
         overview: overview::overview(named, &idle_rows, &mut subjects),
         idle: idle::idle_time(named, &idle_rows, &mut subjects),
         lines: sampled::lines(named, &mut subjects),
+        memory: memory::of_run(named, &mut subjects),
         team_parts: sampled::team_parts(named, &mut subjects),
         run_ns: named.profile.summed_wall_ns(),
         sections,
@@ -116,6 +121,7 @@ pub fn write(
         callers: callers(named, &mut subjects),
         timeline: timeline::timeline(named, &mut subjects),
         ranks: ranks::heat_map(named, &mut subjects),
+        rates: roofline::page_rates(named, &mut subjects),
         notes: report::accounting::notes(named),
         facts: about::facts(named.profile),
         catalogue: subjects.catalogue(sources),
@@ -147,7 +153,7 @@ fn header(named: &Named, sections: &[PageTable], warnings: &[String]) -> PageHea
         title: program.or(profile.source.as_deref()).unwrap_or("Profile").into(),
         summary: report::headline(named),
         figures: run.into_iter().chain(sections.iter().map(of_section)).collect(),
-        warnings: warnings.to_vec(),
+        warnings: memory::alarm(named).into_iter().chain(warnings.iter().cloned()).collect(),
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 use std::path::Path;
 
+use kernscope_analysis::memory;
 use kernscope_analysis::views::{
     self, Accounting, Caller, CallerLabel, Figure, FunctionEntry, FunctionTimes, NodeSamples,
 };
@@ -13,7 +14,9 @@ use kernscope_profile::{Ending, Kind, Launch, Shape};
 use serde::Serialize;
 
 use super::json_idle::{self, JsonDeviceKeys};
+use super::json_memory::{self, JsonMemoryKeys};
 use super::json_ranks::{self, JsonBalance, JsonSpread, Spreads};
+use super::json_rates::{self, JsonRateKeys};
 use super::json_subject::{JsonSubject, subject};
 use super::json_time::{self, JsonSystem, JsonTimes};
 use super::{View, trace};
@@ -38,10 +41,13 @@ struct JsonReport<'a> {
     copies: Vec<JsonRow<'a>>,
     fences: Vec<JsonRow<'a>>,
     api_calls: Vec<JsonRow<'a>>,
+    #[serde(flatten)]
+    rate_keys: JsonRateKeys<'a>,
     tree: Vec<JsonBranch<'a>>,
     functions: Vec<JsonFunction<'a>>,
     callers: Vec<JsonCaller<'a>>,
-    memory: Vec<JsonSpace<'a>>,
+    #[serde(flatten)]
+    memory: JsonMemoryKeys<'a>,
     metadata: &'a BTreeMap<String, String>,
     origin: crate::render::origin::JsonOrigin,
     balance: Option<JsonBalance<'a>>,
@@ -146,13 +152,6 @@ struct JsonCaller<'a> {
 }
 
 #[derive(Serialize)]
-struct JsonSpace<'a> {
-    space: &'a str,
-    peak_bytes: u64,
-    allocations: u64,
-}
-
-#[derive(Serialize)]
 struct JsonLaunch<'a> {
     #[serde(flatten)]
     subject: JsonSubject<'a>,
@@ -195,6 +194,7 @@ pub fn write(
         Some(Ending::Signalled(signal)) => (None, Some(signal)),
         _ => (None, None),
     };
+    let (spaces, shortage) = (memory::spaces(named), memory::shortage(named));
     let report = JsonReport {
         command: &profile.command,
         wall_ns: profile.wall_ns,
@@ -212,16 +212,11 @@ pub fn write(
         copies,
         fences,
         api_calls,
+        rate_keys: json_rates::keys(named),
         tree: branches(named, &tree, samples, spreads),
         functions: functions.iter().map(|it| function(named, it, spreads)).collect(),
         callers: callers(named),
-        memory: (profile.memory.iter())
-            .map(|(space, usage)| JsonSpace {
-                space,
-                peak_bytes: usage.peak_bytes,
-                allocations: usage.allocations,
-            })
-            .collect(),
+        memory: json_memory::keys(profile, &spaces, shortage.as_ref()),
         metadata: &profile.metadata,
         origin: crate::render::origin::JsonOrigin::of(profile),
         balance: json_ranks::balance(named),

@@ -7,9 +7,11 @@ mod files;
 mod histograms;
 mod history;
 mod idle;
+mod memory;
 mod navigation;
 mod ranks;
 mod report;
+mod roofline;
 mod sampled;
 mod secrets;
 
