@@ -20,6 +20,8 @@ struct Approaches {
     have_met: bool,
     /// Whether one comes from a `switch`.
     from_switch: bool,
+    /// The line just before the call's own, if there is only one way into that.
+    only_line_before: Option<u32>,
 }
 
 pub(super) fn check(
@@ -83,9 +85,10 @@ fn lines_without_their_call(
     if let Some(own) = own.filter(|_| !rivals.is_empty()) {
         let mut approaches = approaches(site);
         let is_switch = |&line: &u32| source.line(line).is_some_and(|it| it.contains("switch"));
-        // On Arm, one test of bits often serves several cases, so their ways need not meet.
-        let may_be_shared = approaches.have_met || site.binary.is_aarch64();
-        approaches.from_switch |= may_be_shared && approaches.lines.iter().any(is_switch);
+        approaches.from_switch |= approaches.have_met && approaches.lines.iter().any(is_switch);
+        // On Arm, one test of bits often serves several cases, so there is only one way from them.
+        approaches.from_switch |=
+            site.binary.is_aarch64() && approaches.only_line_before.as_ref().is_some_and(is_switch);
         rivals.retain(|call| {
             let line = *call.lines.end();
             let has_code = with_code.range(call.lines.clone()).next().is_some();
@@ -141,7 +144,10 @@ fn approaches(site: &CallSite) -> Approaches {
     while seen.len() < MOST_STEPS {
         let Some(at) = pending.pop() else {
             match borders[..] {
-                [only] if found.lines.is_empty() && !found.have_met => pending.push(only),
+                [only] if found.lines.is_empty() && !found.have_met => {
+                    found.only_line_before = found.only_line_before.or(site.line_of(only));
+                    pending.push(only);
+                }
                 _ => break,
             }
             borders.clear();

@@ -27,7 +27,10 @@ fn hard_stacks_get_the_right_line_or_none() {
     for compiler in [
         "gcc -O2 -g",
         "gcc -O2 -gdwarf-4 -fno-plt",
-        "gcc -O2 -g -fno-omit-frame-pointer -fcf-protection",
+        match cfg!(target_arch = "aarch64") {
+            true => "gcc -O2 -g -fomit-frame-pointer -mbranch-protection=standard",
+            false => "gcc -O2 -g -fno-omit-frame-pointer -fcf-protection",
+        },
         "clang-19 -O2 -g",
     ] {
         println!("{compiler}");
