@@ -241,6 +241,8 @@ pub struct Item {
     pub schedule: Option<u64>,
     /// Whether it may depend on data that its listing, from objdump, leaves out.
     pub lacks_data: bool,
+    /// Whether it is of a linked AArch64 binary and finds data by page, which is not followed.
+    pub has_paged_data: bool,
     /// Whether it is a stretch of a function, which says nothing of what the whole one uses.
     pub is_fragment: bool,
     pub resources: Resources,
@@ -259,6 +261,7 @@ impl Item {
             digest: 0,
             schedule: None,
             lacks_data: false,
+            has_paged_data: false,
             is_fragment: false,
             resources: Resources::default(),
         }

@@ -63,6 +63,8 @@ pub enum Unseen {
     Dispatched(String),
     /// No call, but numbers that differ and may only be distances between Julia's objects.
     Distances,
+    /// No call, but data that linked AArch64 code finds by its page.
+    PagedData,
 }
 
 impl fmt::Display for Unseen {
@@ -78,6 +80,9 @@ impl fmt::Display for Unseen {
             Unseen::Dispatched(name) => {
                 write!(f, "it calls `{name}`, whose code is chosen at run time")
             }
+            Unseen::PagedData => f.write_str(
+                "it uses data, which is not followed in linked AArch64 code; compare its assembly",
+            ),
             Unseen::Distances => f.write_str(
                 "it adds other numbers to Julia's heap addresses, which may be constants or \
                  distances between objects",
@@ -165,7 +170,7 @@ fn first_in(module: &CodeModule, item: &Item) -> Option<Unseen> {
             found = callee.and_then(|callee| of_callee(module, callee)).or(found);
         }
     }
-    found
+    found.or(item.has_paged_data.then_some(Unseen::PagedData))
 }
 
 fn is_raiser(symbol: &str) -> bool {

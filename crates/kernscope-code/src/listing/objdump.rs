@@ -75,7 +75,10 @@ pub fn parse(text: &str, name_data: Option<DataNamer>) -> (Language, Unit) {
     let finish = |function: Raw| {
         let lacks_data =
             name_data.is_none() && (!shows_references || function.may_use_data(is_linked));
-        Item { lacks_data, ..function.finish(language, &name, &placed) }
+        let has_paged_data = name_data.is_some()
+            && is_linked
+            && function.lines.iter().any(|line| line.text.starts_with("adrp"));
+        Item { lacks_data, has_paged_data, ..function.finish(language, &name, &placed) }
     };
     unit.items = functions.into_par_iter().map(finish).collect();
     // What comes before the first symbol goes by the name of its section, and is mostly padding.

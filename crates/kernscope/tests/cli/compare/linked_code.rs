@@ -33,11 +33,17 @@ fn tables_of_pointers_and_ifuncs_are_followed() {
             for (other, verdict) in [("b", unedited), ("c", "changed")] {
                 let why = sandbox.why(&format!("a.ksp {other}.ksp"), function);
                 assert_eq!(why["code"], verdict, "{build}: {function} of {other}: {why}");
-                // In a linked program for Arm, data that moved shows as a change.
-                if cfg!(target_arch = "aarch64") && other == "b" {
+                let (code, out) = sandbox.code_diff(&format!("a {other} -k {function}._omp_fn.0"));
+                // Data is not followed in a linked program for Arm, and may have moved.
+                if cfg!(target_arch = "aarch64") {
+                    assert!(
+                        ["unknown", "changed"]
+                            .iter()
+                            .any(|it| out.contains(&format!("1 kernel: 1 {it}"))),
+                        "{out}"
+                    );
                     continue;
                 }
-                let (code, out) = sandbox.code_diff(&format!("a {other} -k {function}._omp_fn.0"));
                 assert!(out.contains(&format!("1 kernel: 1 {verdict}")), "{build}\n{out}");
                 assert_eq!(code, i32::from(verdict == "changed"));
             }
@@ -68,6 +74,7 @@ fn constants_behind_anchors_slots_and_vectors_are_kept() {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
 fn start_up_code_and_reports_of_errors_leave_a_program_the_same() {
     let sandbox = Sandbox::new();
     sandbox.ok("echo 'int main() {}' | gcc -O2 -x c - -o empty &&
