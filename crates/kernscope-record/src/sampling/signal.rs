@@ -136,7 +136,7 @@ fn kernel_version() -> Option<(u32, u32)> {
     let release = unsafe {
         let mut names: libc::utsname = std::mem::zeroed();
         libc::uname(&mut names);
-        names.release.map(|byte| byte as u8)
+        names.release.map(bytemuck::cast::<libc::c_char, u8>)
     };
     let release = CStr::from_bytes_until_nul(&release).ok()?.to_str().ok()?;
     let mut numbers = release.split(|c: char| !c.is_ascii_digit()).map(str::parse);

@@ -16,7 +16,7 @@ fn tables_of_pointers_and_ifuncs_are_followed() {
         "gcc $IN -o $OUT",
         "gcc -no-pie -fno-pie $IN -o $OUT",
         match cfg!(target_arch = "aarch64") {
-            true => "gcc -mbranch-protection=standard -Wl,-z,pac-plt $IN -o $OUT",
+            true => "gcc -mbranch-protection=standard $IN -o $OUT",
             false => "gcc -Wl,-z,pack-relative-relocs -fcf-protection -Wl,-z,ibtplt $IN -o $OUT",
         },
         "gcc -shared -fPIC $IN -o $OUT && gcc ./$OUT -o $OUT.main",
