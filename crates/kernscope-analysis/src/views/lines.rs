@@ -33,11 +33,17 @@ pub struct SampledLines<'a> {
 pub fn lines<'a>(named: &'a Named) -> SampledLines<'a> {
     let (mut rows, mut spinning_ns) = (FxHashMap::<_, SampledTime>::default(), 0u64);
     for sample in named.samples() {
-        if sample.place.activity == Some(Activity::Waiting) && sample.time.cpu_ns > 0 {
-            spinning_ns = spinning_ns.saturating_add(sample.time.cpu_ns);
-        } else if sample.place.activity != Some(Activity::Waiting) || sample.is_host_code {
-            rows.entry((sample.site, sample.in_kernel)).or_default().add(sample.time);
+        let mut time = sample.time;
+        if sample.place.activity == Some(Activity::Waiting) {
+            spinning_ns = spinning_ns.saturating_add(time.cpu_ns);
+            // A thread may both spin and sleep at one place, and the sleep is still its line's.
+            let SampledTime { blocked_samples, blocked_ns, .. } = time;
+            time = SampledTime { blocked_samples, blocked_ns, ..SampledTime::default() };
+            if !sample.is_host_code || blocked_ns == 0 {
+                continue;
+            }
         }
+        rows.entry((sample.site, sample.in_kernel)).or_default().add(time);
     }
     let row = |((site, in_kernel), time)| SampledLine { site, in_kernel, time };
     let mut rows: Vec<SampledLine> = rows.into_iter().map(row).collect();

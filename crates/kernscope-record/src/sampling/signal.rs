@@ -10,6 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::process::SETTINGS;
 use super::{EARLY_SAMPLES, LATE_PERIOD_NS, PERIOD_NS};
+use crate::clock::monotonic_ns;
 use crate::guest::KeptErrno;
 use crate::shield::shielded;
 use crate::{arch, system};
@@ -24,8 +25,8 @@ static GLIBCS_HANDLER: AtomicUsize = AtomicUsize::new(0);
 /// What a timer's signal leads to.
 #[repr(C)]
 pub(super) struct Receiver {
-    /// Returns whether it took a sample.
-    pub on_signal: unsafe fn(*mut Receiver, &libc::ucontext_t) -> bool,
+    /// If it took a sample, it returns the thread's processor time from just before that.
+    pub on_signal: unsafe fn(*mut Receiver, &libc::ucontext_t) -> Option<u64>,
     /// How many it has taken since its timer was started.
     pub samples: u32,
 }
@@ -67,13 +68,13 @@ unsafe extern "C" fn on_signal(signal: c_int, info: *mut libc::siginfo_t, contex
     unsafe {
         if (*info).si_code == libc::SI_TIMER {
             let receiver = (*info).si_value().sival_ptr.cast::<Receiver>();
+            // A timer's id lies where another signal has its sender's.
+            let timer = CpuTimer((*info).si_pid() as usize);
             shielded(|| {
-                if ((*receiver).on_signal)(receiver, &*context.cast()) {
+                let start_ns = monotonic_ns();
+                if let Some(cpu_ns) = ((*receiver).on_signal)(receiver, &*context.cast()) {
                     (*receiver).samples = (*receiver).samples.saturating_add(1);
-                    if (*receiver).samples == EARLY_SAMPLES {
-                        // A timer's id lies where another signal has its sender's.
-                        CpuTimer((*info).si_pid() as usize).set(LATE_PERIOD_NS, LATE_PERIOD_NS);
-                    }
+                    timer.pace((*receiver).samples, start_ns, cpu_ns);
                 }
             });
         } else if let handler @ 2.. = GLIBCS_HANDLER.load(Relaxed) {
@@ -111,8 +112,21 @@ impl CpuTimer {
         timer.set(first_ns.clamp(1, PERIOD_NS), PERIOD_NS).map(|()| timer)
     }
 
+    /// Puts off the next sample, after one that began at these two times and was the last early one,
+    /// or was so slow that the program might never get its turn.
+    fn pace(&self, samples: u32, start_ns: u64, start_cpu_ns: u64) {
+        const SLOW_NS: u64 = PERIOD_NS / 2;
+        let period_ns = if samples < EARLY_SAMPLES { PERIOD_NS } else { LATE_PERIOD_NS };
+        let may_be_slow = monotonic_ns() - start_ns > SLOW_NS;
+        let cost_ns =
+            if may_be_slow { system::thread_cpu_ns().saturating_sub(start_cpu_ns) } else { 0 };
+        if cost_ns > SLOW_NS || samples == EARLY_SAMPLES {
+            self.set(period_ns.max(4 * cost_ns), period_ns);
+        }
+    }
+
     fn set(&self, first_ns: u64, period_ns: u64) -> Option<()> {
-        let times = [0, period_ns, 0, first_ns];
+        let times = [0, period_ns, first_ns / 1_000_000_000, first_ns % 1_000_000_000];
         let arguments = [self.0, 0, times.as_ptr().expose_provenance()];
         // SAFETY: the pointer is to an `itimerspec`.
         unsafe { system::call(libc::SYS_timer_settime, arguments) }.ok().map(drop)

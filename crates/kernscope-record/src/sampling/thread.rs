@@ -244,9 +244,10 @@ pub(super) fn restart_in_child() {
     }
 }
 
-unsafe fn on_signal(receiver: *mut Receiver, context: &libc::ucontext_t) -> bool {
+unsafe fn on_signal(receiver: *mut Receiver, context: &libc::ucontext_t) -> Option<u64> {
     // SAFETY: the receiver is the start of a sampler whose timer runs, and this is the handler.
-    unsafe { &mut *receiver.cast::<ThreadSampler>() }.sample(Some(context)).is_some()
+    let sampler = unsafe { &mut *receiver.cast::<ThreadSampler>() };
+    sampler.sample(Some(context)).map(|()| sampler.counted_ns)
 }
 
 impl ThreadSampler {

@@ -185,6 +185,8 @@ impl WatchedProcess {
         }
         let frame = taker
             .take(&Subject::sleeping_lead(process, &memory, beacon, place, now_ns), position)?;
+        // The unwind has read further pages, which a thread that woke may have overwritten.
+        (state.position()? == position).then_some(())?;
         frame.add(SampleCounts { samples: 1, blocked_ns: since_ns, ..SampleCounts::default() });
         process.recording.recent?.asleep.push(now_ns, frame.id(), since_ns);
         Some(())
