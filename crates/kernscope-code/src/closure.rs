@@ -86,12 +86,12 @@ fn joined(mut runs: Vec<Range<usize>>) -> Vec<Range<usize>> {
 }
 
 /// Amounts that one item adds to some totals. They wrap, so that they can be hashes.
-pub type Amounts<Key> = Vec<(Key, u128)>;
+pub type Addends<Key> = Vec<(Key, u128)>;
 
 /// Totals over a function's own items. Each value is for one module and one way of measuring.
 #[derive(Debug)]
 pub struct Totals<Key> {
-    of_items: OnceLock<Vec<OnceLock<Amounts<Key>>>>,
+    of_items: OnceLock<Vec<OnceLock<Addends<Key>>>>,
     /// The positions that add to each total, with the sum up to and including each.
     running: OnceLock<BTreeMap<Key, Vec<(usize, u128)>>>,
 }
@@ -108,7 +108,7 @@ impl<Key: Ord + Clone> Totals<Key> {
         &self,
         module: &CodeModule,
         start: u32,
-        measure: impl Fn(u32) -> Amounts<Key>,
+        measure: impl Fn(u32) -> Addends<Key>,
     ) -> BTreeMap<Key, u128> {
         let known = self.of_items.get_or_init(|| vec![OnceLock::new(); module.items.len()]);
         let amounts = |index: u32| known[index as usize].get_or_init(|| measure(index));
@@ -144,7 +144,7 @@ impl Totals<()> {
 
 fn running_sums<'a, Key: Ord + Clone + 'a>(
     layout: &ItemOrder,
-    amounts: impl Fn(u32) -> &'a Amounts<Key>,
+    amounts: impl Fn(u32) -> &'a Addends<Key>,
 ) -> BTreeMap<Key, Vec<(usize, u128)>> {
     let mut running = BTreeMap::<Key, Vec<(usize, u128)>>::new();
     for (position, &index) in layout.items.iter().enumerate() {

@@ -22,7 +22,7 @@ const LIBRARY: &[u8] = b"libkernscope.so";
 const LONGEST_LINE: usize = 1024;
 
 type CText = *const c_char;
-type List = *const CText;
+type TextList = *const CText;
 
 /// Set in a process that `kernscope run` records.
 struct RecordedRun {
@@ -147,7 +147,7 @@ impl RecordedRun {
     ///
     /// # Safety
     /// `arguments` is null or a list of arguments.
-    unsafe fn is_restart(&self, [theirs, ours]: [&[u8]; 2], arguments: List) -> bool {
+    unsafe fn is_restart(&self, [theirs, ours]: [&[u8]; 2], arguments: TextList) -> bool {
         let added = self.preloaded.strip_prefix(theirs).and_then(|it| it.strip_prefix(b":"));
         // SAFETY: the caller's promise.
         let last = unsafe { entries(arguments) }.last().unwrap_or_default();
@@ -157,7 +157,7 @@ impl RecordedRun {
 
 /// # Safety
 /// `list` is null or a list of arguments or variables, which outlives the result.
-unsafe fn entries<'a>(list: List) -> impl Iterator<Item = &'a CStr> {
+unsafe fn entries<'a>(list: TextList) -> impl Iterator<Item = &'a CStr> {
     // SAFETY: the caller's promise. Nothing is read past the null that ends the list.
     (0..).map_while(move |at| unsafe {
         (!list.is_null() && !(*list.add(at)).is_null()).then(|| CStr::from_ptr(*list.add(at)))
@@ -173,19 +173,19 @@ fn value_of<'a>(variable: &'a CStr, name: &str) -> Option<&'a [u8]> {
 ///
 /// # Safety
 /// `given` is null or an environment, which outlives the result.
-unsafe fn preloaded_in<'a>(given: List) -> Option<&'a [u8]> {
+unsafe fn preloaded_in<'a>(given: TextList) -> Option<&'a [u8]> {
     // SAFETY: the caller's promise.
     let get = |name| unsafe { entries(given) }.filter_map(|it| value_of(it, name)).last();
     get("LD_PRELOAD").filter(|it| !it.is_empty() && get(settings::RECORDING).is_some())
 }
 
-type Starter<'a> = &'a dyn Fn(List, Option<&RecordedRun>) -> c_int;
+type Starter<'a> = &'a dyn Fn(TextList, Option<&RecordedRun>) -> c_int;
 
 /// Calls `start` with the child's environment, and with the run if the child will not be seen.
 ///
 /// # Safety
 /// The lists are null, or as `execve` takes them.
-unsafe fn with_environment(arguments: List, given: List, start: Starter) -> c_int {
+unsafe fn with_environment(arguments: TextList, given: TextList, start: Starter) -> c_int {
     let Some((run, library)) = RUN.get().and_then(|run| Some((run, run.library.as_ref()?))) else {
         return start(given, None);
     };
@@ -209,7 +209,7 @@ unsafe fn with_environment(arguments: List, given: List, start: Starter) -> c_in
 /// `given` is an environment.
 #[inline(never)]
 unsafe fn with_preloaded<const ROOM: usize>(
-    given: List,
+    given: TextList,
     [theirs, ours]: [&[u8]; 2],
     start: Starter,
 ) -> Option<c_int> {
@@ -231,8 +231,8 @@ unsafe fn with_preloaded<const ROOM: usize>(
 
 /// # Safety
 /// The arguments are those of `execve`, and `next` has its type.
-unsafe fn exec(next: &Next, program: CText, arguments: List, environment: List) -> c_int {
-    type Exec = unsafe extern "C" fn(CText, List, List) -> c_int;
+unsafe fn exec(next: &Next, program: CText, arguments: TextList, environment: TextList) -> c_int {
+    type Exec = unsafe extern "C" fn(CText, TextList, TextList) -> c_int;
     // SAFETY: the caller's promise.
     unsafe {
         let Some(real) = function_at::<Exec>(next.address()) else {
@@ -247,19 +247,23 @@ unsafe fn exec(next: &Next, program: CText, arguments: List, environment: List) 
 }
 
 unsafe extern "C" {
-    static mut environ: List;
+    static mut environ: TextList;
 }
 
 macro_rules! exec_hooks {
     ($next:ident: $with_environment:ident, $without:ident) => {
         #[unsafe(no_mangle)]
-        unsafe extern "C" fn $with_environment(program: CText, words: List, given: List) -> c_int {
+        unsafe extern "C" fn $with_environment(
+            program: CText,
+            words: TextList,
+            given: TextList,
+        ) -> c_int {
             // SAFETY: the arguments are our caller's.
             unsafe { exec(&$next, program, words, given) }
         }
 
         #[unsafe(no_mangle)]
-        unsafe extern "C" fn $without(program: CText, words: List) -> c_int {
+        unsafe extern "C" fn $without(program: CText, words: TextList) -> c_int {
             // SAFETY: the arguments are our caller's, and the environment is the process's.
             unsafe { exec(&$next, program, words, environ) }
         }
@@ -278,11 +282,17 @@ macro_rules! spawn_hook {
             program: CText,
             actions: Opaque,
             attributes: Opaque,
-            words: List,
-            given: List,
+            words: TextList,
+            given: TextList,
         ) -> c_int {
-            type Spawn =
-                unsafe extern "C" fn(*mut pid_t, CText, Opaque, Opaque, List, List) -> c_int;
+            type Spawn = unsafe extern "C" fn(
+                *mut pid_t,
+                CText,
+                Opaque,
+                Opaque,
+                TextList,
+                TextList,
+            ) -> c_int;
             // SAFETY: that is the function's type, and the arguments are our caller's.
             unsafe {
                 let Some(real) = function_at::<Spawn>($next.address()) else { return libc::ENOSYS };

@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 pub use self::occupancy::{LaunchChoices, Limit, Occupancy};
-use crate::closure::{Amounts, Totals};
+use crate::closure::{Addends, Totals};
 use crate::instruction::split_instruction;
 use crate::model::{Item, LineKind};
 use crate::module::CodeModule;
@@ -168,7 +168,7 @@ enum Counted {
 }
 
 /// What one item adds to the figures of each kernel that uses it.
-fn measure(module: &CodeModule, item: &Item) -> Amounts<Counted> {
+fn measure(module: &CodeModule, item: &Item) -> Addends<Counted> {
     let Resources { shared_bytes, constant_bytes, dynamic_shared, .. } = item.resources;
     let mut counts = BTreeMap::new();
     if item.kind.is_code() && !module.is_raw {

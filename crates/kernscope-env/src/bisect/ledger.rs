@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use super::journal::Journal;
-use super::odds::{Rates, Score};
+use super::odds::{FailureRates, Score};
 use super::trial::{Candidate, Trial, TrialOutcome};
 use super::{Error, SearchEvent, TrialRecord, TrialVerdict};
 
@@ -48,7 +48,7 @@ pub(super) struct TrialLedger<'a> {
     pub trial: &'a mut dyn Trial,
     pub observer: &'a mut dyn FnMut(SearchEvent),
     pub is_flaky: bool,
-    pub rates: Rates,
+    pub rates: FailureRates,
     pub records: Vec<TrialRecord>,
     /// The trials that are expected after the present step.
     pub reserve: usize,

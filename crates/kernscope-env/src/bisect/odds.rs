@@ -33,18 +33,18 @@ struct Guess {
 
 /// What is believed of the failure rates.
 #[derive(Debug, Clone)]
-pub(super) struct Rates(Vec<Guess>);
+pub(super) struct FailureRates(Vec<Guess>);
 
-impl Default for Rates {
+impl Default for FailureRates {
     fn default() -> Self {
         let pairs = WHEN_GOOD.iter().flat_map(|good| WHEN_BAD.iter().map(move |bad| (good, bad)));
         let guesses =
             pairs.map(|(good, bad)| Guess { good: good.0, bad: bad.0, weight: good.1 * bad.1 });
-        Rates(guesses.filter(|guess| guess.bad > 2.0 * guess.good).collect())
+        FailureRates(guesses.filter(|guess| guess.bad > 2.0 * guess.good).collect())
     }
 }
 
-impl Rates {
+impl FailureRates {
     /// The probability that a candidate with this score is bad, at even odds beforehand.
     pub fn chance_of_bad(&self, score: Score) -> f64 {
         let mass = |rate: fn(&Guess) -> f64| -> f64 {
@@ -76,7 +76,7 @@ pub(super) struct Posterior {
 
 impl Posterior {
     pub fn new(scores: &[Score]) -> Self {
-        let Rates(guesses) = Rates::default();
+        let FailureRates(guesses) = FailureRates::default();
         let sum = |rate: f64| scores.iter().map(|score| score.log_likelihood(rate)).sum::<f64>();
         let places = (scores.len() - 1) as f64;
         let mut first_bad: Vec<Vec<f64>> = (guesses.iter())
@@ -138,9 +138,9 @@ impl Posterior {
         gains.collect()
     }
 
-    pub fn rates(&self) -> Rates {
+    pub fn rates(&self) -> FailureRates {
         let guesses = self.guesses.iter().zip(&self.first_bad);
-        Rates(
+        FailureRates(
             guesses
                 .map(|(&guess, places)| Guess { weight: places.iter().sum(), ..guess })
                 .collect(),

@@ -42,7 +42,8 @@ pub fn measure(time: Duration) -> Peak {
     let free = system::memory_bytes(&read("/proc/meminfo"), "MemAvailable").unwrap_or(u64::MAX);
     let lines = (wanted <= free / 2).then(|| wanted as usize / processors.len() / (3 * 64));
     let memory_loops = [vec![copy as MemoryLoop, compare], loops::memory_loops()].concat();
-    let team = Team { barrier: Barrier::new(processors.len()), is_over: Default::default() };
+    let team =
+        MeasuringTeam { barrier: Barrier::new(processors.len()), is_over: Default::default() };
     let work = |processor: Option<usize>| {
         processor.inspect(|&it| pin_to(it));
         // Each thread is the first to touch its arrays, which puts them in the memory near it.
@@ -71,12 +72,12 @@ pub fn all_threads() -> usize {
     system::processors(&fs::read_to_string("/proc/cpuinfo").unwrap_or_default()).1
 }
 
-struct Team {
+struct MeasuringTeam {
     barrier: Barrier,
     is_over: std::sync::Mutex<bool>,
 }
 
-impl Team {
+impl MeasuringTeam {
     /// Every thread calls this, and all make the same number of passes, each begun together.
     fn repeat(&self, time: Duration, mut pass: impl FnMut() -> Option<f64>) -> Vec<Stint> {
         let (first, mut stints) = (Instant::now(), Vec::new());

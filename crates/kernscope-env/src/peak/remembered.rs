@@ -12,23 +12,23 @@ use crate::probe::system;
 #[derive(Serialize, Deserialize)]
 struct MachineFile {
     /// A name may pass to another machine, as in a cloud.
-    hardware: Hardware,
+    hardware: MeasuredOn,
     peaks: Vec<Peak>,
 }
 
 #[derive(PartialEq, Serialize, Deserialize)]
-struct Hardware {
+struct MeasuredOn {
     processor: Option<String>,
     threads: usize,
     memory_gib: Option<u64>,
 }
 
-impl Hardware {
-    fn here() -> Hardware {
+impl MeasuredOn {
+    fn here() -> MeasuredOn {
         let read = |path| fs::read_to_string(path).unwrap_or_default();
         let (processor, threads) = system::processors(&read("/proc/cpuinfo"));
         let memory = system::memory_bytes(&read("/proc/meminfo"), "MemTotal");
-        Hardware { processor, threads, memory_gib: memory.map(|bytes| bytes >> 30) }
+        MeasuredOn { processor, threads, memory_gib: memory.map(|bytes| bytes >> 30) }
     }
 }
 
@@ -47,7 +47,8 @@ fn file_of(machine: &str) -> Option<PathBuf> {
 pub fn recall(machine: &str) -> Vec<Peak> {
     let file = file_of(machine).and_then(|path| fs::read(path).ok());
     let file = file.and_then(|bytes| serde_json::from_slice::<MachineFile>(&bytes).ok());
-    let is_valid = |it: &MachineFile| machine != this_machine() || it.hardware == Hardware::here();
+    let is_valid =
+        |it: &MachineFile| machine != this_machine() || it.hardware == MeasuredOn::here();
     file.filter(is_valid).map(|file| file.peaks).unwrap_or_default()
 }
 
@@ -62,7 +63,7 @@ pub fn remember(new: &[Peak]) -> io::Result<PathBuf> {
     let folder = path.parent().unwrap_or(&path);
     fs::create_dir_all(folder)?;
     let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-    serde_json::to_writer_pretty(&mut draft, &MachineFile { hardware: Hardware::here(), peaks })?;
+    serde_json::to_writer_pretty(&mut draft, &MachineFile { hardware: MeasuredOn::here(), peaks })?;
     writeln!(draft)?;
     draft.persist(&path)?;
     Ok(path)

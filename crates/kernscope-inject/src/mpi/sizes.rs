@@ -101,7 +101,7 @@ pub struct FinishedCall<'a> {
 }
 
 /// This rank in a communicator.
-struct RankPlace {
+struct OwnRank {
     rank: i64,
     size: i64,
     /// Whether this is a Fortran with 8-byte integers.
@@ -121,21 +121,21 @@ impl<'a> FinishedCall<'a> {
         if self.is_fortran { unsafe { *(word as *const c_int) } } else { word as c_int }.into()
     }
 
-    fn listed(&self, at: usize, rank: i64, place: &RankPlace) -> i64 {
+    fn listed(&self, at: usize, rank: i64, place: &OwnRank) -> i64 {
         let step = if place.has_wide_integers { 2 } else { 1 };
         // SAFETY: see `new`. The list has a count for each rank of the communicator.
         unsafe { *(self.arguments[at] as *const c_int).add(step * rank as usize) }.into()
     }
 
     /// `None` between two groups, where ranks and lists mean something else.
-    fn place_in(&self, communicator: usize) -> Option<RankPlace> {
+    fn place_in(&self, communicator: usize) -> Option<OwnRank> {
         let is_inter =
             self.ask([real!(PMPI_Comm_test_inter), real!(pmpi_comm_test_inter_)], communicator)?;
         (is_inter as c_int == 0).then_some(())?;
         let rank = self.ask([real!(PMPI_Comm_rank), real!(pmpi_comm_rank_)], communicator)?;
         let size = self.ask([real!(PMPI_Comm_size), real!(pmpi_comm_size_)], communicator)?;
         let has_wide_integers = size >> 32 == 0;
-        Some(RankPlace {
+        Some(OwnRank {
             rank: (rank as c_int).into(),
             size: (size as c_int).into(),
             has_wide_integers,

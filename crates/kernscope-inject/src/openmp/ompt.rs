@@ -10,7 +10,7 @@ use std::mem::transmute;
 use kernscope_record::hooks::{self as record, Category, Hint, Launch, ThreadContext, Token};
 
 use super::ompt_parts::{self, IS_IN_TEAM, REGION_CALL};
-use super::ompt_types::{BEGIN, Code, END, ToolData};
+use super::ompt_types::{BEGIN, END, Pointer, ToolData};
 use super::*;
 
 type LookUp = unsafe extern "C" fn(*const c_char) -> *const c_void;
@@ -46,16 +46,17 @@ extern "C" fn ompt_start_tool(_version: c_uint, _runtime: *const c_char) -> *mut
 
 unsafe extern "C" fn initialize(look_up: LookUp, _initial_device: c_int, _: ToolData) -> c_int {
     // SAFETY: the specification gives the entry point of this name this type.
-    let set =
-        unsafe { transmute::<Code, Option<SetCallback>>(look_up(c"ompt_set_callback".as_ptr())) };
+    let set = unsafe {
+        transmute::<Pointer, Option<SetCallback>>(look_up(c"ompt_set_callback".as_ptr()))
+    };
     let Some(set) = set else { return 0 };
     let callbacks = [
-        (ON_PARALLEL_BEGIN, parallel_begin as Code),
-        (ON_PARALLEL_END, parallel_end as Code),
-        (ON_IMPLICIT_TASK, implicit_task as Code),
-        (ON_TARGET_EMI, target as Code),
-        (ON_TARGET_DATA_OP_EMI, data_operation as Code),
-        (ON_TARGET_SUBMIT_EMI, submit as Code),
+        (ON_PARALLEL_BEGIN, parallel_begin as Pointer),
+        (ON_PARALLEL_END, parallel_end as Pointer),
+        (ON_IMPLICIT_TASK, implicit_task as Pointer),
+        (ON_TARGET_EMI, target as Pointer),
+        (ON_TARGET_DATA_OP_EMI, data_operation as Pointer),
+        (ON_TARGET_SUBMIT_EMI, submit as Pointer),
     ];
     for (event, callback) in callbacks.into_iter().chain(ompt_parts::callbacks()) {
         // SAFETY: each callback has the signature that the specification gives its event.
@@ -79,11 +80,11 @@ fn construct(flags: c_int) -> (&'static Category, &'static [u8]) {
 
 unsafe extern "C" fn parallel_begin(
     _task: ToolData,
-    _frame: Code,
+    _frame: Pointer,
     region: ToolData,
     _threads: c_uint,
     flags: c_int,
-    call: Code,
+    call: Pointer,
 ) {
     REGION_CALL.set(call);
     // SAFETY: see the module's rule.
@@ -94,7 +95,7 @@ unsafe extern "C" fn parallel_begin(
     *region = take_announced().map(begin).unwrap_or_default().into();
 }
 
-unsafe extern "C" fn parallel_end(region: ToolData, _task: ToolData, flags: c_int, _: Code) {
+unsafe extern "C" fn parallel_end(region: ToolData, _task: ToolData, flags: c_int, _: Pointer) {
     // SAFETY: see the module's rule.
     if unsafe { region.as_ref() }.is_some_and(|&inside| inside != 0) {
         record::end_innermost(construct(flags).0);
@@ -142,7 +143,7 @@ unsafe extern "C" fn target(
     _task: ToolData,
     _target_task: ToolData,
     construct: ToolData,
-    _: Code,
+    _: Pointer,
 ) {
     const NOWAIT: c_int = 8;
     // SAFETY: see the module's rule.
@@ -168,12 +169,12 @@ unsafe extern "C" fn data_operation(
     _construct: ToolData,
     _operation_id: ToolData,
     operation: c_int,
-    from: Code,
+    from: Pointer,
     _from_device: c_int,
-    to: Code,
+    to: Pointer,
     to_device: c_int,
     bytes: usize,
-    _: Code,
+    _: Pointer,
 ) {
     const ASYNC: c_int = 16;
     let name: &[u8] = match operation & !ASYNC {

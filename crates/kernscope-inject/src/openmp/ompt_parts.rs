@@ -7,18 +7,18 @@ use std::ffi::{c_int, c_uint};
 
 use kernscope_record::hooks::{self as record, Hint, Instant};
 
-use super::ompt_types::{BEGIN, Code, END, ToolData};
+use super::ompt_types::{BEGIN, END, Pointer, ToolData};
 use super::parts::*;
 
 /// Each event's number, and its callback.
-pub fn callbacks() -> [(c_int, Code); 6] {
+pub fn callbacks() -> [(c_int, Pointer); 6] {
     [
-        (5, task_create as Code),
-        (6, task_schedule as Code),
-        (16, sync_region_wait as Code),
-        (20, work as Code),
-        (26, mutex_acquire as Code),
-        (27, mutex_acquired as Code),
+        (5, task_create as Pointer),
+        (6, task_schedule as Pointer),
+        (16, sync_region_wait as Pointer),
+        (20, work as Pointer),
+        (26, mutex_acquire as Pointer),
+        (27, mutex_acquired as Pointer),
     ]
 }
 
@@ -27,11 +27,11 @@ thread_local! {
     /// the others, even in libomp.
     pub static IS_IN_TEAM: Cell<bool> = const { Cell::new(false) };
     /// The call that started the latest team of this thread's.
-    pub static REGION_CALL: Cell<Code> = const { Cell::new(std::ptr::null()) };
+    pub static REGION_CALL: Cell<Pointer> = const { Cell::new(std::ptr::null()) };
     static ASKED_FOR_LOCK: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
-fn mark(part: &'static Part, endpoint: c_int, call: Code) {
+fn mark(part: &'static Part, endpoint: c_int, call: Pointer) {
     match endpoint {
         _ if !IS_IN_TEAM.get() => {}
         BEGIN => part.begin(Hint::called_from(call.addr())),
@@ -46,7 +46,7 @@ extern "C" fn work(
     _: ToolData,
     _: ToolData,
     _count: u64,
-    call: Code,
+    call: Pointer,
 ) {
     match kind {
         1 | 10..=13 => mark(&LOOP, endpoint, call),
@@ -55,7 +55,13 @@ extern "C" fn work(
     }
 }
 
-extern "C" fn sync_region_wait(kind: c_int, endpoint: c_int, _: ToolData, _: ToolData, call: Code) {
+extern "C" fn sync_region_wait(
+    kind: c_int,
+    endpoint: c_int,
+    _: ToolData,
+    _: ToolData,
+    call: Pointer,
+) {
     // Before OpenMP 5.1 a region's closing barrier has no kind of its own.
     let is_closing = kind == 9 || kind <= 2 && (call.is_null() || call == REGION_CALL.get());
     match kind {
@@ -79,11 +85,11 @@ unsafe fn explicit_task<'a>(task: ToolData) -> Option<&'a mut u64> {
 
 unsafe extern "C" fn task_create(
     _: ToolData,
-    _: Code,
+    _: Pointer,
     task: ToolData,
     flags: c_int,
     _: c_int,
-    call: Code,
+    call: Pointer,
 ) {
     const IS_EXPLICIT: c_int = 4;
     // SAFETY: see the module's rule.
@@ -100,7 +106,7 @@ unsafe extern "C" fn task_schedule(prior: ToolData, status: c_int, next: ToolDat
     // SAFETY: see the module's rule.
     let new = unsafe { explicit_task(next) }.filter(|word| **word & RUNNING == 0);
     if let Some(word) = new.filter(|_| matches!(status, YIELD | SWITCH)) {
-        mark(&TASK, BEGIN, (*word & !EXPLICIT) as Code);
+        mark(&TASK, BEGIN, (*word & !EXPLICIT) as Pointer);
         *word |= RUNNING;
     } else if matches!(status, 1..=4 | SWITCH)
         // SAFETY: see the module's rule.
@@ -125,12 +131,12 @@ extern "C" fn mutex_acquire(
     _hint: c_uint,
     _implementation: c_uint,
     _id: u64,
-    _: Code,
+    _: Pointer,
 ) {
     ASKED_FOR_LOCK.set(lock_of(kind).filter(|_| IS_IN_TEAM.get()).map(|_| Instant::now()));
 }
 
-extern "C" fn mutex_acquired(kind: c_int, _id: u64, call: Code) {
+extern "C" fn mutex_acquired(kind: c_int, _id: u64, call: Pointer) {
     if let Some((lock, start)) = lock_of(kind).zip(ASKED_FOR_LOCK.take()) {
         record::waited_for_lock(lock.at(Hint::called_from(call.addr())), start);
     }

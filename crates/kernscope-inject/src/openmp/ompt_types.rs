@@ -4,7 +4,7 @@ use std::ffi::{c_int, c_void};
 
 /// `ompt_data_t *`.
 pub type ToolData = *mut u64;
-pub type Code = *const c_void;
+pub type Pointer = *const c_void;
 
 pub const BEGIN: c_int = 1;
 pub const END: c_int = 2;

@@ -6,7 +6,7 @@ use std::ffi::c_int;
 use kernscope_record::allocations::{self, CallSpan, MemoryLayer, MemoryRequest};
 use kernscope_record::hooks::{Hint, Instant};
 
-use super::ompt_types::{BEGIN, Code};
+use super::ompt_types::{BEGIN, Pointer};
 
 thread_local! {
     static BEGAN_AT: Cell<Option<Instant>> = const { Cell::new(None) };
@@ -22,7 +22,7 @@ fn span_at(endpoint: c_int) -> Option<CallSpan> {
 /// `pragma` is that of the construct that is open, if one is.
 pub fn on_allocate(
     endpoint: c_int,
-    address: Code,
+    address: Pointer,
     device: c_int,
     bytes: usize,
     pragma: Option<Hint>,
@@ -42,7 +42,7 @@ pub fn on_allocate(
     }
 }
 
-pub fn on_delete(endpoint: c_int, address: Code) {
+pub fn on_delete(endpoint: c_int, address: Pointer) {
     match span_at(endpoint) {
         Some(span @ Some(_)) => allocations::spent_freeing(address.addr() as u64, span),
         _ => allocations::freed(MemoryLayer::Offload, address.addr() as u64),

@@ -16,7 +16,7 @@ const UNTIMED: &str = "Some declared work has no rate, as the device's time for 
 
 /// What is in a node and below it.
 #[derive(Clone, Copy, Default)]
-struct Inside {
+struct WorkBelow {
     /// The time of its kernels on devices, if it has any.
     device_ns: Option<u64>,
     has_untimed_kernel: bool,
@@ -67,14 +67,14 @@ pub(super) fn add(
 }
 
 /// By the nodes' ids.
-fn insides(recording: &Recording, is_blind: bool) -> FxHashMap<u32, Inside> {
+fn insides(recording: &Recording, is_blind: bool) -> FxHashMap<u32, WorkBelow> {
     let is_for_device = |name: &[u8]| {
         let name = String::from_utf8_lossy(name);
         ["Cuda", "HIP", "SYCL", "Target", "offload", "ACC"].iter().any(|it| name.contains(it))
     };
     let kokkos_offloads =
         recording.metadata.iter().any(|it| it.0 == b"Default Device" && is_for_device(it.1));
-    let mut insides: FxHashMap<u32, Inside> = FxHashMap::default();
+    let mut insides: FxHashMap<u32, WorkBelow> = FxHashMap::default();
     for node in recording.nodes.iter().rev() {
         let own = insides.entry(node.id).or_default();
         if node.kind == Kind::Kernel {
@@ -98,12 +98,12 @@ fn insides(recording: &Recording, is_blind: bool) -> FxHashMap<u32, Inside> {
     insides
 }
 
-fn on_host(inside: Inside) -> DoneOn {
+fn on_host(inside: WorkBelow) -> DoneOn {
     if inside.may_offload { DoneOn::Unknown } else { DoneOn::Host }
 }
 
 /// Every call of a kernel's node has declared its work, but some may not have finished.
-fn of_kernel(declared: &RecordedWork, node: &RecordedNode, inside: Inside) -> Option<KnownWork> {
+fn of_kernel(declared: &RecordedWork, node: &RecordedNode, inside: WorkBelow) -> Option<KnownWork> {
     let (on, parts) = match node.device.is_empty() {
         true => (on_host(inside), vec![(declared.calls, node.host)]),
         false => (DoneOn::Device, node.device.clone()),
@@ -122,7 +122,7 @@ fn of_kernel(declared: &RecordedWork, node: &RecordedNode, inside: Inside) -> Op
 }
 
 /// A region may end before the kernels that it launched, so it takes at least as long as they do.
-fn of_region(declared: &RecordedWork, node: &RecordedNode, inside: Inside) -> Option<KnownWork> {
+fn of_region(declared: &RecordedWork, node: &RecordedNode, inside: WorkBelow) -> Option<KnownWork> {
     let (times, amounts) = (declared.region_times, [Some(declared.bytes), Some(declared.flops)]);
     let Some(device_ns) = inside.device_ns else {
         let work = KnownWork::new(declared.calls, times.total_ns, amounts, on_host(inside))?;

@@ -9,7 +9,7 @@ use hashbrown::HashTable;
 
 use super::history;
 use super::records::{BandRecord, HolderRecord, MemoryRecords, RefusalRecord, SpaceRecord, Summit};
-use super::slot::{Slot, SlotMaker};
+use super::slot::{HoldingSlot, SlotMaker};
 use crate::labels::FOLDED;
 
 /// Past this many holders, a stack's labels after its first few share one.
@@ -23,9 +23,9 @@ const MOST_BANDS: usize = 1024;
 const FIRST_COLUMN_SHIFT: u32 = 10;
 
 pub struct SpaceAccount {
-    pub record: Slot<SpaceRecord>,
+    pub record: HoldingSlot<SpaceRecord>,
     name: Box<[u8]>,
-    bands: Vec<Slot<BandRecord>>,
+    bands: Vec<HoldingSlot<BandRecord>>,
     before_last_change: EarlierSummits,
 }
 
@@ -48,7 +48,7 @@ pub struct StackAccount {
 }
 
 pub struct HolderAccount {
-    pub record: Slot<HolderRecord>,
+    pub record: HoldingSlot<HolderRecord>,
     label: Box<[u8]>,
     /// An index of the stacks.
     pub stack: usize,
@@ -60,7 +60,7 @@ pub struct Accounts {
     pub spaces: Vec<SpaceAccount>,
     pub stacks: Vec<StackAccount>,
     pub holders: Vec<HolderAccount>,
-    pub refusal: Option<Slot<RefusalRecord>>,
+    pub refusal: Option<HoldingSlot<RefusalRecord>>,
     /// The serial number of the last change.
     pub moment: u64,
     stack_indices: HashMap<(u32, u32), usize, FixedState>,

@@ -7,7 +7,7 @@ use crate::guest::Unnoticed;
 use crate::recording::LiveRecording;
 use crate::writer::RecordWriter;
 
-pub enum Slot<Body: 'static> {
+pub enum HoldingSlot<Body: 'static> {
     InFile(&'static mut Body),
     OnHeap(Box<Body>),
 }
@@ -20,12 +20,14 @@ pub struct SlotMaker {
 
 impl SlotMaker {
     /// `None` if there is no room, which the recording's header then says.
-    pub fn make<Body: Record>(&mut self, body: Body, tail: &[u8]) -> Option<Slot<Body>> {
-        let Some(recording) = self.recording else { return Some(Slot::OnHeap(Box::new(body))) };
+    pub fn make<Body: Record>(&mut self, body: Body, tail: &[u8]) -> Option<HoldingSlot<Body>> {
+        let Some(recording) = self.recording else {
+            return Some(HoldingSlot::OnHeap(Box::new(body)));
+        };
         let _unnoticed = Unnoticed::begin();
         let mut written = self.writer.try_write(recording, body, &[tail])?;
         // SAFETY: a record is valid for ever, and this is the only reference to it.
-        Some(Slot::InFile(unsafe { written.as_mut() }))
+        Some(HoldingSlot::InFile(unsafe { written.as_mut() }))
     }
 
     /// Whether there is memory for a step that allocates a little.
@@ -42,22 +44,22 @@ impl SlotMaker {
     }
 }
 
-impl<Body> Deref for Slot<Body> {
+impl<Body> Deref for HoldingSlot<Body> {
     type Target = Body;
 
     fn deref(&self) -> &Body {
         match self {
-            Slot::InFile(body) => body,
-            Slot::OnHeap(body) => body,
+            HoldingSlot::InFile(body) => body,
+            HoldingSlot::OnHeap(body) => body,
         }
     }
 }
 
-impl<Body> DerefMut for Slot<Body> {
+impl<Body> DerefMut for HoldingSlot<Body> {
     fn deref_mut(&mut self) -> &mut Body {
         match self {
-            Slot::InFile(body) => body,
-            Slot::OnHeap(body) => body,
+            HoldingSlot::InFile(body) => body,
+            HoldingSlot::OnHeap(body) => body,
         }
     }
 }

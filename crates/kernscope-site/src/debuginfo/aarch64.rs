@@ -2,7 +2,7 @@
 
 /// An instruction that does not simply go on to the next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Branch {
+pub enum ArmBranch {
     /// To this address, or through a register.
     Call(Option<u64>),
     /// Likewise.
@@ -37,24 +37,24 @@ fn signed(word: u32, lowest_bit: u32, bits: u32) -> i64 {
     i64::from((word << (32 - lowest_bit - bits)).cast_signed() >> (32 - bits))
 }
 
-impl Branch {
+impl ArmBranch {
     /// Of the instruction `word` at the address `at`.
-    pub fn of(word: u32, at: u64) -> Option<Branch> {
+    pub fn of(word: u32, at: u64) -> Option<ArmBranch> {
         let target = |lowest_bit, bits| at.wrapping_add_signed(4 * signed(word, lowest_bit, bits));
         let is = |mask: u32, pattern: u32| word & mask == pattern;
         // The masks of those through a register cover the forms that authenticate it.
         Some(match word {
-            _ if is(0xfc00_0000, 0x9400_0000) => Branch::Call(Some(target(0, 26))),
-            _ if is(0xfc00_0000, 0x1400_0000) => Branch::Jump(Some(target(0, 26))),
-            _ if is(0xfeff_f000, 0xd63f_0000) => Branch::Call(None),
-            _ if is(0xfeff_f000, 0xd61f_0000) => Branch::Jump(None),
+            _ if is(0xfc00_0000, 0x9400_0000) => ArmBranch::Call(Some(target(0, 26))),
+            _ if is(0xfc00_0000, 0x1400_0000) => ArmBranch::Jump(Some(target(0, 26))),
+            _ if is(0xfeff_f000, 0xd63f_0000) => ArmBranch::Call(None),
+            _ if is(0xfeff_f000, 0xd61f_0000) => ArmBranch::Jump(None),
             // `b.COND`; `cbz` and `cbnz`; `tbz` and `tbnz`.
-            _ if is(0xff00_0000, 0x5400_0000) => Branch::Conditional(target(5, 19)),
-            _ if is(0x7e00_0000, 0x3400_0000) => Branch::Conditional(target(5, 19)),
-            _ if is(0x7e00_0000, 0x3600_0000) => Branch::Conditional(target(5, 14)),
+            _ if is(0xff00_0000, 0x5400_0000) => ArmBranch::Conditional(target(5, 19)),
+            _ if is(0x7e00_0000, 0x3400_0000) => ArmBranch::Conditional(target(5, 19)),
+            _ if is(0x7e00_0000, 0x3600_0000) => ArmBranch::Conditional(target(5, 14)),
             // `ret`, `brk` and `udf`.
-            _ if is(0xffff_f000, 0xd65f_0000) || is(0xffe0_001f, 0xd420_0000) => Branch::End,
-            ..=0xffff => Branch::End,
+            _ if is(0xffff_f000, 0xd65f_0000) || is(0xffe0_001f, 0xd420_0000) => ArmBranch::End,
+            ..=0xffff => ArmBranch::End,
             _ => return None,
         })
     }
@@ -62,9 +62,9 @@ impl Branch {
     /// The address that the instruction holds.
     pub fn target(self) -> Option<u64> {
         match self {
-            Branch::Call(target) | Branch::Jump(target) => target,
-            Branch::Conditional(target) => Some(target),
-            Branch::End => None,
+            ArmBranch::Call(target) | ArmBranch::Jump(target) => target,
+            ArmBranch::Conditional(target) => Some(target),
+            ArmBranch::End => None,
         }
     }
 }
@@ -102,20 +102,20 @@ mod tests {
     #[test]
     fn branches_lead_where_the_assembler_meant() {
         let expected = [
-            (0x97ff_fffe, Some(Branch::Call(Some(0xff8)))),
-            (0x1400_0003, Some(Branch::Jump(Some(0x100c)))),
-            (0x54ff_ffe1, Some(Branch::Conditional(0xffc))),
-            (0xb400_0040, Some(Branch::Conditional(0x1008))),
-            (0x37ff_ffe0, Some(Branch::Conditional(0xffc))),
-            (0xd63f_0020, Some(Branch::Call(None))),
-            (0xd73f_0822, Some(Branch::Call(None))),
-            (0xd61f_0220, Some(Branch::Jump(None))),
-            (0xd65f_03c0, Some(Branch::End)),
-            (0xd65f_0bff, Some(Branch::End)),
+            (0x97ff_fffe, Some(ArmBranch::Call(Some(0xff8)))),
+            (0x1400_0003, Some(ArmBranch::Jump(Some(0x100c)))),
+            (0x54ff_ffe1, Some(ArmBranch::Conditional(0xffc))),
+            (0xb400_0040, Some(ArmBranch::Conditional(0x1008))),
+            (0x37ff_ffe0, Some(ArmBranch::Conditional(0xffc))),
+            (0xd63f_0020, Some(ArmBranch::Call(None))),
+            (0xd73f_0822, Some(ArmBranch::Call(None))),
+            (0xd61f_0220, Some(ArmBranch::Jump(None))),
+            (0xd65f_03c0, Some(ArmBranch::End)),
+            (0xd65f_0bff, Some(ArmBranch::End)),
             (NOP, None),
         ];
         for (word, branch) in expected {
-            assert_eq!(Branch::of(word, 0x1000), branch, "{word:#x}");
+            assert_eq!(ArmBranch::of(word, 0x1000), branch, "{word:#x}");
         }
     }
 

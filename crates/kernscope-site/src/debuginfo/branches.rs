@@ -10,7 +10,7 @@ use object::{
     Architecture, Object, ObjectSection, ObjectSymbol, ObjectSymbolTable, RelocationTarget,
 };
 
-use super::aarch64::{self, Branch, StubTarget};
+use super::aarch64::{self, ArmBranch, StubTarget};
 use super::binary::Binary;
 use super::flow::{CallTarget, Decoded, Flow};
 
@@ -60,8 +60,9 @@ impl<'files> Binary<'files> {
         let code = self.code(start).and_then(|code| code.get(..size)).unwrap_or_default();
         if self.is_aarch64() {
             let places = aarch64::words(code).zip((start..).step_by(4));
-            let jumps = places
-                .filter(|&(word, at)| matches!(Branch::of(word, at), Some(Branch::Jump(Some(_)))));
+            let jumps = places.filter(|&(word, at)| {
+                matches!(ArmBranch::of(word, at), Some(ArmBranch::Jump(Some(_))))
+            });
             return jumps.map(|(_, at)| (at, self.target_at(at))).collect();
         }
         let is_jump =
@@ -80,7 +81,7 @@ impl<'files> Binary<'files> {
     /// The target and the instruction's length.
     fn decode(&self, start: u64, may_be_direct: bool) -> Option<(CallTarget<'files>, u64)> {
         if self.is_aarch64() {
-            let branch = Branch::of(aarch64::words(self.code(start)?).next()?, start)?;
+            let branch = ArmBranch::of(aarch64::words(self.code(start)?).next()?, start)?;
             return Some((self.aarch64_function(branch.target()?)?, 4));
         }
         let (length, distance, is_direct) = match *self.code(start)? {

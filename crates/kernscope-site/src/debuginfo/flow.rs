@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use iced_x86::{Decoder, DecoderOptions, FlowControl, Mnemonic, OpKind};
 
-use super::aarch64::{self, Branch};
+use super::aarch64::{self, ArmBranch};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum CallTarget<'files> {
@@ -81,14 +81,14 @@ impl Decoded {
     pub fn aarch64(code: &[u8], start: u64) -> Vec<Decoded> {
         let describe = |(word, index): (u32, u64)| {
             let address = start + 4 * index;
-            let branch = Branch::of(word, address);
+            let branch = ArmBranch::of(word, address);
             Decoded {
                 address,
-                is_call: matches!(branch, Some(Branch::Call(_))),
-                is_jump: matches!(branch, Some(Branch::Jump(_) | Branch::Conditional(_))),
-                goes_on: !matches!(branch, Some(Branch::Jump(_) | Branch::End)),
-                is_computed_jump: branch == Some(Branch::Jump(None)),
-                target: branch.and_then(Branch::target),
+                is_call: matches!(branch, Some(ArmBranch::Call(_))),
+                is_jump: matches!(branch, Some(ArmBranch::Jump(_) | ArmBranch::Conditional(_))),
+                goes_on: !matches!(branch, Some(ArmBranch::Jump(_) | ArmBranch::End)),
+                is_computed_jump: branch == Some(ArmBranch::Jump(None)),
+                target: branch.and_then(ArmBranch::target),
                 is_padding: word == aarch64::NOP,
             }
         };
