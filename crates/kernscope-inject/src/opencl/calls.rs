@@ -30,8 +30,10 @@ pub enum Effect {
     /// Commands are known to have finished when it returns.
     Waits,
     Enqueues(QueuedWork),
-    /// It gives new code to its first argument, or to its result.
+    /// It gives new code to its first argument.
     Builds,
+    /// It returns a new program.
+    Links,
     CreatesQueue,
     CreatesQueueFromList,
     QueriesQueue,
@@ -208,7 +210,7 @@ calls! {
     96 clCreateImage/6 => creates(None),
     97 clCreateProgramWithBuiltInKernels/5,
     98 clCompileProgram/9,
-    99 clLinkProgram/9 => Builds,
+    99 clLinkProgram/9 => Links,
     100 clUnloadPlatformCompiler/1,
     101 clGetKernelArgInfo/6,
     102 clEnqueueFillBuffer/9 => copy("fill buffer", At(5)),

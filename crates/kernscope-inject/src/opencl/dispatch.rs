@@ -19,6 +19,8 @@ impl Intercept for Dispatch {
         // SAFETY: the caller's promise, and each handler is for the function that names it.
         let result = unsafe {
             match call.effect {
+                Effect::Builds => programs::build(arguments),
+                Effect::Links => programs::link(arguments),
                 Effect::CreatesQueue => queues::create(arguments),
                 Effect::CreatesQueueFromList => queues::create_from_list(arguments),
                 Effect::QueriesQueue => queues::query(arguments),
@@ -29,9 +31,6 @@ impl Intercept for Dispatch {
         };
         host_calls::note(token);
         record::end(token);
-        if matches!(call.effect, Effect::Builds) {
-            shielded(|| [arguments[0], result].map(programs::forget));
-        }
         if matches!(call.effect, Effect::Waits) {
             shielded(pending::collect_finished);
         }

@@ -9,6 +9,7 @@ mod enqueue;
 mod lower;
 mod memory;
 mod pending;
+mod pocl;
 mod programs;
 mod queues;
 

@@ -43,3 +43,17 @@ fn an_edit_a_flag_and_a_size_are_each_named() {
     let shown = sandbox.ok("kernscope code show a.ksp --kernel halo").out;
     assert!(shown.contains("fmul") && !shown.contains("fdiv"), "{shown}");
 }
+
+#[test]
+fn keeping_the_code_compiles_no_kernel_that_the_program_would_not() {
+    let sandbox = Sandbox::new();
+    sandbox.write("k.cl", format!("{SOURCE} kernel void unused(global int *x) {{ *x = 1; }}"));
+    sandbox.ok("gcc -O2 -g $PROGRAMS/opencl_file.c -lOpenCL -o app; set -e
+         POCL_CACHE_DIR=$PWD/plain ./app k.cl
+         POCL_CACHE_DIR=$PWD/profiled kernscope run -o cold.ksp ./app k.cl
+         POCL_CACHE_DIR=$PWD/profiled kernscope run -o warm.ksp ./app k.cl");
+    let compiled = |cache| sandbox.ok(&format!("cd {cache}; find -name '*.so' | sort")).out;
+    assert!(compiled("plain").contains("flux.so"));
+    assert_eq!(compiled("profiled"), compiled("plain"));
+    assert_eq!(sandbox.why("cold.ksp warm.ksp", "flux")["code"], "same");
+}
