@@ -27,34 +27,48 @@ impl Lexeme<'_> {
 }
 
 pub fn is_word_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$' | b'.' | 0x80..)
+    static TABLE: [bool; 256] = {
+        let (mut table, mut at) = ([true; 256], 0u8);
+        while at.is_ascii() {
+            table[at as usize] = at.is_ascii_alphanumeric() || matches!(at, b'_' | b'$' | b'.');
+            at += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 /// Every token of `text`, so that together they spell it.
 pub fn tokens(text: &str, language: Language) -> impl Iterator<Item = Lexeme<'_>> {
-    let is_ir = matches!(language, Language::Llvm | Language::Typed);
     let mut at = 0;
     std::iter::from_fn(move || {
         let rest = text.as_bytes().get(at..).filter(|rest| !rest.is_empty())?;
-        let run = |from: usize, belongs: fn(u8) -> bool| {
-            from + rest[from..].iter().take_while(|&&byte| belongs(byte)).count()
-        };
-        let has_sigil = rest[0] == b'%' || is_ir && matches!(rest[0], b'@' | b'!' | b'#');
-        let (kind, length) = match rest {
-            [b' ' | b'\t', ..] => (TokenKind::Space, run(0, |byte| matches!(byte, b' ' | b'\t'))),
-            [b'"', ..] => (TokenKind::Quoted, quoted_length(rest)),
-            [_, b'"', ..] if has_sigil => (TokenKind::Word, 1 + quoted_length(&rest[1..])),
-            [_, next, ..] if has_sigil && is_word_byte(*next) => match language {
-                Language::Llvm => (TokenKind::Word, run(1, |b| is_word_byte(b) || b == b'-')),
-                _ => (TokenKind::Word, run(1, is_word_byte)),
-            },
-            _ if is_word_byte(rest[0]) => (TokenKind::Word, run(0, is_word_byte)),
-            _ => (TokenKind::Punctuation, 1),
-        };
+        let (kind, length) = first_token(rest, language);
         let token = Lexeme { kind, start: at, text: &text[at..at + length] };
         at += length;
         Some(token)
     })
+}
+
+/// The kind and the length of the token that `text`, which is not empty, opens with.
+#[inline(always)]
+fn first_token(text: &[u8], language: Language) -> (TokenKind, usize) {
+    fn run(text: &[u8], belongs: impl Fn(u8) -> bool) -> usize {
+        1 + text[1..].iter().take_while(|&&byte| belongs(byte)).count()
+    }
+    let is_ir = matches!(language, Language::Llvm | Language::Typed);
+    let has_sigil = || text[0] == b'%' || is_ir && matches!(text[0], b'@' | b'!' | b'#');
+    match text {
+        _ if is_word_byte(text[0]) => (TokenKind::Word, run(text, is_word_byte)),
+        [b' ' | b'\t', ..] => (TokenKind::Space, run(text, |byte| matches!(byte, b' ' | b'\t'))),
+        [b'"', ..] => (TokenKind::Quoted, quoted_length(text)),
+        [_, b'"', ..] if has_sigil() => (TokenKind::Word, 1 + quoted_length(&text[1..])),
+        [_, next, ..] if has_sigil() && is_word_byte(*next) => match language {
+            Language::Llvm => (TokenKind::Word, run(text, |b| is_word_byte(b) || b == b'-')),
+            _ => (TokenKind::Word, run(text, is_word_byte)),
+        },
+        _ => (TokenKind::Punctuation, 1),
+    }
 }
 
 pub fn words(text: &str, language: Language) -> impl Iterator<Item = Lexeme<'_>> {
@@ -109,7 +123,8 @@ pub fn collapse(text: &str) -> String {
 
 /// The first word of `text`, and what follows it.
 pub fn split_word(text: &str) -> (&str, &str) {
-    let (word, rest) = text.split_once([' ', '\t']).unwrap_or((text, ""));
+    let end = text.bytes().position(|byte| matches!(byte, b' ' | b'\t'));
+    let (word, rest) = text.split_at(end.unwrap_or(text.len()));
     (word, rest.trim_ascii_start())
 }
 

@@ -1,4 +1,5 @@
-//! `kernscope code diff` against GNU diff, on two 64 MB listings and on several copies of them.
+//! `kernscope code diff` against GNU diff, on two 64 MB listings of SASS, on several copies of them,
+//! and on 13 MB of PTX in which every kernel changed.
 //!
 //! Both write their whole output to a file. Run `scripts/curand-listings` once first.
 
@@ -23,11 +24,11 @@ fn main() {
     let listings = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../target/curand");
     let scratch = tempfile::tempdir().unwrap();
     let [before, after, output] =
-        ["before.sass", "after.sass", "output"].map(|name| scratch.path().join(name));
-    println!("MB a side  program     wall s   CPU s  peak MiB  output MB  speed-up");
-    for copies in [1, 2, 4] {
-        let bytes = repeat(&listings.join("before.sass"), copies, &before);
-        repeat(&listings.join("after.sass"), copies, &after);
+        ["before", "after", "output"].map(|name| scratch.path().join(name));
+    println!("      MB a side  program     wall s   CPU s  peak MiB  output MB  speed-up");
+    for (language, copies) in [("sass", 1), ("sass", 2), ("sass", 4), ("ptx", 1)] {
+        let bytes = repeat(&listings.join("before").with_extension(language), copies, &before);
+        repeat(&listings.join("after").with_extension(language), copies, &after);
         let programs = [
             ("diff", "diff", &[][..]),
             ("kernscope", env!("CARGO_BIN_EXE_kernscope"), &["code", "diff"]),
@@ -49,7 +50,7 @@ fn main() {
             let (name, speed_up) = (programs[at].0, costs[0].wall_seconds / wall_seconds);
             let (size, written) = (bytes as f64 / 1e6, written[at] as f64 / 1e6);
             println!(
-                "{size:9.0}  {name:10} {wall_seconds:7.2} {cpu_seconds:7.2} {peak_mib:9.0} {written:10.1} {speed_up:8.1}×"
+                "{language:5} {size:9.0}  {name:10} {wall_seconds:7.2} {cpu_seconds:7.2} {peak_mib:9.0} {written:10.1} {speed_up:8.1}×"
             );
         }
     }

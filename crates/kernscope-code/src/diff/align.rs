@@ -3,6 +3,8 @@
 //! Lines are first matched by shape, with their names left out. Each matched pair of lines votes
 //! for pairing the names in it. The lines are then matched again, with the names that won.
 
+use std::cell::OnceCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -43,6 +45,8 @@ pub struct Listing<'a> {
     pub lines: Vec<(u32, &'a CodeLine)>,
     pub names: Vec<Name<'a>>,
     shapes: Vec<u64>,
+    /// Of the lines that have had to be matched by it.
+    opcodes: Vec<OnceCell<u64>>,
     /// The names in each line are `uses[starts[line]..starts[line + 1]]`.
     uses: Vec<usize>,
     starts: Vec<usize>,
@@ -57,6 +61,7 @@ impl<'a> Listing<'a> {
             lines: Vec::new(),
             names: Vec::new(),
             shapes: Vec::new(),
+            opcodes: Vec::new(),
             uses: Vec::new(),
             starts: vec![0],
         };
@@ -104,7 +109,12 @@ impl<'a> Listing<'a> {
                 listing.starts.push(listing.uses.len());
             }
         }
+        listing.opcodes.resize(listing.lines.len(), OnceCell::new());
         listing
+    }
+
+    fn opcodes_of(&self, lines: LineRange) -> Vec<u64> {
+        lines.map(|at| *self.opcodes[at].get_or_init(|| opcode(self.lines[at].1))).collect()
     }
 
     pub fn names_in(&self, line: usize) -> &[usize] {
@@ -181,21 +191,27 @@ impl<'a> Alignment<'a> {
         if fewest == fewest_possible || !is_short && fewest < 2 * fewest_possible {
             return alignment;
         }
-        let mut tries = [Votes::default(), Votes::default(), by_shape, best.clone()];
+        let mut best_steps = alignment.steps.clone();
+        let mut tries = vec![Votes::default()];
         alignment.vote_by(Listing::keys_without_opcodes, &mut tries[0], 1, 1);
-        alignment.vote_by(Listing::keys_by_definition, &mut tries[1], 2, 1);
-        for mut votes in tries.into_iter().take(if is_short { usize::MAX } else { 1 }) {
-            for _ in 0..2 {
+        if is_short {
+            tries.extend([Votes::default(), by_shape, best.clone()]);
+            alignment.vote_by(Listing::keys_by_definition, &mut tries[1], 2, 1);
+        }
+        for mut votes in tries {
+            for is_first_turn in [true, false] {
                 let changed = alignment.settle(&votes);
                 if changed < fewest {
-                    (fewest, best) = (changed, votes);
+                    (fewest, best, best_steps) = (changed, votes, alignment.steps.clone());
                 }
                 votes = Votes::default();
-                alignment.vote(&mut votes, 1, 1);
+                if is_first_turn {
+                    alignment.vote(&mut votes, 1, 1);
+                }
             }
         }
-        alignment.settle(&best);
-        alignment
+        alignment.pair_names(&best);
+        Alignment { steps: best_steps, ..alignment }
     }
 
     fn vote_by(
@@ -232,13 +248,12 @@ impl<'a> Alignment<'a> {
                 self.steps.extend(abreast(a, b, is_same));
                 continue;
             }
-            let opcodes = |lines: &[(u32, &CodeLine)]| -> Vec<u64> {
-                lines.iter().map(|(_, line)| opcode(line)).collect()
-            };
-            for (_, x, y) in runs(
-                &opcodes(&self.before.lines[a.clone()]),
-                &opcodes(&self.after.lines[b.clone()]),
-            ) {
+            let (old, new) = (self.before.opcodes_of(a.clone()), self.after.opcodes_of(b.clone()));
+            if old == new {
+                self.steps.extend(abreast(a, b, false));
+                continue;
+            }
+            for (_, x, y) in runs(&old, &new) {
                 self.steps.extend(abreast(
                     a.start + x.start..a.start + x.end,
                     b.start + y.start..b.start + y.end,
@@ -320,7 +335,8 @@ fn listings<'a>(before: Function<'a>, after: Function<'a>) -> [Listing<'a>; 2] {
 
 /// A hash of what the line does, whatever it does it to.
 pub fn opcode(line: &CodeLine) -> u64 {
-    let text = line.text.split_once(" = ").map_or(line.text.as_str(), |(_, operation)| operation);
+    let assignment = line.text.as_bytes().windows(3).position(|it| it == b" = ");
+    let text = &line.text[assignment.map_or(0, |at| at + 3)..];
     let opcode = if line.kind == LineKind::Label { ":" } else { split_instruction(text).1 };
     xxh3_64(opcode.as_bytes())
 }

@@ -25,6 +25,7 @@ fn add_runs(
     runs: &mut Vec<(bool, LineRange, LineRange)>,
 ) {
     let mut numbers: FxHashMap<u64, u32> = FxHashMap::default();
+    numbers.reserve(before.len().max(after.len()));
     let [a, b] = [before, after].map(|keys| -> Vec<Token> {
         let token = |&key: &u64| {
             let next = numbers.len() as u32;

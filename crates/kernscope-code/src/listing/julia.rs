@@ -47,7 +47,7 @@ pub fn wrote(text: &str) -> bool {
     const RUNTIME: [&str; 4] =
         ["@julia.get_pgcstack", "\"julia.fsig\"", "jl_global#", "CuDeviceArray"];
     let symbols = |prefix: &'static str| {
-        let starts = text.match_indices(prefix).map(|(at, _)| at);
+        let starts = memchr::memmem::find_iter(text.as_bytes(), prefix);
         let starts = starts.filter(|&at| !text[..at].ends_with(char::is_alphanumeric));
         // The limit keeps the search linear on a line with no breaks.
         starts.map(|at| {
@@ -60,10 +60,13 @@ pub fn wrote(text: &str) -> bool {
         // PTX numbers the parameters of every function.
         without_julia_counter(symbol).is_some_and(|name| !name.ends_with("_param"))
     };
-    let has_signs = lex::contains_any(text, &RUNTIME)
-        || symbols("ijl_").next().is_some()
-        || ["julia_", "japi1_", "japi3_"].into_iter().flat_map(symbols).any(is_numbered);
-    has_signs && !lex::contains_any(text, &BANNERS)
+    let has = |part: &&str| memchr::memmem::find(text.as_bytes(), part.as_bytes()).is_some();
+    let has_signs = || {
+        RUNTIME.iter().any(has)
+            || symbols("ijl_").next().is_some()
+            || ["julia_", "japi1_", "japi3_"].into_iter().flat_map(symbols).any(is_numbered)
+    };
+    !BANNERS.iter().any(has) && has_signs()
 }
 
 /// Whether `value` lies where Linux maps heaps and libraries.

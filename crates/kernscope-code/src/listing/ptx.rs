@@ -281,8 +281,9 @@ impl DeclaredNames {
     }
 
     fn class_of(&self, name: &str) -> Option<LocalClass> {
-        let family = name.trim_end_matches(|c: char| c.is_ascii_digit());
-        let member = || self.families.get(family).filter(|_| family.len() < name.len());
+        let digits = name.bytes().rev().take_while(u8::is_ascii_digit).count();
+        let family = &name[..name.len() - digits];
+        let member = || self.families.get(family).filter(|_| digits > 0);
         member().or_else(|| self.names.get(name)).copied()
     }
 }
@@ -298,24 +299,23 @@ fn mark_names(
     let is_code =
         |line: &&mut CodeLine| line.kind.is_compared() || line.kind == LineKind::Numbering;
     lines.iter_mut().filter(is_code).for_each(|line| scope.declare(line));
+    let mut found = Vec::new();
     for line in lines.iter_mut().filter(|line| line.kind.is_compared()) {
         let opcode = match line.kind {
             LineKind::Instruction => usize::from(line.text.starts_with('@')),
             _ => usize::MAX,
         };
-        line.mark_all(|text| {
-            let operands =
-                lex::words(text, Language::Ptx).enumerate().filter(|&(at, _)| at != opcode);
-            let role = |(_, word): (usize, lex::Lexeme)| {
-                // `%v.x` is a lane of the register `%v`.
-                let name = word.text.split('.').next().filter(|name| !name.is_empty())?;
-                let role = scope
-                    .class_of(name)
-                    .map(MarkRole::Local)
-                    .or(keys.contains(name).then_some(MarkRole::Symbol))?;
-                Some((word.start..word.start + name.len(), role))
-            };
-            operands.filter_map(role).collect()
-        });
+        for (at, word) in lex::words(&line.text, Language::Ptx).enumerate() {
+            // `%v.x` is a lane of the register `%v`.
+            let name = &word.text[..word.text.bytes().take_while(|&byte| byte != b'.').count()];
+            if at == opcode || name.is_empty() {
+                continue;
+            }
+            let local = scope.class_of(name).map(MarkRole::Local);
+            let role = local.or_else(|| keys.contains(name).then_some(MarkRole::Symbol));
+            found.extend(role.map(|role| (word.start..word.start + name.len(), role)));
+        }
+        line.marks.reserve_exact(found.len());
+        found.drain(..).for_each(|(range, role)| line.mark(range, role));
     }
 }

@@ -99,16 +99,20 @@ impl Cutter {
 
     /// Adds `text` with one spelling for all white space.
     fn append(&mut self, text: &str) {
-        for token in lex::tokens(text, crate::Language::Ptx) {
-            let is_space = token.kind == lex::TokenKind::Space;
-            let follows_gap = token.start == 0 || text[..token.start].ends_with([' ', '\t', ',']);
-            let hugs = matches!(token.text, "," | ";" | ")" | "}" | "]" | ":")
-                || self.pending.ends_with(['(', '{', '['])
-                || self.pending.is_empty();
-            if !is_space {
-                self.pending.extend((follows_gap && !hugs).then_some(' '));
-                self.pending.push_str(token.text);
+        self.pending.reserve(text.len());
+        let mut rest = text.trim_ascii_start();
+        while let Some(first) = rest.bytes().next() {
+            let length = match lex::find_unquoted(rest, |it| matches!(it[0], b' ' | b'\t' | b',')) {
+                Some(at) => at + usize::from(rest.as_bytes()[at] == b','),
+                None => rest.len(),
+            };
+            let hugs = matches!(first, b',' | b';' | b')' | b'}' | b']' | b':')
+                || matches!(self.pending.as_bytes(), [] | [.., b'(' | b'{' | b'[']);
+            if !hugs {
+                self.pending.push(' ');
             }
+            self.pending.push_str(&rest[..length]);
+            rest = rest[length..].trim_ascii_start();
         }
     }
 }

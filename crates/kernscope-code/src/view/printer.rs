@@ -138,10 +138,11 @@ impl<'a> Printer<'a> {
                 let is_numbered = |&at: &usize| {
                     lex::is_digits(name[at + "_param_".len()..].trim_end_matches('\''))
                 };
-                let parameter = name.rfind("_param_").filter(is_numbered);
-                let parameter = parameter.filter(|_| {
-                    self.language == Language::Ptx && !self.cleanup.keeps(Detail::ParameterNames)
-                });
+                let may_shorten = self.language == Language::Ptx
+                    && !name.starts_with('%')
+                    && !self.cleanup.keeps(Detail::ParameterNames);
+                let parameter =
+                    may_shorten.then(|| name.rfind("_param_").filter(is_numbered)).flatten();
                 let syntax = match class {
                     LocalClass::LABEL => Syntax::Label,
                     LocalClass::ADDRESS | LocalClass::COUNTER | LocalClass::DISTANCE => {
@@ -170,7 +171,8 @@ impl<'a> Printer<'a> {
     /// `word` with any mangled part demangled: `.text._Z1fv`, `"_Z1fv"`, `%_Z1fv.exit`.
     fn readable<'w>(&self, word: &'w str) -> Cow<'w, str> {
         const AROUND: [char; 5] = ['.', '"', '%', '@', '\''];
-        if word.len() < 5 || !word.contains(['_', '?']) || self.cleanup.keeps(Detail::Mangling) {
+        let has_sign = || word.bytes().any(|byte| matches!(byte, b'_' | b'?'));
+        if word.len() < 5 || !has_sign() || self.cleanup.keeps(Detail::Mangling) {
             return word.into();
         }
         if let Some(comdat) = word.strip_prefix('$').filter(|_| self.language == Language::Llvm) {

@@ -94,11 +94,14 @@ pub fn width(text: &ShownLine) -> usize {
 
 /// A `^` under each changed token, for where there is no colour to mark it with.
 pub fn carets(text: &ShownLine) -> String {
-    let under = |(part, span): (&str, ShownToken)| {
-        (if span.is_changed { "^" } else { " " })
-            .repeat(crate::render::text::width(&printable(part)))
-    };
-    text.spans().map(under).collect::<String>().trim_end().to_owned()
+    let mut carets = String::with_capacity(text.as_str().len());
+    for (part, span) in text.spans() {
+        let columns =
+            if is_plain(part) { part.len() } else { crate::render::text::width(&printable(part)) };
+        carets.extend(std::iter::repeat_n(if span.is_changed { '^' } else { ' ' }, columns));
+    }
+    carets.truncate(carets.trim_end().len());
+    carets
 }
 
 fn is_plain(text: &str) -> bool {
