@@ -4,9 +4,9 @@
 //!
 //! With no program it is GROMACS, on a box of water. Each run starts in an empty folder.
 //!
-//! Runs that follow each other on a shared host differ by more than the answer. So the plain run
-//! and the profiled one share one core at the same time, and their CPU times are compared, the
-//! supervisor's included. A second plain run beside them shows the noise that is left.
+//! Runs that follow each other on a shared host differ by more than the answer. So all of them share
+//! one core at the same time, and their CPU times are compared, with each tool's own process. A
+//! second plain run shows the noise that is left.
 
 #[expect(dead_code, reason = "only CPU time is wanted here")]
 mod measure;
@@ -20,6 +20,8 @@ use serde_json::Value;
 
 const KERNSCOPE: &str = env!("CARGO_BIN_EXE_kernscope");
 const ROUNDS: usize = 5;
+/// At the sampler's first rate.
+const PERF: &str = "perf record -q -e cpu-clock -F 250 --call-graph dwarf --";
 
 /// Makes `water.tpr`: 5,000 steps of 1,728 molecules, with PME.
 const WATER: &str = r#"
@@ -50,7 +52,7 @@ fn launches(profile: &str) -> u64 {
     report["kernels"].as_array().unwrap().iter().filter_map(|row| row["calls"].as_u64()).sum()
 }
 
-fn median_and_range(rounds: &[[f64; 3]], side: usize) -> String {
+fn median_and_range(rounds: &[[f64; 5]], side: usize) -> String {
     let mut percents: Vec<f64> = rounds.iter().map(|it| 100.0 * (it[side] / it[0] - 1.0)).collect();
     percents.sort_by(f64::total_cmp);
     format!("{:+.2}% ({:+.2} … {:+.2})", percents[ROUNDS / 2], percents[0], percents[ROUNDS - 1])
@@ -62,19 +64,27 @@ fn main() {
     let words = if given.is_empty() { gromacs(scratch.path()) } else { given };
     let plain: Vec<&str> = words.iter().map(String::as_str).collect();
     let profile = scratch.path().join("profile.ksp").display().to_string();
-    let profiled = [&[KERNSCOPE, "run", "-o", &profile, "--"], &plain[..]].concat();
-
+    let tools: [(&str, Vec<&str>); 5] = [
+        ("plain", vec![]),
+        ("run", vec![KERNSCOPE, "run", "-o", &profile, "--"]),
+        ("run --no-sampling", vec![KERNSCOPE, "run", "--no-sampling", "--"]),
+        ("perf record", PERF.split(' ').collect()),
+        ("plain again", vec![]),
+    ];
+    let commands = tools.each_ref().map(|(_, tool)| [&tool[..], &plain].concat());
     let round = |_| {
+        let _ = std::fs::remove_file(&profile);
         thread::scope(|scope| {
-            let runs = [&plain, &profiled, &plain].map(|it| scope.spawn(|| cpu_seconds(it)));
+            let runs = commands.each_ref().map(|words| scope.spawn(|| cpu_seconds(words)));
             runs.map(|run| run.join().unwrap())
         })
     };
-    let rounds: Vec<[f64; 3]> = (0..ROUNDS).map(round).collect();
+    let rounds: Vec<[f64; 5]> = (0..ROUNDS).map(round).collect();
     let seconds = rounds.iter().map(|round| round[0]).sum::<f64>() / ROUNDS as f64;
     let launches = launches(&profile);
     assert!(launches > 0, "nothing was recorded");
     println!("{}: {seconds:.1} CPU seconds, {launches} launches", plain[0]);
-    println!("under run:   {}", median_and_range(&rounds, 1));
-    println!("plain again: {}", median_and_range(&rounds, 2));
+    for (side, (name, _)) in tools.iter().enumerate().skip(1) {
+        println!("{name:18} {}", median_and_range(&rounds, side));
+    }
 }
