@@ -6,7 +6,7 @@ use std::fs;
 use std::path::Path;
 
 use kernscope_code::excerpt::Excerpter;
-use kernscope_profile::code::{CODE_EXTENSION, Code, KeptModule};
+use kernscope_profile::code::{CODE_EXTENSION, Code, CodeList, KeptModule};
 use kernscope_profile::named::Clock;
 use kernscope_profile::{Kind, Node, Profile, Runtime};
 use kernscope_site::debuginfo::Symbolizer;
@@ -29,12 +29,15 @@ pub fn keep(profile: &mut Profile, folder: &Path, symbolizer: &mut Symbolizer) {
 }
 
 fn keep_modules(profile: &mut Profile, kernels: &[usize], folder: &Path) {
-    let unplaced =
-        profile.nodes.iter().flat_map(|node| &node.code).filter(|code| code.module.is_empty());
+    let unplaced = profile
+        .nodes
+        .iter()
+        .flat_map(|node| node.code.iter())
+        .filter(|code| code.module.is_empty());
     let homes = homes(folder, unplaced.map(|code| code.symbol.clone()).collect());
     let mut room = MOST_DEVICE_BYTES;
     for &at in kernels {
-        for code in std::mem::take(&mut profile.nodes[at].code) {
+        for code in std::mem::take(&mut profile.nodes[at].code).iter() {
             let modules = match code.module.is_empty() {
                 true => homes.get(&code.symbol).cloned().unwrap_or_default(),
                 false => vec![code.module.clone()],
@@ -47,7 +50,7 @@ fn keep_modules(profile: &mut Profile, kernels: &[usize], folder: &Path) {
                     room = left;
                     profile.code.insert(module.clone(), KeptModule(bytes));
                 }
-                profile.nodes[at].add_code(Code { module, ..code.clone() });
+                profile.nodes[at].add_code(&CodeList::from_iter([Code { module, ..code.clone() }]));
             }
         }
     }
@@ -75,7 +78,7 @@ fn homes(folder: &Path, symbols: HashSet<String>) -> BTreeMap<String, Vec<String
 fn keep_functions(profile: &mut Profile, kernels: &[usize], symbolizer: &mut Symbolizer) {
     let rules = Rules::new(&profile.patterns).unwrap_or_default();
     let mut excerpters: HashMap<String, Option<Excerpter>> = HashMap::new();
-    let mut made: HashMap<(String, u64), Option<Code>> = HashMap::new();
+    let mut made: HashMap<(String, u64), Option<CodeList>> = HashMap::new();
     let mut kept_bytes = 0;
     let mut addresses = HashMap::new();
     for &at in kernels {
@@ -92,15 +95,15 @@ fn keep_functions(profile: &mut Profile, kernels: &[usize], symbolizer: &mut Sym
             let listing = KeptModule(excerpt.listing.into_bytes());
             let module = listing.key();
             profile.code.insert(module.clone(), listing);
-            Some(Code {
+            Some(CodeList::from_iter([Code {
                 module,
                 symbol: excerpt.symbol,
                 built_with: excerpter.image().producer_at(function.start),
                 fingerprint: Some(format!("{:016x}", excerpt.fingerprint)),
                 is_partial: excerpt.is_partial,
-            })
+            }]))
         });
-        code.iter().for_each(|code| profile.nodes[at].add_code(code.clone()));
+        code.iter().for_each(|code| profile.nodes[at].add_code(code));
     }
 }
 

@@ -43,7 +43,7 @@ impl Builder {
         if let Some(&index) = self.nodes.get(&node.identity) {
             let known = &mut self.profile.nodes[index as usize];
             known.measured.merge(&node.measured);
-            node.code.into_iter().for_each(|code| known.add_code(code));
+            known.add_code(&node.code);
             return index;
         }
         let index = self.profile.nodes.len() as u32;

@@ -71,7 +71,7 @@ fn fingerprints(profile: &Profile) -> Vec<u64> {
         let stack = identity.stack.iter().flat_map(|&stack| &profile.stacks[stack as usize]);
         let stack: Vec<u64> = stack.map(|&frame| frames[frame as usize]).collect();
         let own = Identity { parent: None, stack: None, ..identity.clone() };
-        nodes.push(fingerprint((parent, stack, own, code)));
+        nodes.push(fingerprint((parent, stack, own, &code[..])));
     }
     nodes
 }

@@ -119,9 +119,9 @@ fn read_trace(mut input: impl BufRead, mut kept: Option<&mut Trace>) -> Result<(
 }
 
 fn read_json(input: impl BufRead) -> Result<Profile, ReadError> {
-    /// Text in memory parses faster than a stream does, and most profiles are smaller than this.
-    const MOST_HELD: u64 = 4 << 20;
-    let (mut stream, mut start) = (GzDecoder::new(input), Vec::with_capacity(MOST_HELD as usize));
+    /// Text in memory parses faster than a stream does, and is smaller than what is made of it.
+    const MOST_HELD: u64 = 128 << 20;
+    let (mut stream, mut start) = (GzDecoder::new(input), Vec::with_capacity(4 << 20));
     // Either way the stream is read to its end, which is where the checksum is tested.
     let parsed = match (&mut stream).take(MOST_HELD).read_to_end(&mut start)? as u64 {
         MOST_HELD => serde_json::from_reader(BufReader::new(start.chain(stream))),

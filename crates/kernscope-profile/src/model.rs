@@ -8,7 +8,7 @@ use kernscope_site::{Frame, Patterns};
 use serde::{Deserialize, Serialize};
 
 use crate::activity::{DeviceActivity, RunSelection};
-use crate::code::{Code, KeptModule};
+use crate::code::{CodeList, KeptModule};
 use crate::function_calls::FunctionCalls;
 use crate::holdings::Holdings;
 use crate::measured::{Measured, StoredNode};
@@ -326,9 +326,9 @@ pub struct Node {
     /// Its figures.
     #[serde(flatten)]
     pub measured: Measured,
-    /// A kernel's code. It has several if one name stood for several builds.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub code: Vec<Code>,
+    /// A kernel's code.
+    #[serde(skip_serializing_if = "CodeList::is_empty")]
+    pub code: CodeList,
 }
 
 impl From<StoredNode<Identity>> for Node {
@@ -341,7 +341,7 @@ impl From<StoredNode<Identity>> for Node {
 impl Node {
     /// A node with no code.
     pub fn new(identity: Identity, measured: Measured) -> Node {
-        Node { identity, measured, code: Vec::new() }
+        Node { identity, measured, code: CodeList::default() }
     }
 
     /// The operation of a subkernel that a report has made of a launch site.
@@ -354,10 +354,8 @@ impl Node {
     }
 
     /// Notes that it ran this code.
-    pub fn add_code(&mut self, code: Code) {
-        if !self.code.contains(&code) {
-            self.code.push(code);
-        }
+    pub fn add_code(&mut self, code: &CodeList) {
+        self.code.merge(code, usize::MAX);
     }
 }
 

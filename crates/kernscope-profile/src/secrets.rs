@@ -3,10 +3,10 @@
 //! `run` does so before it saves. Whatever is opened gets the same, since an older kernscope or
 //! another tool may have written it.
 
-use std::collections::HashMap;
-
 use kernscope_env::secrets;
+use rustc_hash::FxHashMap;
 
+use crate::code::Code;
 use crate::model::Profile;
 
 impl Profile {
@@ -21,10 +21,18 @@ impl Profile {
             *text = Vec::from_iter(secrets::in_source(&lines)).join("\n");
         }
         // Thousands of kernels share a few compilers' lines.
-        let mut shown: HashMap<String, String> = HashMap::new();
-        let codes = self.nodes.iter_mut().flat_map(|node| &mut node.code);
-        for flags in codes.filter_map(|code| code.built_with.as_mut()) {
-            *flags = shown.entry(flags.clone()).or_insert_with(|| secrets::in_text(flags)).clone();
+        let mut shown: FxHashMap<String, String> = FxHashMap::default();
+        for node in &mut self.nodes {
+            for flags in node.code.iter().filter_map(|code| code.built_with.as_ref()) {
+                if !shown.contains_key(flags) {
+                    shown.insert(flags.clone(), secrets::in_text(flags));
+                }
+            }
+            let to_show = |code: &Code| code.built_with.as_ref().map(|flags| &shown[flags]);
+            if node.code.iter().any(|code| to_show(code) != code.built_with.as_ref()) {
+                let hide = |code| Code { built_with: to_show(code).cloned(), ..code.clone() };
+                node.code = node.code.iter().map(hide).collect();
+            }
         }
         self.repeats.iter_mut().for_each(Profile::hide_secrets);
     }

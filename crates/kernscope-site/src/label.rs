@@ -10,8 +10,8 @@ impl Site {
 }
 
 fn from_colons(label: &str) -> Option<Site> {
-    let (file, rest) = label.split_once("::")?;
-    let (line, function) = rest.split_once("::")?;
+    let (file, rest) = split_at_colons(label)?;
+    let (line, function) = split_at_colons(rest)?;
     // `nsys stats` can put a range's label before a kernel's name, with a slash between.
     let function = function
         .split_once('/')
@@ -24,10 +24,16 @@ fn from_colons(label: &str) -> Option<Site> {
     is_file.then(|| site(file.to_owned(), line, function))?
 }
 
+/// Every node's label comes here, and setting up `split_once` takes longer than this search.
+fn split_at_colons(text: &str) -> Option<(&str, &str)> {
+    let at = text.as_bytes().windows(2).position(|pair| pair == b"::")?;
+    Some((&text[..at], &text[at + 2..]))
+}
+
 /// An identifier has `_` for every other character, so only the extension comes back for sure.
 fn from_identifier(label: &str) -> Option<Site> {
     // Profilers show a kernel with its parameters.
-    let identifier = label.split('(').next()?;
+    let identifier = label.split('(').next().filter(|it| it.contains("_FILE_"))?;
     let (function, rest) = identifier.split_once("_FILE_")?;
     let (path, line) = rest.rsplit_once("_L")?;
     let (stem, extension) = path.rsplit_once('_').unwrap_or((path, ""));

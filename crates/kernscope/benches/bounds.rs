@@ -79,6 +79,16 @@ impl Bench {
         self.check_launches(count);
     }
 
+    fn comparison(&self, times: usize) {
+        let count = 10_000 * times;
+        for side in ["before", "p"] {
+            let words = format!("run --no-report -o {side}.ksp ./load kernels {count}");
+            assert!(self.command(&self.kernscope, &words).output().unwrap().status.success());
+        }
+        self.row("compare, rows", count, "compare before.ksp p.ksp", 0);
+        self.check_launches(10 * count);
+    }
+
     fn processes(&self, times: usize) {
         let count = 18_000 * times;
         let script = format!("./load processes {count}; du -sm $KERNSCOPE_RECORDING | cut -f1");
@@ -187,9 +197,10 @@ impl Bench {
 
 type Load = fn(&Bench, usize);
 
-const LOADS: [(&str, Load); 7] = [
+const LOADS: [(&str, Load); 8] = [
     ("trace", Bench::trace),
     ("labels", Bench::labels),
+    ("comparison", Bench::comparison),
     ("processes", Bench::processes),
     ("debug-info", Bench::debug_info),
     ("shared-callees", Bench::shared_callees),

@@ -1,11 +1,12 @@
 //! Says which measures of two sides are the same thing: by site first, and then by name.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use kernscope_profile::Kind;
 use kernscope_profile::stats::sum;
 use kernscope_site::Site;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::align::{self, Launched};
 use super::cropped;
@@ -162,7 +163,7 @@ impl<'a> MatchSearch<'a> {
             position,
             names,
             fingerprints: each()
-                .flat_map(|it| &it.code)
+                .flat_map(|it| it.code.iter())
                 .filter_map(|it| it.fingerprint.as_deref())
                 .collect(),
             shapes: each().flat_map(|it| &it.shapes).copied().collect(),
@@ -178,7 +179,7 @@ impl<'a> MatchSearch<'a> {
         side: usize,
         members: &[usize],
     ) -> (Vec<FunctionKey<'a>>, Vec<Vec<Launched<'a>>>) {
-        let mut sites: HashMap<Site, Vec<usize>> = HashMap::new();
+        let mut sites: FxHashMap<Site, Vec<usize>> = FxHashMap::default();
         for &at in members {
             sites
                 .entry(Site { body: None, ..self.measures[side][at].site.clone() })
@@ -191,7 +192,7 @@ impl<'a> MatchSearch<'a> {
             let position = site.line.map(u64::from).or(site.offset).unwrap_or(0);
             functions
                 .entry(FunctionKey::of(site))
-                .or_default()
+                .or_insert_with(|| Vec::with_capacity(1))
                 .push(self.stop(side, members, position));
         }
         // One line may call several of a library's functions.

@@ -1,6 +1,6 @@
 //! One side's figures for each kernel or place in the tree, run by run.
 
-use kernscope_profile::code::Code;
+use kernscope_profile::code::CodeList;
 use kernscope_profile::named::{Branch, Clock, Named};
 use kernscope_profile::stats::{either, sum};
 use kernscope_profile::{Kind, Profile, Runtime, Shape, Stats};
@@ -9,6 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// It takes this many launches to tell a stall.
 const FEWEST_LAUNCHES: u64 = 3;
+/// How many of a kernel's shapes are kept, and how many builds of it.
+const MOST_VARIANTS: usize = 64;
 
 /// A kernel, call or region in all the runs of one side.
 #[derive(Debug, Clone)]
@@ -32,7 +34,7 @@ pub struct Measure {
     /// Some of the ways in which it was launched.
     pub shapes: Vec<Shape>,
     /// Its code, where the profile keeps that.
-    pub code: Vec<Code>,
+    pub code: CodeList,
     /// Its nodes, each as the index of a run and of a node in that. A place in the tree has only its first.
     pub nodes: Vec<(usize, usize)>,
     /// Whether it is all the kernels of a function.
@@ -124,8 +126,8 @@ impl Measure {
             clock,
             samples: vec![Sample::NONE; runs],
             shapes: Vec::new(),
-            code: Vec::new(),
-            nodes: Vec::new(),
+            code: CodeList::default(),
+            nodes: Vec::with_capacity(runs),
             is_anonymous: false,
             is_function_sum: false,
             is_outermost: true,
@@ -274,8 +276,8 @@ impl Measure {
             whole.parts += part.parts;
             whole.figures.append(&mut part.figures);
             whole.samples.iter_mut().zip(part.samples).for_each(|(ours, theirs)| ours.add(theirs));
-            extend_once(&mut whole.shapes, &part.shapes);
-            extend_once(&mut whole.code, &part.code);
+            add_shapes(&mut whole.shapes, &part.shapes);
+            whole.code.merge(&part.code, MOST_VARIANTS);
             whole.nodes.append(&mut part.nodes);
             whole.children.append(&mut part.children);
             whole
@@ -287,11 +289,10 @@ fn has_parts(profile: &Profile) -> bool {
     profile.rank_count() > 1 || !profile.workers.shares.is_empty()
 }
 
-fn extend_once<T: Clone + PartialEq>(list: &mut Vec<T>, more: &[T]) {
-    const MOST: usize = 64;
-    for item in more {
-        if list.len() < MOST && !list.contains(item) {
-            list.push(item.clone());
+fn add_shapes(shapes: &mut Vec<Shape>, more: &[Shape]) {
+    for shape in more {
+        if shapes.len() < MOST_VARIANTS && !shapes.contains(shape) {
+            shapes.push(*shape);
         }
     }
 }
@@ -319,8 +320,8 @@ pub(super) fn flat(runs: &[Named], kinds: &[Kind]) -> Vec<Measure> {
                 ..Sample::NONE
             });
             measure.count_in(runs, run, &[index], &[ComparedFigure::Calls, time_on(clock)]);
-            extend_once(&mut measure.shapes, &node.measured.shapes);
-            extend_once(&mut measure.code, &node.code);
+            add_shapes(&mut measure.shapes, &node.measured.shapes);
+            measure.code.merge(&node.code, MOST_VARIANTS);
             measure.nodes.push((run, index));
         }
     }
@@ -398,8 +399,8 @@ fn level(runs: &[Named], siblings: Vec<(usize, &Branch)>, is_top: bool) -> Vec<M
                     &[ComparedFigure::DeviceTime],
                 );
             }
-            extend_once(&mut measure.shapes, &node.measured.shapes);
-            extend_once(&mut measure.code, &node.code);
+            add_shapes(&mut measure.shapes, &node.measured.shapes);
+            measure.code.merge(&node.code, MOST_VARIANTS);
             measure.nodes.push((run, branch.node));
         }
         let children =

@@ -83,7 +83,7 @@ pub(super) fn mark_regrouped(kernels: &mut [ComparedRow], sums: &[FunctionSum]) 
 
 fn has_same_code_and_launches(row: &ComparedRow) -> bool {
     let [before, after] = [&row.before, &row.after].map(|side| {
-        let code = side.iter().flat_map(|it| &it.code);
+        let code = side.iter().flat_map(|it| it.code.iter());
         code.filter_map(|it| it.fingerprint.as_deref()).collect::<Vec<_>>()
     });
     !before.is_empty() && before == after && row.launches().is_some_and(|it| it.is_eq())

@@ -48,7 +48,7 @@ impl<'a> Shelf<'a> {
                 .ok_or("the binary has no kernel of this name".into());
         }
         let mut functions = Vec::new();
-        for code in &kernel.code {
+        for code in kernel.code.iter() {
             let program = self.program(&code.module)?;
             let found = program.functions().into_iter().filter(|it| it.symbol() == code.symbol);
             functions.extend(most_compiled(found.collect()));
@@ -146,7 +146,7 @@ impl CodeChange {
         }
         let is_kept = shelves.iter().all(|shelf| shelf.given.is_none());
         let is_partial =
-            is_kept && sides.iter().flat_map(|side| &side.code).any(|code| code.is_partial);
+            is_kept && sides.iter().flat_map(|side| side.code.iter()).any(|code| code.is_partial);
         let [old, new] = sides
             .map(|side| side.code.iter().map(|it| (&it.module, &it.symbol)).collect::<Vec<_>>());
         let has_same_bytes =

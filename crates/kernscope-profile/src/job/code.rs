@@ -46,7 +46,7 @@ pub fn store(folder: &Path, job: &str, profile: &Profile) -> io::Result<()> {
 
 /// Gives `profile` the modules that its nodes name. A rank may name one that was too large to keep.
 pub(crate) fn load(folder: &Path, job: &str, profile: &mut Profile) {
-    let named = profile.nodes.iter().flat_map(|node| &node.code);
+    let named = profile.nodes.iter().flat_map(|node| node.code.iter());
     for key in BTreeSet::from_iter(named.map(|code| &code.module)) {
         let Some(path) = path(folder, job, key).filter(|path| path.is_file()) else { continue };
         let mut bytes = Vec::new();

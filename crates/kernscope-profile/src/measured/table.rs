@@ -14,12 +14,12 @@ macro_rules! metrics {
         pub(crate) struct StoredNode<Identity: Default> {
             #[serde(flatten)]
             identity: Identity,
-            code: Vec<crate::code::Code>,
+            code: crate::code::CodeList,
             $($name: $type,)*
         }
 
         impl<Identity: Default> StoredNode<Identity> {
-            pub(crate) fn into_parts(self) -> (Identity, Measured, Vec<crate::code::Code>) {
+            pub(crate) fn into_parts(self) -> (Identity, Measured, crate::code::CodeList) {
                 (self.identity, Measured { $($name: self.$name),* }, self.code)
             }
         }

@@ -27,6 +27,14 @@ static void steps(long count) {
   }
 }
 
+static void kernels(long count) {
+  for (long at = 0; at < 10 * count; at++) {
+    char name[64];
+    sprintf(name, "part%ld.cpp::%ld::Flux", at % count / 100, 10 + at % count % 100);
+    KERNEL(name);
+  }
+}
+
 static void processes(long count) {
   for (long at = 0; at < count; at++) {
     if (!fork()) launch(), _exit(0);
@@ -100,6 +108,7 @@ int main(int argc, char **argv) {
   long count = atol(argv[2]);
   if (!strcmp(argv[1], "launches")) while (count--) launch();
   else if (!strcmp(argv[1], "labels")) steps(count);
+  else if (!strcmp(argv[1], "kernels")) kernels(count);
   else if (!strcmp(argv[1], "processes")) processes(count);
   else if (!strcmp(argv[1], "hidden")) hidden(count);
   else if (!strcmp(argv[1], "starved")) starved(count);
