@@ -43,9 +43,15 @@ pub use watcher::Watcher;
 /// The processor time between two samples. Timers are checked only at the kernel's ticks, which
 /// come 100 to 1,000 times a second.
 const PERIOD_NS: u64 = 4_000_000;
-/// A thread that has this many samples is known well enough to halve what further ones cost.
-const EARLY_SAMPLES: u32 = 1000;
-const LATE_PERIOD_NS: u64 = 2 * PERIOD_NS;
+/// With so many more samples, a thread is known well enough to halve what further ones cost.
+const SAMPLES_OF_A_PERIOD: u32 = 1000;
+const LONGEST_PERIOD_NS: u64 = 4 * PERIOD_NS;
+
+/// The time between the samples of a thread that has had so many.
+fn period_after(samples: u32) -> u64 {
+    let doublings = (samples / SAMPLES_OF_A_PERIOD).min((LONGEST_PERIOD_NS / PERIOD_NS).ilog2());
+    PERIOD_NS << doublings
+}
 
 /// See [`crate::hooks::start_sampling`].
 pub(crate) fn start(is_sanitized: impl FnOnce() -> bool, prepare_for_forks: fn()) -> bool {

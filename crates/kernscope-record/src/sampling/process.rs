@@ -28,9 +28,9 @@ pub(super) struct SampledProcess {
     pub code: RwLock<&'static mut CodeMap>,
     /// How many frames all its trees have.
     pub frames: AtomicUsize,
-    /// The lead thread's latest sample, and when that was taken.
+    /// The lead thread's latest sample, and for how long that holds.
     lead_frame: AtomicPtr<SampledFrame>,
-    lead_sampled_ns: AtomicU64,
+    lead_known_until_ns: AtomicU64,
     /// When another thread last looked whether the lead sleeps.
     lead_looked_ns: AtomicU64,
 }
@@ -42,29 +42,29 @@ static LACKS_THREADS: AtomicBool = AtomicBool::new(false);
 
 impl SampledProcess {
     pub fn new(recording: LiveRecording) -> Option<SampledProcess> {
-        let (frames, lead_frame, lead_sampled_ns, lead_looked_ns) = Default::default();
+        let (frames, lead_frame, lead_known_until_ns, lead_looked_ns) = Default::default();
         let code = RwLock::new(system::zeroed()?);
         Some(SampledProcess {
             recording,
             code,
             frames,
             lead_frame,
-            lead_sampled_ns,
+            lead_known_until_ns,
             lead_looked_ns,
         })
     }
 
-    pub fn note_lead_at(&self, frame: FrameRef, now_ns: u64) {
+    /// The lead thread is taken to stay there for a few of its periods.
+    pub fn note_lead_at(&self, frame: FrameRef, now_ns: u64, period_ns: u64) {
         self.lead_frame.store(frame.as_ptr(), Release);
-        self.lead_sampled_ns.store(now_ns, Relaxed);
+        self.lead_known_until_ns.store(now_ns + 3 * period_ns, Relaxed);
     }
 
     /// Where the lead thread is, if that has been seen lately.
     pub fn lead_frame(&self, now_ns: u64) -> Option<FrameRef> {
-        let age_ns = now_ns.saturating_sub(self.lead_sampled_ns.load(Relaxed));
+        let is_recent = now_ns <= self.lead_known_until_ns.load(Relaxed);
         // SAFETY: only frames are stored there.
-        unsafe { FrameRef::from_ptr(self.lead_frame.load(Acquire)) }
-            .filter(|_| age_ns <= 3 * PERIOD_NS)
+        unsafe { FrameRef::from_ptr(self.lead_frame.load(Acquire)) }.filter(|_| is_recent)
     }
 
     /// Whether the caller should look at the lead thread. One look serves all threads of a tick.

@@ -6,8 +6,10 @@ use gimli::{BaseAddresses, EhFrame, EhFrameOffset, NativeEndian, UnwindSection};
 use super::code_map::{CodeMap, Mapping};
 use crate::peek::Peek;
 use crate::stack::step::{UnwindRow, UnwindStep};
+use crate::system;
 
-const CACHED: usize = 256;
+const CACHED_CALLS: usize = 256;
+const CACHED_INNERMOST: usize = 16;
 /// Room for the largest entry that is read.
 const LARGEST_ENTRY: usize = 32 << 10;
 
@@ -29,40 +31,84 @@ pub(super) struct EntryBuffer([u8; LARGEST_ENTRY]);
 pub(super) struct RuleCache {
     /// The reading of the code map that the facts are from.
     reading: u64,
-    known: &'static mut [CodeFacts],
+    /// By return address.
+    calls: &'static mut [CodeFacts],
+    /// A thread is found all over its hot functions, which would crowd the calls out of their table.
+    innermost: &'static mut [CodeFacts],
+    oldest_innermost: usize,
     buffer: &'static mut EntryBuffer,
 }
 
 impl RuleCache {
     pub fn new() -> Option<RuleCache> {
-        let known = crate::system::leak_slice(CACHED)?;
-        Some(RuleCache { reading: 0, known, buffer: crate::system::zeroed()? })
+        Some(RuleCache {
+            reading: 0,
+            calls: system::leak_slice(CACHED_CALLS)?,
+            innermost: system::leak_slice(CACHED_INNERMOST)?,
+            oldest_innermost: 0,
+            buffer: system::zeroed()?,
+        })
     }
 
     pub fn forget(&mut self) {
-        self.known.fill(CodeFacts::default());
+        self.calls.fill(CodeFacts::default());
+        self.innermost.fill(CodeFacts::default());
     }
 
-    /// `None` if there is no code at `address`.
-    pub fn at(&mut self, map: &CodeMap, memory: &impl Peek, address: usize) -> Option<CodeFacts> {
+    fn follow(&mut self, map: &CodeMap) {
         if std::mem::replace(&mut self.reading, map.readings) != map.readings {
             self.forget();
         }
-        let slot = &mut self.known[(address >> 6 ^ address >> 14) % CACHED];
-        if !(slot.first..slot.end).contains(&address) {
-            let mapping = *map.find(address)?;
-            let unknown =
-                CodeFacts { first: address, end: address + 1, mapping, ..Default::default() };
-            let entry = find_entry(memory, mapping.frame_index, address);
-            *slot = match entry.and_then(|it| read_row(memory, it, address, &mut self.buffer.0)) {
-                Some((function, UnwindRow { addresses, step, is_outermost })) => {
-                    let (first, end) = (addresses.start, addresses.end);
-                    CodeFacts { first, end, mapping, function, step, is_outermost }
-                }
-                None => unknown,
-            };
+    }
+
+    /// For a call. `None` if there is no code at `address`.
+    pub fn at(&mut self, map: &CodeMap, memory: &impl Peek, address: usize) -> Option<CodeFacts> {
+        self.follow(map);
+        let slot = &mut self.calls[(address >> 6 ^ address >> 14) % CACHED_CALLS];
+        if !slot.covers(address) {
+            *slot = CodeFacts::read(map, memory, address, self.buffer)?;
         }
         Some(*slot)
+    }
+
+    /// The same for the instruction that a thread was stopped at.
+    pub fn at_innermost(
+        &mut self,
+        map: &CodeMap,
+        memory: &impl Peek,
+        address: usize,
+    ) -> Option<CodeFacts> {
+        self.follow(map);
+        if let Some(&known) = self.innermost.iter().find(|it| it.covers(address)) {
+            return Some(known);
+        }
+        let facts = CodeFacts::read(map, memory, address, self.buffer)?;
+        self.innermost[self.oldest_innermost] = facts;
+        self.oldest_innermost = (self.oldest_innermost + 1) % CACHED_INNERMOST;
+        Some(facts)
+    }
+}
+
+impl CodeFacts {
+    fn covers(&self, address: usize) -> bool {
+        (self.first..self.end).contains(&address)
+    }
+
+    fn read(
+        map: &CodeMap,
+        memory: &impl Peek,
+        address: usize,
+        buffer: &mut EntryBuffer,
+    ) -> Option<CodeFacts> {
+        let mapping = *map.find(address)?;
+        let entry = find_entry(memory, mapping.frame_index, address);
+        Some(match entry.and_then(|it| read_row(memory, it, address, &mut buffer.0)) {
+            Some((function, UnwindRow { addresses, step, is_outermost })) => {
+                let (first, end) = (addresses.start, addresses.end);
+                CodeFacts { first, end, mapping, function, step, is_outermost }
+            }
+            None => CodeFacts { first: address, end: address + 1, mapping, ..Default::default() },
+        })
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::process::SETTINGS;
-use super::{EARLY_SAMPLES, LATE_PERIOD_NS, PERIOD_NS};
+use super::{PERIOD_NS, period_after};
 use crate::clock::monotonic_ns;
 use crate::guest::KeptErrno;
 use crate::shield::shielded;
@@ -112,15 +112,15 @@ impl CpuTimer {
         timer.set(first_ns.clamp(1, PERIOD_NS), PERIOD_NS).map(|()| timer)
     }
 
-    /// Puts off the next sample, after one that began at these two times and was the last early one,
+    /// Puts off the next sample, after one that began at these two times and was the last of its period,
     /// or was so slow that the program might never get its turn.
     fn pace(&self, samples: u32, start_ns: u64, start_cpu_ns: u64) {
         const SLOW_NS: u64 = PERIOD_NS / 2;
-        let period_ns = if samples < EARLY_SAMPLES { PERIOD_NS } else { LATE_PERIOD_NS };
+        let period_ns = period_after(samples);
         let may_be_slow = monotonic_ns() - start_ns > SLOW_NS;
         let cost_ns =
             if may_be_slow { system::thread_cpu_ns().saturating_sub(start_cpu_ns) } else { 0 };
-        if cost_ns > SLOW_NS || samples == EARLY_SAMPLES {
+        if cost_ns > SLOW_NS || period_ns != period_after(samples - 1) {
             self.set(period_ns.max(4 * cost_ns), period_ns);
         }
     }

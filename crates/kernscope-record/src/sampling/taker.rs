@@ -290,7 +290,7 @@ impl Taker {
         self.find_levels(&lead, position)?;
         // What has been read is of one moment, unless the thread has moved on.
         (state.position()? == position).then_some(())?;
-        process.note_lead_at(self.frame_under(lead.root(), process)?, now_ns);
+        process.note_lead_at(self.frame_under(lead.root(), process)?, now_ns, super::PERIOD_NS);
         Some(())
     }
 }

@@ -13,9 +13,13 @@ use crate::writer::RecordWriter;
 const MANY_FRAMES: usize = 200_000;
 /// 32 MB.
 const MOST_FRAMES: usize = 2 * MANY_FRAMES;
+const REMEMBERED_FRAMES: usize = 32;
 
 pub(super) struct SampleTree {
     top: FrameRef,
+    /// The outer part of the last path. Most of it comes again, and following the tree's links
+    /// would miss the processor's cache at each step.
+    last_path: [Option<(Place, FrameRef)>; REMEMBERED_FRAMES],
     pub writer: RecordWriter,
 }
 
@@ -24,7 +28,7 @@ impl SampleTree {
         let top = SampledFrame { id: process.recording.new_id(), ..Zeroable::zeroed() };
         let mut writer = RecordWriter::default();
         let top = FrameRef(writer.try_write(&process.recording, top, &[])?);
-        Some(SampleTree { top, writer })
+        Some(SampleTree { top, last_path: [None; _], writer })
     }
 
     /// The frame at the end of `path`, which goes from the root inwards. If there is no room for
@@ -40,7 +44,16 @@ impl SampleTree {
             _ => 0,
         };
         let mut frame = None;
-        for place in path {
+        for (depth, place) in path.into_iter().enumerate() {
+            let remembered = self.last_path.get_mut(depth..).unwrap_or_default();
+            match remembered.first() {
+                Some(&Some((known, callee))) if known == place => {
+                    frame = Some(callee);
+                    continue;
+                }
+                Some(Some(_)) => remembered.fill(None),
+                _ => {}
+            }
             let caller = frame.unwrap_or(self.top);
             let callee = caller.find(place).ok().or_else(|| {
                 room = if frame.is_some() { room.checked_sub(1)? } else { room };
@@ -49,6 +62,9 @@ impl SampleTree {
             if callee.is_none() {
                 process.recording.raise(format::TOO_MANY_STACKS);
                 break;
+            }
+            if let Some(slot) = self.last_path.get_mut(depth) {
+                *slot = callee.map(|callee| (place, callee));
             }
             frame = callee;
         }

@@ -90,7 +90,9 @@ impl<Memory: Peek> Unwinder<'_, Memory> {
     ) -> bool {
         let position =
             FramePosition { link_at: start.link_at, ..FramePosition::new(start.sp, start.fp_at) };
-        let Some(mut frame) = self.frame(start.address, position) else { return true };
+        let code = self.rules.at_innermost(self.map, self.memory, start.address.wrapping_sub(1));
+        let Some(code) = code else { return true };
+        let mut frame = NativeFrame { address: start.address, code, position };
         let mut searches = 0..MOST_SEARCHES;
         for _ in 0..MOST_STEPS {
             visit(&frame);

@@ -7,7 +7,7 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{LATE_PERIOD_NS, PERIOD_NS};
+use super::{LONGEST_PERIOD_NS, PERIOD_NS};
 use crate::arch::KernelEntry;
 use crate::format::SampleCounts;
 use crate::recording::LiveRecording;
@@ -98,7 +98,7 @@ impl UsageMeter {
         let fault_ns = match entry {
             // A long call puts the signal off, so it fills the time since the last sample.
             Some(KernelEntry::SystemCall) => {
-                let faults = if used_ns > 2 * LATE_PERIOD_NS { new_faults } else { 0 };
+                let faults = if used_ns > 2 * LONGEST_PERIOD_NS { new_faults } else { 0 };
                 self.unplaced.0 -= faults;
                 return SampleCounts { system_ns: used_ns, faults, ..SampleCounts::default() };
             }
