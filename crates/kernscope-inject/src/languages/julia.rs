@@ -250,9 +250,7 @@ impl JuliaFrames {
                 .filter(|it| it.is_native == 0 && !it.file.is_null() && !it.function.is_null());
             let mut frames: Vec<ScriptFrame> =
                 named.map(|it| frame(bytes(it.function), bytes(it.file), it.line)).collect();
-            if self.locate.is_none() {
-                forget_macros_line(&mut frames);
-            }
+            forget_macros_line(&mut frames);
             entries
                 .iter()
                 .flat_map(|it| [it.function, it.file])
@@ -263,8 +261,8 @@ impl JuliaFrames {
     }
 }
 
-/// Up to 1.11, a top-level statement that is a macro's call has its own file, but the line at which
-/// the macro's code begins. That is the line of the expansion inside it, or one shortly before.
+/// A top-level statement that is a macro's call has its own file, but the line at which the macro's
+/// code begins. That is the line of the expansion inside it, or one shortly before.
 fn forget_macros_line(frames: &mut [ScriptFrame]) {
     const LONGEST_MACRO: u32 = 50;
     if let [.., expansion, statement] = frames

@@ -85,6 +85,10 @@ fn julia_has_its_lines_and_names_its_compiler_and_collector() {
         let work = at(&report, "lines", "script.jl", "work");
         assert!(ms(&work, "cpu_ns") > 50 && work[0]["function"] == "work", "{}", report.0["lines"]);
         assert!(report.list("lines").iter().all(|row| row["file"] != "none"));
+        let is_past_the_end = |row: &&serde_json::Value| {
+            row["function"] == "top-level scope" && row["line"].as_u64() > Some(24)
+        };
+        assert_eq!(report.list("lines").iter().find(is_past_the_end), None);
         let statement = at(&report, "lines", "script.jl", "statement");
         assert!(
             statement.iter().any(|row| row["via"] == "compiling" && row["approximate"] == true)
