@@ -114,13 +114,15 @@ impl<'a> Namer<'a> {
             return self.unnamed(recording, stack);
         };
         let mut frames = symbolizer.stack(Pragma { body, location: stack.location }, levels);
-        if let Some(call) = frames.iter_mut().find(|frame| frame.line.is_some()) {
-            let directive = match openmp_part {
-                Some("for" | "barrier") => symbolizer.directive_of_loop(call),
-                Some("sections") => symbolizer.directive_of_sections(call),
-                _ => None,
-            };
-            *call = directive.unwrap_or(call.clone());
+        if let Some(call) = frames.iter().position(|frame| frame.line.is_some()) {
+            match openmp_part {
+                Some("for" | "barrier") => symbolizer.move_to_loop(&mut frames, call),
+                Some("sections") => {
+                    let directive = symbolizer.directive_of_sections(&frames[call]);
+                    frames[call] = directive.unwrap_or(frames[call].clone());
+                }
+                _ => {}
+            }
         }
         self.names.insert(key, &frames);
         frames

@@ -2,7 +2,7 @@
 
 use super::{Address, Level, Pragma, Symbolizer};
 use crate::activity::{self, Activity};
-use crate::frame::Frame;
+use crate::frame::{Doubt, Frame};
 use crate::known_code::is_runtime_module;
 use crate::paths::base_name;
 
@@ -102,9 +102,33 @@ impl<'files> Symbolizer<'files> {
         in_region.iter().find_map(|frame| self.directive_of_loop(frame))
     }
 
-    /// The frame on the line of its worksharing loop's directive, if it is in one. gcc puts the calls
-    /// that begin and end such a loop on any of its lines.
-    pub fn directive_of_loop(&self, frame: &Frame) -> Option<Frame> {
+    /// Mends the frames from `call` on, of a call that begins a loop or waits at a barrier. gcc gives
+    /// it the place of whatever came before, which may be a function that was inlined there.
+    pub fn move_to_loop(&self, frames: &mut Vec<Frame>, call: usize) {
+        let address = |frame: &'_ Frame| (frame.module.clone(), frame.offset);
+        let inlined = frames[call..].iter().take_while(|it| address(it) == address(&frames[call]));
+        let last = call + inlined.count() - 1;
+        let directive = |frame: &Frame| {
+            self.directive_of_loop(frame)
+                .or_else(|| self.is_on_directive(frame).then(|| frame.clone()))
+        };
+        let found = (call..=last).find_map(|at| Some((at, directive(&frames[at])?)));
+        let near = || {
+            let frame = Frame { doubt: Some(Doubt::Enclosing), ..frames[last].clone() };
+            (last > call && self.source_as_built(&frame).is_some()).then_some((last, frame))
+        };
+        if let Some((at, frame)) = found.or_else(near) {
+            frames.splice(call..=at, [frame]);
+        }
+    }
+
+    fn is_on_directive(&self, frame: &Frame) -> bool {
+        let text = || Some(self.source_as_built(frame)?.line(frame.line?)?.to_ascii_lowercase());
+        text().is_some_and(|text| has_word(&text, "omp"))
+    }
+
+    /// The frame on the line of its worksharing loop's directive, if it is in one.
+    fn directive_of_loop(&self, frame: &Frame) -> Option<Frame> {
         let (line, source) = (frame.line.filter(|_| !frame.foreign)?, self.source_as_built(frame)?);
         let found = source.shared_loops().iter().rfind(|lines| lines.contains(&line))?;
         Some(Frame { line: Some(*found.start()), ..frame.clone() })
@@ -115,11 +139,12 @@ impl<'files> Symbolizer<'files> {
     pub fn directive_of_sections(&self, frame: &Frame) -> Option<Frame> {
         let (line, source) = (frame.line.filter(|_| !frame.foreign)?, self.source_as_built(frame)?);
         let mut below = (line..).map_while(|at| Some((at, source.line(at)?.to_ascii_lowercase())));
-        let has = |text: &str, word| {
-            text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|it| it == word)
-        };
-        let next = below.find(|(_, text)| has(text, "omp"));
-        let line = next.filter(|(_, text)| has(text, "sections")).map(|(at, _)| at);
+        let next = below.find(|(_, text)| has_word(text, "omp"));
+        let line = next.filter(|(_, text)| has_word(text, "sections")).map(|(at, _)| at);
         Some(Frame { line, ..frame.clone() })
     }
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|it| it == word)
 }

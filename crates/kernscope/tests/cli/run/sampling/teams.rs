@@ -67,3 +67,21 @@ fn an_openacc_loop_has_its_line() {
     sandbox.ok("gfortran -g -O2 -fopenacc -foffload=disable a.f90 -o app");
     sandbox.profile_unchanged("./app").row("kernels", json!({ "line": 4, "calls": 20 }));
 }
+
+#[test]
+fn a_loop_is_at_its_directive_whatever_was_inlined_into_its_bound() {
+    let sandbox = Sandbox::new();
+    sandbox.write("graph.h", "struct Graph {\nlong n;\nlong size() const { return n; }\n};\n");
+    let source = "#include <unistd.h>\n#include \"graph.h\"\n\
+        [[gnu::noipa]] void sweep(const Graph &graph) {\n\
+        #pragma omp parallel num_threads(2)\n{\n#pragma omp for schedule(dynamic, 2)\n\
+        for (long at = 0; at < graph.size(); at++) usleep(1000);\n\
+        long size = graph.size();\n#pragma omp for\nfor (long at = 0; at < size; at++) usleep(at);\n\
+        usleep(1);\n}\n}\nint main() { sweep({8}); }\n";
+    sandbox.write("a.cpp", source);
+    sandbox.ok("g++ -g -O2 -fopenmp a.cpp -o app");
+    let report = sandbox.profile("./app");
+    report.row("parts", json!({ "name": "omp for", "line": 6, "function": "sweep" }));
+    let is_in_header = |it: &serde_json::Value| it["file"].as_str().unwrap().ends_with("graph.h");
+    assert!(!report.list("parts").iter().any(is_in_header), "{}", report.0["parts"]);
+}
