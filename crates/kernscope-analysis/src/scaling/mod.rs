@@ -223,6 +223,14 @@ fn doubts(runs: &[&RunSummary], by: &ScaleBy, is_weak: bool) -> Vec<String> {
         doubts
             .push(format!("Both ranks and threads differ, and only the {} count here.", by.name()));
     }
+    let has_counted = runs.iter().any(|run| {
+        run.threads != run.origin.threads
+            && run.threads > Some(1)
+            && run.kernel_ns(Clock::Host).is_none()
+    });
+    if has_counted && matches!(by, ScaleBy::Threads | ScaleBy::Cores) {
+        doubts.push("Every thread that did any work counts, also one that only reads or writes. To say the size yourself, use `run --tag` and `--by`.".into());
+    }
     if runs.iter().any(|run| run.wall_ns.is_none()) {
         doubts.push("A file does not say how long its run took, so its outermost regions or its kernels stand for that.".into());
     }

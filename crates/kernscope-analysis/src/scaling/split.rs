@@ -4,6 +4,9 @@ use kernscope_profile::named::Named;
 
 use crate::views::{self, MeanTimes};
 
+/// Other threads that work for less than one part in so many of that time leave it serial.
+const LEAST_PART_ON_THREADS: f64 = 10.0;
+
 /// A run's time, or its loss against ideal scaling. The parts add up to the whole.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct TimeSplit {
@@ -14,6 +17,8 @@ pub struct TimeSplit {
     pub communication_ns: f64,
     /// A rank's work outside all kernels.
     pub serial_ns: f64,
+    /// The same where other threads worked there too. No timer says how much of that is serial.
+    pub threaded_ns: f64,
     /// A rank's time in kernels, with any waiting of their threads for each other.
     pub kernels_ns: f64,
     /// In `MPI_Init`.
@@ -27,6 +32,7 @@ impl TimeSplit {
             imbalance_ns: self.imbalance_ns.zip(other.imbalance_ns).map(|(a, b)| a.midpoint(b)),
             communication_ns: self.communication_ns.midpoint(other.communication_ns),
             serial_ns: self.serial_ns.midpoint(other.serial_ns),
+            threaded_ns: self.threaded_ns.midpoint(other.threaded_ns),
             kernels_ns: self.kernels_ns.midpoint(other.kernels_ns),
             startup_ns: self.startup_ns.midpoint(other.startup_ns),
         }
@@ -51,17 +57,25 @@ impl TimeSplit {
         let excess_ns = views::balance(run).map(excess).or((ranks == 1.0).then_some(0.0));
         let imbalance_ns = excess_ns.map(|ns| ns.clamp(0.0, waiting_ns));
         let communication_ns = waiting_ns - imbalance_ns.unwrap_or(0.0);
-        TimeSplit { imbalance_ns, communication_ns, serial_ns: left_ns, kernels_ns, startup_ns }
+        let others = views::other_threads_functions(run);
+        let others_ns = others.iter().map(|it| it.time.cpu_ns as f64).sum::<f64>() / ranks;
+        let threaded_ns = if others_ns > left_ns / LEAST_PART_ON_THREADS { left_ns } else { 0.0 };
+        let serial_ns = left_ns - threaded_ns;
+        TimeSplit { imbalance_ns, communication_ns, serial_ns, threaded_ns, kernels_ns, startup_ns }
     }
 
     /// Each part, less `factor` times that of `base`.
     pub(super) fn beyond(&self, base: &TimeSplit, factor: f64) -> TimeSplit {
         let waiting = |it: &TimeSplit| it.communication_ns + it.imbalance_ns.unwrap_or(0.0);
         let imbalance_ns = self.imbalance_ns.zip(base.imbalance_ns).map(|(a, b)| a - factor * b);
+        let outside = |it: &TimeSplit| it.serial_ns + it.threaded_ns;
+        let outside_ns = outside(self) - factor * outside(base);
+        let threaded_ns = if self.threaded_ns + base.threaded_ns > 0.0 { outside_ns } else { 0.0 };
         TimeSplit {
             imbalance_ns,
             communication_ns: waiting(self) - factor * waiting(base) - imbalance_ns.unwrap_or(0.0),
-            serial_ns: self.serial_ns - factor * base.serial_ns,
+            serial_ns: outside_ns - threaded_ns,
+            threaded_ns,
             kernels_ns: self.kernels_ns - factor * base.kernels_ns,
             startup_ns: self.startup_ns - factor * base.startup_ns,
         }

@@ -43,6 +43,7 @@ struct JsonLoss {
     imbalance_ns: Option<i64>,
     communication_ns: i64,
     serial_ns: i64,
+    threaded_ns: i64,
     kernels_ns: i64,
     startup_ns: i64,
 }
@@ -97,6 +98,7 @@ fn loss(split: &TimeSplit) -> JsonLoss {
         imbalance_ns: split.imbalance_ns.map(whole),
         communication_ns: whole(split.communication_ns),
         serial_ns: whole(split.serial_ns),
+        threaded_ns: whole(split.threaded_ns),
         kernels_ns: whole(split.kernels_ns),
         startup_ns: whole(split.startup_ns),
     }

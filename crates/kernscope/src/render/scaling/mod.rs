@@ -62,11 +62,12 @@ pub fn headline(scaling: &Scaling) -> String {
 }
 
 /// The parts of a loss, each with its heading.
-pub fn parts(loss: &TimeSplit) -> [(&'static str, Option<f64>); 5] {
+pub fn parts(loss: &TimeSplit) -> [(&'static str, Option<f64>); 6] {
     [
         ("Imbalance", loss.imbalance_ns),
         ("Communication", Some(loss.communication_ns)),
         ("Serial code", Some(loss.serial_ns)),
+        ("Threaded host code", Some(loss.threaded_ns)),
         ("Inside kernels", Some(loss.kernels_ns)),
         ("MPI start-up", Some(loss.startup_ns)),
     ]
