@@ -331,6 +331,15 @@ pub struct Node {
     pub code: CodeList,
 }
 
+impl Identity {
+    /// Whether it is a copy that is known to be from or to pageable memory.
+    pub fn is_pageable_copy(&self) -> bool {
+        let operation = self.operation.as_deref().unwrap_or_default();
+        self.kind == Kind::Copy
+            && (self.name.contains("Pageable") || operation.contains("pageable"))
+    }
+}
+
 impl From<StoredNode<Identity>> for Node {
     fn from(stored: StoredNode<Identity>) -> Node {
         let (identity, measured, code) = stored.into_parts();

@@ -19,8 +19,8 @@ pub struct Workers {
     /// How many threads did any work. In a job, the most of one rank. 0 where that is not known,
     /// and then neither is which thread a node's time was on.
     pub threads: u32,
-    /// How many lead threads there were at a time, on average and in thousandths, where the command
-    /// ran processes side by side. A parent counts only while it runs.
+    /// How many lead threads were at work side by side while any was, on average and in thousandths.
+    /// A parent counts only while it runs.
     pub leads_permille: u32,
     /// The most memory that one process had resident. 0 where that is not known.
     pub peak_resident_bytes: u64,

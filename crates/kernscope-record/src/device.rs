@@ -63,9 +63,9 @@ impl DeviceSlot {
             return;
         }
         let mut held = lock(&self.process.device_times);
-        held.note_shape(&self.process.recording, self.launch.node, self.shape);
+        let is_new = held.note_shape(&self.process.recording, self.launch.node, self.shape);
         if let Some(run) = run {
-            held.note_run(&self.process.recording, (self.launch, self.lane), run);
+            held.note_run(&self.process.recording, (self.launch, self.lane), (run, is_new));
         }
         // SAFETY: see `Send` above; the lock is still held.
         unsafe {

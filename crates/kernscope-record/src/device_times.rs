@@ -31,7 +31,7 @@ impl DeviceTimes {
         &mut self,
         recording: &LiveRecording,
         launch: (HostCall, Lane),
-        run: DeviceRun,
+        run: (DeviceRun, bool),
     ) {
         self.timelines.add(recording, &mut self.writer, launch, run);
     }
@@ -52,11 +52,15 @@ impl DeviceTimes {
         }
     }
 
-    pub fn note_shape(&mut self, recording: &LiveRecording, node: u32, shape: LaunchShape) {
+    /// Returns whether the node has not had this shape before.
+    pub fn note_shape(&mut self, recording: &LiveRecording, node: u32, shape: LaunchShape) -> bool {
         let known = self.shapes.entry(node).or_default();
-        if shape != LaunchShape::default() && known.len() < MAX_SHAPES && !known.contains(&shape) {
+        let is_new =
+            shape != LaunchShape::default() && known.len() < MAX_SHAPES && !known.contains(&shape);
+        if is_new {
             known.push(shape);
             self.writer.write(recording, NodeShape { node: node.into(), shape }, &[]);
         }
+        is_new
     }
 }

@@ -2,7 +2,9 @@
 
 use std::cmp::Reverse;
 
+use kernscope_profile::SampledTime;
 use kernscope_profile::devices::IdleCause;
+use kernscope_profile::named::NamedSample;
 use kernscope_site::Site;
 use rustc_hash::FxHashMap;
 
@@ -17,6 +19,7 @@ const LEAST_PART: u64 = 4;
 const LEAST_LAUNCHES: u64 = 16;
 const SHORT_GAP_NS: u64 = 1_000_000;
 const SHORTEN: &str = "Shorten that code, move it to the GPU, or queue work before it starts.";
+const OVERLAP: &str = "Wait on another thread, as by reading ahead, or queue work before the wait.";
 
 /// The idle time at one line.
 struct IdlePlace<'a> {
@@ -37,8 +40,9 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     let (large, small) = culprits.split_at(standing_out + usize::from(is_one_left));
     let of_many = small.first().map(|most| {
         let gain_ns = small.iter().map(|it| it.ns).fold(0, u64::saturating_add);
+        let other = if large.is_empty() { "" } else { " other" };
         let (places, most_ns) =
-            (FindingPart::Count(small.len() as u64), FindingPart::Time(most.ns));
+            (FindingPart::Name(format!("{}{other}", small.len())), FindingPart::Time(most.ns));
         let (sentence, details) = match most.row.site.is_unknown() {
             true => (
                 "The GPU is idle behind host code in {} places, most of all in {} ({}).",
@@ -57,14 +61,25 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
         };
         Finding { rule: RULE, gain_ns, site: site(most), sentence, details, advice }
     });
-    large.iter().map(of_one).chain(of_many).collect()
+    large.iter().map(|it| of_one(evidence, it)).chain(of_many).collect()
 }
 
-fn of_one(culprit: &IdlePlace) -> Finding {
+/// Whether samples found the host mostly asleep at that line.
+fn sleeps_at(evidence: &RunEvidence, site: &Site) -> bool {
+    let is_there = |it: &NamedSample| (&it.site.file, it.site.line) == (&site.file, site.line);
+    let samples = evidence.named.samples().filter(|it| it.is_host_code).filter(is_there);
+    let time: SampledTime = samples.map(|it| it.time).sum();
+    site.line.is_some() && time.blocked_ns > time.cpu_ns
+}
+
+fn of_one(evidence: &RunEvidence, culprit: &IdlePlace) -> Finding {
     let is_seen = culprit.row.pieces.iter().any(|it| it.blame.node.or(it.blame.stack).is_some());
     let IdleRow { name: called, site: Site { function, .. }, .. } = culprit.row;
     let is_the_sites_own = function.as_ref().is_some_and(|function| called.ends_with(function));
-    let (sentence, details) = if !is_seen {
+    let is_asleep = is_seen && sleeps_at(evidence, &culprit.row.site);
+    let (sentence, details) = if is_asleep {
+        ("The GPU is idle while the host is blocked{}.", vec![FindingPart::AtSite])
+    } else if !is_seen {
         (
             "The GPU is idle while the host runs the code {}{}.",
             vec![name(culprit), FindingPart::AtSite],
@@ -81,7 +96,7 @@ fn of_one(culprit: &IdlePlace) -> Finding {
         site: site(culprit),
         sentence,
         details,
-        advice: SHORTEN,
+        advice: if is_asleep { OVERLAP } else { SHORTEN },
     }
 }
 

@@ -21,8 +21,7 @@ fn of_row(evidence: &RunEvidence, row: &Row) -> Option<Finding> {
     pageable.nodes.clear();
     pageable.measured = Measured { calls: Some(0), ..Measured::default() };
     for (at, node) in nodes {
-        let operation = node.identity.operation.as_deref().unwrap_or_default();
-        if node.identity.name.contains("Pageable") || operation.contains("pageable") {
+        if node.identity.is_pageable_copy() {
             pageable.nodes.push(at);
             pageable.measured.merge(&node.measured);
         }

@@ -22,6 +22,13 @@ fn of_balance(evidence: &RunEvidence, balance: &Balance) -> Option<Finding> {
         details: vec![rank, FindingPart::Time(slowest_ns), FindingPart::Time(mean_ns)],
         advice: "Share the work out more evenly; see `--view ranks`.",
     };
+    if let Some((own_ns, mean_ns)) = balance.lack_of_cores() {
+        finding.sentence = "Rank {} works for {}, and the mean rank for {}. It waits for a core for {} of that, and the mean rank for {}.";
+        finding.details.extend([own_ns, mean_ns as u64].map(FindingPart::Time));
+        finding.advice =
+            "Give each rank a core to itself: see how they are bound, and what else runs there.";
+        return Some(finding);
+    }
     let explains_it =
         |cause: &&views::Excess| cause.ns as f64 - cause.mean_ns >= gain_ns as f64 / 4.0;
     if let Some(cause) = balance.causes.first().filter(explains_it) {

@@ -20,11 +20,13 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     let helped: Vec<&Site> =
         named.samples().filter(|it| !it.place.is_lead && !it.in_kernel).map(|it| it.site).collect();
     let finding = |function: &HostFunction| {
-        // Neither sleep nor a compiler gains from threads, and a library may have used its own.
+        // Sleep, a compiler and an import gain nothing from threads, and a library may have used its own.
         let samples =
             function.samples.iter().map(|&at| (&profile.samples[at], named.sample_site(at)));
-        let alone =
-            samples.filter(|(it, site)| it.place.activity.is_none() && !helped.contains(site));
+        let alone = samples.filter(|(it, site)| {
+            let is_work = it.place.activity.is_none() && site.via.as_deref() != Some("import");
+            is_work && !helped.contains(site)
+        });
         let time: SampledTime = alone.map(|(sample, _)| sample.time).sum();
         let cpu_ns = time.cpu_ns / profile.rank_count() as u64;
         (time.samples >= FEWEST_SAMPLES_TO_JUDGE).then(|| Finding {

@@ -1,7 +1,7 @@
 //! The threads of a parallel region spend much of it waiting for each other.
 
 use kernscope_profile::Kind;
-use kernscope_profile::named::Row;
+use kernscope_profile::named::{NamedSample, Row};
 
 use super::evidence::RunEvidence;
 use super::finding::{Finding, FindingPart};
@@ -44,6 +44,9 @@ fn advice(evidence: &RunEvidence, region: &Row, wait: &TeamPart) -> &'static str
     let operation =
         wait.node.and_then(|at| evidence.named.profile.nodes[at].identity.operation.as_deref());
     match operation {
+        _ if Some(core_wait_ns(evidence, region)) > region.measured.waiting_ns.map(|ns| ns / 2) => {
+            "They lack cores for much of that time. Give each thread a core to itself, and measure again."
+        }
         Some("critical" | "lock" | "ordered") => {
             "Hold the lock for less, or use a reduction or atomics."
         }
@@ -51,6 +54,20 @@ fn advice(evidence: &RunEvidence, region: &Row, wait: &TeamPart) -> &'static str
         _ if region.time.mean_ns() < Some(SHORTEST_REGION_NS) => {
             "Join it with its neighbours, or run it on one thread."
         }
-        _ => "Try `schedule(dynamic)` or `nowait`, and see that each thread has a core to itself.",
+        _ => {
+            "Even out the work, as with a dynamic schedule or smaller chunks, and give each thread a core."
+        }
     }
+}
+
+/// For how long the region's threads were ready to run, and had no core.
+fn core_wait_ns(evidence: &RunEvidence, region: &Row) -> u64 {
+    let nodes = &evidence.named.profile.nodes;
+    let is_inside = |sample: &NamedSample| {
+        let parent = |at: &u32| nodes[*at as usize].identity.parent;
+        std::iter::successors(sample.place.node, parent)
+            .any(|at| region.nodes.contains(&(at as usize)))
+    };
+    let samples = evidence.named.samples().filter(|it| it.time.queued_ns > 0).filter(is_inside);
+    samples.map(|it| it.time.queued_ns).fold(0, u64::saturating_add)
 }

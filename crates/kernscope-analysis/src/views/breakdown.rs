@@ -6,9 +6,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use kernscope_profile::named::{Clock, Named};
-use kernscope_profile::{CallRole, Kind, Node, Profile, Workers};
+use kernscope_profile::named::{Clock, Named, NamedSample};
+use kernscope_profile::{CallRole, Kind, Node, Profile, SampledTime, Workers};
 use kernscope_site::Activity;
+use rustc_hash::FxHashSet;
 
 use super::lead::{is_launch, lead_times};
 
@@ -107,12 +108,32 @@ fn timed_parts(named: &Named) -> BTreeMap<TimeCategory, u64> {
             own[outer] = own[outer].saturating_sub(own[index]);
         }
     }
-    let mut parts = BTreeMap::<_, u64>::new();
+    let (mut parts, blocks) = (BTreeMap::<_, u64>::new(), blocks_on_pageable_memory(nodes));
     for (node, ns) in nodes.iter().zip(own).filter(|(node, _)| is_launch(node)) {
-        let part = parts.entry(category(node, has_device)).or_default();
+        let category =
+            if blocks(node) { TimeCategory::DeviceWait } else { category(node, has_device) };
+        let part = parts.entry(category).or_default();
         *part = part.saturating_add(ns);
     }
     parts
+}
+
+/// A call that queues a copy from the device to pageable memory returns only when that is done.
+fn blocks_on_pageable_memory(nodes: &[Node]) -> impl Fn(&Node) -> bool {
+    let is_to_host = |name: &str| {
+        ["DtoH", "Device-to-Host", "device to host"].iter().any(|it| name.contains(it))
+    };
+    let copies = nodes.iter().map(|node| &node.identity).zip(0..);
+    // A trace has the call beside its copy, and a live run inside it.
+    let places: FxHashSet<_> = copies
+        .filter(|(it, _)| it.is_pageable_copy() && is_to_host(&it.name))
+        .flat_map(|(it, index)| [(it.parent, it.stack), (Some(index), it.stack)])
+        .collect();
+    move |Node { identity, .. }| {
+        places.contains(&(identity.parent, identity.stack))
+            && identity.name.contains("Memcpy")
+            && CallRole::of(identity) == Some(CallRole::QueuedCopy)
+    }
 }
 
 fn category(node: &Node, has_device: bool) -> TimeCategory {
@@ -149,8 +170,7 @@ fn own_parts(named: &Named, own_ns: u64, span_ns: u64) -> BTreeMap<TimeCategory,
         _ => own_ns.saturating_sub(running_ns).min(span_ns.saturating_sub(lead_cpu_ns)),
     };
     let mut left_ns = own_ns - blocked_ns;
-    let queued = named.samples().filter(|it| it.is_host_code).map(|it| it.time.queued_ns);
-    let queued_ns = queued.fold(0, u64::saturating_add).min(blocked_ns);
+    let queued_ns = core_wait_ns(named, blocked_ns);
     sampled.remove(&TimeCategory::HostCode);
     for ns in sampled.values_mut() {
         *ns = left_ns.min(*ns);
@@ -162,4 +182,15 @@ fn own_parts(named: &Named, own_ns: u64, span_ns: u64) -> BTreeMap<TimeCategory,
         (TimeCategory::CoreWait, queued_ns),
     ]);
     sampled
+}
+
+/// How much of `off_core_ns`, in host code, the lead thread was ready to run. The system says how
+/// long it waited since its last sample but not where, so what was not seen as sleep may be this too.
+fn core_wait_ns(named: &Named, off_core_ns: u64) -> u64 {
+    let sum_of = |is_wanted: fn(&NamedSample) -> bool| -> SampledTime {
+        named.samples().filter(is_wanted).map(|it| it.time).sum()
+    };
+    let (host_code, all) = (sum_of(|it| it.is_host_code), sum_of(|it| it.place.is_lead));
+    let awake_ns = off_core_ns.saturating_sub(host_code.blocked_ns);
+    awake_ns.clamp(host_code.queued_ns, all.queued_ns).min(off_core_ns)
 }

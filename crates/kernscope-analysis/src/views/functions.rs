@@ -157,8 +157,11 @@ pub fn functions<'a>(named: &'a Named) -> Vec<FunctionTimes<'a>> {
         }
     }
     let has_site = |it: &FunctionTimes| it.file.or(it.name).is_some();
+    let threads = u64::from(named.profile.workers.threads.max(1));
     functions.sort_by_key(|it| {
-        (!has_site(it), Reverse(it.total_ns.max(it.device_ns)), it.file, it.name)
+        let on_each_thread_ns = it.cpu_ns.map(|ns| ns / threads);
+        let largest_ns = it.total_ns.max(it.device_ns).max(on_each_thread_ns);
+        (!has_site(it), Reverse(largest_ns), it.file, it.name)
     });
     functions
 }
@@ -172,8 +175,9 @@ fn add_real_times<'a>(
 ) {
     let run_ns = named.profile.summed_wall_ns().unwrap_or(u64::MAX);
     for (name, real) in inclusive_times(named) {
-        let is_seen = real.sampled.count() != 1
-            && real.total_ns.max(real.cpu_ns) >= run_ns / LEAST_PART_OF_RUN;
+        let by_chance_ns = if real.sampled.count() == 1 { real.sampled.elapsed_ns() } else { 0 };
+        let is_seen = real.total_ns.max(real.cpu_ns).saturating_sub(by_chance_ns)
+            >= (run_ns / LEAST_PART_OF_RUN).max(1);
         // A macro spells its file as the compiler was given it.
         let is_spelt = |(file, function): &FileAndFunction| {
             *function == name.1
@@ -277,5 +281,38 @@ impl<'a> FunctionTimes<'a> {
         if self.file.is_none() {
             self.total_ns = None;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kernscope_profile::{Builder, Identity, Measured, Node, SampledPlace, SampledTime, Stats};
+    use kernscope_site::{Frame, Rules};
+
+    use super::*;
+
+    #[test]
+    fn one_sample_hides_no_timed_call_and_makes_no_row_alone() {
+        let mut builder = Builder::default();
+        let [exchange, brief] = ["exchange", "brief"]
+            .map(|name| builder.stack([Frame::of_script(name, "/app/a.py", 7, false)]));
+        let identity = Identity {
+            kind: Kind::Api,
+            name: "MPI_Wait".into(),
+            stack: exchange,
+            ..Identity::default()
+        };
+        let host = Some(Stats::of(500));
+        builder.add(Node::new(identity, Measured { calls: Some(1), host, ..Measured::default() }));
+        for stack in [exchange, brief] {
+            let place = SampledPlace { stack, is_lead: true, ..SampledPlace::default() };
+            let time = SampledTime { samples: 1, cpu_ns: 100, ..SampledTime::default() };
+            builder.add_samples(place, time);
+        }
+        let mut profile = builder.finish();
+        profile.wall_ns = Some(1000);
+        let named = Named::new(&profile, &Rules::default());
+        let listed = Vec::from_iter(functions(&named).iter().map(|it| (it.name, it.total_ns)));
+        assert_eq!(listed, [(Some("exchange"), Some(600))]);
     }
 }

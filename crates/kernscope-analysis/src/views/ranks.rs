@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use kernscope_profile::named::{Clock, Named};
-use kernscope_profile::{FEWEST_SAMPLES_TO_JUDGE, Kind, Node};
+use kernscope_profile::{FEWEST_SAMPLES_TO_JUDGE, Kind, Node, Profile, Rank, SampledTime};
 use kernscope_site::Site;
 
 use super::Spread;
@@ -40,6 +40,8 @@ pub struct Load {
     pub wall_ns: Option<u64>,
     /// See [`Basis`].
     pub working_ns: u64,
+    /// The part of that in which its lead thread was ready to run, and had no core.
+    pub core_wait_ns: Option<u64>,
     /// In communication, transfers included.
     pub waiting_ns: Option<u64>,
     /// In MPI's file I/O.
@@ -163,6 +165,10 @@ pub fn balance(named: &Named) -> Option<Balance> {
             rank,
             wall_ns,
             working_ns,
+            core_wait_ns: (basis == Basis::OutsideMpi)
+                .then(|| core_wait_ns(named.profile, &ranks[index]))
+                .flatten()
+                .map(|ns| ns.min(working_ns)),
             waiting_ns,
             file_ns,
             startup_ns,
@@ -177,6 +183,27 @@ pub fn balance(named: &Named) -> Option<Balance> {
     let slowest = *loads.iter().find(|it| Some(it.rank) == working.max_rank)?;
     let causes = causes(named, slowest.index, basis, &sorts);
     Some(Balance { basis, loads, slowest, working, waiting, causes })
+}
+
+/// Outside MPI. `None` if the rank was not sampled.
+fn core_wait_ns(profile: &Profile, rank: &Rank) -> Option<u64> {
+    let queued_ns = |(at, time): (u32, SampledTime)| {
+        let place = profile.samples[at as usize].place;
+        let is_in_mpi = place.node.is_some_and(|node| is_mpi(&profile.nodes[node as usize]));
+        if place.is_lead && !is_in_mpi { time.queued_ns } else { 0 }
+    };
+    rank.samples.iter().map(queued_ns).reduce(u64::saturating_add)
+}
+
+impl Balance {
+    /// The slowest rank's wait for a core and the mean rank's, if without that the imbalance would
+    /// be less than half as large.
+    pub fn lack_of_cores(&self) -> Option<(u64, f64)> {
+        let waits = self.loads.iter().filter_map(|load| Some((load.rank, load.core_wait_ns?)));
+        let (own_ns, mean_ns) = (self.slowest.core_wait_ns?, Spread::of(waits)?.mean_ns);
+        let running = (self.slowest.working_ns - own_ns) as f64 / (self.working.mean_ns - mean_ns);
+        (2.0 * (running - 1.0) < self.working.imbalance()?).then_some((own_ns, mean_ns))
+    }
 }
 
 /// The mean of a rank's times, which a lone process and a job with only sums have too.

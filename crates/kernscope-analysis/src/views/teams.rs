@@ -74,6 +74,9 @@ pub fn team_parts<'a>(named: &'a Named) -> Vec<TeamPart<'a>> {
         known.samples =
             kernscope_profile::stats::either(known.samples, measured.samples, u64::saturating_add);
         known.total_ns = known.total_ns.saturating_add(ns);
+        if known.samples.is_some() {
+            known.total_ns = known.total_ns.min(known.region_ns);
+        }
         if identity.kind == Kind::Wait {
             unplaced_ns[region] = unplaced_ns[region].saturating_sub(ns);
         }

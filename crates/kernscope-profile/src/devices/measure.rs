@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::ops::Range;
 
-use kernscope_record::device_timeline::is_collective;
+use kernscope_record::device_timeline::{SHORTEST_COMPILING_NS, is_collective};
 use rustc_hash::FxHashMap;
 
 use super::host::{HostSample, HostTrack, TrackCursor};
@@ -14,7 +14,7 @@ use crate::activity::{
     Blame, DeviceActivity, IdleCause, IdlePiece, LongGap, RunSelection, add_up_by_blame,
 };
 use crate::call_role::CallRole;
-use crate::model::{Kind, Node};
+use crate::model::{Identity, Kind, Node};
 
 /// How many of the longest gaps a report lists.
 pub const MOST_LONG_GAPS: usize = 5;
@@ -335,9 +335,18 @@ impl<'a> Blamer<'a> {
         let follows_another_queue = self.by_end[..ended].last().is_some_and(|last| {
             last.end_ns >= call.end_ns && (last.device, last.queue) != (next.device, next.queue)
         });
-        match follows_another_queue {
-            true => IdleCause::OtherQueue,
-            false => IdleCause::after_launch(ns, self.has_user_events),
+        // Another tool's trace may begin long after a kernel's first launch.
+        let is_first = || {
+            let Identity { kind, runtime, .. } = &self.rank.nodes[next.node as usize].identity;
+            (*kind, runtime.as_deref()) == (Kind::Kernel, Some("OpenCL"))
+                && self.by_end[..ended].iter().all(|work| work.node != next.node)
+        };
+        match () {
+            () if follows_another_queue => IdleCause::OtherQueue,
+            () if ns > SHORTEST_COMPILING_NS && !self.has_user_events && is_first() => {
+                IdleCause::Compilation
+            }
+            () => IdleCause::after_launch(ns, self.has_user_events),
         }
     }
 

@@ -85,6 +85,8 @@ fn blame(tally: &IdleTally, nodes: &[Node], index_of: impl Fn(u32) -> Option<u32
         }
         HostWhereabouts::Call => IdleCause::of(role.or(Some(CallRole::Other))),
         HostWhereabouts::Launch => IdleCause::of(role.or(Some(CallRole::Launch))),
+        HostWhereabouts::FirstLaunch if has_user_events(nodes) => IdleCause::Launch,
+        HostWhereabouts::FirstLaunch => IdleCause::Compilation,
         HostWhereabouts::OtherQueue => IdleCause::OtherQueue,
         HostWhereabouts::Unknown => IdleCause::Unknown,
     };

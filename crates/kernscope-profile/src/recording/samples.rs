@@ -108,7 +108,7 @@ fn add_wait(
     };
     let known = &mut nodes[region as usize].measured;
     let working_ns = known.thread_ns.unwrap_or(0).saturating_sub(known.waiting_ns.unwrap_or(0));
-    let waiting_ns = Some(time.elapsed_ns().min(working_ns));
+    let waiting_ns = Some(time.elapsed_ns().saturating_add(time.queued_ns).min(working_ns));
     known.waiting_ns = either(known.waiting_ns, waiting_ns, u64::saturating_add);
     shares.push(Measured { calls: Some(0), waiting_ns, ..Measured::default() }.share(region));
     add_node(sampled_part(region, Kind::Wait, "ordered", stack, time), builder, shares);
@@ -139,7 +139,9 @@ fn sampled_part(
         is_adopted: true,
         ..Identity::default()
     };
-    let host = Some(Stats { count: None, total_ns: time.elapsed_ns(), ..Stats::EMPTY });
+    // Like a part that is timed, it lasts while its thread waits for a core.
+    let total_ns = time.elapsed_ns().saturating_add(time.queued_ns);
+    let host = Some(Stats { count: None, total_ns, ..Stats::EMPTY });
     Node::new(identity, Measured { host, samples: Some(time.count()), ..Measured::default() })
 }
 

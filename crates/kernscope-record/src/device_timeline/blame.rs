@@ -18,6 +18,8 @@ use crate::writer::RecordWriter;
 const MOST_CALLS: usize = 1 << 16;
 /// Less host code than this only makes the calls, and the clocks do not agree well enough to place it.
 const LEAST_SAMPLED_NS: u64 = 20_000;
+/// A busy system can hold a launch up for some milliseconds too, and no compiler is so quick.
+pub const SHORTEST_COMPILING_NS: u64 = 10_000_000;
 /// Later tallies name no nodes.
 const MOST_TALLIES: usize = 1 << 16;
 
@@ -36,15 +38,17 @@ pub enum HostWhereabouts {
     Unknown,
     /// No further part, but the samples that fell in the part of `OwnCode`. The node is their frame.
     Sampled,
+    /// Like `Launch`, for a kernel's first launch in its shape, which took so long that the runtime
+    /// must have been compiling or loading it.
+    FirstLaunch,
 }
 
 impl HostWhereabouts {
     /// That of [`IdleTally::whereabouts`].
     pub fn from_code(code: u32) -> HostWhereabouts {
         use HostWhereabouts::*;
-        let known =
-            [OwnCode, Call, Launch, OtherQueue, Sampled].into_iter().find(|&it| it as u32 == code);
-        known.unwrap_or(Unknown)
+        let all = [OwnCode, Call, Launch, OtherQueue, Sampled, FirstLaunch];
+        all.into_iter().find(|&it| it as u32 == code).unwrap_or(Unknown)
     }
 }
 
@@ -66,6 +70,8 @@ pub(super) struct GapEnder {
     /// The launch of the work before the gap, which may return only after that work is done.
     pub previous: HostCall,
     pub follows_another_queue: bool,
+    /// Whether it is a kernel that has not run in this shape before.
+    pub is_new: bool,
 }
 
 /// The device, the whereabouts, their node, and the node of the work that ended the gap.
@@ -139,13 +145,17 @@ fn cut(
     ender: GapEnder,
     mut piece: impl FnMut(HostWhereabouts, u32, u64),
 ) {
-    let GapEnder { launch, launched_ns, previous, follows_another_queue } = ender;
+    let GapEnder { launch, launched_ns, previous, follows_another_queue, is_new } = ender;
     if launch.thread == 0 {
         return piece(HostWhereabouts::Unknown, 0, gap.end - gap.start);
     }
     let queued_ns = launched_ns.clamp(gap.start, gap.end);
     let was_held = follows_another_queue && launched_ns < gap.start;
-    let on_its_way = if was_held { HostWhereabouts::OtherQueue } else { HostWhereabouts::Launch };
+    let on_its_way = match () {
+        () if was_held => HostWhereabouts::OtherQueue,
+        () if is_new && gap.end - queued_ns > SHORTEST_COMPILING_NS => HostWhereabouts::FirstLaunch,
+        () => HostWhereabouts::Launch,
+    };
     piece(on_its_way, launch.node, gap.end - queued_ns);
     if queued_ns == gap.start {
         return;

@@ -14,9 +14,9 @@ use crate::clock::{Fix, Instant};
 use crate::format::{DeviceTotals, Lane};
 use crate::recording::LiveRecording;
 use crate::writer::RecordWriter;
-pub use blame::HostWhereabouts;
 use blame::{GapEnder, IdleBook};
 pub(crate) use blame::{HostCall, nanoseconds};
+pub use blame::{HostWhereabouts, SHORTEST_COMPILING_NS};
 use coverage::{GapChange, WorkUnion};
 
 /// The two clocks may disagree by this much over a gap with no pause in it.
@@ -95,13 +95,13 @@ struct DeviceTimeline {
 }
 
 impl DeviceTimelines {
-    /// Adds the work that `launch` gave to `lane`.
+    /// Adds the work that `launch` gave to `lane`. It `is_new` if it has not run in this shape before.
     pub fn add(
         &mut self,
         recording: &LiveRecording,
         writer: &mut RecordWriter,
         (launch, lane): (HostCall, Lane),
-        run: DeviceRun,
+        (run, is_new): (DeviceRun, bool),
     ) {
         let key = (run.runtime, lane.device);
         let known = self.devices.iter().position(|device| device.key == key);
@@ -115,10 +115,17 @@ impl DeviceTimelines {
             self.devices.len() - 1
         });
         let book = &mut self.book;
-        self.devices[at].add(recording, (launch, lane.queue), run, |change| match change {
-            GapChange::Opened(gap, by) => book.count(recording, writer, at, (gap, by), true),
-            GapChange::Withdrawn(gap, by) => book.count(recording, writer, at, (gap, by), false),
-        });
+        self.devices[at].add(
+            recording,
+            (launch, lane.queue),
+            (run, is_new),
+            |change| match change {
+                GapChange::Opened(gap, by) => book.count(recording, writer, at, (gap, by), true),
+                GapChange::Withdrawn(gap, by) => {
+                    book.count(recording, writer, at, (gap, by), false)
+                }
+            },
+        );
     }
 }
 
@@ -127,7 +134,7 @@ impl DeviceTimeline {
         &mut self,
         recording: &LiveRecording,
         (launch, queue): (HostCall, u32),
-        run: DeviceRun,
+        (run, is_new): (DeviceRun, bool),
         tell: impl FnMut(GapChange<GapEnder>),
     ) {
         let delay_ns = run.start_ns.saturating_sub(run.launched_ns);
@@ -142,6 +149,7 @@ impl DeviceTimeline {
             launched_ns: start_ns.saturating_sub(delay_ns),
             previous: previous.map(|it| it.0).unwrap_or_default(),
             follows_another_queue: previous.is_some_and(|it| it.1 != queue),
+            is_new,
         };
         if is_last {
             self.last = Some((launch, queue, host_start_ns.saturating_add(run.ns)));

@@ -70,7 +70,7 @@ pub fn lead_in(named: &Named) -> Option<String> {
 pub fn cause_name(cause: IdleCause) -> &'static str {
     match cause {
         IdleCause::HostCode => "host code",
-        IdleCause::Launch => "launches",
+        IdleCause::Launch => "launch latency",
         IdleCause::Synchronisation => "synchronisation",
         IdleCause::Copy => "copies",
         IdleCause::Allocation => "allocation",

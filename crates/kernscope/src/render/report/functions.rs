@@ -1,6 +1,6 @@
 //! The functions view.
 
-use kernscope_analysis::views::{self, FunctionEntry, FunctionTimes, Spread};
+use kernscope_analysis::views::{self, FunctionEntry, FunctionTimes, Spread, TimeCategory};
 
 use super::names::ShownNames;
 use super::{ReportLayout, estimate, spread, time};
@@ -27,6 +27,18 @@ pub fn tables(names: &ShownNames, layout: ReportLayout) -> Vec<String> {
     if !hidden.is_empty() {
         tables.push(layout.more_rows(&format!("{} more", units::count(hidden.len() as u64))));
     }
+    let breakdown = views::breakdown(names.named);
+    let core_wait_ns = breakdown.and_then(|it| {
+        let (_, ns) = it.parts.into_iter().find(|part| part.0 == TimeCategory::CoreWait)?;
+        (ns > it.total_ns / 20).then_some(ns)
+    });
+    tables.extend(core_wait_ns.map(|ns| {
+        let ns = time(Some(ns));
+        layout.paragraph(
+            FAINT,
+            &format!("Host code also waited for a core for {ns}, which is in no function's time."),
+        )
+    }));
     if names.named.profile.is_flat {
         tables.push(layout.paragraph(FAINT, FLAT));
     }

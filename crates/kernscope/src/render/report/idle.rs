@@ -2,6 +2,7 @@
 
 use kernscope_analysis::views::{self, IdleRow, NamedGap};
 use kernscope_profile::Profile;
+use kernscope_profile::devices::IdleCause;
 
 use super::devices::cause_name;
 use super::names::ShownNames;
@@ -86,10 +87,14 @@ fn blames(
     ]);
     let (shown, hidden) = rows.split_at(rows.len().min(layout.limit(15)));
     for row in shown {
+        // A line is known to be in a gap only if a sample found it there.
+        let is_sampled = row.cause == IdleCause::HostCode
+            && !names.named.profile.samples.is_empty()
+            && row.pieces.iter().any(|piece| piece.blame.stack.is_some());
         table.push([
             units::percent(row.total_ns as f64, usage.idle_ns as f64).into(),
             time(Some(row.total_ns)).into(),
-            units::count(row.gaps).into(),
+            format!("{}{}", if is_sampled { "≥ " } else { "" }, units::count(row.gaps)).into(),
             cause_name(row.cause).into(),
             paths.cell(&row.site),
             row.name.as_str().into(),

@@ -50,9 +50,13 @@ pub fn sentence(names: &ShownNames, balance: &Balance) -> String {
     );
     let excess_ns = slowest.working_ns as f64 - working.mean_ns;
     let main = balance.causes.first().filter(|it| 2.0 * excess(it) >= excess_ns);
-    text += &match main {
+    text += &match (balance.lack_of_cores(), main) {
         _ if working.imbalance() < Some(EVEN) => " The ranks are evenly loaded.".into(),
-        Some(cause) => {
+        (Some((own_ns, mean_ns)), _) => format!(
+            " Waiting for a core makes it so, with {} more than the mean.",
+            units::duration(own_ns as f64 - mean_ns)
+        ),
+        (None, Some(cause)) => {
             let site = names.site(cause.subject.site(names.named));
             let subject = match cause.subject {
                 ExcessIn::Node(node) => format!(
@@ -68,7 +72,7 @@ pub fn sentence(names: &ShownNames, balance: &Balance) -> String {
                 units::duration(excess(cause)),
             )
         }
-        None => " No one kernel, region or function accounts for half of that.".into(),
+        (None, None) => " No one kernel, region or function accounts for half of that.".into(),
     };
     text
 }
@@ -122,6 +126,7 @@ fn loads(names: &ShownNames, balance: &Balance, layout: ReportLayout) -> String 
         Column::right("  Rank"),
         Column::right("Run").droppable(5),
         Column::right("Working"),
+        Column::right("With no core").droppable(3),
         Column::right("Waiting"),
         Column::right("Waiting %").droppable(3),
         Column::right("File I/O").droppable(4),
@@ -148,6 +153,7 @@ fn loads(names: &ShownNames, balance: &Balance, layout: ReportLayout) -> String 
             Cell::styled(load.rank.to_string(), style),
             time(load.wall_ns).into(),
             time(Some(load.working_ns)).into(),
+            time(load.core_wait_ns.filter(|&ns| ns > load.working_ns / 50)).into(),
             time(load.waiting_ns).into(),
             share
                 .map(|(ns, wall)| units::percent(ns as f64, wall as f64))

@@ -19,6 +19,10 @@ const MAX_NAME: usize = 60;
 const SPREADS_AT: usize = 3;
 
 pub fn table(names: &ShownNames, layout: ReportLayout) -> String {
+    if names.named.profile.nodes.is_empty() && !names.named.profile.samples.is_empty() {
+        let advice = "There are no regions or launches. `--view callers` has the tree of calls.";
+        return layout.paragraph(FAINT, advice);
+    }
     let mut printer =
         BranchPrinter { names, layout, rows: Vec::new(), figures: Vec::new(), has_adopted: false };
     printer.add(&names.named.tree(), &mut Vec::new());

@@ -94,3 +94,16 @@ fn hips_work_counts_once_where_it_overlaps() {
     let report = recorded(&sandbox, "./app");
     report.row("devices", json!({ "busy_ns": 3_000_000, "span_ns": 3_000_000 }));
 }
+
+#[test]
+fn a_kernel_that_is_compiled_at_its_first_launch_is_no_slow_launch() {
+    let sandbox = Sandbox::new();
+    let kernel = |name| format!("kernel void {name}(global float *x) {{ x[get_global_id(0)]++; }}");
+    sandbox.write("k.cl", kernel("flux") + &kernel("halo"));
+    sandbox.ok("gcc -O2 -g $PROGRAMS/opencl_file.c -lOpenCL -o app");
+    let live = recorded(&sandbox, "--trace env POCL_CACHE_DIR=$PWD/empty ./app k.cl");
+    for report in [live, sandbox.report("p.ksp --from 0")] {
+        let compiling = report.row("idle", json!({ "cause": "compilation", "name": "halo" }));
+        assert!(compiling["gaps"] == 1 && number(&compiling["total_ns"]) > 10_000_000);
+    }
+}

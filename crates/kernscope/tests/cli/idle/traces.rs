@@ -224,3 +224,17 @@ fn real_traces_have_the_figures_that_were_worked_out_for_them() {
     assert_eq!(sampled.list("idle")[0]["function"], "main");
     assert!(sampled.list("idle").iter().any(|row| row["cause"] == "mpi"));
 }
+
+#[test]
+fn a_queued_copy_to_pageable_memory_is_a_wait_for_the_device() {
+    let waiting_ns = |memory: &str| {
+        let report = Simulation::repeating(10, |it| {
+            it.kernel("step", 100);
+            it.copy(&format!("Memcpy DtoH (Device -> {memory})"), 8, 1);
+        })
+        .report("");
+        let is_wait = |it: &&serde_json::Value| it["category"] == "device_wait";
+        report.list("breakdown").iter().find(is_wait).map(|it| number(&it["total_ns"]))
+    };
+    assert_eq!(["Pageable", "Pinned"].map(waiting_ns), [Some(10_000 * Simulation::LAUNCH), None]);
+}

@@ -64,12 +64,21 @@ int main(int count, char **words) {
       return 0;
     }
     while (wait(0) > 0) continue;
+    if (count > 2) usleep(1000 * atoi(words[2]));
   }
   if (!strcmp(words[1], "crowded")) {
     keep_to_one_core();
     pthread_t thread;
     pthread_create(&thread, 0, background, "100000");
     BURN(400);
+  }
+  if (!strcmp(words[1], "team")) {
+    keep_to_one_core();
+#pragma omp parallel num_threads(4)
+    {
+#pragma omp for nowait  // @crowded_loop
+      for (int i = 0; i < 4; i++) BURN(200);
+    }
   }
   if (!strcmp(words[1], "nested")) {
     omp_nest_lock_t lock;

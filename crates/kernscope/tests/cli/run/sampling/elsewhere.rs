@@ -82,3 +82,44 @@ fn a_librarys_thread_works_for_the_line_that_sleeps_in_that_library() {
         assert_cpu(&report, "pool.cpp", mark, expected_ms);
     }
 }
+
+#[test]
+fn a_sleep_after_a_pool_of_processes_keeps_its_length() {
+    let report = built().profile("./app pool 900");
+    let (running_ms, blocked_ms) = (part_ms(&report, "host_code"), part_ms(&report, "blocked"));
+    assert!(running_ms < 220 && blocked_ms > 850, "{}", report.0["breakdown"]);
+}
+
+#[test]
+fn a_sampled_loop_lasts_while_its_threads_wait_for_a_core() {
+    let report = built().profile("./app team");
+    let in_loop_ms = ms(&at(&report, "parts", "elsewhere.c", "crowded_loop"), "total_ns");
+    let region_ms = number(&report.list("kernels")[0]["thread_ns"]) / MS;
+    assert!((region_ms * 2 / 3..=region_ms).contains(&in_loop_ms), "{in_loop_ms} of {region_ms}");
+}
+
+#[test]
+fn work_on_the_programs_own_threads_is_not_called_serial() {
+    let sandbox = built();
+    sandbox.ok("mkdir p; for size in 1 2; do
+        kernscope run -o p/$size.ksp --tag size=$size ./app thread 200; done");
+    let found = sandbox.ok("kernscope scaling p --by size --json").out;
+    let found: serde_json::Value = serde_json::from_str(&found).unwrap();
+    let largest = &found["points"][1];
+    assert_eq!(largest["loss"]["serial_ns"], 0);
+    assert_eq!(largest["loss"]["threaded_ns"], largest["lost_ns"]);
+}
+
+#[test]
+fn functions_on_other_threads_are_ranked_by_their_time() {
+    let sandbox = Sandbox::new();
+    let source = "#include <pthread.h>\n#include \"burn.h\"\n\
+        void a_short(void) { BURN(40); }\nvoid z_long(void) { BURN(200); }\n\
+        void *work(void *none) { a_short(); z_long(); return none; }\n\
+        int main(void) { pthread_t it; pthread_create(&it, 0, work, 0); pthread_join(it, 0); }\n";
+    sandbox.write("a.c", source);
+    sandbox.ok("gcc -g -I$PROGRAMS/sampled a.c -o app");
+    let report = sandbox.profile("./app");
+    let place = |name| report.list("functions").iter().position(|it| it["function"] == name);
+    assert!(place("z_long").unwrap() < place("a_short").unwrap(), "{}", report.0["functions"]);
+}

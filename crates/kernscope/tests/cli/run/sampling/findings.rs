@@ -35,6 +35,11 @@ fn a_gpu_that_waits_for_host_code_is_blamed_on_the_sampled_lines() {
             report.0["idle"]
         );
     }
+    let is_blocked = |mark| {
+        let finding = at(&report, "findings", "starved.c", mark)[0];
+        finding["text"].as_str().unwrap().contains("is blocked")
+    };
+    assert_eq!(["prepare", "read"].map(is_blocked), [false, true]);
     let device = &report.list("devices")[0];
     let idle_ns: u64 = report.list("idle").iter().map(|it| number(&it["total_ns"])).sum();
     assert_eq!(idle_ns, number(&device["span_ns"]) - number(&device["busy_ns"]));

@@ -71,3 +71,14 @@ fn a_collective_has_each_ranks_own_bytes() {
         report.row("api_calls", json!({ "name": format!("MPI_{name}"), "bytes": 8 * doubles }));
     }
 }
+
+#[test]
+fn a_rank_that_lacks_a_core_is_not_told_to_share_its_work() {
+    let sandbox = Sandbox::new();
+    let report = job(&sandbox, "crowded");
+    let finding = report.row("findings", json!({ "rule": "rank_imbalance" }));
+    assert!(finding["advice"].as_str().unwrap().contains("a core to itself"), "{finding}");
+    assert!(number(&report.0["balance"]["ranks"][1]["core_wait_ns"]) > 1000 * MS);
+    let text = sandbox.ok("kernscope report job --view ranks").out;
+    assert!(text.contains("Waiting for a core makes it so"), "{text}");
+}
