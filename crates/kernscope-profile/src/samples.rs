@@ -53,8 +53,7 @@ pub struct SampledTime {
     pub fault_ns: u64,
     /// How many page faults there were.
     pub faults: u64,
-    /// The time for which the thread was ready to run, and had no core. Outside kernels and
-    /// regions, only the lead thread's is known.
+    /// The time for which the thread was ready to run, and had no core.
     pub queued_ns: u64,
 }
 

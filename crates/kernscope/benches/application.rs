@@ -19,7 +19,7 @@ use measure::measure;
 use serde_json::Value;
 
 const KERNSCOPE: &str = env!("CARGO_BIN_EXE_kernscope");
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 /// At the sampler's first rate.
 const PERF: &str = "perf record -q -e cpu-clock -F 250 --call-graph dwarf --";
 

@@ -307,12 +307,10 @@ impl ThreadSampler {
         };
         let used_ns = cpu_ns.saturating_sub(std::mem::replace(&mut self.counted_ns, cpu_ns));
         let entry = context.map(|it| arch::kernel_entry(it, |address| memory.field(address, 0)));
-        let holds_up_run = is_lead || place.innermost() != 0;
         frame.add(SampleCounts {
             samples: context.is_some().into(),
             cpu_ns: used_ns + std::mem::take(&mut self.carried_ns),
-            queued_ns: if holds_up_run { self.meter.queued_since(now_ns, used_ns) } else { 0 },
-            ..self.meter.in_system(entry, used_ns, &process.recording)
+            ..self.meter.measure(entry, (now_ns, used_ns), is_lead, &process.recording)
         });
         if is_lead {
             BEACON.lead_python_thread.store(subject.python_thread as u64, Relaxed);

@@ -28,6 +28,8 @@ struct Usage {
     user_ns: u64,
     system_ns: u64,
     faults: u64,
+    /// How often it has given up its core, and how often that was taken from it.
+    switches: [u64; 2],
     /// Of the whole process.
     peak_bytes: u64,
 }
@@ -46,6 +48,7 @@ impl Usage {
             user_ns: ns(usage.ru_utime),
             system_ns: ns(usage.ru_stime),
             faults: (usage.ru_minflt + usage.ru_majflt) as u64,
+            switches: [usage.ru_nvcsw as u64, usage.ru_nivcsw as u64],
             peak_bytes: usage.ru_maxrss as u64 * 1024,
         }
     }
@@ -75,18 +78,32 @@ pub(super) struct UsageMeter {
     /// The faults since the last sample that was in one, and the time in which they came.
     unplaced: (u64, u64),
     sampled_ns: u64,
+    /// Its whole wait for a core so far, once that has been read.
     queued_ns: Option<u64>,
 }
 
 impl UsageMeter {
-    /// The system's part of a sample that stands for `used_ns`.
-    pub fn in_system(
+    /// The system's part of a sample at `now_ns` that stands for `used_ns`.
+    pub fn measure(
         &mut self,
         entry: Option<KernelEntry>,
-        used_ns: u64,
+        (now_ns, used_ns): (u64, u64),
+        is_lead: bool,
         recording: &LiveRecording,
     ) -> SampleCounts {
         let now = Usage::now();
+        let elapsed_ns = now_ns.saturating_sub(std::mem::replace(&mut self.sampled_ns, now_ns));
+        let queued_ns = self.queued_of(elapsed_ns.saturating_sub(used_ns), now, is_lead);
+        SampleCounts { queued_ns, ..self.in_system(entry, used_ns, now, recording) }
+    }
+
+    fn in_system(
+        &mut self,
+        entry: Option<KernelEntry>,
+        used_ns: u64,
+        now: Usage,
+        recording: &LiveRecording,
+    ) -> SampleCounts {
         if now.peak_bytes > INHERITED_PEAK_BYTES.load(Relaxed) {
             recording.note_resident(now.peak_bytes);
         }
@@ -124,12 +141,19 @@ impl UsageMeter {
         SampleCounts { system_ns: fault_ns, fault_ns, faults, ..SampleCounts::default() }
     }
 
-    /// For how long the thread has been ready to run with no core, since its last sample.
-    pub fn queued_since(&mut self, now_ns: u64, used_ns: u64) -> u64 {
-        let elapsed_ns = now_ns.saturating_sub(std::mem::replace(&mut self.sampled_ns, now_ns));
-        // Asking takes three system calls, and most often the thread has run all along.
-        if elapsed_ns < used_ns + PERIOD_NS / 8 {
+    /// For how much of `off_core_ns`, since its last sample, the thread was ready to run. Asking the
+    /// system costs as much as the rest of a sample, so that is left for when the switches do not tell.
+    fn queued_of(&mut self, off_core_ns: u64, now: Usage, is_lead: bool) -> u64 {
+        let has_switched =
+            |sort: usize| self.last.is_none_or(|it| it.switches[sort] != now.switches[sort]);
+        let (has_slept, was_preempted) = (has_switched(0), has_switched(1));
+        // Waking can mean a wait too, but a team's other threads sleep far too often to ask each time.
+        if off_core_ns < PERIOD_NS / 8 || !(was_preempted || has_slept && is_lead) {
             return 0;
+        }
+        if let Some(all_ns) = self.queued_ns.as_mut().filter(|_| !has_slept) {
+            *all_ns += off_core_ns;
+            return off_core_ns;
         }
         let buffer = &mut [0; 96];
         let figures = system::read_start(c"/proc/thread-self/schedstat", buffer);
