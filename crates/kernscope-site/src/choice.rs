@@ -34,7 +34,7 @@ impl<'a> Choice<'a> {
     /// A launch passes through a runtime, but a sample may end in one, as in `malloc`. That is then
     /// the library, and the site too if there is nothing else.
     pub fn sampled_site(&self) -> Site {
-        let mut site = self.site(false);
+        let mut site = self.site_in_macros_function().unwrap_or_else(|| self.site(false));
         let inside = self.stack[..self.users.unwrap_or(self.stack.len())].iter().map(|it| it.0);
         let mut in_runtime = inside.filter(|frame| frame.is_in_runtime());
         match self.users.map(|at| self.stack[at].0) {
@@ -70,6 +70,22 @@ impl<'a> Choice<'a> {
         let inside = &self.stack[..self.users.unwrap_or(self.stack.len())];
         let mut libraries = of_origin(inside, Origin::Library);
         libraries.find(|frame| !frame.wrapper).or(self.users_frames().next())
+    }
+
+    /// A package's macro can make a function of the user's code and keep none of its lines, as
+    /// KernelAbstractions does with a kernel of one statement. On another thread, only its name is left.
+    fn site_in_macros_function(&self) -> Option<Site> {
+        let is_made = |frame: &&Frame| {
+            frame.is_script() && frame.line.is_none() && frame.file.as_deref() == Some("none")
+        };
+        let mut made = self.stack.iter().map(|it| it.0).filter(is_made);
+        let function =
+            made.find_map(|frame| frame.function.clone()).filter(|_| self.users.is_none());
+        function.map(|name| Site {
+            function: Some(name),
+            doubt: Some(Doubt::NoCaller),
+            ..Site::default()
+        })
     }
 
     fn site_in_library(&self) -> Site {

@@ -42,3 +42,21 @@ impl FrameOrigins {
         self.choose(frames, stack).users_frames().collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kernel_that_lost_its_lines_is_named_and_not_put_in_the_macro_that_made_it() {
+        let frames = [
+            Frame::of_script("emit_cpu", "/depot/packages/Kernels/Ab3dE/src/macros.jl", 314, false),
+            Frame::of_script("cpu_wave!", "none", 0, true),
+            Frame::of_script("main", "/app/run.jl", 22, false),
+        ];
+        let origins = FrameOrigins::new(&frames, &Rules::default());
+        let [on_worker, on_lead] = [&[0, 1][..], &[0, 1, 2]].map(|it| origins.site(&frames, it));
+        assert_eq!((on_worker.function.as_deref(), on_worker.file), (Some("cpu_wave!"), None));
+        assert_eq!(on_lead.line, Some(22));
+    }
+}
