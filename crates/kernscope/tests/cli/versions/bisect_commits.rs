@@ -173,7 +173,7 @@ fn the_kernel_is_followed_while_its_line_moves() {
 fn a_kernel_that_the_good_end_lacks_is_not_blamed_on_the_build() {
     let sandbox = repository(
         r#"for name in old new; do
-             printf 'void %s(void) {\n#pragma omp parallel\nusleep(1000);\n}\n' $name >>loops.h
+             printf 'void %s(void) {\n#pragma omp parallel\nusleep(100000);\n}\n' $name >>loops.h
              calls="$calls $name();"
              printf '#include <unistd.h>\n#include "loops.h"\nint main(void) { %s }' "$calls" >app.c
              commit $name
