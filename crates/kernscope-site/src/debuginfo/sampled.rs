@@ -53,6 +53,7 @@ impl<'files> Symbolizer<'files> {
         }
         let mut frames = self.stack(Pragma::default(), kept);
         frames.iter_mut().for_each(|frame| self.forget_instruction(frame));
+        self.drop_lines_of_macros(&mut frames);
         SampledFrames { shared_loop: self.shared_loop(&frames), frames, activity }
     }
 
@@ -92,6 +93,30 @@ impl<'files> Symbolizer<'files> {
             frame.offset.take().filter(|_| frame.function.is_none() && frame.line.is_none());
         let binary = || self.binary_of(frame);
         frame.offset = offset.and_then(|offset| Some(binary()?.function_at(offset)?.start));
+    }
+
+    /// Julia can give a top-level statement the line of a macro's code, with the statement's own
+    /// file. The last frame says where the statement begins, and its indentation how far it goes.
+    fn drop_lines_of_macros(&self, frames: &mut Vec<Frame>) -> Option<()> {
+        const CONTINUATIONS: [&str; 7] = ["end", "else", "catch", "finally", ")", "]", "#"];
+        let is_statement = |it: &&Frame| it.is_script() && it.doubt == Some(Doubt::Enclosing);
+        let Frame { file, function, line, .. } = frames.last().filter(is_statement)?.clone();
+        let (first, source) = (line?, self.sources.get(file.as_deref()?)?);
+        let indent = |text: &str| text.len() - text.trim_start().len();
+        let own_indent = indent(source.line(first)?);
+        let goes_on = |text: &&str| {
+            let start = text.trim_start();
+            start.is_empty()
+                || indent(text) > own_indent
+                || CONTINUATIONS.iter().any(|word| start.starts_with(word))
+        };
+        let further = (first + 1..).map_while(|at| source.line(at)).take_while(goes_on).count();
+        let lines = first..=first + further as u32;
+        frames.retain(|it| {
+            (&it.file, &it.function) != (&file, &function)
+                || it.line.is_none_or(|line| lines.contains(&line))
+        });
+        Some(())
     }
 
     /// The innermost frame decides that lies in such a loop, up to the start of the parallel region.
