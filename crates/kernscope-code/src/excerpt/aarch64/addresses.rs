@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use kernscope_site::debuginfo::aarch64::{self, Branch};
+use kernscope_site::debuginfo::aarch64::{self, ArmBranch};
 
 use super::instruction::{ArmInstruction, number, register};
 
@@ -74,7 +74,7 @@ fn after(instruction: &ArmInstruction, index: usize, before: &HeldAddresses) -> 
     let stepped = instruction.memory().filter(|it| it.changes_base).map(|it| it.base);
     written.extend(stepped);
     // The compiler may know that a callee leaves the other registers alone.
-    if let Some(Branch::Call(_)) = instruction.branch {
+    if let Some(ArmBranch::Call(_)) = instruction.branch {
         written.extend([0, 1, 30]);
     }
     let mut held = before.clone();
@@ -103,7 +103,7 @@ fn narrow(known: &mut HeldAddresses, other: &HeldAddresses) -> bool {
 /// What is held before each instruction of a function.
 pub fn follow(code: &[ArmInstruction]) -> Vec<HeldAddresses> {
     let target_of = |it: &ArmInstruction| match it.branch? {
-        Branch::Call(_) => None,
+        ArmBranch::Call(_) => None,
         branch => code.binary_search_by_key(&branch.target()?, |it| it.address).ok(),
     };
     let mut is_target = vec![false; code.len() + 1];
@@ -133,10 +133,10 @@ pub fn follow(code: &[ArmInstruction]) -> Vec<HeldAddresses> {
             };
             arrivals.extend(target_of(&code[at]).map(|target| (target, held.clone())));
             match code[at].branch {
-                Some(Branch::Jump(None)) => _ = at_switches.insert(at, held),
-                Some(Branch::Jump(_) | Branch::End) => {}
+                Some(ArmBranch::Jump(None)) => _ = at_switches.insert(at, held),
+                Some(ArmBranch::Jump(_) | ArmBranch::End) => {}
                 _ if at + 1 == code.len() => {}
-                Some(Branch::Call(_)) if is_target[at + 1] => after_calls.push((at + 1, held)),
+                Some(ArmBranch::Call(_)) if is_target[at + 1] => after_calls.push((at + 1, held)),
                 _ => arrivals.push((at + 1, held)),
             }
         }

@@ -2,14 +2,14 @@
 
 use capstone::Capstone;
 use capstone::arch::{BuildsCapstone, arm64};
-use kernscope_site::debuginfo::aarch64::{self, Branch};
+use kernscope_site::debuginfo::aarch64::{self, ArmBranch};
 
 use crate::lex;
 
 pub struct ArmInstruction {
     pub address: u64,
     pub word: u32,
-    pub branch: Option<Branch>,
+    pub branch: Option<ArmBranch>,
     pub mnemonic: String,
     pub operands: String,
 }
@@ -33,7 +33,7 @@ pub fn decode(code: &[u8], start: u64) -> Option<Vec<ArmInstruction>> {
         };
         // What a later processor added must still differ when it changes.
         let (mnemonic, operands) = text().unwrap_or((".inst".into(), format!("{word:#010x}")));
-        ArmInstruction { address, word, branch: Branch::of(word, address), mnemonic, operands }
+        ArmInstruction { address, word, branch: ArmBranch::of(word, address), mnemonic, operands }
     };
     Some(aarch64::words(code).zip((start..).step_by(4)).map(decode).collect())
 }

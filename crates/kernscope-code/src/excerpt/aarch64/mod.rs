@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
 use kernscope_site::debuginfo::Extent;
-use kernscope_site::debuginfo::aarch64::Branch;
+use kernscope_site::debuginfo::aarch64::ArmBranch;
 use object::{Object, ObjectSection};
 
 use self::addresses::{HeldAddress, HeldAddresses, page_of, sum_in};
@@ -160,7 +160,7 @@ fn is_step(instruction: &ArmInstruction) -> bool {
 /// The address that an instruction holds all of.
 fn whole_address(instruction: &ArmInstruction) -> Option<u64> {
     let nearby = instruction.nearby_address().filter(|_| page_of(instruction).is_none());
-    instruction.branch.and_then(Branch::target).or(nearby)
+    instruction.branch.and_then(ArmBranch::target).or(nearby)
 }
 
 /// The address and size of a constant that the instruction `at` shows the whole of: one value for
@@ -177,14 +177,14 @@ fn whole_constant(
     }
     let index = register(load.parts().get(2)?)?;
     let next_branch = code[at..].iter().take(NEAR).find_map(|it| it.branch);
-    (next_branch == Some(Branch::Jump(None))).then_some(())?;
+    (next_branch == Some(ArmBranch::Jump(None))).then_some(())?;
     // The bound is tested just before, or just before a branch to here.
     let is_copy = |it: &ArmInstruction, of| {
         it.mnemonic == "mov" && it.parts().into_iter().map(register).eq([Some(index), Some(of)])
     };
     let start = code[..at].iter().rposition(|it| it.branch.is_some())? + 1;
     let leads_here = |it: &ArmInstruction| {
-        it.mnemonic == "b.ls" && it.branch.and_then(Branch::target) == Some(code[start].address)
+        it.mnemonic == "b.ls" && it.branch.and_then(ArmBranch::target) == Some(code[start].address)
     };
     let test = match code[start - 1].mnemonic == "b.hi" {
         true => start - 1,
