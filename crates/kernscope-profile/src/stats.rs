@@ -50,6 +50,7 @@ impl Stats {
     }
 
     /// The statistics of both sets together (Chan, Golub and LeVeque's pairwise update).
+    #[inline]
     pub fn merged(self, other: Stats) -> Stats {
         if self.is_empty() || other.is_empty() {
             return if self.is_empty() { other } else { self };

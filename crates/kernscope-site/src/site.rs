@@ -29,6 +29,12 @@ pub struct Site {
 }
 
 impl Site {
+    /// Whether the two differ at most in their bodies. Such sites sort next to each other.
+    pub fn is_same_launch(&self, other: &Site) -> bool {
+        let without_body = |site: &Site| Site { body: None, ..site.clone() };
+        self.line == other.line && without_body(self) == without_body(other)
+    }
+
     /// Whether the line is unknown, or only near the launch.
     pub fn is_approximate(&self) -> bool {
         self.line.is_none() || self.doubt.is_some()

@@ -3,10 +3,10 @@
 //! A line's number is weak evidence, since an edit above moves one launch onto another's old line.
 //! Order, names, code, counts and times all have their say.
 
-use std::collections::HashMap;
 use std::hash::Hash;
 
 use kernscope_profile::Shape;
+use rustc_hash::FxHashMap;
 
 /// Longer lists are paired by position alone.
 const MOST_CELLS: usize = 4_000_000;
@@ -71,7 +71,7 @@ fn take_unique<'s, 'a, Key: Eq + Hash>(
     left: &mut [Vec<usize>; 2],
     key: impl Fn(&'s Launched<'a>) -> Option<Key>,
 ) -> Vec<(usize, usize)> {
-    let mut holders: HashMap<Key, [Vec<usize>; 2]> = HashMap::new();
+    let mut holders: FxHashMap<Key, [Vec<usize>; 2]> = FxHashMap::default();
     for side in 0..2 {
         for (at, key) in left[side].iter().filter_map(|&at| Some((at, key(&sides[side][at])?))) {
             holders.entry(key).or_default()[side].push(at);

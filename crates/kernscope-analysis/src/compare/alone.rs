@@ -94,6 +94,6 @@ pub(crate) fn same_things(mut sides: [Vec<Measure>; 2]) -> Vec<[Vec<usize>; 2]> 
     }
     let indices = |measure: Measure| measure.nodes.into_iter().map(|node| node.1).collect();
     // These may be only the rows that changed, so their names do not show a change of vendor.
-    let pairs = Matcher::for_kernels(&Default::default()).pairs(sides).into_iter();
+    let pairs = Matcher::for_kernels(&Default::default()).pairs(sides);
     pairs.filter_map(|[before, after]| Some([before?, after?].map(indices))).collect()
 }

@@ -4,9 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use kernscope_profile::Kind;
 use kernscope_profile::stats::sum;
-use kernscope_site::Site;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::align::{self, Launched};
 use super::cropped;
@@ -39,7 +37,7 @@ impl Matcher {
     }
 
     /// Every measure, beside its like on the other side if it has one.
-    pub fn pairs(self, measures: [Vec<Measure>; 2]) -> Vec<[Option<Measure>; 2]> {
+    pub fn pairs(self, measures: [Vec<Measure>; 2]) -> impl Iterator<Item = [Option<Measure>; 2]> {
         let stable_names =
             |side: &Vec<Measure>| side.par_iter().map(|it| names::stable(&it.full_name)).collect();
         let stable = measures.each_ref().map(stable_names);
@@ -55,16 +53,17 @@ impl Matcher {
         for kind in Kind::ALL {
             search.match_kind(kind);
         }
-        let found = search.found;
+        let MatchSearch { found, is_taken, .. } = search;
+        let [removed, added] = is_taken.map(|side| (0..side.len()).filter(move |&at| !side[at]));
+        let alone = removed.map(|at| [vec![at], vec![]]).chain(added.map(|at| [vec![], vec![at]]));
         let mut left = measures.map(|side| side.into_iter().map(Some).collect::<Vec<_>>());
-        let mut take = |side: usize, members: &[usize]| {
-            Measure::union(members.iter().filter_map(|&at| left[side][at].take()).collect())
-        };
-        let mut pairs: Vec<_> =
-            found.into_iter().map(|[old, new]| [take(0, &old), take(1, &new)]).collect();
-        let [removed, added] = left.map(|side| side.into_iter().flatten());
-        pairs.extend(removed.map(|it| [Some(it), None]).chain(added.map(|it| [None, Some(it)])));
-        pairs
+        found.into_iter().chain(alone).map(move |members| {
+            [0, 1].map(|side| {
+                Measure::union(
+                    members[side].iter().filter_map(|&at| left[side][at].take()).collect(),
+                )
+            })
+        })
     }
 }
 
@@ -179,16 +178,14 @@ impl<'a> MatchSearch<'a> {
         side: usize,
         members: &[usize],
     ) -> (Vec<FunctionKey<'a>>, Vec<Vec<Launched<'a>>>) {
-        let mut sites: FxHashMap<Site, Vec<usize>> = FxHashMap::default();
-        for &at in members {
-            sites
-                .entry(Site { body: None, ..self.measures[side][at].site.clone() })
-                .or_default()
-                .push(at);
-        }
+        let site_of = |at: usize| &self.measures[side][at].site;
+        let mut members = members.to_vec();
+        members.sort_by_key(|&at| site_of(at));
         let mut functions: BTreeMap<FunctionKey, Vec<Launched>> = BTreeMap::new();
-        for members in sites.into_values() {
-            let site = &self.measures[side][members[0]].site;
+        for members in members.chunk_by(|&a, &b| site_of(a).is_same_launch(site_of(b))) {
+            let mut members = members.to_vec();
+            members.sort_unstable();
+            let site = site_of(members[0]);
             let position = site.line.map(u64::from).or(site.offset).unwrap_or(0);
             functions
                 .entry(FunctionKey::of(site))
@@ -196,9 +193,7 @@ impl<'a> MatchSearch<'a> {
                 .push(self.stop(side, members, position));
         }
         // One line may call several of a library's functions.
-        let order = |stop: &Launched| {
-            (stop.position, &self.measures[side][stop.members[0]].site, stop.members[0])
-        };
+        let order = |stop: &Launched| (stop.position, site_of(stop.members[0]), stop.members[0]);
         functions.values_mut().for_each(|stops| stops.sort_by_key(order));
         functions.into_iter().unzip()
     }

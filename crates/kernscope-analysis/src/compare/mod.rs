@@ -200,7 +200,7 @@ impl Comparison {
         let kernels = flat(&[Kind::Kernel]);
         let matcher = Matcher::for_kernels(&kernels);
         let rows = |measures| -> Vec<ComparedRow> {
-            let pairs = matcher.pairs(measures).into_iter().enumerate();
+            let pairs = matcher.pairs(measures).enumerate();
             pairs.map(|(id, pair)| ComparedRow::unjudged(id, pair)).collect()
         };
         let (mut kernels, mut calls) =

@@ -77,7 +77,7 @@ impl Places {
                 }
             }
         }
-        let spans = matcher.pairs(spans).into_iter().map(|pair| (None, pair));
+        let spans = matcher.pairs(spans).map(|pair| (None, pair));
         let launches =
             launches.into_iter().map(|(at, sides)| (Some(at), sides.map(Measure::union)));
         for (flat_row, mut pair) in spans.chain(launches) {

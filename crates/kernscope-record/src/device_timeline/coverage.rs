@@ -77,14 +77,23 @@ impl<Ender: Copy> WorkUnion<Ender> {
         if self.newest.back().is_some_and(|&(end_ns, _)| end_ns > work.start) {
             self.gaps.extend(self.newest.drain(..));
         }
-        while let Some((&end_ns, &(start_ns, old))) = self.gaps.range(work.start + 1..).next()
-            && start_ns < work.end
+        while let Some((&end_ns, gap)) = self.gaps.range_mut(work.start + 1..).next()
+            && gap.0 < work.end
         {
-            self.gaps.remove(&end_ns);
-            self.idle_ns -= end_ns - start_ns;
+            let (start_ns, old) = *gap;
             tell(GapChange::Withdrawn(start_ns..end_ns, old));
+            self.idle_ns -= end_ns.min(work.end) - start_ns;
+            // What is left after the work has the same end, and so keeps its place in the map.
+            if work.end < end_ns {
+                gap.0 = work.end;
+                tell(GapChange::Opened(work.end..end_ns, old));
+            } else {
+                self.gaps.remove(&end_ns);
+            }
             self.open(start_ns..work.start, ender, tell);
-            self.open(work.end..end_ns, old, tell);
+            if work.end <= end_ns {
+                break;
+            }
         }
     }
 

@@ -160,8 +160,9 @@ impl<'a> TraceEvent<'a> {
 /// A time in `unit` as exact nanoseconds. Through a float, a time since 1970 would lose 200 ns.
 #[inline]
 pub fn nanoseconds(text: &[u8], unit: WrittenUnit) -> Option<i64> {
-    if let (WrittenUnit::MICROSECOND, [whole @ .., b'.', a, b, c]) = (unit, text)
-        && let Some((whole, fraction)) = integer::<i64>(whole).zip(integer::<i64>(&[*a, *b, *c]))
+    if unit == WrittenUnit::MICROSECOND
+        && let Some((whole, [b'.', fraction @ ..])) = text.split_last_chunk::<4>()
+        && let Some((whole, fraction)) = integer::<i64>(whole).zip(integer::<i64>(fraction))
     {
         return whole.checked_mul(1000)?.checked_add(fraction);
     }

@@ -67,7 +67,12 @@ impl<R: Read> Stream<R> {
             next.extend_from_slice(&window[end..]);
             source.take(WINDOW_BYTES as u64).read_to_end(next)?;
             for (piece, slot) in pieces.iter().zip(&parsed) {
-                while slot.get().is_none() && parse_another().is_some() {}
+                while slot.get().is_none() {
+                    // A helper has the piece, and is done sooner than a sleeping thread wakes.
+                    if parse_another().is_none() {
+                        std::thread::yield_now();
+                    }
+                }
                 let afresh;
                 let elements = if piece.start == *start {
                     slot.get_or_init(|| parse(parser, window, piece.clone()))

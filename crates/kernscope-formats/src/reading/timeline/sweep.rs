@@ -9,6 +9,7 @@ use kernscope_profile::devices::{
 use kernscope_profile::{
     Builder, Histogram, Identity, Kind, Launch, MAX_DEPTH, Measured, Node, Profile, Span, Stats,
 };
+use rayon::slice::ParallelSliceMut;
 use rustc_hash::FxHashMap;
 
 use super::counted::{CountedCalls, FlopCounts};
@@ -106,7 +107,10 @@ pub fn run(
     options: Options,
 ) -> Result<Profile, Cause> {
     for (_, slices) in &mut threads {
-        slices.sort_by_key(|it| (it.start_ns, Reverse(it.ns), outwardness(identities, it)));
+        slices.par_sort_by(|a, b| {
+            let by_time = (a.start_ns, Reverse(a.ns)).cmp(&(b.start_ns, Reverse(b.ns)));
+            by_time.then_with(|| outwardness(identities, a).cmp(&outwardness(identities, b)))
+        });
     }
     let lead = lead::choose(identities, &threads, options.selection.within);
     let mut sweep = Sweep {
