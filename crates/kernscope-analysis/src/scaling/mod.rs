@@ -229,7 +229,7 @@ fn doubts(runs: &[&RunSummary], by: &ScaleBy, is_weak: bool) -> Vec<String> {
             && run.kernel_ns(Clock::Host).is_none()
     });
     if has_counted && matches!(by, ScaleBy::Threads | ScaleBy::Cores) {
-        doubts.push("Every thread that did any work counts, also one that only reads or writes. To say the size yourself, use `run --tag` and `--by`.".into());
+        doubts.push("A thread that only reads or writes counts too, if it is busy enough. To say the size yourself, use `run --tag` and `--by`.".into());
     }
     if runs.iter().any(|run| run.wall_ns.is_none()) {
         doubts.push("A file does not say how long its run took, so its outermost regions or its kernels stand for that.".into());

@@ -1,5 +1,6 @@
 //! Adds what a process sampled.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use kernscope_record::format::SampleCounts;
@@ -13,8 +14,9 @@ use crate::model::{Identity, Kind, Node};
 use crate::stats::either;
 use crate::{Lack, Measured, SampledPlace, SampledTime, Share, Stats};
 
-/// A thread counts as one of the program's if it has this part of the busiest one's time.
-const LEAST_PART_OF_BUSIEST: u64 = 50;
+/// A thread counts as one of the program's if it has these parts of the time of the busiest, and of
+/// the next. The busiest may have all the serial code, but the next is a worker like the rest.
+const LEAST_PARTS: [u64; 2] = [50, 5];
 
 /// What the samples of a process come to.
 pub(super) struct SampledRun {
@@ -62,10 +64,14 @@ pub(super) fn add(
         *threads.entry(thread).or_default() += if is_work { time.cpu_ns } else { 0 };
     }
     warn(recording, builder);
-    let busiest = threads.values().copied().max().unwrap_or(0);
-    let threads =
-        threads.values().filter(|&&ns| ns > busiest / LEAST_PART_OF_BUSIEST).count() as u32;
-    SampledRun { threads, leads_places }
+    SampledRun { threads: count_workers(threads.into_values().collect()), leads_places }
+}
+
+/// Of the threads with these times, leaves out those that only feed the others or keep house.
+fn count_workers(mut cpu_ns: Vec<u64>) -> u32 {
+    cpu_ns.sort_unstable_by_key(|&ns| Reverse(ns));
+    let least_ns = cpu_ns.iter().zip(LEAST_PARTS).map(|(ns, part)| ns / part).max().unwrap_or(0);
+    cpu_ns.iter().filter(|&&ns| ns > least_ns).count() as u32
 }
 
 fn sampled_time(counts: SampleCounts) -> SampledTime {
@@ -162,5 +168,21 @@ fn warn(recording: &Recording, builder: &mut Builder) {
     ];
     for (_, warning) in lacks.into_iter().filter(|(holds, _)| *holds) {
         builder.profile.leave_out(Lack::Samples, warning);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::count_workers;
+
+    #[test]
+    fn a_reader_and_a_writer_are_no_workers() {
+        assert_eq!(count_workers(vec![60, 1000, 30, 990]), 2);
+        assert_eq!(count_workers(vec![1000, 15]), 1);
+    }
+
+    #[test]
+    fn serial_code_on_one_thread_does_not_hide_the_others() {
+        assert_eq!(count_workers(vec![1000, 50, 45, 30]), 4);
     }
 }
