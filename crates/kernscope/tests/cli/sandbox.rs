@@ -10,6 +10,9 @@ use tempfile::TempDir;
 
 pub const KERNSCOPE: &str = env!("CARGO_BIN_EXE_kernscope");
 
+/// The last of `$TOOLS/python310` and so on. conda-forge has no 3.15 for aarch64.
+pub const NEWEST_PYTHON: u32 = if cfg!(target_arch = "aarch64") { 14 } else { 15 };
+
 pub struct Sandbox {
     folder: TempDir,
     variables: Vec<(String, String)>,

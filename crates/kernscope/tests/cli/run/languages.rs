@@ -1,12 +1,12 @@
 use serde_json::json;
 
-use crate::sandbox::{Sandbox, line, number, programs};
+use crate::sandbox::{NEWEST_PYTHON, Sandbox, line, number, programs};
 
 #[test]
 fn every_python_gives_the_calling_line() {
     let sandbox = Sandbox::new();
     sandbox.ok("gcc -O2 -fPIC -shared $PROGRAMS/launcher.c -o liblauncher.so");
-    for minor in 10..=15 {
+    for minor in 10..=NEWEST_PYTHON {
         println!("3.{minor}");
         let python = format!("$TOOLS/python3{minor}/bin/python");
         let report = sandbox.profile(&format!("{python} $PROGRAMS/script.py"));

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::sandbox::{Sandbox, line};
+use crate::sandbox::{NEWEST_PYTHON, Sandbox, line};
 
 #[test]
 fn openblas_and_fftw_in_a_private_prefix_belong_to_their_callers() {
@@ -165,7 +165,7 @@ fn a_backward_pass_on_another_thread_has_the_line_of_the_call() {
         "site-packages/graph.py",
         "def _engine_run_backward(engine, hook):\n    engine.run_backward(hook)\n",
     );
-    for minor in 10..=15 {
+    for minor in 10..=NEWEST_PYTHON {
         println!("3.{minor}");
         let script = "sites/backward.py";
         let report =

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::{MS, assert_cpu, at, ms, part_ms};
-use crate::sandbox::{Sandbox, number};
+use crate::sandbox::{NEWEST_PYTHON, Sandbox, number};
 
 fn phases(compiler: &str) -> Sandbox {
     let sandbox = Sandbox::new();
@@ -66,7 +66,7 @@ fn a_kernel_with_wrong_unwind_rules_keeps_its_caller() {
 
 #[test]
 fn every_python_has_its_lines_running_and_asleep() {
-    for minor in 10..=15 {
+    for minor in 10..=NEWEST_PYTHON {
         let report = Sandbox::new()
             .profile(&format!("$TOOLS/python3{minor}/bin/python $PROGRAMS/sampled/script.py"));
         assert_cpu(&report, "script.py", "sum", 120);
