@@ -40,27 +40,14 @@ pub fn is_word_byte(byte: u8) -> bool {
 
 /// Every token of `text`, so that together they spell it.
 pub fn tokens(text: &str, language: Language) -> impl Iterator<Item = Lexeme<'_>> {
-    Tokens { text, language, at: 0 }
-}
-
-/// A closure would do, but cannot be made to inline.
-struct Tokens<'a> {
-    text: &'a str,
-    language: Language,
-    at: usize,
-}
-
-impl<'a> Iterator for Tokens<'a> {
-    type Item = Lexeme<'a>;
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<Lexeme<'a>> {
-        let start = self.at;
-        let rest = self.text.as_bytes().get(start..).filter(|rest| !rest.is_empty())?;
-        let (kind, length) = first_token(rest, self.language);
-        self.at += length;
-        Some(Lexeme { kind, start, text: &self.text[start..self.at] })
-    }
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let rest = text.as_bytes().get(at..).filter(|rest| !rest.is_empty())?;
+        let (kind, length) = first_token(rest, language);
+        let token = Lexeme { kind, start: at, text: &text[at..at + length] };
+        at += length;
+        Some(token)
+    })
 }
 
 /// The kind and the length of the token that `text`, which is not empty, opens with.
