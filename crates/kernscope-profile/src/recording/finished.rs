@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, BufReader, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use kernscope_record::read::Stored;
 use serde::{Deserialize, Serialize};
@@ -26,6 +27,9 @@ const LEAST_PROCESSES: usize = 32;
 const LEAST_BYTES_OF_FEW: u64 = 256 << 20;
 /// The sum is written whole each time. Waiting for this many times its size keeps that linear.
 const GROWTH: u64 = 100;
+/// The time between sweeps while processes end, and what it grows to while none does.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(100);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub struct Finished {
@@ -86,12 +90,23 @@ pub struct Sweeper {
     keeps_trace: bool,
     /// The end of the run will say what is wrong with these.
     unreadable: HashSet<PathBuf>,
+    /// How many had ended and were not folded, at the last sweep.
+    ended: usize,
+    /// How long to wait for the next sweep.
+    pub pause: Duration,
 }
 
 impl Sweeper {
     /// For the folder in which `run` records.
     pub fn new(folder: PathBuf, run: Supervised, keeps_trace: bool) -> Sweeper {
-        Sweeper { folder, run, keeps_trace, unreadable: HashSet::new() }
+        Sweeper {
+            folder,
+            run,
+            keeps_trace,
+            unreadable: HashSet::new(),
+            ended: 0,
+            pause: SHORTEST_PAUSE,
+        }
     }
 
     /// Folds them if there are enough by now. If that fails, the recordings stay.
@@ -99,10 +114,16 @@ impl Sweeper {
         let size = |path: &Path| path.metadata().map_or(0, |it| it.len());
         let mut paths = list(&self.folder)?;
         paths.retain(|path| !self.unreadable.contains(path) && self.has_ended(path));
+        let is_quiet = std::mem::replace(&mut self.ended, paths.len()) == paths.len();
+        self.pause = if is_quiet { LONGEST_PAUSE.min(2 * self.pause) } else { SHORTEST_PAUSE };
         let bytes: u64 = paths.iter().map(|path| size(path)).sum();
         let is_worth_it = (paths.len() >= LEAST_PROCESSES || bytes >= LEAST_BYTES_OF_FEW)
             && bytes / GROWTH >= size(&self.folder.join(NAME));
-        if is_worth_it { self.fold(&paths, namer) } else { Ok(()) }
+        if is_worth_it {
+            self.fold(&paths, namer)?;
+            self.ended = 0;
+        }
+        Ok(())
     }
 
     /// Whether the process in the file's name is gone. In a container it has another id than here,

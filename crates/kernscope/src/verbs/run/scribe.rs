@@ -16,8 +16,6 @@ use kernscope_site::debuginfo::{MappedFiles, Symbolizer};
 
 use super::{child, silence};
 
-/// How often to look for processes that have ended.
-const SWEEP_EVERY: Duration = Duration::from_millis(100);
 /// As much as the main thread has, for deeply nested names.
 const STACK_BYTES: usize = 8 << 20;
 
@@ -98,7 +96,7 @@ impl RunFacts {
         let mut namer = Namer::new(names, Some(Symbolizer::new(&files)));
         let mut sweeper = Some(Sweeper::new(self.folder.clone(), run, self.keeps_trace));
         loop {
-            match asked.recv_timeout(SWEEP_EVERY) {
+            match asked.recv_timeout(sweeper.as_ref().map_or(Duration::MAX, |it| it.pause)) {
                 Ok(request) => {
                     sweeper.take_if(|_| request.is_final());
                     if made.send(self.profile(&request, &mut namer)).is_err() {
