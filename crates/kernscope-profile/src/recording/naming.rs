@@ -114,7 +114,8 @@ impl<'a> Namer<'a> {
             return self.unnamed(recording, stack);
         };
         let mut frames = symbolizer.stack(Pragma { body, location: stack.location }, levels);
-        if let Some(call) = frames.iter().position(|frame| frame.line.is_some()) {
+        let has_lines = |frame: &Frame| frame.line.is_some() || !frame.candidates.is_empty();
+        if let Some(call) = frames.iter().position(has_lines) {
             match openmp_part {
                 Some("for" | "barrier") => symbolizer.move_to_loop(&mut frames, call),
                 Some("sections") => {

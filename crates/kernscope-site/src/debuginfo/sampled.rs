@@ -139,7 +139,8 @@ impl<'files> Symbolizer<'files> {
         };
         let found = (call..=last).find_map(|at| Some((at, directive(&frames[at])?)));
         let near = || {
-            let frame = Frame { doubt: Some(Doubt::Enclosing), ..frames[last].clone() };
+            let doubt = frames[last].doubt.or(Some(Doubt::Enclosing));
+            let frame = Frame { doubt, ..frames[last].clone() };
             (last > call && self.source_as_built(&frame).is_some()).then_some((last, frame))
         };
         if let Some((at, frame)) = found.or_else(near) {
@@ -148,8 +149,8 @@ impl<'files> Symbolizer<'files> {
     }
 
     fn is_on_directive(&self, frame: &Frame) -> bool {
-        let text = || Some(self.source_as_built(frame)?.line(frame.line?)?.to_ascii_lowercase());
-        text().is_some_and(|text| has_word(&text, "omp"))
+        let place = self.source_as_built(frame).zip(frame.line);
+        place.is_some_and(|(source, line)| source.has_word(line, "omp"))
     }
 
     /// The frame on the line of its worksharing loop's directive, if it is in one.
@@ -163,13 +164,9 @@ impl<'files> Symbolizer<'files> {
     /// before. If the next directive is another, the frame has no line.
     pub fn directive_of_sections(&self, frame: &Frame) -> Option<Frame> {
         let (line, source) = (frame.line.filter(|_| !frame.foreign)?, self.source_as_built(frame)?);
-        let mut below = (line..).map_while(|at| Some((at, source.line(at)?.to_ascii_lowercase())));
-        let next = below.find(|(_, text)| has_word(text, "omp"));
-        let line = next.filter(|(_, text)| has_word(text, "sections")).map(|(at, _)| at);
+        let mut below = (line..).take_while(|&at| source.line(at).is_some());
+        let next = below.find(|&at| source.has_word(at, "omp"));
+        let line = next.filter(|&at| source.has_word(at, "sections"));
         Some(Frame { line, ..frame.clone() })
     }
-}
-
-fn has_word(text: &str, word: &str) -> bool {
-    text.split(|c: char| !c.is_alphanumeric() && c != '_').any(|it| it == word)
 }

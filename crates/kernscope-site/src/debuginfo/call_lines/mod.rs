@@ -1,5 +1,6 @@
 //! Checks the line that the debug info gives a call, against the code around it and the source.
 
+mod barriers;
 mod joined;
 mod merged;
 mod misplaced;
@@ -57,6 +58,9 @@ pub(super) fn check(binary: &Binary, sources: &SourceTexts, address: u64, frames
         let source = sources.get(site.file());
         let frame = &mut frames[index];
         let as_built = source.as_deref().filter(|it| it.is_as_built(binary.modified));
+        if as_built.is_some_and(|source| barriers::mend(&site, source, frame)) {
+            continue;
+        }
         let is_mended = match is_fortran(site.file()) {
             true => misplaced::mend(&site, source.as_deref(), frame),
             false => as_built

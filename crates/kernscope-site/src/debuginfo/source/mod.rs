@@ -167,6 +167,13 @@ impl SourceText {
         self.text[*starts.get(number.checked_sub(1)? as usize)?..].lines().next()
     }
 
+    /// Whether a line has `word`, in any letter case.
+    pub fn has_word(&self, line: u32, word: &str) -> bool {
+        let is_between_words = |c: char| !c.is_alphanumeric() && c != '_';
+        let mut words = self.line(line).unwrap_or_default().split(is_between_words);
+        words.any(|it| it.eq_ignore_ascii_case(word))
+    }
+
     /// `line` and those above it, nearest first, with their numbers.
     pub fn lines_up_from(&self, line: u32) -> impl Iterator<Item = (&str, u32)> {
         (1..=line).rev().map_while(|number| Some((self.line(number)?, number)))

@@ -1,7 +1,9 @@
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::{at, ms};
-use crate::sandbox::{Sandbox, number};
+use crate::sandbox::{Sandbox, line, number};
 
 fn check_parts(compiler: &str) {
     let sandbox = Sandbox::new();
@@ -84,4 +86,23 @@ fn a_loop_is_at_its_directive_whatever_was_inlined_into_its_bound() {
     report.row("parts", json!({ "name": "omp for", "line": 6, "function": "sweep" }));
     let is_in_header = |it: &serde_json::Value| it["file"].as_str().unwrap().ends_with("graph.h");
     assert!(!report.list("parts").iter().any(is_in_header), "{}", report.0["parts"]);
+}
+
+#[test]
+fn a_barrier_that_gcc_shares_among_loops_has_all_their_lines() {
+    let sandbox = Sandbox::new();
+    let marks = ["first", "second", "third", "last"].map(|it| line("sampled/barriers.f90", it));
+    for level in ["-O0", "-O2", "-O3", "-Os"] {
+        sandbox.ok(&format!("gfortran -g {level} -fopenmp $PROGRAMS/sampled/barriers.f90 -o app"));
+        let report = sandbox.profile("./app");
+        let mut found = BTreeSet::new();
+        for row in report.list("parts").iter().filter(|it| it["name"] == "omp barrier") {
+            let candidates = row["candidates"].as_array().into_iter().flatten().map(number);
+            found.extend(candidates.chain(row["line"].as_u64()));
+            // Both threads wait at each of ten turns, and at the last loop after all three branches.
+            let most = if row["line"] == marks[3] { 60 } else { 20 };
+            assert!(row["line"].is_null() || number(&row["calls"]) <= most, "{level}: {row}");
+        }
+        assert_eq!(found, BTreeSet::from(marks), "{level}: {:#}", report.0["parts"]);
+    }
 }
