@@ -134,9 +134,8 @@ pub struct Claim {
 impl Claim {
     /// Takes `asked`, or another name if that is in use. The ranks of `job` may save there too.
     pub fn take(asked: &Path, product: Product, job: &str) -> Claim {
-        if matches!(product, Product::Job) {
-            let _ = fs::create_dir_all(folder_of(asked));
-        }
+        // If this fails, so does saving, which says why.
+        let _ = fs::create_dir_all(folder_of(asked));
         let _turn = wait_for_turn(asked, || false);
         Claim::mark(free_name(asked, product, job), job)
     }

@@ -65,9 +65,16 @@ fn a_bad_file_is_named_with_its_fault() {
 }
 
 #[test]
+fn an_output_folder_that_is_not_there_is_made() {
+    let sandbox = built();
+    sandbox.shell("kernscope run -o new/sizes/p.ksp ./app exit");
+    assert_eq!(sandbox.report("new/sizes/p.ksp").calls("before"), 5);
+}
+
+#[test]
 fn an_output_folder_that_cannot_be_written_costs_nothing() {
     let sandbox = built();
-    for path in ["/proc/p.ksp", "absent/p.ksp"] {
+    for path in ["/proc/p.ksp", "app/p.ksp"] {
         let ran = sandbox.shell(&format!("kernscope run -o {path} ./app exit"));
         assert!(
             ran.code == Some(3) && ran.err.contains(&format!("cannot save to {path}: ")),
