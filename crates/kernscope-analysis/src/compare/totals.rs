@@ -4,7 +4,7 @@ use kernscope_profile::named::{Clock, Named};
 
 use super::estimate::Series;
 use super::verdict::Standard;
-use super::{Change, ComparedRow, Coverage, Verdict, elapsed, measure};
+use super::{Change, ComparedRow, Coverage, Measure, Verdict, elapsed, measure};
 
 /// The chance of a false alarm that each total is allowed.
 const RISK: f64 = 0.005;
@@ -71,7 +71,9 @@ pub(super) fn judge(
     for (clock, times) in
         [(Clock::Device, in_kernels(Clock::Device)), (Clock::Host, on_host.clone())]
     {
-        let sum = coverage.as_elapsed(series(times.map(Some), coverage.covers_sum(clock)), clock);
+        let sum = series(times.map(Some), coverage.covers_sum(clock));
+        let lone_ratio = stall_free_ratio(kernels, clock).or(sum.lone_ratio);
+        let sum = coverage.as_elapsed(Series { lone_ratio, ..sum }, clock);
         if sum.before.is_some() || sum.after.is_some() {
             let mut time = judged(&sum);
             agree_with_only_kernel(&mut time, &sum, kernels);
@@ -87,6 +89,21 @@ pub(super) fn judge(
     let outside = series([rest(0), rest(1)], coverage.covers_sum(Clock::Host));
     let is_known = outside.before.is_some() && outside.after.is_some();
     (totals, is_known.then(|| judged(&outside)))
+}
+
+/// That of the sum of the kernels on one clock. A kernel that has none counts with its times.
+fn stall_free_ratio(kernels: &[ComparedRow], clock: Clock) -> Option<(f64, f64)> {
+    let (mut before_ns, mut least_ns, mut most_ns) = (0.0, 0.0, 0.0);
+    for row in kernels {
+        let [old_ns, new_ns] = [&row.before, &row.after].map(|side| {
+            side.as_ref().filter(|it| it.clock == clock).map_or(0.0, Measure::total_ns)
+        });
+        let ratio = row.stall_free_ratio().filter(|_| old_ns > 0.0 && new_ns > 0.0);
+        before_ns += old_ns;
+        least_ns += ratio.map_or(new_ns, |(least, _)| least * old_ns);
+        most_ns += ratio.map_or(new_ns, |(_, most)| most * old_ns);
+    }
+    (before_ns > 0.0).then(|| (least_ns / before_ns, most_ns / before_ns))
 }
 
 fn kernel_times(runs: &[Named], clock: Clock, coverage: &Coverage) -> Vec<f64> {

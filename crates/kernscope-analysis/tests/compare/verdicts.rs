@@ -1,6 +1,6 @@
 use std::cmp::Ordering;
 
-use kernscope_analysis::compare::{ComparedRow, Comparison, Verdict};
+use kernscope_analysis::compare::{ComparedRow, Comparison, Verdict, Whole};
 use kernscope_profile::{Profile, Rank, Share, Stats};
 
 use super::{Kernel, compare, profile};
@@ -88,6 +88,22 @@ fn one_run_a_side_shows_only_a_large_change_that_no_stall_explains() {
         );
         assert_eq!(k(&found).time.verdict, *verdict);
     }
+}
+
+#[test]
+fn a_stall_in_one_kernel_does_not_make_their_total_slower() {
+    let run = |usual_us: u64, last_us: u64| {
+        let mut runs = runs(100, &[0]);
+        let times = [usual_us; 99].into_iter().chain([last_us]);
+        runs[0].nodes[0].measured.host = times.map(|us| Stats::of(us * 1000)).reduce(Stats::merged);
+        runs
+    };
+    let total = |after: Vec<Profile>| {
+        let found = compare(&run(100_000, 100_000), &after);
+        found.totals.iter().find(|it| matches!(it.of, Whole::Kernels(_))).unwrap().time.verdict
+    };
+    assert_eq!(total(run(100_000, 30_000_000)), Verdict::Unsure);
+    assert_eq!(total(run(400_000, 400_000)), Verdict::Slower);
 }
 
 #[test]
