@@ -35,7 +35,9 @@ pub enum NoScaling {
          give `--by cores`"
     )]
     NoThreads(String),
-    #[error("{0} and {1} have the same size but {2}, so they are no repeats; leave one out")]
+    #[error(
+        "{0} and {1} have the same size but {2}, so they are no repeats; leave one out, or give their sizes with `run --tag` and `--by`"
+    )]
     Unlike(String, String, String),
     #[error("{0} does not say how long it took, and timed nothing")]
     Untimed(String),

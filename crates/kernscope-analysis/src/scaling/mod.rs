@@ -13,12 +13,15 @@ pub use split::TimeSplit;
 
 use crate::compare::{Coverage, Measure, median};
 use crate::followed::{self, FollowedRow, KnownRows, RunSummary};
+use crate::views;
 
 /// One profile of a study.
 pub struct ScalingRun {
     summary: RunSummary,
     /// The time of each of its runs, and what that consists of.
     times: Vec<(f64, TimeSplit)>,
+    /// The part of its first run in which a lead thread was ready, and had no core.
+    part_without_core: f64,
 }
 
 /// A time against the one at the smallest size.
@@ -76,7 +79,11 @@ impl ScalingRun {
             let ns = run.profile.wall_ns.map(|ns| ns as f64).or(timed_ns).filter(|&ns| ns > 0.0)?;
             Some((ns, TimeSplit::of(run, ns)))
         };
-        ScalingRun { times: runs.iter().filter_map(time).collect(), summary }
+        let leads = runs[0].samples().filter(|it| it.place.is_lead);
+        let queued_ns: f64 = leads.map(|it| it.time.queued_ns as f64).sum();
+        let wall_ns = runs[0].profile.summed_wall_ns().unwrap_or(u64::MAX) as f64;
+        let part_without_core = queued_ns / (wall_ns * views::leads_at_a_time(runs[0].profile));
+        ScalingRun { times: runs.iter().filter_map(time).collect(), summary, part_without_core }
     }
 }
 
@@ -135,6 +142,7 @@ impl<'a> Scaling<'a> {
             group.push(at);
         }
         warnings.extend(doubts(&summaries, &by, is_weak));
+        warnings.extend(sized.iter().rev().find_map(|it| lack_of_cores(it.1)));
 
         let ratios: Vec<f64> = groups.iter().map(|group| sized[group[0]].0 / sized[0].0).collect();
         let ideal = Ideal { ratios: &ratios, is_weak };
@@ -195,6 +203,15 @@ fn whole_runs<'a>(
         whole.extend(coverage.covers_run().then_some((run, coverage)));
     }
     whole
+}
+
+/// Such waiting hides in kernels and in MPI's calls, where it looks like their own cost.
+fn lack_of_cores(run: &ScalingRun) -> Option<String> {
+    const LEAST_PART: f64 = 0.25;
+    let (title, percent) = (run.summary.title(), 100.0 * run.part_without_core);
+    (run.part_without_core >= LEAST_PART).then(|| {
+        format!("{title} waited for a core for {percent:.0}% of its time, so its loss says little about the program. See how its ranks and threads are bound.")
+    })
 }
 
 /// What else may be behind the figures.

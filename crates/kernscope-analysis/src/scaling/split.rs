@@ -2,7 +2,7 @@
 
 use kernscope_profile::named::Named;
 
-use crate::views::{self, MeanTimes};
+use crate::views::{self, MeanTimes, TimeCategory};
 
 /// Other threads that work for less than one part in so many of that time leave it serial.
 const LEAST_PART_ON_THREADS: f64 = 10.0;
@@ -57,8 +57,7 @@ impl TimeSplit {
         let excess_ns = views::balance(run).map(excess).or((ranks == 1.0).then_some(0.0));
         let imbalance_ns = excess_ns.map(|ns| ns.clamp(0.0, waiting_ns));
         let communication_ns = waiting_ns - imbalance_ns.unwrap_or(0.0);
-        let others = views::other_threads_functions(run);
-        let others_ns = others.iter().map(|it| it.time.cpu_ns as f64).sum::<f64>() / ranks;
+        let others_ns = other_threads_work_ns(run);
         let threaded_ns = if others_ns > left_ns / LEAST_PART_ON_THREADS { left_ns } else { 0.0 };
         let serial_ns = left_ns - threaded_ns;
         TimeSplit { imbalance_ns, communication_ns, serial_ns, threaded_ns, kernels_ns, startup_ns }
@@ -80,4 +79,17 @@ impl TimeSplit {
             startup_ns: self.startup_ns - factor * base.startup_ns,
         }
     }
+}
+
+/// A rank's work outside kernels on other threads than its lead. Code with no source may be a
+/// runtime's, which only polls, so it counts for no longer than the lead slept.
+fn other_threads_work_ns(run: &Named) -> f64 {
+    let (mut users_ns, mut other_ns) = (0.0, 0.0f64);
+    for sample in run.samples().filter(views::is_other_threads_work) {
+        let sum = if sample.site.file.is_some() { &mut users_ns } else { &mut other_ns };
+        *sum += sample.time.cpu_ns as f64 / run.profile.rank_count() as f64;
+    }
+    let parts = views::breakdown(run).into_iter().flat_map(|it| it.parts);
+    let asleep = parts.filter(|it| it.0 == TimeCategory::Blocked).map(|it| it.1 as f64);
+    users_ns + other_ns.min(asleep.sum())
 }

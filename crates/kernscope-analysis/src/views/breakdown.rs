@@ -86,7 +86,7 @@ pub fn breakdown(named: &Named) -> Option<Breakdown> {
 }
 
 /// Processes that ran side by side are like ranks: the run shows their mean.
-fn leads_at_a_time(profile: &Profile) -> f64 {
+pub(crate) fn leads_at_a_time(profile: &Profile) -> f64 {
     let Workers { leads_permille, shares, .. } = &profile.workers;
     match profile.filter.within {
         // A region's time is a sum over them already.
@@ -191,6 +191,11 @@ fn core_wait_ns(named: &Named, off_core_ns: u64) -> u64 {
         named.samples().filter(is_wanted).map(|it| it.time).sum()
     };
     let (host_code, all) = (sum_of(|it| it.is_host_code), sum_of(|it| it.place.is_lead));
-    let awake_ns = off_core_ns.saturating_sub(host_code.blocked_ns);
+    // While no process works, their mean sleeps, but only the one parent is seen to.
+    let profile = named.profile;
+    let no_lead = f64::from(profile.workers.no_lead_permille) / 1000.0;
+    let wall_ns = profile.summed_wall_ns().unwrap_or(0) as f64;
+    let unseen_ns = (wall_ns * no_lead * (leads_at_a_time(profile) - 1.0)) as u64;
+    let awake_ns = off_core_ns.saturating_sub(host_code.blocked_ns).saturating_sub(unseen_ns);
     awake_ns.clamp(host_code.queued_ns, all.queued_ns).min(off_core_ns)
 }

@@ -82,9 +82,12 @@ pub fn host_functions<'a>(named: &'a Named) -> Vec<HostFunction<'a>> {
 
 /// The same for the user's functions on all other threads, whose time is no part of the run's.
 pub fn other_threads_functions<'a>(named: &'a Named) -> Vec<HostFunction<'a>> {
-    let is_work = |it: &NamedSample| !it.in_launch && it.place.activity != Some(Activity::Waiting);
-    let is_users = |it: &NamedSample| it.site.file.is_some();
-    functions_of(named.samples().filter(|it| !it.place.is_lead && is_work(it) && is_users(it)))
+    functions_of(named.samples().filter(|it| is_other_threads_work(it) && it.site.file.is_some()))
+}
+
+/// Whether it is of another thread than the lead, at work outside every kernel and call.
+pub(crate) fn is_other_threads_work(sample: &NamedSample) -> bool {
+    !sample.place.is_lead && !sample.in_launch && sample.place.activity != Some(Activity::Waiting)
 }
 
 fn functions_of<'a>(samples: impl Iterator<Item = NamedSample<'a>>) -> Vec<HostFunction<'a>> {

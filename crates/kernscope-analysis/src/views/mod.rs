@@ -22,6 +22,7 @@ mod teams;
 mod variants;
 
 pub use accounting::{Accounting, accounting};
+pub(crate) use breakdown::leads_at_a_time;
 pub use breakdown::{Breakdown, TimeCategory, breakdown};
 pub use callers::{CallStep, Caller, CallerLabel, callers};
 pub use doubts::doubts;
@@ -31,6 +32,7 @@ pub use idle::{DeviceUse, IdleRow, NamedGap, device_use, idle_rows, lead_in, lon
 pub use idle_callers::callers_with_idle_host;
 pub use late::late_partner_ns;
 pub(crate) use lead::hold_up_teams;
+pub(crate) use lines::is_other_threads_work;
 pub use lines::{
     HostFunction, SampledLine, SampledLines, host_functions, lines, other_threads_functions,
 };

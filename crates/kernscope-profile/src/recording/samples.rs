@@ -1,6 +1,5 @@
 //! Adds what a process sampled.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use kernscope_record::format::SampleCounts;
@@ -14,9 +13,10 @@ use crate::model::{Identity, Kind, Node};
 use crate::stats::either;
 use crate::{Lack, Measured, SampledPlace, SampledTime, Share, Stats};
 
-/// A thread counts as one of the program's if it has these parts of the time of the busiest, and of
-/// the next. The busiest may have all the serial code, but the next is a worker like the rest.
-const LEAST_PARTS: [u64; 2] = [50, 5];
+/// A thread counts as one of the program's if it has this part of the busiest one's time.
+const LEAST_PART_OF_BUSIEST: u64 = 50;
+/// It also needs this part of the busiest worker's. The lead is left out, as it has the serial code.
+const LEAST_PART_OF_WORKER: u64 = 5;
 
 /// What the samples of a process come to.
 pub(super) struct SampledRun {
@@ -35,7 +35,7 @@ pub(super) fn add(
     node_of: impl Fn(u32) -> Option<u32>,
 ) -> SampledRun {
     let mut leads_places = HashMap::new();
-    let mut threads: HashMap<u32, u64> = HashMap::new();
+    let mut threads: HashMap<u32, ThreadWork> = HashMap::new();
     for SampledStack { id, scope, is_lead, thread, levels, counts } in recording.samples.stacks() {
         let SampledFrames { frames, activity, shared_loop } = namer.sampled(recording, levels);
         let time = sampled_time(counts);
@@ -61,17 +61,27 @@ pub(super) fn add(
         let place = SampledPlace { node, stack, is_lead, activity };
         builder.add_samples(place, time);
         leads_places.extend((is_lead && !recording.idle.is_empty()).then_some((id, place)));
-        *threads.entry(thread).or_default() += if is_work { time.cpu_ns } else { 0 };
+        let work = threads.entry(thread).or_default();
+        work.cpu_ns += if is_work { time.cpu_ns } else { 0 };
+        work.is_lead |= is_lead;
     }
     warn(recording, builder);
-    SampledRun { threads: count_workers(threads.into_values().collect()), leads_places }
+    SampledRun { threads: count_workers(&Vec::from_iter(threads.into_values())), leads_places }
 }
 
-/// Of the threads with these times, leaves out those that only feed the others or keep house.
-fn count_workers(mut cpu_ns: Vec<u64>) -> u32 {
-    cpu_ns.sort_unstable_by_key(|&ns| Reverse(ns));
-    let least_ns = cpu_ns.iter().zip(LEAST_PARTS).map(|(ns, part)| ns / part).max().unwrap_or(0);
-    cpu_ns.iter().filter(|&&ns| ns > least_ns).count() as u32
+#[derive(Default)]
+struct ThreadWork {
+    cpu_ns: u64,
+    is_lead: bool,
+}
+
+/// Leaves out the threads that only feed the others or keep house.
+fn count_workers(threads: &[ThreadWork]) -> u32 {
+    let part = |it: &ThreadWork| {
+        it.cpu_ns / if it.is_lead { LEAST_PART_OF_BUSIEST } else { LEAST_PART_OF_WORKER }
+    };
+    let least_ns = threads.iter().map(part).max().unwrap_or(0);
+    threads.iter().filter(|it| it.cpu_ns > least_ns).count() as u32
 }
 
 fn sampled_time(counts: SampleCounts) -> SampledTime {
@@ -173,16 +183,24 @@ fn warn(recording: &Recording, builder: &mut Builder) {
 
 #[cfg(test)]
 mod tests {
-    use super::count_workers;
+    use super::*;
 
-    #[test]
-    fn a_reader_and_a_writer_are_no_workers() {
-        assert_eq!(count_workers(vec![60, 1000, 30, 990]), 2);
-        assert_eq!(count_workers(vec![1000, 15]), 1);
+    /// The lead is first.
+    fn count(times: &[u64]) -> u32 {
+        let work = |(at, &cpu_ns)| ThreadWork { cpu_ns, is_lead: at == 0 };
+        count_workers(&Vec::from_iter(times.iter().enumerate().map(work)))
     }
 
     #[test]
-    fn serial_code_on_one_thread_does_not_hide_the_others() {
-        assert_eq!(count_workers(vec![1000, 50, 45, 30]), 4);
+    fn a_reader_and_a_writer_are_no_workers() {
+        assert_eq!(
+            [count(&[60, 1000, 30, 990]), count(&[271, 5580]), count(&[1000, 15])],
+            [2, 1, 1]
+        );
+    }
+
+    #[test]
+    fn serial_code_on_the_lead_does_not_hide_the_others() {
+        assert_eq!(count(&[1000, 50, 45, 30]), 4);
     }
 }

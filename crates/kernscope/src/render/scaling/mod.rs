@@ -153,7 +153,7 @@ fn points(scaling: &Scaling) -> Table {
     let is_there = |&at: &usize| {
         scaling.points.iter().any(|it| part(it, at).is_some_and(|ns| ns.abs() >= 1.0))
     };
-    let shown: Vec<usize> = (0..5).filter(is_there).collect();
+    let shown: Vec<usize> = (0..parts(&TimeSplit::default()).len()).filter(is_there).collect();
     let mut columns = vec![Column::right("Size"), Column::right("Runs").droppable(0)];
     columns.extend(["Time", "Speed-up", "Efficiency", "Lost"].map(Column::right));
     columns.extend(shown.iter().map(|&at| Column::right(parts(&TimeSplit::default())[at].0)));
