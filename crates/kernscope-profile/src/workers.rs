@@ -22,6 +22,11 @@ pub struct Workers {
     /// How many lead threads were at work side by side while any was, on average and in thousandths.
     /// A parent counts only while it runs.
     pub leads_permille: u32,
+    /// The part of the run in which a parent ran its own code and no child worked, in thousandths.
+    /// That is left out of the former.
+    pub parents_alone_permille: u32,
+    /// Likewise, the part in which no lead thread was at work.
+    pub no_lead_permille: u32,
     /// The most memory that one process had resident. 0 where that is not known.
     pub peak_resident_bytes: u64,
     /// The sum of the processes' peaks.
@@ -45,6 +50,8 @@ impl Workers {
         self.devices_at_once = self.devices_at_once.max(other.devices_at_once);
         self.threads = self.threads.max(other.threads);
         self.leads_permille = self.leads_permille.max(other.leads_permille);
+        self.parents_alone_permille = self.parents_alone_permille.max(other.parents_alone_permille);
+        self.no_lead_permille = self.no_lead_permille.max(other.no_lead_permille);
         self.peak_resident_bytes = self.peak_resident_bytes.max(other.peak_resident_bytes);
         self.summed_resident_bytes =
             self.summed_resident_bytes.saturating_add(other.summed_resident_bytes);

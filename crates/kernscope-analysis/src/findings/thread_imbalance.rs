@@ -18,6 +18,7 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     // Threads that wait for a rank's MPI call are not out of balance.
     let calls = profile.nodes.iter().zip(views::hold_up_teams(profile)).filter(|it| it.1);
     let with_mpi: Vec<u32> = calls.filter_map(|(call, _)| call.identity.parent).collect();
+    let side_by_side = profile.rank_count() as f64 * views::leads_at_a_time(profile);
     let finding = |row: Row| {
         let (thread_ns, waiting_ns) = row.measured.thread_ns.zip(row.measured.waiting_ns)?;
         let longest = parts.iter().find(|it| it.region == row.node && it.kind == Kind::Wait)?;
@@ -26,7 +27,7 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
         let wait = longest.node.map_or("the end of the region", |node| named.short_name(node));
         (waiting_ns >= thread_ns / LEAST_PART && !has_mpi).then(|| Finding {
             rule: "thread_imbalance",
-            gain_ns: (share * row.time.total_ns as f64) as u64 / profile.rank_count() as u64,
+            gain_ns: (share * row.time.total_ns as f64 / side_by_side) as u64,
             site: longest.site.clone(),
             sentence: "The threads of a parallel region wait for {}% of their time, most of all at {}{}.",
             details: vec![

@@ -96,6 +96,13 @@ pub(crate) fn leads_at_a_time(profile: &Profile) -> f64 {
     }
 }
 
+/// What a parent does alone, in so much of the run, stands for all the processes whose mean is
+/// taken. This is the part of that which its own samples lack.
+fn unseen_ns(profile: &Profile, permille: u32) -> u64 {
+    let alone_ns = profile.summed_wall_ns().unwrap_or(0) as f64 * f64::from(permille) / 1000.0;
+    (alone_ns * (leads_at_a_time(profile) - 1.0)) as u64
+}
+
 /// Each kernel's and call's time outside the others that are inside it.
 fn timed_parts(named: &Named) -> BTreeMap<TimeCategory, u64> {
     let nodes = &named.profile.nodes;
@@ -152,7 +159,8 @@ fn category(node: &Node, has_device: bool) -> TimeCategory {
 
 /// Splits `own_ns`, the part of `span_ns` outside every kernel and call.
 fn own_parts(named: &Named, own_ns: u64, span_ns: u64) -> BTreeMap<TimeCategory, u64> {
-    let (mut lead_cpu_ns, mut sampled) = (0u64, BTreeMap::<_, u64>::new());
+    let mut lead_cpu_ns = unseen_ns(named.profile, named.profile.workers.parents_alone_permille);
+    let mut sampled = BTreeMap::from([(TimeCategory::HostCode, lead_cpu_ns)]);
     for sample in named.samples().filter(|it| it.place.is_lead) {
         lead_cpu_ns = lead_cpu_ns.saturating_add(sample.time.cpu_ns);
         let category = match sample.place.activity {
@@ -191,11 +199,7 @@ fn core_wait_ns(named: &Named, off_core_ns: u64) -> u64 {
         named.samples().filter(is_wanted).map(|it| it.time).sum()
     };
     let (host_code, all) = (sum_of(|it| it.is_host_code), sum_of(|it| it.place.is_lead));
-    // While no process works, their mean sleeps, but only the one parent is seen to.
-    let profile = named.profile;
-    let no_lead = f64::from(profile.workers.no_lead_permille) / 1000.0;
-    let wall_ns = profile.summed_wall_ns().unwrap_or(0) as f64;
-    let unseen_ns = (wall_ns * no_lead * (leads_at_a_time(profile) - 1.0)) as u64;
+    let unseen_ns = unseen_ns(named.profile, named.profile.workers.no_lead_permille);
     let awake_ns = off_core_ns.saturating_sub(host_code.blocked_ns).saturating_sub(unseen_ns);
     awake_ns.clamp(host_code.queued_ns, all.queued_ns).min(off_core_ns)
 }

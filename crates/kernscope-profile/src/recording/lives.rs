@@ -1,5 +1,6 @@
 //! When each process lived, whether it reached its end, and how large it grew.
 
+use kernscope_record::Kind;
 use kernscope_record::read::Recording;
 use kernscope_record::settings::DEVICES_KEY;
 use rustc_hash::FxHashSet;
@@ -24,8 +25,13 @@ pub struct Lives {
     first: Vec<Life>,
     /// Of those that were only sampled.
     sampled: Vec<Life>,
-    /// The time awake of the lead threads that are in neither.
+    /// Those that found their list full, and were at work for most of their lives. Lives that overlap
+    /// are joined, and their times at work are summed as their time awake.
+    crowds: Vec<Life>,
+    /// The time awake of the lead threads that are in none of these.
     other_leads_ns: u64,
+    /// The part of that in which they waited for a core.
+    other_queued_ns: u64,
     /// Those of each process, for as long as all may have run side by side.
     shares: Vec<Shares>,
 }
@@ -38,6 +44,23 @@ struct Life {
     end_ns: u64,
     paused_ns: u64,
     lead_awake_ns: u64,
+    lead_queued_ns: u64,
+    has_kernels: bool,
+}
+
+/// The lead threads' time at work, in nanoseconds.
+struct LeadsAtWork {
+    summed: f64,
+    /// For how long any was.
+    any: f64,
+    /// That of parents in their own code while no child was, which is in neither of those.
+    parents_alone: f64,
+}
+
+impl Life {
+    fn unpaused_ns(&self) -> u64 {
+        self.end_ns.saturating_sub(self.start_ns).saturating_sub(self.paused_ns)
+    }
 }
 
 impl Lives {
@@ -49,8 +72,19 @@ impl Lives {
         self.add_resident(peak_resident_bytes, peak_resident_bytes);
         self.add_faults(recording.samples.fault_ns(), recording.refetch_ns);
         let lead_awake_ns = recording.samples.lead_awake_ns();
+        let lead_queued_ns = recording.samples.lead_queued_ns();
         let end_ns = end_ns.saturating_add(paused_ns);
-        let life = Life { pid, parent_pid, start_ns, end_ns, paused_ns, lead_awake_ns };
+        let has_kernels = recording.nodes.iter().any(|node| node.kind == Kind::Kernel);
+        let life = Life {
+            pid,
+            parent_pid,
+            start_ns,
+            end_ns,
+            paused_ns,
+            lead_awake_ns,
+            lead_queued_ns,
+            has_kernels,
+        };
         if recording.nodes.is_empty() {
             return self.add_sampled(life);
         }
@@ -59,9 +93,12 @@ impl Lives {
         self.most_devices = self.most_devices.max(devices.unwrap_or(0).into());
         self.count += 1;
         self.unfinished += u32::from(!recording.has_exited);
-        match self.first.len() < MOST_LIVES {
-            true => self.first.push(life),
-            false => self.other_leads_ns = self.other_leads_ns.saturating_add(lead_awake_ns),
+        if self.first.len() < MOST_LIVES {
+            self.first.push(life);
+        } else if self.is_parent(&life) {
+            self.add_other(lead_awake_ns, lead_queued_ns);
+        } else {
+            self.add_to_crowds(Life { lead_awake_ns: life.unpaused_ns(), ..life });
         }
         self.shares.push(shares);
         if self.shares.len() != self.first.len() || self.at_once() < self.first.len() {
@@ -74,8 +111,9 @@ impl Lives {
         self.most_threads = self.most_threads.max(other.most_threads);
         self.add_resident(other.peak_resident_bytes, other.summed_resident_bytes);
         self.add_faults(other.fault_ns, other.refetch_ns);
-        self.other_leads_ns = self.other_leads_ns.saturating_add(other.other_leads_ns);
+        self.add_other(other.other_leads_ns, other.other_queued_ns);
         other.sampled.into_iter().for_each(|life| self.add_sampled(life));
+        other.crowds.into_iter().for_each(|crowd| self.add_to_crowds(crowd));
         if other.count > 0 {
             self.count += other.count;
             self.unfinished += other.unfinished;
@@ -85,11 +123,31 @@ impl Lives {
         }
     }
 
-    fn add_sampled(&mut self, life: Life) {
-        match self.sampled.len() < MOST_LIVES {
-            true => self.sampled.push(life),
-            false => self.other_leads_ns = self.other_leads_ns.saturating_add(life.lead_awake_ns),
+    fn add_to_crowds(&mut self, life: Life) {
+        let is_full = self.crowds.len() >= MOST_LIVES;
+        match self.crowds.last_mut().filter(|last| is_full || life.start_ns <= last.end_ns) {
+            Some(last) => {
+                last.start_ns = last.start_ns.min(life.start_ns);
+                last.end_ns = last.end_ns.max(life.end_ns);
+                last.lead_awake_ns = last.lead_awake_ns.saturating_add(life.lead_awake_ns);
+            }
+            None => self.crowds.push(life),
         }
+    }
+
+    fn add_sampled(&mut self, life: Life) {
+        if self.sampled.len() < MOST_LIVES {
+            self.sampled.push(life);
+        } else if life.lead_awake_ns >= life.unpaused_ns() / 2 {
+            self.add_to_crowds(life);
+        } else {
+            self.add_other(life.lead_awake_ns, life.lead_queued_ns);
+        }
+    }
+
+    fn add_other(&mut self, awake_ns: u64, queued_ns: u64) {
+        self.other_leads_ns = self.other_leads_ns.saturating_add(awake_ns);
+        self.other_queued_ns = self.other_queued_ns.saturating_add(queued_ns);
     }
 
     fn add_resident(&mut self, peak_bytes: u64, summed_bytes: u64) {
@@ -106,26 +164,33 @@ impl Lives {
         self.first.iter().any(|it| it.parent_pid == life.pid)
     }
 
-    /// How many lead threads were at work side by side, while any was. A parent may only be waiting,
-    /// so it counts while it is awake, and so does a process that timed nothing.
-    fn leads_at_a_time(&self, wall_ns: u64) -> f64 {
+    /// A parent may only be waiting, so it counts while it is awake, and so does a process that timed
+    /// nothing.
+    fn leads_at_work(&self, wall_ns: f64) -> LeadsAtWork {
         let all = || self.first.iter().chain(&self.sampled);
         let parents: FxHashSet<u32> = all().map(|life| life.parent_pid).collect();
-        let (mut parents_ns, mut workers) = (0.0, Vec::new());
+        let (mut unplaced_ns, mut workers) = (self.other_leads_ns as f64, Vec::new());
         for (at, life) in all().enumerate() {
-            let life_ns = life.end_ns.saturating_sub(life.start_ns);
             match (parents.contains(&life.pid), at < self.first.len()) {
-                (true, _) => parents_ns += life.lead_awake_ns as f64,
-                (_, true) => workers.push((life, life_ns.saturating_sub(life.paused_ns) as f64)),
+                (true, _) => unplaced_ns += life.lead_awake_ns as f64,
+                (_, true) => workers.push((life, life.unpaused_ns() as f64)),
                 (_, false) => workers.push((life, life.lead_awake_ns as f64)),
             }
         }
-        let summed_ns = workers.iter().map(|it| it.1).sum::<f64>() + parents_ns;
-        let any_ns = match self.other_leads_ns {
-            0 => (time_of_busiest(&workers) + parents_ns).min(wall_ns as f64),
-            _ => wall_ns as f64,
-        };
-        (summed_ns + self.other_leads_ns as f64) / any_ns.max(1.0)
+        workers.extend(self.crowds.iter().map(|crowd| (crowd, crowd.lead_awake_ns as f64)));
+        let summed_ns: f64 = workers.iter().map(|it| it.1).sum();
+        let any_ns = time_of_busiest(&workers);
+        // A parent that waits for a core most likely does so while its children crowd it.
+        let parents = || all().filter(|it| parents.contains(&it.pid));
+        let queued = parents().map(|it| it.lead_queued_ns);
+        let queued_ns = queued.fold(self.other_queued_ns, u64::saturating_add) as f64;
+        let overlap_ns = queued_ns.min(summed_ns - any_ns);
+        let own_code = parents().filter(|it| !it.has_kernels);
+        let own_ns: f64 = own_code.map(|it| (it.lead_awake_ns - it.lead_queued_ns) as f64).sum();
+        let parents_alone = own_ns.min(wall_ns - any_ns).max(0.0);
+        unplaced_ns -= parents_alone;
+        let any = (any_ns + unplaced_ns - overlap_ns).min(wall_ns - parents_alone).max(1.0);
+        LeadsAtWork { summed: summed_ns + unplaced_ns, any, parents_alone }
     }
 
     fn at_once(&self) -> usize {
@@ -150,13 +215,18 @@ impl Lives {
 
     pub fn workers(self, wall_ns: u64) -> Workers {
         let are_side_by_side = self.count > 1 && self.most_devices <= 1 && self.began_together();
+        let wall_ns = wall_ns.max(1) as f64;
+        let LeadsAtWork { summed, any, parents_alone } = self.leads_at_work(wall_ns);
+        let permille = |ratio: f64| (1000.0 * ratio).round() as u32;
         Workers {
             processes: self.count,
             unfinished: self.unfinished,
             processes_at_once: self.at_once() as u32,
             devices_at_once: self.most_devices,
             threads: self.most_threads,
-            leads_permille: (1000.0 * self.leads_at_a_time(wall_ns)).round() as u32,
+            leads_permille: permille(summed / any),
+            parents_alone_permille: permille(parents_alone / wall_ns),
+            no_lead_permille: permille(1.0 - (any + parents_alone) / wall_ns),
             peak_resident_bytes: self.peak_resident_bytes,
             summed_resident_bytes: self.summed_resident_bytes,
             fault_ns: self.fault_ns,
@@ -174,7 +244,7 @@ fn time_of_busiest(workers: &[(&Life, f64)]) -> f64 {
     let between = |edges: &[u64]| {
         let alive = workers.iter().filter(|(it, _)| (it.start_ns..it.end_ns).contains(&edges[0]));
         let shares = alive.map(|(it, ns)| ns / (it.end_ns - it.start_ns) as f64);
-        shares.fold(0.0, f64::max) * (edges[1] - edges[0]) as f64
+        shares.fold(0.0, f64::max).min(1.0) * (edges[1] - edges[0]) as f64
     };
     edges.windows(2).map(between).sum()
 }

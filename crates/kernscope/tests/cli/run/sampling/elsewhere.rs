@@ -91,6 +91,39 @@ fn a_sleep_after_a_pool_of_processes_keeps_its_length() {
 }
 
 #[test]
+fn a_sleep_before_a_crowd_of_processes_keeps_its_length() {
+    let sandbox = Sandbox::new().with("OMP_NUM_THREADS", "2");
+    let source = "#include <omp.h>\n#include <unistd.h>\nint main(void) {\n\
+        #pragma omp parallel\nif (omp_get_thread_num()) usleep(100000);\n}\n";
+    sandbox.write("a.c", source);
+    sandbox.ok("gcc -g -O2 -fopenmp a.c -o app");
+    // The second is more than are kept one by one.
+    for batches in [1, 10] {
+        sandbox.write("job.sh", format!(
+            "sleep 2; for batch in $(seq {batches}); do for at in $(seq 32); do ./app & done; wait; done"
+        ));
+        let report = sandbox.profile("bash job.sh");
+        assert!(part_ms(&report, "blocked") > 1400, "{}", report.0["breakdown"]);
+        let awake_ns = number(&report.0["wall_ns"]) - 1800 * MS;
+        let mut gains = report.list("findings").iter().map(|it| number(&it["gain_ns"]));
+        assert!(gains.all(|ns| ns < awake_ns), "{}", report.0["findings"]);
+    }
+}
+
+#[test]
+fn a_parents_own_code_keeps_its_length_beside_a_pool() {
+    let sandbox = Sandbox::new();
+    let source = "#include <sys/wait.h>\n#include <unistd.h>\n#include \"burn.h\"\nint main(void) {\n\
+        BURN(500);\nfor (int child = 0; child < 8; child++) {\nif (fork()) continue;\n\
+        #pragma omp parallel num_threads(1)\nusleep(1000000);\nreturn 0;\n}\nwhile (wait(0) > 0) continue;\n}\n";
+    sandbox.write("a.c", source);
+    sandbox.ok("gcc -g -O2 -fopenmp -I$PROGRAMS/sampled a.c -o app");
+    let report = sandbox.profile("./app");
+    let (own_ms, kernels_ms) = (part_ms(&report, "host_code"), part_ms(&report, "kernels"));
+    assert!(own_ms > 400 && (900..1200).contains(&kernels_ms), "{}", report.0["breakdown"]);
+}
+
+#[test]
 fn a_sampled_loop_lasts_while_its_threads_wait_for_a_core() {
     let report = built().profile("./app team");
     let in_loop_ms = ms(&at(&report, "parts", "elsewhere.c", "crowded_loop"), "total_ns");
@@ -101,13 +134,28 @@ fn a_sampled_loop_lasts_while_its_threads_wait_for_a_core() {
 #[test]
 fn work_on_the_programs_own_threads_is_not_called_serial() {
     let sandbox = built();
-    sandbox.ok("mkdir p; for size in 1 2; do
-        kernscope run -o p/$size.ksp --tag size=$size ./app thread 200; done");
-    let found = sandbox.ok("kernscope scaling p --by size --json").out;
-    let found: serde_json::Value = serde_json::from_str(&found).unwrap();
-    let largest = &found["points"][1];
-    assert_eq!(largest["loss"]["serial_ns"], 0);
-    assert_eq!(largest["loss"]["threaded_ns"], largest["lost_ns"]);
+    sandbox.ok("strip app -o stripped");
+    for program in ["app", "stripped"] {
+        sandbox.ok(&format!(
+            "for size in 1 2; do
+            kernscope run -o of-{program}/$size.ksp --tag size=$size ./{program} thread 200; done"
+        ));
+        let found = sandbox.ok(&format!("kernscope scaling of-{program} --by size --json")).out;
+        let found: serde_json::Value = serde_json::from_str(&found).unwrap();
+        let largest = &found["points"][1];
+        assert_eq!(largest["loss"]["serial_ns"], 0);
+        assert_eq!(largest["loss"]["threaded_ns"], largest["lost_ns"]);
+    }
+}
+
+#[test]
+fn scaling_says_that_a_run_lacked_cores() {
+    let sandbox = built();
+    sandbox.ok(
+        "for size in 1 2; do kernscope run -o p/$size.ksp --tag size=$size ./app crowded; done",
+    );
+    let ran = sandbox.ok("kernscope scaling p --by size");
+    assert!((ran.out + &ran.err).contains("p/2.ksp waited for a core for "));
 }
 
 #[test]
