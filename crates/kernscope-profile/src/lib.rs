@@ -52,4 +52,4 @@ pub use stats::Stats;
 pub use trace::{Launch, Span, Trace};
 pub use unreadable::{Fault, Unreadable, left_out};
 pub use unseen::missing_time;
-pub use workers::Workers;
+pub use workers::{LeadState, Leads, Workers};

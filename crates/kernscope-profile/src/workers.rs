@@ -19,14 +19,8 @@ pub struct Workers {
     /// How many threads did any work. In a job, the most of one rank. 0 where that is not known,
     /// and then neither is which thread a node's time was on.
     pub threads: u32,
-    /// How many lead threads were at work side by side while any was, on average and in thousandths.
-    /// A parent counts only while it runs.
-    pub leads_permille: u32,
-    /// The part of the run in which a parent ran its own code and no child worked, in thousandths.
-    /// That is left out of the former.
-    pub parents_alone_permille: u32,
-    /// Likewise, the part in which no lead thread was at work.
-    pub no_lead_permille: u32,
+    /// How many lead threads were at work side by side.
+    pub leads: Leads,
     /// The most memory that one process had resident. 0 where that is not known.
     pub peak_resident_bytes: u64,
     /// The sum of the processes' peaks.
@@ -41,6 +35,49 @@ pub struct Workers {
     pub shares: Vec<Shares>,
 }
 
+/// How many lead threads were at work side by side, in thousandths. A parent counts only while it is
+/// awake. 0 where that is not known.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Leads {
+    /// For each [`LeadState`], their summed time in it over the time of the run that this stands for.
+    pub by_state_permille: [u32; LeadState::ALL.len()],
+    /// How many there were around a typical one.
+    pub crowd_permille: u32,
+    /// The part of the run in which none was at work.
+    pub none_permille: u32,
+}
+
+/// What a lead thread can be doing. One process may do it alone, and a crowd something else.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LeadState {
+    /// In a kernel on the host.
+    InKernels,
+    /// In a call to a runtime.
+    InCalls,
+    /// On a core, outside those.
+    InHostCode,
+    /// On a core, anywhere.
+    Running,
+    /// Ready to run, with no core.
+    Queued,
+}
+
+impl LeadState {
+    /// In the order in which they are stored.
+    pub const ALL: [LeadState; 5] =
+        [Self::InKernels, Self::InCalls, Self::InHostCode, Self::Running, Self::Queued];
+}
+
+impl Leads {
+    fn add_rank(&mut self, other: Leads) {
+        self.by_state_permille =
+            std::array::from_fn(|at| self.by_state_permille[at].max(other.by_state_permille[at]));
+        self.crowd_permille = self.crowd_permille.max(other.crowd_permille);
+        self.none_permille = self.none_permille.max(other.none_permille);
+    }
+}
+
 impl Workers {
     /// Adds those of another rank. The ranks' own shares take the place of theirs.
     pub(crate) fn add_rank(&mut self, other: &Workers) {
@@ -49,9 +86,7 @@ impl Workers {
         self.processes_at_once = self.processes_at_once.max(other.processes_at_once);
         self.devices_at_once = self.devices_at_once.max(other.devices_at_once);
         self.threads = self.threads.max(other.threads);
-        self.leads_permille = self.leads_permille.max(other.leads_permille);
-        self.parents_alone_permille = self.parents_alone_permille.max(other.parents_alone_permille);
-        self.no_lead_permille = self.no_lead_permille.max(other.no_lead_permille);
+        self.leads.add_rank(other.leads);
         self.peak_resident_bytes = self.peak_resident_bytes.max(other.peak_resident_bytes);
         self.summed_resident_bytes =
             self.summed_resident_bytes.saturating_add(other.summed_resident_bytes);

@@ -4,12 +4,12 @@
 
 use kernscope_profile::devices::{IdleCause, IdlePiece};
 use kernscope_profile::named::{Clock, Named, Row};
-use kernscope_profile::{Identity, Kind};
+use kernscope_profile::{Identity, Kind, LeadState};
 use kernscope_site::Site;
 use rustc_hash::FxHashSet;
 
 use super::finding::FindingPart;
-use crate::views::IdleRow;
+use crate::views::{self, IdleRow};
 
 /// A fix must be able to save one part in so many of the run.
 const LEAST_PART_OF_RUN: u64 = 20;
@@ -50,6 +50,12 @@ impl<'a> RunEvidence<'a> {
 
     pub fn is_worth_saying(&self, gain_ns: u64) -> bool {
         gain_ns > 0 && gain_ns >= self.run_ns / LEAST_PART_OF_RUN
+    }
+
+    /// The most of a rank's run that `part_ns` stands for, out of all processes' `whole_ns` in `state`.
+    pub fn per_rank(&self, state: LeadState, part_ns: u64, whole_ns: u64) -> u64 {
+        let profile = self.named.profile;
+        views::most_elapsed_ns(profile, state, part_ns, whole_ns) / profile.rank_count() as u64
     }
 
     /// The mean of a device, of figures that are summed over all.

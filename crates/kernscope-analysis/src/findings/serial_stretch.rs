@@ -1,6 +1,6 @@
 //! A program with a team of threads runs some of its own code on one of them.
 
-use kernscope_profile::{FEWEST_SAMPLES_TO_JUDGE, SampledTime};
+use kernscope_profile::{FEWEST_SAMPLES_TO_JUDGE, LeadState, SampledTime};
 use kernscope_site::Site;
 
 use super::evidence::RunEvidence;
@@ -19,6 +19,9 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     let threads = (thread_ns / region_ns).round().max(2.0) as u64;
     let helped: Vec<&Site> =
         named.samples().filter(|it| !it.place.is_lead && !it.in_kernel).map(|it| it.site).collect();
+    let host_code: SampledTime =
+        named.samples().filter(|it| it.is_host_code).map(|it| it.time).sum();
+    let per_rank = |ns| evidence.per_rank(LeadState::InHostCode, ns, host_code.cpu_ns);
     let finding = |function: &HostFunction| {
         // Sleep, a compiler and an import gain nothing from threads, and a library may have used its own.
         let samples =
@@ -28,7 +31,7 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
             is_work && !helped.contains(site)
         });
         let time: SampledTime = alone.map(|(sample, _)| sample.time).sum();
-        let cpu_ns = time.cpu_ns / profile.rank_count() as u64;
+        let cpu_ns = per_rank(time.cpu_ns);
         (time.samples >= FEWEST_SAMPLES_TO_JUDGE).then(|| Finding {
             rule: "serial_stretch",
             gain_ns: cpu_ns - cpu_ns / threads,
@@ -44,7 +47,6 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
         })
     };
     let functions = views::host_functions(named);
-    let is_large =
-        |it: &&HostFunction| evidence.is_worth_saying(it.time.cpu_ns / profile.rank_count() as u64);
+    let is_large = |it: &&HostFunction| evidence.is_worth_saying(per_rank(it.time.cpu_ns));
     functions.iter().filter(is_large).filter_map(finding).collect()
 }

@@ -1,7 +1,7 @@
 //! The threads of a parallel region spend much of it waiting for each other.
 
-use kernscope_profile::Kind;
-use kernscope_profile::named::{NamedSample, Row};
+use kernscope_profile::named::{Clock, NamedSample, Row};
+use kernscope_profile::{Kind, LeadState};
 
 use super::evidence::RunEvidence;
 use super::finding::{Finding, FindingPart};
@@ -18,16 +18,17 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     // Threads that wait for a rank's MPI call are not out of balance.
     let calls = profile.nodes.iter().zip(views::hold_up_teams(profile)).filter(|it| it.1);
     let with_mpi: Vec<u32> = calls.filter_map(|(call, _)| call.identity.parent).collect();
-    let side_by_side = profile.rank_count() as f64 * views::leads_at_a_time(profile);
+    let kernels_ns = named.total_ns(&[Kind::Kernel], Clock::Host);
     let finding = |row: Row| {
         let (thread_ns, waiting_ns) = row.measured.thread_ns.zip(row.measured.waiting_ns)?;
         let longest = parts.iter().find(|it| it.region == row.node && it.kind == Kind::Wait)?;
         let has_mpi = row.nodes.iter().any(|&node| with_mpi.contains(&(node as u32)));
         let share = waiting_ns as f64 / thread_ns.max(1) as f64;
+        let region_ns = evidence.per_rank(LeadState::InKernels, row.time.total_ns, kernels_ns);
         let wait = longest.node.map_or("the end of the region", |node| named.short_name(node));
         (waiting_ns >= thread_ns / LEAST_PART && !has_mpi).then(|| Finding {
             rule: "thread_imbalance",
-            gain_ns: (share * row.time.total_ns as f64 / side_by_side) as u64,
+            gain_ns: (share * region_ns as f64) as u64,
             site: longest.site.clone(),
             sentence: "The threads of a parallel region wait for {}% of their time, most of all at {}{}.",
             details: vec![

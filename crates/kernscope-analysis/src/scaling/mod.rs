@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use kernscope_profile::Lack;
 use kernscope_profile::named::{Clock, Named};
+use kernscope_profile::{LeadState, SampledTime};
 
 pub use axis::{NoScaling, ScaleBy};
 pub use split::TimeSplit;
@@ -80,9 +81,11 @@ impl ScalingRun {
             Some((ns, TimeSplit::of(run, ns)))
         };
         let leads = runs[0].samples().filter(|it| it.place.is_lead);
-        let queued_ns: f64 = leads.map(|it| it.time.queued_ns as f64).sum();
-        let wall_ns = runs[0].profile.summed_wall_ns().unwrap_or(u64::MAX) as f64;
-        let part_without_core = queued_ns / (wall_ns * views::leads_at_a_time(runs[0].profile));
+        let time_of_leads: SampledTime = leads.map(|it| it.time).sum();
+        let queued_ns =
+            views::elapsed_ns(runs[0].profile, LeadState::Queued, time_of_leads.queued_ns);
+        let wall_ns = runs[0].profile.summed_wall_ns().unwrap_or(u64::MAX);
+        let part_without_core = queued_ns as f64 / wall_ns as f64;
         ScalingRun { times: runs.iter().filter_map(time).collect(), summary, part_without_core }
     }
 }

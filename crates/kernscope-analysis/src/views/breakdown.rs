@@ -7,11 +7,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use kernscope_profile::named::{Clock, Named, NamedSample};
-use kernscope_profile::{CallRole, Kind, Node, Profile, SampledTime, Workers};
+use kernscope_profile::{CallRole, Kind, LeadState, Node, SampledTime};
 use kernscope_site::Activity;
 use rustc_hash::FxHashSet;
 
 use super::lead::{is_launch, lead_times};
+use super::side_by_side::{elapsed_in_crowd_ns, elapsed_ns};
 
 /// What the lead thread's time can go to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -66,10 +67,9 @@ pub struct Breakdown {
 pub fn breakdown(named: &Named) -> Option<Breakdown> {
     let profile = named.profile;
     let summed_ns = profile.summed_wall_ns().filter(|&ns| ns > 0 && profile.workers.threads > 0)?;
-    let span_ns = (summed_ns as f64 * leads_at_a_time(profile)) as u64;
     let mut parts = timed_parts(named);
-    let own_ns = parts.values().fold(span_ns, |left, &ns| left.saturating_sub(ns));
-    parts.extend(own_parts(named, own_ns, span_ns));
+    let own_ns = parts.values().fold(summed_ns, |left, &ns| left.saturating_sub(ns));
+    parts.extend(own_parts(named, own_ns, summed_ns));
 
     let runs_ranks: usize = profile.sum_of.iter().sum();
     let ranks =
@@ -83,24 +83,6 @@ pub fn breakdown(named: &Named) -> Option<Breakdown> {
     parts[0].1 += total_ns - parts.iter().map(|it| it.1).sum::<u64>();
     parts.retain(|&(_, ns)| ns > 0);
     Some(Breakdown { total_ns, parts })
-}
-
-/// Processes that ran side by side are like ranks: the run shows their mean.
-pub(crate) fn leads_at_a_time(profile: &Profile) -> f64 {
-    let Workers { leads_permille, shares, .. } = &profile.workers;
-    match profile.filter.within {
-        // A region's time is a sum over them already.
-        Some(_) => 1.0,
-        None if shares.len() > 1 => shares.len() as f64,
-        None => (f64::from(*leads_permille) / 1000.0).max(1.0),
-    }
-}
-
-/// What a parent does alone, in so much of the run, stands for all the processes whose mean is
-/// taken. This is the part of that which its own samples lack.
-fn unseen_ns(profile: &Profile, permille: u32) -> u64 {
-    let alone_ns = profile.summed_wall_ns().unwrap_or(0) as f64 * f64::from(permille) / 1000.0;
-    (alone_ns * (leads_at_a_time(profile) - 1.0)) as u64
 }
 
 /// Each kernel's and call's time outside the others that are inside it.
@@ -121,6 +103,11 @@ fn timed_parts(named: &Named) -> BTreeMap<TimeCategory, u64> {
             if blocks(node) { TimeCategory::DeviceWait } else { category(node, has_device) };
         let part = parts.entry(category).or_default();
         *part = part.saturating_add(ns);
+    }
+    for (&category, ns) in &mut parts {
+        let is_kernel = category == TimeCategory::Kernels;
+        let state = if is_kernel { LeadState::InKernels } else { LeadState::InCalls };
+        *ns = elapsed_ns(named.profile, state, *ns);
     }
     parts
 }
@@ -159,8 +146,7 @@ fn category(node: &Node, has_device: bool) -> TimeCategory {
 
 /// Splits `own_ns`, the part of `span_ns` outside every kernel and call.
 fn own_parts(named: &Named, own_ns: u64, span_ns: u64) -> BTreeMap<TimeCategory, u64> {
-    let mut lead_cpu_ns = unseen_ns(named.profile, named.profile.workers.parents_alone_permille);
-    let mut sampled = BTreeMap::from([(TimeCategory::HostCode, lead_cpu_ns)]);
+    let (mut lead_cpu_ns, mut sampled) = (0u64, BTreeMap::<_, u64>::new());
     for sample in named.samples().filter(|it| it.place.is_lead) {
         lead_cpu_ns = lead_cpu_ns.saturating_add(sample.time.cpu_ns);
         let category = match sample.place.activity {
@@ -171,6 +157,8 @@ fn own_parts(named: &Named, own_ns: u64, span_ns: u64) -> BTreeMap<TimeCategory,
         let part = sampled.entry(category).or_default();
         *part = part.saturating_add(if sample.is_host_code { sample.time.cpu_ns } else { 0 });
     }
+    sampled.values_mut().for_each(|ns| *ns = elapsed_ns(named.profile, LeadState::InHostCode, *ns));
+    let lead_cpu_ns = elapsed_ns(named.profile, LeadState::Running, lead_cpu_ns);
     let running_ns = sampled.values().fold(0, |sum: u64, &ns| sum.saturating_add(ns));
     // The thread's whole time off the processor is exact, and keeps chance from adding to it.
     let blocked_ns = match lead_cpu_ns {
@@ -178,7 +166,7 @@ fn own_parts(named: &Named, own_ns: u64, span_ns: u64) -> BTreeMap<TimeCategory,
         _ => own_ns.saturating_sub(running_ns).min(span_ns.saturating_sub(lead_cpu_ns)),
     };
     let mut left_ns = own_ns - blocked_ns;
-    let queued_ns = core_wait_ns(named, blocked_ns);
+    let queued_ns = core_wait_ns(named, blocked_ns, span_ns);
     sampled.remove(&TimeCategory::HostCode);
     for ns in sampled.values_mut() {
         *ns = left_ns.min(*ns);
@@ -194,12 +182,17 @@ fn own_parts(named: &Named, own_ns: u64, span_ns: u64) -> BTreeMap<TimeCategory,
 
 /// How much of `off_core_ns`, in host code, the lead thread was ready to run. The system says how
 /// long it waited since its last sample but not where, so what was not seen as sleep may be this too.
-fn core_wait_ns(named: &Named, off_core_ns: u64) -> u64 {
+fn core_wait_ns(named: &Named, off_core_ns: u64, span_ns: u64) -> u64 {
     let sum_of = |is_wanted: fn(&NamedSample) -> bool| -> SampledTime {
         named.samples().filter(is_wanted).map(|it| it.time).sum()
     };
     let (host_code, all) = (sum_of(|it| it.is_host_code), sum_of(|it| it.place.is_lead));
-    let unseen_ns = unseen_ns(named.profile, named.profile.workers.no_lead_permille);
-    let awake_ns = off_core_ns.saturating_sub(host_code.blocked_ns).saturating_sub(unseen_ns);
-    awake_ns.clamp(host_code.queued_ns, all.queued_ns).min(off_core_ns)
+    // While no lead thread works, one sleeps for the whole run, and not as one of a crowd.
+    let profile = named.profile;
+    let unworked_ns = span_ns / 1000 * u64::from(profile.workers.leads.none_permille.min(1000));
+    let alone_ns = unworked_ns.saturating_sub(elapsed_in_crowd_ns(profile, unworked_ns));
+    let asleep_ns = elapsed_in_crowd_ns(profile, host_code.blocked_ns).saturating_add(alone_ns);
+    let [least_ns, most_ns] =
+        [host_code, all].map(|it| elapsed_ns(profile, LeadState::Queued, it.queued_ns));
+    off_core_ns.saturating_sub(asleep_ns).clamp(least_ns, most_ns).min(off_core_ns)
 }

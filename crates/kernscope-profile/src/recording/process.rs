@@ -7,6 +7,7 @@ use kernscope_record::settings::{DEVICES_KEY, LOST_DEVICE_WORK_KEY, RANK_KEY};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
+use super::lead_times::LeadTimes;
 use super::{Namer, labels, samples, teams};
 use crate::builder::Builder;
 use crate::code::Code;
@@ -48,18 +49,21 @@ pub(super) fn add<'a>(
         first_labels,
         shares,
         threads: 1,
+        lead_times: LeadTimes::default(),
     };
     namer.turn_to(recording);
     recording.nodes.iter().for_each(|node| process.add_node(node, namer));
     process.add_facts();
     process.add_holdings(namer);
-    let RecordedProcess { builder, shares, placed, .. } = &mut process;
+    let RecordedProcess { builder, shares, placed, lead_times, .. } = &mut process;
     let in_teams = teams::add(recording, builder, shares, |id| placed.get(&id)?.index);
     super::work::add(recording, builder, shares, |id| placed.get(&id)?.index);
     let sampled = samples::add(recording, builder, namer, shares, |id| placed.get(&id)?.holder);
     super::devices::add(recording, end_ns, builder, &sampled.leads_places, |id| {
         placed.get(&id)?.index
     });
+    *lead_times = sampled.lead_times;
+    shares.iter().for_each(|share| lead_times.add_share(&builder.profile.nodes, share));
     process.threads = in_teams.max(sampled.threads).max(1);
     process
 }
@@ -77,6 +81,7 @@ pub(super) struct RecordedProcess<'a> {
     pub shares: Vec<Share>,
     /// How many of its threads worked.
     pub threads: u32,
+    pub lead_times: LeadTimes,
 }
 
 /// Where a recorded node went.

@@ -7,6 +7,7 @@ use kernscope_record::read::{Recording, SampledStack};
 use kernscope_site::debuginfo::SampledFrames;
 use kernscope_site::{Activity, Frame};
 
+use super::lead_times::LeadTimes;
 use super::{Namer, teams};
 use crate::builder::Builder;
 use crate::model::{Identity, Kind, Node};
@@ -22,6 +23,7 @@ const LEAST_PART_OF_WORKER: u64 = 5;
 pub(super) struct SampledRun {
     /// How many threads worked.
     pub threads: u32,
+    pub lead_times: LeadTimes,
     /// The place of each of the lead thread's stacks, by its id in the recording.
     pub leads_places: HashMap<u32, SampledPlace>,
 }
@@ -34,7 +36,7 @@ pub(super) fn add(
     shares: &mut Vec<Share>,
     node_of: impl Fn(u32) -> Option<u32>,
 ) -> SampledRun {
-    let mut leads_places = HashMap::new();
+    let (mut leads_places, mut lead_times) = (HashMap::new(), LeadTimes::default());
     let mut threads: HashMap<u32, ThreadWork> = HashMap::new();
     for SampledStack { id, scope, is_lead, thread, levels, counts } in recording.samples.stacks() {
         let SampledFrames { frames, activity, shared_loop } = namer.sampled(recording, levels);
@@ -60,13 +62,17 @@ pub(super) fn add(
         }
         let place = SampledPlace { node, stack, is_lead, activity };
         builder.add_samples(place, time);
+        if is_lead {
+            lead_times.add_samples(&builder.profile.nodes, node, time);
+        }
         leads_places.extend((is_lead && !recording.idle.is_empty()).then_some((id, place)));
         let work = threads.entry(thread).or_default();
         work.cpu_ns += if is_work { time.cpu_ns } else { 0 };
         work.is_lead |= is_lead;
     }
     warn(recording, builder);
-    SampledRun { threads: count_workers(&Vec::from_iter(threads.into_values())), leads_places }
+    let threads = count_workers(&Vec::from_iter(threads.into_values()));
+    SampledRun { threads, lead_times, leads_places }
 }
 
 #[derive(Default)]

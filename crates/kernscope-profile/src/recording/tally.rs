@@ -174,7 +174,7 @@ impl ProcessSum {
             process.add_trace(stored, delay_ns);
         }
         let (shares, threads) = (process.shares.into_iter().collect(), process.threads);
-        self.facts.lives.add(recording, end_ns, shares, threads);
+        self.facts.lives.add(recording, end_ns, shares, threads, process.lead_times);
         self.facts.absorb(ProcessFacts {
             last: (recording.is_hooked, end_ns),
             ..ProcessFacts::of(recording)

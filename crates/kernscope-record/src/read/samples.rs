@@ -41,18 +41,6 @@ impl RecordedSamples {
         ends.into_iter().filter_map(|frame| self.stack(frame))
     }
 
-    /// The time for which the lead thread ran, or was ready to and had no core.
-    pub fn lead_awake_ns(&self) -> u64 {
-        let leads = self.stacks().filter(|stack| stack.is_lead);
-        leads.flat_map(|it| [it.counts.cpu_ns, it.counts.queued_ns]).fold(0, u64::saturating_add)
-    }
-
-    /// The part of that in which it waited for a core.
-    pub fn lead_queued_ns(&self) -> u64 {
-        let leads = self.stacks().filter(|stack| stack.is_lead);
-        leads.map(|it| it.counts.queued_ns).fold(0, u64::saturating_add)
-    }
-
     /// The time of all threads' page faults.
     pub fn fault_ns(&self) -> u64 {
         self.frames.values().map(|it| it.counts.fault_ns).fold(0, u64::saturating_add)

@@ -124,6 +124,29 @@ fn a_parents_own_code_keeps_its_length_beside_a_pool() {
 }
 
 #[test]
+fn kernels_that_run_alone_keep_their_length_beside_a_pool() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("gcc -g -O2 -fopenmp $PROGRAMS/sampled/crowd.c -o app");
+    let script = "./app kernel; for at in 1 2 3 4; do ./app pool & done; wait";
+    sandbox.write("job.sh", script);
+    for command in ["./app kernel fork pool", "bash job.sh"] {
+        let report = sandbox.profile(command);
+        let kernel_ms = ms(&at(&report, "kernels", "crowd.c", "alone"), "total_ns");
+        let found_ms = part_ms(&report, "kernels");
+        assert!(found_ms > kernel_ms * 2 / 3, "{kernel_ms} in {}", report.0["breakdown"]);
+    }
+}
+
+#[test]
+fn serial_code_in_a_pool_saves_the_time_of_one_process() {
+    let sandbox = Sandbox::new().with("OMP_WAIT_POLICY", "passive");
+    sandbox.ok("gcc -g -O2 -fopenmp $PROGRAMS/sampled/crowd.c -o app");
+    let report = sandbox.profile("./app fork pool");
+    let gain_ns = number(&report.row("findings", json!({ "rule": "serial_stretch" }))["gain_ns"]);
+    assert!((70..=part_ms(&report, "host_code") * 3 / 4).contains(&(gain_ns / MS)), "{gain_ns}");
+}
+
+#[test]
 fn a_sampled_loop_lasts_while_its_threads_wait_for_a_core() {
     let report = built().profile("./app team");
     let in_loop_ms = ms(&at(&report, "parts", "elsewhere.c", "crowded_loop"), "total_ns");
