@@ -156,7 +156,7 @@ impl<'files> Symbolizer<'files> {
     /// The frame on the line of its worksharing loop's directive, if it is in one.
     fn directive_of_loop(&self, frame: &Frame) -> Option<Frame> {
         let (line, source) = (frame.line.filter(|_| !frame.foreign)?, self.source_as_built(frame)?);
-        let found = source.shared_loops().iter().rfind(|lines| lines.contains(&line))?;
+        let found = source.shared_loop_at(line)?;
         Some(Frame { line: Some(*found.start()), ..frame.clone() })
     }
 

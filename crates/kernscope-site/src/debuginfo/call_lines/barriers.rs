@@ -51,7 +51,7 @@ fn loop_of_branch<'a>(
 ) -> Option<&'a RangeInclusive<u32>> {
     let instructions = &site.flow.instructions;
     let line = site.line_of(at).filter(|_| instructions[at].after.len() > 1)?;
-    let lines = source.shared_loops().iter().rfind(|lines| lines.contains(&line))?;
+    let lines = source.shared_loop_at(line)?;
     let first = (1..=at).rev().find(|&it| site.line_of(it - 1) != Some(line)).unwrap_or(0);
     let runs_on =
         |it: usize| instructions[it].after.contains(&(it + 1)) && !calls_runtime(site, it);

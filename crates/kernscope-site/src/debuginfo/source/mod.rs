@@ -109,12 +109,13 @@ impl SourceText {
         self.constructs.get_or_init(|| constructs(&self.text))
     }
 
-    /// The lines of each OpenMP worksharing loop, from its directive on.
-    pub fn shared_loops(&self) -> &[RangeInclusive<u32>] {
-        self.shared_loops.get_or_init(|| match is_fortran(&self.path) {
+    /// The lines of the innermost OpenMP worksharing loop that holds `line`, from its directive on.
+    pub fn shared_loop_at(&self, line: u32) -> Option<&RangeInclusive<u32>> {
+        let loops = self.shared_loops.get_or_init(|| match is_fortran(&self.path) {
             true => shared_loops::in_fortran(&self.text, self.statements()),
             false => shared_loops::in_c_family(&self.text),
-        })
+        });
+        loops.iter().rfind(|lines| lines.contains(&line))
     }
 
     pub fn statements(&self) -> &fortran::Statements {
@@ -128,14 +129,12 @@ impl SourceText {
     /// above it in its block, and the conditions that lead into the block.
     pub fn lines_leading_to(&self, line: u32) -> Vec<u32> {
         let indent = |text: &str| text.len() - text.trim_start().len();
-        let has_word =
-            |text: &str, word| text.split(|c: char| !c.is_alphanumeric()).any(|it| it == word);
         let is_code =
             |(text, _): &(&str, u32)| !matches!(text.trim(), "" | "{") && !text.starts_with('#');
         let mut above = self.lines_up_from(line).filter(is_code);
         let Some(mut opener) = above.next() else { return Vec::new() };
         let (own_indent, mut found) = (indent(opener.0), vec![opener.1]);
-        if !has_word(opener.0, "else") {
+        if !self.has_word(opener.1, "else") {
             for next in above.by_ref() {
                 found.push(next.1);
                 opener = next;
@@ -146,9 +145,9 @@ impl SourceText {
         }
         let level = indent(opener.0);
         for next in above.filter(|next| indent(next.0) <= level) {
-            if !has_word(opener.0, "else")
+            if !self.has_word(opener.1, "else")
                 && !opener.0.trim_start().starts_with(['}'])
-                && !has_word(opener.0, "case")
+                && !self.has_word(opener.1, "case")
             {
                 break;
             }
