@@ -63,6 +63,27 @@ fn the_loss_is_split_into_parts_that_add_up() {
 }
 
 #[test]
+fn a_start_up_that_grows_has_its_own_column() {
+    let sandbox = store(2, |at| {
+        let size = at + 1;
+        let nodes =
+            vec![node(Kind::Kernel, "even", 800 / size), node(Kind::Api, "MPI_Init", 100 * size)];
+        let wall_ns = Some((800 / size + 100 * size) * 1_000_000);
+        merge::sum((0..size).map(|_| Profile {
+            nodes: nodes.clone(),
+            wall_ns,
+            ..Profile::default()
+        }))
+    });
+    assert_eq!(ms(&json(&sandbox, "scaling p")["points"][1]["loss"]["startup_ns"]), 150);
+    let text = sandbox.ok("kernscope scaling p").out;
+    assert!(
+        text.lines().any(|it| it.contains("Efficiency") && it.contains("MPI start-up")),
+        "{text}"
+    );
+}
+
+#[test]
 fn a_tag_can_be_the_size_and_a_crash_is_no_speed_up() {
     let sandbox = store(4, |at| {
         let mut profile = flux(at, 800.0 / (1 << at) as f64);
