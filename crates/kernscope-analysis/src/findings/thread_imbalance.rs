@@ -1,7 +1,7 @@
 //! The threads of a parallel region spend much of it waiting for each other.
 
-use kernscope_profile::named::{Clock, NamedSample, Row};
-use kernscope_profile::{Kind, LeadState};
+use kernscope_profile::named::{NamedSample, Row};
+use kernscope_profile::{Kind, Profile};
 
 use super::evidence::RunEvidence;
 use super::finding::{Finding, FindingPart};
@@ -18,17 +18,15 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     // Threads that wait for a rank's MPI call are not out of balance.
     let calls = profile.nodes.iter().zip(views::hold_up_teams(profile)).filter(|it| it.1);
     let with_mpi: Vec<u32> = calls.filter_map(|(call, _)| call.identity.parent).collect();
-    let kernels_ns = named.total_ns(&[Kind::Kernel], Clock::Host);
     let finding = |row: Row| {
         let (thread_ns, waiting_ns) = row.measured.thread_ns.zip(row.measured.waiting_ns)?;
         let longest = parts.iter().find(|it| it.region == row.node && it.kind == Kind::Wait)?;
         let has_mpi = row.nodes.iter().any(|&node| with_mpi.contains(&(node as u32)));
         let share = waiting_ns as f64 / thread_ns.max(1) as f64;
-        let region_ns = evidence.per_rank(LeadState::InKernels, row.time.total_ns, kernels_ns);
         let wait = longest.node.map_or("the end of the region", |node| named.short_name(node));
         (waiting_ns >= thread_ns / LEAST_PART && !has_mpi).then(|| Finding {
             rule: "thread_imbalance",
-            gain_ns: (share * region_ns as f64) as u64,
+            gain_ns: (share * elapsed_ns(profile, &row) as f64) as u64,
             site: longest.site.clone(),
             sentence: "The threads of a parallel region wait for {}% of their time, most of all at {}{}.",
             details: vec![
@@ -40,6 +38,14 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
         })
     };
     named.rows(&[Kind::Kernel]).into_iter().filter_map(finding).collect()
+}
+
+/// Its part of a rank's run. No more processes can have run it side by side than ran it at all.
+fn elapsed_ns(profile: &Profile, region: &Row) -> u64 {
+    let total_ns = region.time.total_ns;
+    let of_one_ns = region.measured.processes.and_then(|count| total_ns.checked_div(count));
+    let in_crowd_ns = views::elapsed_in_crowd_ns(profile, total_ns) / profile.rank_count() as u64;
+    in_crowd_ns.max(of_one_ns.unwrap_or(0))
 }
 
 fn advice(evidence: &RunEvidence, region: &Row, wait: &TeamPart) -> &'static str {

@@ -40,7 +40,7 @@ pub(crate) use ranks::MeanTimes;
 pub use ranks::{Balance, Basis, Excess, ExcessIn, Load, balance};
 pub use rates::{CopyRates, RateRow, Rates, Roof, rates, roofs};
 pub use selector::{NoSuchKernel, Selector};
-pub(crate) use side_by_side::{elapsed_ns, most_elapsed_ns};
+pub(crate) use side_by_side::{elapsed_in_crowd_ns, elapsed_ns, most_elapsed_ns};
 pub use spread::{Figure, Spread, has_ranks, spreads, times_by_rank};
 pub use system_time::{NodeSamples, peak_resident, system_rows};
 pub use tables::{TableKind, TimeTable, time_tables};

@@ -9,7 +9,7 @@ pub(crate) fn elapsed_ns(profile: &Profile, state: LeadState, summed_ns: u64) ->
 }
 
 /// The same for a time that is of processes in a crowd.
-pub(super) fn elapsed_in_crowd_ns(profile: &Profile, summed_ns: u64) -> u64 {
+pub(crate) fn elapsed_in_crowd_ns(profile: &Profile, summed_ns: u64) -> u64 {
     (summed_ns as f64 / at_a_time(profile, profile.workers.leads.crowd_permille)) as u64
 }
 

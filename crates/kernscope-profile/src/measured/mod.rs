@@ -32,6 +32,9 @@ table::metrics! {
     /// The part of that in which they waited for each other.
     #[serde(skip_serializing_if = "Option::is_none")]
     waiting_ns: Option<u64> = Total, shared as waiting_ns;
+    /// For a parallel region: how many processes ran it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    processes: Option<u64> = Total;
     /// If its time is an estimate: how many samples that rests on.
     #[serde(skip_serializing_if = "Option::is_none")]
     samples: Option<u64> = Total;

@@ -3,7 +3,7 @@
 use kernscope_record::Kind;
 use kernscope_record::read::Recording;
 use kernscope_site::{Frame, Rules};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::builder::Builder;
 use crate::stats::either;
@@ -30,6 +30,7 @@ pub(super) fn add(
         team.thread_ns = team.thread_ns.saturating_add(part.amount);
         team.members += u64::from(part.kind == Kind::Member);
     }
+    let mut counted = FxHashSet::default();
     for (&id, team) in teams.iter().filter(|(_, team)| team.thread_ns > 0) {
         let Some(index) = index_of(id) else { continue };
         let (thread_ns, waiting_ns) =
@@ -37,6 +38,7 @@ pub(super) fn add(
         let known = &mut builder.profile.nodes[index as usize].measured;
         known.thread_ns = either(known.thread_ns, thread_ns, u64::saturating_add);
         known.waiting_ns = either(known.waiting_ns, waiting_ns, u64::saturating_add);
+        *known.processes.get_or_insert(0) += u64::from(counted.insert(index));
         let own = Measured { calls: Some(0), thread_ns, waiting_ns, ..Measured::default() };
         shares.push(own.share(index));
     }

@@ -147,6 +147,18 @@ fn serial_code_in_a_pool_saves_the_time_of_one_process() {
 }
 
 #[test]
+fn an_uneven_region_saves_the_same_alone_as_in_a_pool() {
+    let sandbox = Sandbox::new().with("OMP_WAIT_POLICY", "passive");
+    sandbox.ok("gcc -g -O2 -fopenmp $PROGRAMS/sampled/crowd.c -o app");
+    sandbox.write("job.sh", "./app uneven; ./app fork pool");
+    for command in ["./app kernel fork uneven", "bash job.sh"] {
+        let report = sandbox.profile(command);
+        let found = at(&report, "findings", "crowd.c", "uneven");
+        assert!((200..400).contains(&ms(&found, "gain_ns")), "{}", report.0["findings"]);
+    }
+}
+
+#[test]
 fn a_sampled_loop_lasts_while_its_threads_wait_for_a_core() {
     let report = built().profile("./app team");
     let in_loop_ms = ms(&at(&report, "parts", "elsewhere.c", "crowded_loop"), "total_ns");
