@@ -3,8 +3,9 @@
 //! That is read from the words in the function's name, which CUDA, HIP, HSA and OpenCL choose
 //! alike, so it holds for versions yet to come.
 
-use crate::model::{Identity, Kind};
+use crate::model::{Identity, Kind, Node};
 use crate::runtime::Runtime;
+use crate::workers::LeadState;
 
 /// What a call into a runtime does to the thread that makes it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -104,6 +105,17 @@ impl CallRole {
     /// Whether the thread is in it until the device has caught up.
     pub fn waits_for_device(self) -> bool {
         matches!(self, CallRole::Wait | CallRole::BlockingCopy)
+    }
+}
+
+impl LeadState {
+    /// The state of a thread in `node`, if that is a kernel or a call.
+    pub fn inside(node: &Node) -> Option<LeadState> {
+        match node.identity.kind {
+            Kind::Kernel if node.measured.device.is_none() => Some(LeadState::InKernels),
+            Kind::Kernel => Some(LeadState::InCalls),
+            _ => CallRole::of(&node.identity).map(|_| LeadState::InCalls),
+        }
     }
 }
 

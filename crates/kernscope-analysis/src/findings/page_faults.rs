@@ -33,8 +33,8 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
         true => sample.time.system_ns,
         false => sample.time.fault_ns,
     };
-    let leads = || named.samples().filter(|it| it.place.is_lead);
-    let on_lead_ns: u64 = leads().map(|it| lost_ns(&it)).sum();
+    let on_lead_ns: u64 =
+        named.samples().filter(|it| it.place.is_lead).map(|it| lost_ns(&it)).sum();
     let on_each_ns =
         (all.fault_ns + released.system_ns) / u64::from(profile.workers.threads.max(1));
     let ranks = profile.rank_count() as u64;
@@ -57,7 +57,7 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
             "If arrays are made anew at each step, reuse them. If not, look for swapping or NUMA balancing.",
         ),
     };
-    let running: SampledTime = leads().map(|it| it.time).sum();
+    let running = named.lead_time();
     let gain_ns = evidence.per_rank(LeadState::Running, on_lead_ns.max(on_each_ns), running.cpu_ns);
     vec![Finding { rule: "page_faults", gain_ns, site, sentence, details, advice }]
 }

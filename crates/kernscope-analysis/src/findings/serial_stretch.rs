@@ -19,8 +19,7 @@ pub fn find(evidence: &RunEvidence) -> Vec<Finding> {
     let threads = (thread_ns / region_ns).round().max(2.0) as u64;
     let helped: Vec<&Site> =
         named.samples().filter(|it| !it.place.is_lead && !it.in_kernel).map(|it| it.site).collect();
-    let host_code: SampledTime =
-        named.samples().filter(|it| it.is_host_code).map(|it| it.time).sum();
+    let host_code = named.host_code_time();
     let per_rank = |ns| evidence.per_rank(LeadState::InHostCode, ns, host_code.cpu_ns);
     let finding = |function: &HostFunction| {
         // Sleep, a compiler and an import gain nothing from threads, and a library may have used its own.

@@ -5,9 +5,8 @@ mod split;
 
 use std::path::PathBuf;
 
-use kernscope_profile::Lack;
 use kernscope_profile::named::{Clock, Named};
-use kernscope_profile::{LeadState, SampledTime};
+use kernscope_profile::{Lack, LeadState};
 
 pub use axis::{NoScaling, ScaleBy};
 pub use split::TimeSplit;
@@ -80,10 +79,8 @@ impl ScalingRun {
             let ns = run.profile.wall_ns.map(|ns| ns as f64).or(timed_ns).filter(|&ns| ns > 0.0)?;
             Some((ns, TimeSplit::of(run, ns)))
         };
-        let leads = runs[0].samples().filter(|it| it.place.is_lead);
-        let time_of_leads: SampledTime = leads.map(|it| it.time).sum();
         let queued_ns =
-            views::elapsed_ns(runs[0].profile, LeadState::Queued, time_of_leads.queued_ns);
+            views::elapsed_ns(runs[0].profile, LeadState::Queued, runs[0].lead_time().queued_ns);
         let wall_ns = runs[0].profile.summed_wall_ns().unwrap_or(u64::MAX);
         let part_without_core = queued_ns as f64 / wall_ns as f64;
         ScalingRun { times: runs.iter().filter_map(time).collect(), summary, part_without_core }

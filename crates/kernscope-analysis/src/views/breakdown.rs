@@ -6,8 +6,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use kernscope_profile::named::{Clock, Named, NamedSample};
-use kernscope_profile::{CallRole, Kind, LeadState, Node, SampledTime};
+use kernscope_profile::named::Named;
+use kernscope_profile::{CallRole, Kind, LeadState, Node};
 use kernscope_site::Activity;
 use rustc_hash::FxHashSet;
 
@@ -139,7 +139,7 @@ fn category(node: &Node, has_device: bool) -> TimeCategory {
         {
             TimeCategory::DeviceWait
         }
-        None if Clock::of(node).0 == Clock::Host => TimeCategory::Kernels,
+        None if LeadState::inside(node) == Some(LeadState::InKernels) => TimeCategory::Kernels,
         _ => TimeCategory::Api,
     }
 }
@@ -183,10 +183,7 @@ fn own_parts(named: &Named, own_ns: u64, span_ns: u64) -> BTreeMap<TimeCategory,
 /// How much of `off_core_ns`, in host code, the lead thread was ready to run. The system says how
 /// long it waited since its last sample but not where, so what was not seen as sleep may be this too.
 fn core_wait_ns(named: &Named, off_core_ns: u64, span_ns: u64) -> u64 {
-    let sum_of = |is_wanted: fn(&NamedSample) -> bool| -> SampledTime {
-        named.samples().filter(is_wanted).map(|it| it.time).sum()
-    };
-    let (host_code, all) = (sum_of(|it| it.is_host_code), sum_of(|it| it.place.is_lead));
+    let (host_code, all) = (named.host_code_time(), named.lead_time());
     // While no lead thread works, one sleeps for the whole run, and not as one of a crowd.
     let profile = named.profile;
     let unworked_ns = span_ns / 1000 * u64::from(profile.workers.leads.none_permille.min(1000));

@@ -1,10 +1,10 @@
 //! Which of the nodes' time held the lead thread up.
 
-use kernscope_profile::{CallRole, Kind, Node, Profile};
+use kernscope_profile::{CallRole, LeadState, Node, Profile};
 
 /// Whether a node is a kernel or a call, and so has time that no sample need estimate.
 pub(super) fn is_launch(node: &Node) -> bool {
-    node.identity.kind == Kind::Kernel || CallRole::of(&node.identity).is_some()
+    LeadState::inside(node).is_some()
 }
 
 /// For each node, whether it is an MPI call for which a whole team of threads waits, as in

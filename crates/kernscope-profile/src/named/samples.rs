@@ -105,6 +105,16 @@ impl<'a> Named<'a> {
         })
     }
 
+    /// The sum of the lead thread's samples.
+    pub fn lead_time(&self) -> SampledTime {
+        self.samples().filter(|it| it.place.is_lead).map(|it| it.time).sum()
+    }
+
+    /// The part of that outside every kernel and call.
+    pub fn host_code_time(&self) -> SampledTime {
+        self.samples().filter(|it| it.is_host_code).map(|it| it.time).sum()
+    }
+
     /// The site of the profile's sample at `index`.
     pub fn sample_site(&self, index: usize) -> &Site {
         &self.sample_names().sites[index]

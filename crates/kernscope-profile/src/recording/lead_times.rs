@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CallRole, Kind, LeadState, Node, SampledTime, Share};
+use crate::{LeadState, Node, SampledTime, Share};
 
 /// Its time in each [`LeadState`].
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ impl LeadTimes {
     /// Adds the process's part of a node, whose parents have been added.
     pub fn add_share(&mut self, nodes: &[Node], share: &Share) {
         let node = &nodes[share.node as usize];
-        let Some(state) = state_inside(node) else { return };
+        let Some(state) = LeadState::inside(node) else { return };
         let ns = share.host_ns.unwrap_or(0).saturating_sub(share.other_threads_ns.unwrap_or(0));
         self.add(state, ns);
         if let Some(outer) = launch_around(nodes, node.identity.parent) {
@@ -50,13 +50,5 @@ impl LeadTimes {
 /// The state in the innermost kernel or call that is, or holds, `node`.
 fn launch_around(nodes: &[Node], node: Option<u32>) -> Option<LeadState> {
     std::iter::successors(node, |&at| nodes[at as usize].identity.parent)
-        .find_map(|at| state_inside(&nodes[at as usize]))
-}
-
-fn state_inside(node: &Node) -> Option<LeadState> {
-    match node.identity.kind {
-        Kind::Kernel if node.measured.device.is_none() => Some(LeadState::InKernels),
-        Kind::Kernel => Some(LeadState::InCalls),
-        _ => CallRole::of(&node.identity).map(|_| LeadState::InCalls),
-    }
+        .find_map(|at| LeadState::inside(&nodes[at as usize]))
 }

@@ -2,12 +2,18 @@
 
 use serde_json::json;
 
-use super::{MS, assert_cpu, at, ms, part_ms};
+use super::{MS, assert_cpu, at, built_with_sleeping_worker, ms, part_ms};
 use crate::sandbox::{Sandbox, number};
 
 fn built() -> Sandbox {
     let sandbox = Sandbox::new();
     sandbox.ok("gcc -g -O0 -fopenmp $PROGRAMS/sampled/elsewhere.c -o app");
+    sandbox
+}
+
+fn built_crowd() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.ok("gcc -g -O2 -fopenmp $PROGRAMS/sampled/crowd.c -o app");
     sandbox
 }
 
@@ -92,11 +98,7 @@ fn a_sleep_after_a_pool_of_processes_keeps_its_length() {
 
 #[test]
 fn a_sleep_before_a_crowd_of_processes_keeps_its_length() {
-    let sandbox = Sandbox::new().with("OMP_NUM_THREADS", "2");
-    let source = "#include <omp.h>\n#include <unistd.h>\nint main(void) {\n\
-        #pragma omp parallel\nif (omp_get_thread_num()) usleep(100000);\n}\n";
-    sandbox.write("a.c", source);
-    sandbox.ok("gcc -g -O2 -fopenmp a.c -o app");
+    let sandbox = built_with_sleeping_worker(100).with("OMP_NUM_THREADS", "2");
     // The second is more than are kept one by one.
     for batches in [1, 10] {
         sandbox.write("job.sh", format!(
@@ -125,8 +127,7 @@ fn a_parents_own_code_keeps_its_length_beside_a_pool() {
 
 #[test]
 fn kernels_that_run_alone_keep_their_length_beside_a_pool() {
-    let sandbox = Sandbox::new();
-    sandbox.ok("gcc -g -O2 -fopenmp $PROGRAMS/sampled/crowd.c -o app");
+    let sandbox = built_crowd();
     let script = "./app kernel; for at in 1 2 3 4; do ./app pool & done; wait";
     sandbox.write("job.sh", script);
     for command in ["./app kernel fork pool", "bash job.sh"] {
@@ -139,8 +140,7 @@ fn kernels_that_run_alone_keep_their_length_beside_a_pool() {
 
 #[test]
 fn serial_code_in_a_pool_saves_the_time_of_one_process() {
-    let sandbox = Sandbox::new().with("OMP_WAIT_POLICY", "passive");
-    sandbox.ok("gcc -g -O2 -fopenmp $PROGRAMS/sampled/crowd.c -o app");
+    let sandbox = built_crowd().with("OMP_WAIT_POLICY", "passive");
     let report = sandbox.profile("./app fork pool");
     let gain_ns = number(&report.row("findings", json!({ "rule": "serial_stretch" }))["gain_ns"]);
     assert!((70..=part_ms(&report, "host_code") * 3 / 4).contains(&(gain_ns / MS)), "{gain_ns}");
@@ -148,8 +148,7 @@ fn serial_code_in_a_pool_saves_the_time_of_one_process() {
 
 #[test]
 fn an_uneven_region_saves_the_same_alone_as_in_a_pool() {
-    let sandbox = Sandbox::new().with("OMP_WAIT_POLICY", "passive");
-    sandbox.ok("gcc -g -O2 -fopenmp $PROGRAMS/sampled/crowd.c -o app");
+    let sandbox = built_crowd().with("OMP_WAIT_POLICY", "passive");
     sandbox.write("job.sh", "./app uneven; ./app fork pool");
     for command in ["./app kernel fork uneven", "bash job.sh"] {
         let report = sandbox.profile(command);

@@ -13,9 +13,19 @@ mod teams;
 
 use serde_json::Value;
 
-use crate::sandbox::{Report, line, number};
+use crate::sandbox::{Report, Sandbox, line, number};
 
 const MS: u64 = 1_000_000;
+
+/// Its `app` has one parallel region, in which all threads but the first sleep.
+fn built_with_sleeping_worker(ms: u64) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let source = "#include <omp.h>\n#include <unistd.h>\nint main(void) {\n\
+        #pragma omp parallel\nif (omp_get_thread_num()) usleep(MS * 1000);\n}\n";
+    sandbox.write("a.c", source);
+    sandbox.ok(&format!("gcc -g -O2 -fopenmp -DMS={ms} a.c -o app"));
+    sandbox
+}
 
 /// The rows of a list that are at a marked line of a program in `sampled`.
 fn at<'a>(report: &'a Report, key: &str, program: &str, mark: &str) -> Vec<&'a Value> {

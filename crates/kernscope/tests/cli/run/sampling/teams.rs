@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::{at, ms};
+use super::{at, built_with_sleeping_worker, ms};
 use crate::sandbox::{Sandbox, line, number};
 
 fn check_parts(compiler: &str) {
@@ -50,11 +50,7 @@ fn loops_tasks_and_waits_have_their_lines_with_clang() {
 
 #[test]
 fn spinning_is_no_work() {
-    let sandbox = Sandbox::new().with("OMP_WAIT_POLICY", "active");
-    let source = "#include <omp.h>\n#include <unistd.h>\nint main(void) {\n\
-        #pragma omp parallel\nif (omp_get_thread_num()) usleep(400000);\n}\n";
-    sandbox.write("a.c", source);
-    sandbox.ok("gcc -g -O2 -fopenmp a.c -o app");
+    let sandbox = built_with_sleeping_worker(400).with("OMP_WAIT_POLICY", "active");
     let report = sandbox.profile("./app");
     let working_ms = ms(&Vec::from_iter(report.list("lines")), "cpu_ns");
     assert!(working_ms < 30 && number(&report.0["spinning_ns"]) > 0, "{}", report.0["lines"]);
