@@ -138,7 +138,7 @@ fn header(named: &Named, sections: &[PageTable], warnings: &[String]) -> PageHea
     let of_section = |section: &PageTable| {
         if let Some(usage) = usage.as_ref().filter(|_| section.clock == Clock::Device.name()) {
             let ns = (usage.busy_ns / usage.devices) as f64;
-            let share = profile.wall_ns.map(|wall_ns| units::percent(ns, wall_ns as f64));
+            let share = report::devices::busy_share(named, usage);
             let label = if usage.devices > 1 { "Each GPU busy" } else { "GPU busy" };
             return KeyFigure::new(label, units::duration(ns), share.unwrap_or_default());
         }

@@ -12,6 +12,16 @@ use crate::render::{text, units};
 const LEAST_PART: u64 = 20;
 const MOST_CAUSES: usize = 4;
 
+/// The part of the run for which a device was busy, unless its work outlasted the run, as that of a
+/// region can.
+pub fn busy_share(named: &Named, usage: &DeviceUse) -> Option<String> {
+    let run_ns = named.profile.summed_wall_ns()? as f64 / named.profile.rank_count() as f64;
+    let busy_ns = (usage.busy_ns / usage.devices) as f64;
+    let span_ns = (usage.busy_ns.saturating_add(usage.idle_ns) / usage.devices) as f64;
+    (span_ns <= run_ns * 1.01 && busy_ns <= run_ns && run_ns > 0.0)
+        .then(|| units::percent(busy_ns, run_ns))
+}
+
 /// Empty unless the profile knows when its devices were busy.
 pub fn lines(named: &Named, layout: ReportLayout) -> String {
     let Some(usage) = views::device_use(named) else { return String::new() };

@@ -5,7 +5,7 @@ use kernscope_profile::named::{Named, Row};
 use kernscope_profile::{Kind, Stats};
 
 use super::names::ShownNames;
-use super::{ReportLayout, spread, time};
+use super::{ReportLayout, devices, spread, time};
 use crate::render::table::{Cell, Column, Table};
 use crate::render::terminal::{FAINT, HEADING, HOT, WARM};
 use crate::render::units::{self, TimeUnit};
@@ -94,7 +94,7 @@ fn heading(times: &TimeTable, named: &Named) -> String {
 
 /// Only the union of a device's work is called busy.
 fn device_heading(times: &TimeTable, named: &Named) -> String {
-    let (total, profile) = (units::duration(times.total_ns as f64), named.profile);
+    let total = units::duration(times.total_ns as f64);
     let Some(usage) = views::device_use(named) else {
         let has_copies = times.rows.iter().any(|row| row.kind == Kind::Copy);
         return format!(
@@ -105,11 +105,8 @@ fn device_heading(times: &TimeTable, named: &Named) -> String {
     let busy_ns = (usage.busy_ns / usage.devices) as f64;
     let mean = if usage.devices > 1 { " on average" } else { "" };
     let mut heading = format!("Device: busy for {}{mean}", units::duration(busy_ns));
-    let run_ns = profile.summed_wall_ns().unwrap_or(0) as f64 / profile.rank_count() as f64;
-    // The work that a region launches can outlast it.
-    let span_ns = (usage.busy_ns.saturating_add(usage.idle_ns) / usage.devices) as f64;
-    if span_ns <= run_ns * 1.01 && busy_ns <= run_ns && run_ns > 0.0 {
-        heading += &format!(" ({} of the run)", units::percent(busy_ns, run_ns));
+    if let Some(share) = devices::busy_share(named, &usage) {
+        heading += &format!(" ({share} of the run)");
     }
     if !times.is_of_run {
         heading += &format!("; shares are of the rows' sum, {total}");

@@ -36,6 +36,24 @@ fn gap_lengths(page: &Value) -> Vec<u64> {
 }
 
 #[test]
+fn the_header_has_no_share_for_work_that_outlasts_its_region() {
+    let sandbox = Sandbox::new();
+    let ids = json!({"correlation": 1, "device": 0, "stream": 7});
+    let events = json!([
+        {"ph": "X", "cat": "user_annotation", "name": "step", "pid": 50, "tid": 50, "ts": 0, "dur": 100},
+        {"ph": "X", "cat": "cuda_runtime", "name": "cudaLaunchKernel", "pid": 50, "tid": 50, "ts": 10, "dur": 10, "args": ids},
+        {"ph": "X", "cat": "kernel", "name": "long", "pid": 0, "tid": 7, "ts": 100, "dur": 900, "args": ids},
+    ]);
+    sandbox.write("t.json", json!({"schemaVersion": 1, "traceEvents": events}).to_string());
+    for (options, share) in [("", "90.0%"), ("--within step", "")] {
+        sandbox.ok(&format!("kernscope report t.json {options} --html t.html"));
+        let page = data(&sandbox, "t.html");
+        let figures = page["header"]["figures"].as_array().unwrap();
+        assert_eq!(figures.iter().find(|it| it["label"] == "GPU busy").unwrap()["note"], share);
+    }
+}
+
+#[test]
 fn the_first_screen_says_why_the_gpu_waited_and_leads_to_the_gap() {
     let sandbox = Sandbox::new();
     save_trace(&sandbox);
