@@ -5,7 +5,9 @@ use std::fs::File;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use kernscope_profile::{FEWEST_SAMPLES_TO_JUDGE, Identity, Kind, Profile, Runtime, SampledTime};
+use kernscope_profile::{
+    FEWEST_SAMPLES_TO_JUDGE, Identity, Kind, Lack, Profile, Runtime, SampledTime,
+};
 use object::read::ReadCache;
 use object::{Object, ObjectSymbol};
 
@@ -13,6 +15,9 @@ const ELSEWHERE: &str = "kernscope sees CUDA, HIP, OpenCL, OpenMP, Kokkos and RA
     there are too few samples to show other work. Check that OpenMP code was built with `-fopenmp`, \
     that the program got as far as a kernel, and that no container or `sudo` on the way drops \
     LD_PRELOAD and the KERNSCOPE_* variables.";
+
+const NO_REGION: &str =
+    "The program uses OpenMP but reached no parallel region; check its arguments and input.";
 
 /// A warning, if `profile` has no kernel.
 pub fn explain(profile: &Profile, command: &[String]) -> Option<String> {
@@ -25,6 +30,10 @@ pub fn explain(profile: &Profile, command: &[String]) -> Option<String> {
     let reason = from_recording(profile)
         .or_else(from_environment)
         .or_else(|| from_program(&which::which(command.first()?).ok()?));
+    // It may have ended inside its first region, which another warning tells.
+    if reason.as_deref() == Some(NO_REGION) && profile.omissions.has(Lack::Launches) {
+        return None;
+    }
     // A program that has no kernels to launch is explained by its samples.
     let samples: SampledTime = profile.samples.iter().map(|it| it.time).sum();
     let reason = reason.or((samples.count() < FEWEST_SAMPLES_TO_JUDGE).then(|| ELSEWHERE.into()))?;
@@ -69,7 +78,7 @@ fn from_program(path: &Path) -> Option<String> {
     } else if defines("ompt_start_tool") && imports("__kmpc_") {
         Some("The program has an OpenMP tool of its own, and the runtime takes only one; build it without.".into())
     } else if imports("GOMP_") || imports("__kmpc_") {
-        Some("The program uses OpenMP but reached no parallel region; check its arguments and input.".into())
+        Some(NO_REGION.into())
     } else if imports("clEnqueue") {
         Some(
             "The program uses OpenCL. Its loader must support layers, as ocl-icd 2.3 does and the \

@@ -187,3 +187,15 @@ fn a_sanitized_program_still_starts() {
     sandbox.ok("gcc -O1 -g -fopenmp -fsanitize=address $PROGRAMS/openmp.c -o app");
     sandbox.profile_unchanged("./app").site("openmp.c", "tail", "in_tail_position", 3);
 }
+
+#[test]
+fn a_program_that_dies_in_its_first_region_is_not_said_to_have_reached_none() {
+    let sandbox = Sandbox::new();
+    let source = "#include <stdlib.h>\nint main(int count, char **words) {\n\
+        if (count == 1) return 0;\n#pragma omp parallel num_threads(1)\nabort();\n}\n";
+    sandbox.write("a.c", source);
+    sandbox.ok("gcc -g -fopenmp a.c -o app");
+    assert!(sandbox.ok("kernscope run ./app").err.contains("reached no parallel region"));
+    let text = sandbox.shell("kernscope run ./app die").err;
+    assert!(text.contains("not finished") && !text.contains("reached no parallel"), "{text}");
+}
